@@ -1,0 +1,90 @@
+"""The few CUDA driver calls we need, through ctypes, so that a board needs no CUDA package for Python."""
+
+import ctypes
+import functools
+from typing import Any, NamedTuple, Optional
+
+from .errors import Error, UnavailableError
+
+_COMPUTE_CAPABILITY_MAJOR = 75
+_COMPUTE_CAPABILITY_MINOR = 76
+
+
+class Gpu(NamedTuple):
+    name: str
+    compute_capability: str
+    cuda: str  # the newest CUDA that the driver runs
+    driver: Optional[str]
+
+
+@functools.lru_cache(maxsize=None)
+def _driver() -> Any:
+    fix = "run this on a machine with an NVIDIA GPU and its driver"
+    try:
+        library = ctypes.CDLL("libcuda.so.1")
+    except OSError as error:
+        raise UnavailableError("there is no GPU here", [("cause", "no NVIDIA driver is installed")], fix) from error
+    status = library.cuInit(0)
+    if status:
+        raise UnavailableError("there is no usable GPU here", [("cause", _status_name(library, status))], fix)
+    return library
+
+
+def _status_name(library: Any, status: int) -> str:
+    name = ctypes.c_char_p()
+    library.cuGetErrorName(status, ctypes.byref(name))
+    return name.value.decode() if name.value else "CUDA error {}".format(status)
+
+
+def call(function: str, *arguments: Any) -> None:
+    library = _driver()
+    status = getattr(library, function)(*arguments)
+    if status:
+        raise Error("the GPU reported an error", [(function, _status_name(library, status))])
+
+
+def _integer(function: str, *arguments: Any) -> int:
+    value = ctypes.c_int()
+    call(function, ctypes.byref(value), *arguments)
+    return value.value
+
+
+def _driver_version() -> Optional[str]:
+    try:
+        nvml = ctypes.CDLL("libnvidia-ml.so.1")
+    except OSError:  # older Jetson and DRIVE releases have none
+        return None
+    text = ctypes.create_string_buffer(96)
+    if nvml.nvmlInit_v2() or nvml.nvmlSystemGetDriverVersion(text, len(text)):
+        return None
+    return text.value.decode()
+
+
+def current_gpu() -> Gpu:
+    """The first visible GPU. Raises UnavailableError where there is none."""
+    device = _integer("cuDeviceGet", 0)
+    name = ctypes.create_string_buffer(256)
+    call("cuDeviceGetName", name, len(name), device)
+    major = _integer("cuDeviceGetAttribute", _COMPUTE_CAPABILITY_MAJOR, device)
+    minor = _integer("cuDeviceGetAttribute", _COMPUTE_CAPABILITY_MINOR, device)
+    cuda = _integer("cuDriverGetVersion")
+    return Gpu(
+        name.value.decode(),
+        "{}.{}".format(major, minor),
+        "{}.{}".format(cuda // 1000, cuda % 1000 // 10),
+        _driver_version(),
+    )
+
+
+def find_gpu() -> Optional[Gpu]:
+    try:
+        return current_gpu()
+    except UnavailableError:
+        return None
+
+
+def activate() -> None:
+    """Makes the first GPU's primary context, which TensorRT shares, current on this thread."""
+    context = ctypes.c_void_p()
+    call("cuDevicePrimaryCtxRetain", ctypes.byref(context), _integer("cuDeviceGet", 0))
+    call("cuCtxSetCurrent", context)

@@ -1,0 +1,45 @@
+"""The one module that imports TensorRT. Use it only inside a child process (see `child.run_job`)."""
+
+import importlib
+import sys
+from typing import Any, List
+
+from .errors import UnavailableError
+
+STANDARD = "tensorrt"
+RTX = "tensorrt-rtx"
+
+_INSTALL = {
+    RTX: "pip install tensorrt-rtx (Linux on x86-64)",
+    STANDARD: "install TensorRT's Python bindings, or set BUILD_ENGINE_PYTHON to a Python that has them",
+}
+# TensorRT-RTX logs these on a machine with no GPU, and builds all the same.
+_NOISE = ("CUDA driver version is insufficient", "no CUDA-capable device")
+
+
+class Library:
+    """An imported TensorRT (`api`) with a logger that keeps its warnings and errors."""
+
+    def __init__(self, flavor: str) -> None:
+        try:
+            self.api: Any = importlib.import_module(flavor.replace("-", "_"))
+        except (ImportError, OSError) as error:
+            raise UnavailableError(
+                "{} cannot be imported by {}".format(flavor, sys.executable), [("cause", str(error))], _INSTALL[flavor]
+            ) from error
+        self.flavor = flavor
+        self.version = str(self.api.__version__)
+        self.errors: List[str] = []
+        self.warnings: List[str] = []
+        self.logger = self._make_logger()
+
+    def _make_logger(self) -> Any:
+        base = self.api.ILogger
+
+        def log(_logger: Any, severity: Any, message: str) -> None:
+            if int(severity) > int(base.Severity.WARNING) or any(noise in message for noise in _NOISE):
+                return
+            (self.warnings if severity == base.Severity.WARNING else self.errors).append(message.strip())
+            print(message, file=sys.stderr, flush=True)  # all that is left if TensorRT aborts next
+
+        return type("Logger", (base,), {"log": log})()

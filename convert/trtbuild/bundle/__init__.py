@@ -1,0 +1,1 @@
+"""Making bundles: their manifest, their signature, their place on disk."""

@@ -1,0 +1,67 @@
+"""The `build-engine` command. Command `NAME` is the function `command` of the module `NAME` beside this one."""
+
+import importlib
+import os
+import sys
+from typing import NoReturn
+
+import typer
+
+from ..board import __version__
+from ..board.errors import Error, UsageError, from_os_error
+from ..board.text import did_you_mean
+from .output import print_error
+
+COMMANDS = (
+    "build",
+    "onnx",
+    "inspect",
+    "verify",
+    "run",
+    "diff",
+    "targets",
+    "probe",
+    "keygen",
+    "sign",
+    "schema",
+)
+_HELP = (
+    "From a YAML recipe to verified TensorRT engines. `build-engine RECIPE` is short for `build-engine build RECIPE`."
+)
+
+
+def _make_app(names: tuple[str, ...]) -> typer.Typer:
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback(help=_HELP, context_settings={"help_option_names": ["-h", "--help"]})(lambda: None)
+    for name in names:
+        app.command(name)(importlib.import_module(f"{__name__}.{name}").command)
+    return app
+
+
+def _dispatch(arguments: list[str]) -> None:
+    first = arguments[0] if arguments else "--help"
+    if first == "--version":
+        print(f"build-engine {__version__}")
+    elif first in ("-h", "--help"):
+        _make_app(COMMANDS)([first], prog_name="build-engine")
+    elif first in COMMANDS:  # importing only the one command keeps start-up short
+        _make_app((first,))(arguments, prog_name="build-engine")
+    elif first.isalpha() and not os.path.exists(first):
+        raise UsageError(
+            f"'{first}' is neither a command nor a recipe file{did_you_mean(first, COMMANDS)}",
+            [("commands", ", ".join(COMMANDS))],
+        )
+    else:
+        _dispatch(["build", *arguments])
+
+
+def main(arguments: list[str] | None = None) -> NoReturn:
+    try:
+        _dispatch(sys.argv[1:] if arguments is None else arguments)
+    except (Error, OSError) as caught:
+        error = caught if isinstance(caught, Error) else from_os_error(caught)
+        print_error(error)
+        sys.exit(error.exit_code)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    sys.exit(0)
