@@ -1,0 +1,50 @@
+"""Targets: a preset's name or a target file, and loose values on top of either."""
+
+import os
+from typing import List, Optional, Sequence
+
+from ..errors import UsageError
+from ..text import did_you_mean
+from ..versions import parse_version
+from .file import parse_gpus, read_target
+from .presets import presets
+from .target import Installation, Target
+
+__all__ = ["Installation", "Target", "is_file", "override", "preset_names", "resolve"]
+
+
+def preset_names() -> List[str]:
+    return list(presets())
+
+
+def is_file(name_or_path: str) -> bool:
+    return "/" in name_or_path or name_or_path.lower().endswith((".json", ".yaml", ".yml"))
+
+
+def resolve(name_or_path: str, base: str = ".") -> Target:
+    """The preset of that name, or the target file at that path, relative to `base`."""
+    if is_file(name_or_path):
+        path = os.path.expanduser(name_or_path)
+        return read_target(path if base == "." else os.path.join(base, path))
+    target = presets().get(name_or_path.lower())
+    if target is None:
+        raise UsageError(
+            f"'{name_or_path}' is not a known target{did_you_mean(name_or_path, presets())}",
+            fix="`build-engine targets` lists the presets; a target file's path has a slash or ends in .json or .yaml",
+        )
+    return target
+
+
+def override(
+    target: Optional[Target], tensorrt: Optional[str] = None, compute_capabilities: Optional[Sequence[str]] = None
+) -> Target:
+    """The target with these values in place of its own. With no target, one that states them and nothing else."""
+    target = target or Target("custom")
+    if tensorrt is not None:
+        target = target._replace(tensorrt=parse_version(tensorrt), installations=())
+    if compute_capabilities:
+        gpus = parse_gpus(compute_capabilities)
+        target = target._replace(
+            compute_capabilities=gpus, gpu=target.gpu if gpus == target.compute_capabilities else None
+        )
+    return target
