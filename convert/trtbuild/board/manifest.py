@@ -89,6 +89,19 @@ def is_in(folder: str) -> bool:
     return _DIGEST_KEY.encode() in start or b'"compute_capabilities"' in start
 
 
+def bundle_of(path: str) -> Optional[str]:
+    """The folder that `path` stands for, if any. An engine must not pass alone while its digest lies beside it."""
+    if os.path.isdir(path):
+        return path
+    if not os.path.isfile(path):
+        return None
+    for candidate in (path, os.path.realpath(path)):
+        folder, name = os.path.split(candidate)
+        if name in (ENGINE, MANIFEST) and is_in(folder):
+            return folder or "."
+    return None
+
+
 def read(folder: str) -> Dict[str, Any]:
     """The manifest as it was encoded. Raises Error if it is damaged, UnavailableError if it cannot be judged."""
     return read_with_digest(folder)[0]

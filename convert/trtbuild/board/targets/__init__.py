@@ -1,16 +1,29 @@
 """Targets: a preset's name or a target file, and loose values on top of either."""
 
 import os
-from typing import List, Optional, Sequence
+from typing import List, Optional, Sequence, Union
 
 from ..errors import UsageError
 from ..text import did_you_mean
 from ..versions import parse_version
-from .file import parse_gpus, read_target
+from .file import as_text, parse_gpus, read_target
+from .installed import with_installed_version
 from .presets import presets
 from .target import Installation, Target
 
-__all__ = ["Installation", "Target", "is_file", "override", "preset_names", "resolve"]
+__all__ = [
+    "Installation",
+    "Target",
+    "choose",
+    "is_file",
+    "override",
+    "preset_names",
+    "resolve",
+    "search",
+    "with_installed_version",
+]
+
+_Gpus = Union[str, Sequence[str]]
 
 
 def preset_names() -> List[str]:
@@ -35,16 +48,28 @@ def resolve(name_or_path: str, base: str = ".") -> Target:
     return target
 
 
+def search(text: str) -> List[Target]:
+    """The presets with `text` in their name, or else what `resolve` makes of it."""
+    return [target for name, target in presets().items() if text.lower() in name] or [resolve(text)]
+
+
 def override(
-    target: Optional[Target], tensorrt: Optional[str] = None, compute_capabilities: Optional[Sequence[str]] = None
+    target: Optional[Target], tensorrt: Optional[str] = None, compute_capabilities: Optional[_Gpus] = None
 ) -> Target:
     """The target with these values in place of its own. With no target, one that states them and nothing else."""
     target = target or Target("custom")
     if tensorrt is not None:
-        target = target._replace(tensorrt=parse_version(tensorrt), installations=())
-    if compute_capabilities:
+        target = target._replace(tensorrt=parse_version(as_text(tensorrt)), installations=())
+    if compute_capabilities not in (None, [], ()):
         gpus = parse_gpus(compute_capabilities)
         target = target._replace(
             compute_capabilities=gpus, gpu=target.gpu if gpus == target.compute_capabilities else None
         )
     return target
+
+
+def choose(name_or_path: Optional[str], tensorrt: Optional[str], gpus: Optional[_Gpus]) -> Optional[Target]:
+    """The target that `verify`'s three options describe together, or None if none of them is given."""
+    if name_or_path is None and tensorrt is None and gpus in (None, [], ()):
+        return None
+    return override(None if name_or_path is None else resolve(name_or_path), tensorrt, gpus)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import reprlib
 from typing import Any, Callable, Dict, Sequence, Tuple
 
 from ..errors import UnavailableError, UsageError
@@ -22,21 +23,21 @@ def safe_name(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9._-]+", "-", text).strip("._-")[:100] or "target"
 
 
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
     if not isinstance(value, str):
-        raise UsageError("one text value is needed")
+        raise UsageError(f"{reprlib.repr(value)} is not a text value", fix='write one value, in quotes: "8.7"')
     return value.strip()
 
 
 def _name(value: Any) -> str:
-    if not re.fullmatch(_NAME, _text(value)):
+    if not re.fullmatch(_NAME, as_text(value)):
         raise UsageError(f"'{value}' cannot name a folder", fix="use letters, digits, '.', '_' and '-'")
-    return _text(value)
+    return as_text(value)
 
 
 def _one_of(choices: Sequence[str]) -> Callable[[Any], str]:
     def parse(value: Any) -> str:
-        word = _text(value).lower()
+        word = as_text(value).lower()
         word = _ARCH_ALIASES.get(word, word)
         if word not in choices:
             known = "`build-engine targets` lists the presets" if len(choices) > 9 else "use " + ", ".join(choices)
@@ -50,7 +51,7 @@ def parse_gpus(value: Any) -> Tuple[str, ...]:
     """One compute capability, a list of them, or several with commas between."""
     items = value if isinstance(value, (list, tuple)) else [value]
     return tuple(
-        sorted({parse_compute_capability(word) for item in items for word in _text(item).split(",")}, key=parts)
+        sorted({parse_compute_capability(word) for item in items for word in as_text(item).split(",")}, key=parts)
     )
 
 
@@ -59,15 +60,17 @@ def _installations(value: Any) -> Tuple[Installation, ...]:
         not isinstance(v, dict) or set(v) != set(Installation._fields) for v in value
     ):
         raise UsageError("a list of objects with role, version and path is needed")
-    return tuple(Installation(_text(v["role"]), parse_version(_text(v["version"])), _text(v["path"])) for v in value)
+    return tuple(
+        Installation(as_text(v["role"]), parse_version(as_text(v["version"])), as_text(v["path"])) for v in value
+    )
 
 
 def _parsers() -> Dict[str, Callable[[Any], Any]]:
     return {
-        **dict.fromkeys(Target._fields, _text),
+        **dict.fromkeys(Target._fields, as_text),
         "name": _name,
         "flavor": _one_of([STANDARD, RTX]),
-        "tensorrt": lambda value: parse_version(_text(value)),
+        "tensorrt": lambda value: parse_version(as_text(value)),
         "compute_capabilities": parse_gpus,
         "builder": _one_of(["rtx", "tensorrt", "trtexec", "driveworks"]),
         "arch": _one_of(["x86_64", "aarch64"]),
@@ -87,7 +90,7 @@ def _parse_yaml(path: str, text: str) -> Any:
 
     class Loader(yaml.BaseLoader):  # it has no numbers, so 10.10 stays 10.10
         def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-            return unique_keys((str(key), value) for key, value in self.construct_pairs(node, deep))  # type: ignore[no-untyped-call]
+            return unique_keys((str(key), value) for key, value in self.construct_pairs(node, deep))
 
     try:
         return yaml.load(text, Loader)

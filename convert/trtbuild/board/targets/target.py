@@ -2,6 +2,8 @@
 
 from typing import Any, Dict, NamedTuple, Optional, Tuple
 
+from ..versions import agree
+
 
 class Installation(NamedTuple):
     """One place where `probe` found a TensorRT."""
@@ -29,6 +31,18 @@ class Target(NamedTuple):
     installations: Tuple[Installation, ...] = ()
     preset: Optional[str] = None  # the release that the values come from
     description: Optional[str] = None
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the TensorRT version is known down to its build number."""
+        return (self.tensorrt or "").count(".") == 3
+
+    def disagreement(self) -> Optional[str]:
+        """Every TensorRT on the target, if they are not all of one version."""
+        found = self.installations
+        if all(agree(first.version, second.version) for first in found for second in found):
+            return None
+        return "; ".join(f"{one.version} in {one.path} ({one.role})" for one in found)
 
     def to_json(self) -> Dict[str, Any]:
         """Also a valid target file."""

@@ -1,0 +1,44 @@
+"""The verifier as a program calls it before it loads an engine. Imports only the standard library."""
+
+import os
+from collections.abc import Sequence
+
+from .board import plan, targets
+from .board import verify as verifier
+
+_Path = str | os.PathLike[str]
+
+
+def inspect(path: _Path) -> plan.Inspection:
+    """What a file or a bundle is, as `build-engine inspect` tells it."""
+    return plan.inspect(os.fspath(path))
+
+
+def verify(
+    path: _Path,
+    target: _Path | None = None,
+    *,
+    tensorrt: str | None = None,
+    compute_capability: str | Sequence[str] | None = None,
+    key: _Path | None = None,
+    strict: bool = False,
+    allow_untrained: bool = False,
+    load: bool = False,
+) -> verifier.Verification:
+    """The result of `build-engine verify` with the same options. It is true only for a pass.
+
+    A bad engine is a result. Only a wrong argument, such as a path that does not exist, raises: a UsageError.
+    """
+    return verifier.verify(
+        os.fspath(path),
+        targets.choose(None if target is None else os.fspath(target), tensorrt, compute_capability),
+        allow_untrained=allow_untrained,
+        strict=strict,
+        key=None if key is None else os.fspath(key),
+        load=load,
+    )
+
+
+def include_dir() -> str:
+    """The folder to put on a C++ include path for `#include <trtbuild/check_plan.hpp>`."""
+    return os.path.join(os.path.dirname(os.path.abspath(__file__)), "include")

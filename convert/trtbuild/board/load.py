@@ -1,0 +1,55 @@
+"""Deserializes an engine. TensorRT aborts on bad input, so this runs only in a child process."""
+
+import ctypes
+import re
+from typing import Any, List, Sequence
+
+from . import cuda
+from .child import Json, Progress
+from .errors import Error, UnavailableError
+from .trt import Library
+from .versions import agree
+
+_KEPT: List[Any] = []  # freeing an engine can itself crash, and the child is about to end
+
+
+def deserialize(library: Library, path: str, plugins: Sequence[str] = (), allow_host_code: bool = False) -> Any:
+    """The runtime and its engine, which must not outlive it. Only for a file that has been verified."""
+    if hasattr(library.api, "init_libnvinfer_plugins"):
+        library.api.init_libnvinfer_plugins(library.logger, "")
+    runtime = library.api.Runtime(library.logger)
+    for plugin in plugins:
+        try:
+            loaded = ctypes.CDLL(plugin, ctypes.RTLD_GLOBAL)  # a library of the older kind registers itself here
+        except OSError as error:
+            fix = "install what it links to, or compile it on this machine"
+            raise Error(f"the plugin library {plugin} cannot be loaded", [("cause", str(error))], fix) from error
+        if hasattr(loaded, "setLoggerFinder") and hasattr(runtime, "get_plugin_registry"):
+            runtime.get_plugin_registry().load_library(plugin)
+    if allow_host_code:
+        runtime.engine_host_code_allowed = True
+    with open(path, "rb") as file:
+        engine = runtime.deserialize_cuda_engine(file.read())
+    if engine is None:
+        raise Error("TensorRT refused the engine", [("log", "\n".join(library.errors))], "rebuild it on this machine")
+    return runtime, engine
+
+
+def job(request: Json, _progress: Progress) -> Json:
+    """A refusal says something about the file only on a machine that it was built for. Elsewhere it is undecided."""
+    gpu = cuda.current_gpu()  # with no GPU, TensorRT crashes on good and bad files alike
+    library = Library(request["flavor"])
+    here = f"{library.flavor} {library.version} on {gpu.name} ({gpu.compute_capability})"
+    number = re.match(r"[0-9]+(\.[0-9]+)*", library.version)
+    is_same_version = number is not None and agree(number.group(), request["version"])
+    elsewhere = UnavailableError(f"it cannot be tried with {here}", fix="run `verify --load` on the target")
+    if not is_same_version and not request["version_compatible"]:
+        raise elsewhere
+    try:
+        loaded = deserialize(library, request["path"], request["plugins"], request["version_compatible"])
+    except Error as error:
+        if gpu.compute_capability not in request["compute_capabilities"]:
+            raise elsewhere from error
+        raise
+    _KEPT.append(loaded)
+    return {"loaded_by": here}

@@ -1,0 +1,95 @@
+"""Decides whether a plan or a bundle is whole and will load on a target, with no GPU and no TensorRT."""
+
+import contextlib
+from typing import List, NamedTuple, Optional, Tuple
+
+from .. import dsse, manifest
+from ..check import PASS, SKIPPED, Check, from_error
+from ..errors import Error, UnavailableError
+from ..plan.inspection import Inspection, inspect_file
+from ..targets import Target, with_installed_version
+from .compatibility import Origin, check_compatibility
+from .contents import check_contents
+from .integrity import check_integrity
+from .plugins import check_plugins
+from .record import check_header, check_weights, recorded_checks
+from .result import Verification
+from .signature import check_signature, subjects, unsigned
+from .symptoms import with_symptom
+
+__all__ = ["Check", "Verification", "verify"]
+
+
+class _Findings(NamedTuple):
+    checks: List[Check]
+    plan: Optional[Inspection] = None
+    origin: Origin = Origin()
+    plugins: Tuple[str, ...] = ()
+
+
+def verify(
+    path: str,
+    target: Optional[Target] = None,
+    *,
+    allow_untrained: bool = False,
+    strict: bool = False,
+    key: Optional[str] = None,
+    load: bool = False,
+) -> Verification:
+    """Whatever is wrong with the file is in the result. Only a wrong `path` or `key` raises, a UsageError."""
+    if key is not None:
+        with contextlib.suppress(UnavailableError):  # the signature check reports that
+            dsse.load_key(key, private=False)
+    target = with_installed_version(target) if target else None
+    folder = manifest.bundle_of(path)
+    found = _verify_plan(path, target, key) if folder is None else _verify_bundle(folder, target, key, allow_untrained)
+    if load and found.plan and Verification(path, target, tuple(found.checks), strict):
+        from .trial import check_load  # starting a process costs imports that nothing else here needs
+
+        compatible = bool(found.origin.version_compatible)
+        found.checks.append(check_load(found.plan, found.plugins, compatible, target or Target("")))
+    elif load:
+        found.checks.append(Check("load", SKIPPED, "not tried, as it comes only after all else has passed"))
+    return Verification(path, target, tuple(found.checks), strict)
+
+
+def _check_engine(path: str, origin: Origin, target: Optional[Target]) -> _Findings:
+    try:
+        plan = inspect_file(path)
+    except UnavailableError as error:
+        return _Findings([from_error("format", error)])
+    checks = list(check_integrity(plan))
+    if plan.header:
+        checks += check_compatibility(plan, origin, target)
+    return _Findings([with_symptom(check, plan, target) for check in checks], plan if plan.header else None, origin)
+
+
+def _verify_plan(path: str, target: Optional[Target], key: Optional[str]) -> _Findings:
+    found = _check_engine(path, Origin(), target)
+    if found.plan:
+        has_crc = any(check.id == "crc" for check in found.checks)
+        detail = "a bare plan has no recorded digest" + ("" if has_crc else ", so changed weights go unnoticed")
+        found.checks.append(Check("digest", SKIPPED, detail, fix="verify the bundle that it was built in"))
+    if key is not None:
+        found.checks.append(unsigned("only a bundle can be"))
+    return found
+
+
+def _verify_bundle(folder: str, target: Optional[Target], key: Optional[str], allow_untrained: bool) -> _Findings:
+    try:
+        content, digest = manifest.read_with_digest(folder)
+    except Error as error:
+        return _Findings([from_error("manifest", error)])
+    files, paths = check_contents(folder, content)
+    checks = [Check("manifest", PASS, f"format {manifest.FORMAT}, whole"), *files]
+    if key is not None or manifest.SIGNATURE in paths:
+        checks.append(check_signature(paths.get(manifest.SIGNATURE), subjects(content, digest), key))
+    origin = Origin.of(content)
+    engine = _check_engine(paths[manifest.ENGINE], origin, target) if manifest.ENGINE in paths else _Findings([])
+    checks += engine.checks
+    if engine.plan:
+        checks.append(check_header(content, engine.plan))
+    checks += [*check_plugins(content, paths, target), check_weights(content, allow_untrained)]
+    checks += recorded_checks(content)
+    plugins = tuple(paths[plugin["file"]] for plugin in content["plugins"] if plugin["file"] in paths)
+    return _Findings(checks, engine.plan, origin, plugins)

@@ -1,0 +1,81 @@
+"""Does a bundle hold exactly the files that its manifest lists? Only what is found inside it is ever opened."""
+
+import os
+import stat
+from typing import Any, Dict, List, NamedTuple, Optional
+
+from ..check import FAIL, PASS, UNKNOWN, Check
+from ..manifest import MANIFEST, RECOPY, SIGNATURE, sha256_file
+
+_MOST_NAMED = 10
+
+
+class Contents(NamedTuple):
+    checks: List[Check]
+    paths: Dict[str, str]  # of the regular files that are there, by their name in the manifest
+
+
+def check_contents(folder: str, manifest: Dict[str, Any]) -> Contents:
+    listed = manifest["files"]
+    try:
+        found = _walk(folder)
+    except OSError as error:
+        detail = f"cannot list {error.filename}: {error.strerror}"
+        return Contents([Check("files", UNKNOWN, detail, fix="change its permissions")], {})
+    paths = {name: path for name, path in found.items() if path}
+    missing = sorted(set(listed) - set(found))
+    stray = sorted(set(found) - set(listed) - {MANIFEST, SIGNATURE})
+    special = sorted(set(found) - set(paths))
+    faults = [
+        (missing, "missing", RECOPY),
+        (stray, "stray, not in the manifest", "move what does not belong out of the bundle"),
+        (special, "a link or a special file, where only files may be", "copy the files themselves (cp -rL)"),
+    ]
+    faults = [fault for fault in faults if fault[0]]
+    expected = f"{len(listed)} listed"
+    if faults:
+        detail = "; ".join(f"{what}: {_some(names)}" for names, what, _ in faults)
+        checks = [Check("files", FAIL, detail, expected, detail, "; ".join(fix for _, _, fix in faults))]
+    else:
+        checks = [Check("files", PASS, f"{expected}, none missing, none stray", expected, expected)]
+    checks += [_check_file(name, paths[name], listed[name]) for name in sorted(listed) if name in paths]
+    return Contents(checks, paths)
+
+
+def _some(names: List[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
+
+
+def _walk(folder: str) -> Dict[str, Optional[str]]:
+    """Every entry but folders, with its path if it is a regular file. Follows no link."""
+    found: Dict[str, Optional[str]] = {}
+    pending = [""]
+    while pending:
+        prefix = pending.pop()
+        for entry in os.listdir(os.path.join(folder, prefix)):
+            path = os.path.join(folder, prefix + entry)
+            mode = os.lstat(path).st_mode
+            if stat.S_ISDIR(mode):
+                pending.append(prefix + entry + "/")
+            else:  # names in a manifest are UTF-8, whatever the locale here
+                name = os.fsencode(prefix + entry).decode("utf-8", "surrogateescape")
+                found[name] = path if stat.S_ISREG(mode) else None
+    return found
+
+
+def _check_file(name: str, path: str, recorded: Dict[str, Any]) -> Check:
+    check, digest = f"digest:{name}", recorded["sha256"]
+    try:
+        size = os.path.getsize(path)
+        if size != recorded["size"]:
+            detail = f"the manifest says {recorded['size']:,} bytes, the file has {size:,}"
+            return Check(check, FAIL, detail, str(recorded["size"]), str(size), RECOPY)
+        actual = sha256_file(path)
+    except OSError as error:
+        fix = "check its permissions, and the disk that it is on"
+        return Check(check, UNKNOWN, f"cannot be read: {error.strerror}", digest, None, fix)
+    if actual != digest:
+        detail = f"bytes changed after the build: the manifest says SHA-256 {digest}, the file has {actual}"
+        return Check(check, FAIL, detail, digest, actual, RECOPY)
+    return Check(check, PASS, f"{size:,} bytes and SHA-256 as in the manifest", digest, actual)

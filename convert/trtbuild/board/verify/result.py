@@ -1,0 +1,72 @@
+"""A verdict and the checks that it rests on."""
+
+from typing import Any, Dict, List, NamedTuple, Optional, Tuple
+
+from ..check import FAIL, PASS, SKIPPED, UNKNOWN, Check
+from ..errors import Error, UnavailableError
+from ..targets import Target
+
+_EXIT_CODES = {PASS: 0, FAIL: Error.exit_code, UNKNOWN: UnavailableError.exit_code}
+
+
+class Verification(NamedTuple):
+    """True only if the verdict is "pass"."""
+
+    path: str
+    target: Optional[Target]
+    checks: Tuple[Check, ...]
+    strict: bool = False
+
+    def __bool__(self) -> bool:
+        return self.verdict == PASS
+
+    @property
+    def obstacles(self) -> List[Check]:
+        """The checks that stand in the way of a pass, failures first."""
+        harmless = (PASS,) if self.strict else (PASS, SKIPPED)
+        return sorted((c for c in self.checks if c.status not in harmless), key=lambda c: c.status != FAIL)
+
+    @property
+    def verdict(self) -> str:
+        if any(check.status == FAIL for check in self.checks):
+            return FAIL
+        return UNKNOWN if self.obstacles or not self.checks else PASS
+
+    @property
+    def exit_code(self) -> int:
+        return _EXIT_CODES[self.verdict]
+
+    @property
+    def scope(self) -> str:
+        if self.target is None:
+            return "integrity only: no target was given"
+        return f"for {self.target.name}" if self.target.flavor else "for the values given"
+
+    def to_json(self) -> Dict[str, Any]:
+        return {
+            "path": self.path,
+            "verdict": self.verdict,
+            "scope": self.scope,
+            "target": self.target.to_json() if self.target else None,
+            "strict": self.strict,
+            "checks": [check.to_json() for check in self.checks],
+        }
+
+    def error(self) -> Optional[Error]:
+        """The result as an error to raise or print. None for a pass."""
+        if self.verdict == PASS:
+            return None
+        obstacles = self.obstacles
+        prefixes = {UNKNOWN: "unknown: ", SKIPPED: "skipped, which --strict does not allow: "}
+        rows = [(check.id, prefixes.get(check.status, "") + check.detail) for check in obstacles]
+        rows += [("tensorrt", f"would say: {c.tensorrt_error}") for c in obstacles if c.tensorrt_error][:1]
+        deciding = [check for check in obstacles if check.status == FAIL] or obstacles
+        fix = "\n".join(dict.fromkeys(check.fix for check in deciding if check.fix)) or None
+        name = self.target.name if self.target and self.target.flavor else "the target"
+        if self.verdict == UNKNOWN:
+            return UnavailableError(
+                f"{self.path} cannot be verified" + (f" for {name}" if self.target else ""), rows, fix
+            )
+        if self.target and any(check.tensorrt_error for check in deciding):
+            return Error(f"{self.path} cannot be loaded on {name}", rows, fix)
+        return Error(f"{self.path} fails verification", rows, fix)

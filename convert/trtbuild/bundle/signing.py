@@ -1,0 +1,86 @@
+"""Makes keys and signs bundles: an in-toto statement with SLSA provenance, in a DSSE envelope."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from ..board import __version__, dsse, manifest
+from ..board.check import PASS
+from ..board.errors import Error, UsageError
+from ..board.files import refuse_existing, write_whole
+from ..board.verify.contents import check_contents
+from ..board.verify.signature import PAYLOAD_TYPE, PREDICATE_TYPE, STATEMENT_TYPE, subjects
+
+_BUILD_TYPE = "urn:build-engine:recipe:1"
+_BUILDER = "urn:build-engine:builder"
+
+
+def generate_keys(name: Path) -> tuple[Path, Path]:
+    """Writes a new Ed25519 pair as NAME.key and NAME.pub, or neither."""
+    if name.is_dir():
+        name /= "build-engine"
+    stem = name.with_suffix("") if name.suffix in (".key", ".pub") else name
+    private_path, public_path = Path(f"{stem}.key"), Path(f"{stem}.pub")
+    refuse_existing(str(private_path))
+    refuse_existing(str(public_path))
+    formats = dsse.primitive("serialization")
+    key = dsse.primitive("asymmetric.ed25519").Ed25519PrivateKey.generate()
+    with write_whole(str(private_path), replace=False, mode=0o600) as private:
+        private.write(key.private_bytes(formats.Encoding.PEM, formats.PrivateFormat.PKCS8, formats.NoEncryption()))
+    try:
+        with write_whole(str(public_path), replace=False) as public:
+            public.write(key.public_key().public_bytes(formats.Encoding.PEM, formats.PublicFormat.SubjectPublicKeyInfo))
+    except BaseException:
+        private_path.unlink()
+        raise
+    return private_path, public_path
+
+
+def load_private_key(path: Path) -> Any:
+    return dsse.load_key(os.fspath(path), private=True)
+
+
+def sign(folder: Path, private_key: Path) -> None:
+    """Adds the bundle's signature, or replaces it. Refuses a bundle whose files are not those of its manifest."""
+    sign_with(folder, load_private_key(private_key))
+
+
+def sign_with(folder: Path, key: Any) -> None:
+    if not os.path.isdir(folder):
+        raise UsageError(f"{folder} is not a folder, and only a bundle can be signed", fix="name a bundle's folder")
+    content, digest = manifest.read_with_digest(os.fspath(folder))
+    faults = [check for check in check_contents(os.fspath(folder), content).checks if check.status != PASS]
+    if faults:
+        rows = [(check.id, check.detail) for check in faults]
+        raise Error(f"{folder} was not signed: its files do not match its manifest", rows, faults[0].fix)
+    statement = {
+        "_type": STATEMENT_TYPE,
+        "subject": subjects(content, digest),
+        "predicateType": PREDICATE_TYPE,
+        "predicate": _provenance(content),
+    }
+    envelope = dsse.seal(PAYLOAD_TYPE, json.dumps(statement, sort_keys=True).encode(), key)
+    with write_whole(os.path.join(folder, manifest.SIGNATURE), replace=True) as file:
+        file.write(json.dumps(envelope).encode())
+
+
+def _provenance(content: dict[str, Any]) -> dict[str, Any]:
+    dependencies = [
+        {"name": role, "digest": {"sha256": source["sha256"]}, "annotations": {"origin": source.get("origin")}}
+        for role, source in (content.get("inputs") or {}).items()
+        if source.get("sha256")
+    ]
+    built_by = (content.get("tool") or {}).get("version") or __version__
+    return {
+        "buildDefinition": {
+            "buildType": _BUILD_TYPE,
+            "externalParameters": {"recipe": content.get("recipe"), "target": content["target"]},
+            "internalParameters": {"environment": content["environment"]},
+            "resolvedDependencies": dependencies,
+        },
+        "runDetails": {
+            "builder": {"id": _BUILDER, "version": {"build-engine": built_by}},
+            "metadata": {"finishedOn": content["created"]} if content.get("created") else {},
+        },
+    }
