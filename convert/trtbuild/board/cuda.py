@@ -2,12 +2,14 @@
 
 import ctypes
 import functools
+import sys
 from typing import Any, NamedTuple, Optional
 
 from .errors import Error, UnavailableError
 
 _COMPUTE_CAPABILITY_MAJOR = 75
 _COMPUTE_CAPABILITY_MINOR = 76
+_CAPTURE_RELAXED = 2
 
 
 class Gpu(NamedTuple):
@@ -83,8 +85,31 @@ def find_gpu() -> Optional[Gpu]:
         return None
 
 
-def activate() -> None:
-    """Makes the first GPU's primary context, which TensorRT shares, current on this thread."""
+@functools.lru_cache(maxsize=None)
+def _primary_context() -> ctypes.c_void_p:
     context = ctypes.c_void_p()
     call("cuDevicePrimaryCtxRetain", ctypes.byref(context), _integer("cuDeviceGet", 0))
-    call("cuCtxSetCurrent", context)
+    return context
+
+
+def activate() -> None:
+    """Makes the first GPU's primary context, which TensorRT shares, current on this thread."""
+    call("cuCtxSetCurrent", _primary_context())
+
+
+def release(function: str, handle: int) -> None:
+    """Frees something from a destructor, which may run on any thread, mid-capture, or as the process ends."""
+    if sys.is_finalizing():
+        return
+    library, mode = _driver(), ctypes.c_int(_CAPTURE_RELAXED)
+    library.cuCtxPushCurrent_v2(_primary_context())
+    library.cuThreadExchangeStreamCaptureMode(ctypes.byref(mode))
+    getattr(library, function)(ctypes.c_void_p(handle))
+    library.cuThreadExchangeStreamCaptureMode(ctypes.byref(mode))
+    library.cuCtxPopCurrent_v2(ctypes.byref(ctypes.c_void_p()))
+
+
+def free_memory() -> int:
+    free, total = ctypes.c_size_t(), ctypes.c_size_t()
+    call("cuMemGetInfo_v2", ctypes.byref(free), ctypes.byref(total))
+    return free.value

@@ -1,0 +1,1 @@
+"""Runs verified bundles on the GPU. Needs TensorRT and NumPy."""

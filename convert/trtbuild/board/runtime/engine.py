@@ -1,0 +1,134 @@
+"""A verified bundle, loaded on this machine's GPU."""
+
+import hashlib
+import os
+import platform
+import threading
+import weakref
+from typing import Any, Dict, List, Mapping, Optional, Set, Tuple
+
+from .. import cuda, manifest
+from ..errors import Error
+from ..places import cache_folder
+from ..targets import Target
+from ..trt import RTX, Library
+from ..verify import verify
+from .context import Arrays, Context
+from .execution import IndexedExecution, NamedExecution, Shape, counts_bindings
+from .kernel_cache import KernelCache
+from .memory import as_array
+from .signature import Signature
+from .stream import Stream
+
+
+class _Loaded:
+    """One deserialized copy of the plan, and the profiles that its contexts hold."""
+
+    def __init__(self, runtime: Any, engine: Any) -> None:
+        self.engine, self.runtime = engine, runtime  # in the order in which they must be freed
+        self.taken: Set[int] = set()
+
+
+class Engine:
+    """Made by `trtbuild.load`. Any number of threads may use it at once."""
+
+    def __init__(
+        self,
+        bundle: str,
+        *,
+        key: Optional[str] = None,
+        allow_untrained: bool = False,
+        unlisted_gpus: Tuple[str, ...] = (),
+        cache: Optional[str] = None,
+    ) -> None:
+        self._folder = os.path.realpath(bundle)  # a deployment may move its `current` link at any time
+        self.manifest = manifest.read(self._folder)
+        facts, gpu = self.manifest["engine"], cuda.current_gpu()
+        cuda.activate()
+        self._library = Library(facts["flavor"])
+        here = Target(
+            "this machine",
+            facts["flavor"],
+            self._library.version,
+            (gpu.compute_capability,),
+            arch=platform.machine(),
+            os=platform.system().lower(),
+            unlisted_gpus=(*unlisted_gpus, *(self.manifest["target"].get("unlisted_gpus") or ())),
+        )
+        error = verify(self._folder, here, allow_untrained=allow_untrained, key=key).error()
+        if error or manifest.read(self._folder) != self.manifest:
+            raise error or self._changed()
+        self._signature = Signature(facts)
+        self._lock, self._local = threading.RLock(), threading.local()
+        self._copies = [self._deserialize()]
+        self._kernels: Optional[KernelCache] = None
+        self._compiled: List[Mapping[str, Shape]] = []
+        if facts["flavor"] == RTX:
+            digest = self.manifest["files"][manifest.ENGINE]["sha256"]
+            self._kernels = KernelCache(self._library.api, self._copies[0].engine, cache or cache_folder(), digest, gpu)
+
+    @property
+    def profiles(self) -> List[str]:
+        return list(self._signature.profiles)
+
+    def infer(self, inputs: Any, *, copy: bool = True) -> Arrays:
+        """Outputs by name, from this thread's context of the profile that suits the inputs' shapes best."""
+        named = self._signature.by_name(inputs)
+        arrays = {name: as_array(name, value) for name, value in named.items()}
+        profile = self._signature.choose({name: array.shape for name, array in arrays.items()})
+        return self.context(profile).infer(arrays, copy=copy)
+
+    def context(self, profile: Optional[str] = None) -> Context:
+        """This thread's context for that profile, or for the first. It is made once and ends with the thread."""
+        profile = self.profiles[0] if profile is None else profile
+        contexts: Dict[str, Context] = self._local.__dict__.setdefault("contexts", {})
+        if profile not in contexts:
+            with self._lock:
+                contexts[profile] = self._make_context(profile, self._signature.index(profile))
+        return contexts[profile]
+
+    def _make_context(self, profile: str, index: int) -> Context:
+        cuda.activate()
+        exclusive = counts_bindings(self._copies[0].engine)
+        if exclusive and all(index in copy.taken for copy in self._copies):
+            self._copies.append(self._deserialize())
+        copy = next(copy for copy in self._copies if index not in copy.taken)
+        raw = copy.engine.create_execution_context(*([self._kernels.config] if self._kernels else []))
+        stream = Stream()
+        if raw is None or not raw.set_optimization_profile_async(index, stream.number):
+            raise self._failure(f"TensorRT cannot make a context for the profile {profile}")
+        stream.synchronize()
+        execution = (IndexedExecution if exclusive else NamedExecution)(copy.engine, raw, index)
+        if exclusive:
+            copy.taken.add(index)
+            weakref.finalize(execution, copy.taken.discard, index)
+        return Context(profile, self._signature, execution, stream, self._failure, self._keep_kernels)
+
+    def _keep_kernels(self, shapes: Mapping[str, Shape]) -> None:
+        if self._kernels and shapes not in self._compiled:
+            with self._lock:
+                self._compiled.append(shapes)
+                self._kernels.save()
+
+    def _deserialize(self) -> _Loaded:
+        runtime = self._library.api.Runtime(self._library.logger)
+        engine = runtime.deserialize_cuda_engine(self._read(manifest.ENGINE))
+        if engine is None:
+            raise self._failure("TensorRT refused the engine")
+        return _Loaded(runtime, engine)
+
+    def _read(self, name: str) -> bytes:
+        """The very bytes that were verified, whatever has happened to the file since."""
+        recorded = self.manifest["files"][name]
+        with open(os.path.join(self._folder, name), "rb") as file:
+            data = file.read(recorded["size"])
+        if hashlib.sha256(data).hexdigest() != recorded["sha256"]:
+            raise self._changed()
+        return data
+
+    def _changed(self) -> Error:
+        return Error(f"{self._folder} changed after it was verified", fix="load it again")
+
+    def _failure(self, message: str) -> Error:
+        causes, self._library.errors[:] = self._library.errors[-4:], []
+        return Error(message, [("cause", cause) for cause in causes], "`build-engine check BUNDLE` tests it here")

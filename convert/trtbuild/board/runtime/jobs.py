@@ -1,0 +1,38 @@
+"""What the commands that use a GPU run in their child process."""
+
+from typing import Any, List
+
+import numpy as np
+
+from .. import cuda, manifest
+from ..child import Json, Progress
+from ..trt import RTX
+from ..versions import RTX_GPUS
+from .engine import Engine
+
+_KEPT: List[Any] = []  # freeing an engine can itself crash, and the child is about to end
+
+
+def open_engine(request: Json, progress: Progress) -> Engine:
+    """These commands are for finding out, so unlike `verify` and `load` they try a GPU that RTX does not list."""
+    content, gpu = manifest.read(request["bundle"]), cuda.current_gpu()
+    stated = (*RTX_GPUS, *(content["target"].get("unlisted_gpus") or ()))
+    unlisted = content["engine"]["flavor"] == RTX and gpu.compute_capability not in stated
+    if unlisted:
+        progress(f"warning: TensorRT-RTX does not list the {gpu.name} ({gpu.compute_capability}); trying all the same")
+    if content["untrained"]:
+        progress("warning: this engine has UNTRAINED WEIGHTS, and its answers mean nothing")
+    _KEPT.append(Engine(request["bundle"], allow_untrained=True, unlisted_gpus=(gpu.compute_capability,) * unlisted))
+    return _KEPT[-1]  # type: ignore[no-any-return]
+
+
+def infer_job(request: Json, progress: Progress) -> Json:
+    """For each pair in `files`, reads inputs from the first .npz and writes the outputs, by position, to the second."""
+    engine = open_engine(request, progress)
+    names = [tensor["name"] for tensor in engine.manifest["engine"]["tensors"] if tensor["mode"] == "input"]
+    runner = engine.context(request["profile"]) if request["profile"] else engine
+    for source, target in request["files"]:
+        with np.load(source) as arrays:
+            outputs = runner.infer({name: arrays[f"arr_{index}"] for index, name in enumerate(names)})
+        np.savez(target, *outputs.values())
+    return {}

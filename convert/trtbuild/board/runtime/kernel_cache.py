@@ -1,0 +1,34 @@
+"""Keeps the kernels that TensorRT-RTX compiles at an engine's first run, so that the next start skips that."""
+
+import contextlib
+import hashlib
+import os
+from typing import Any
+
+from ..atomic import write_atomically
+from ..cuda import Gpu
+
+
+class KernelCache:
+    """Only a speed-up: a file that is damaged is ignored, and one that cannot be written is done without."""
+
+    def __init__(self, api: Any, engine: Any, folder: str, digest: str, gpu: Gpu) -> None:
+        self._path = os.path.join(folder, "kernels", hashlib.sha256(repr((digest, gpu)).encode()).hexdigest())
+        self.config = engine.create_runtime_config()
+        # By default it starts on generic kernels and swaps in better ones later, which a recorded graph never sees.
+        self.config.dynamic_shapes_kernel_specialization_strategy = api.DynamicShapesKernelSpecializationStrategy.EAGER
+        self._cache = self.config.create_runtime_cache()
+        self._size = 0
+        with contextlib.suppress(OSError), open(self._path, "rb") as file:
+            seal, data = file.read(32), file.read()
+            if hashlib.sha256(data).digest() == seal and self._cache.deserialize(data):
+                self._size = len(data)
+        self.config.set_runtime_cache(self._cache)
+
+    def save(self) -> None:
+        data = bytes(self._cache.serialize() or b"")
+        if len(data) != self._size:
+            self._size = len(data)
+            with contextlib.suppress(OSError):
+                os.makedirs(os.path.dirname(self._path), exist_ok=True)
+                write_atomically(self._path, hashlib.sha256(data).digest() + data)

@@ -1,0 +1,153 @@
+"""GPU memory, pinned host memory, and the caller's own buffers."""
+
+import ctypes
+import threading
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
+
+import numpy as np
+
+from .. import cuda
+from ..errors import Error, UsageError
+
+_DEFAULT_STREAM = 1  # CUDA's handle of the legacy default stream
+_DLPACK_ON_GPU = (2, 13)  # device and managed memory
+_DLPACK_KINDS = {0: "i", 1: "u", 2: "f", 6: "b"}
+
+
+class DeviceArray(NamedTuple):
+    """A C-contiguous array in GPU memory that the caller owns. Work queued on `stream` is waited for."""
+
+    pointer: int
+    shape: Tuple[int, ...]
+    dtype: Any
+    stream: Optional[int] = _DEFAULT_STREAM
+
+
+class Buffer:
+    """The same number of bytes on the GPU and in pinned host memory."""
+
+    def __init__(self, size: int) -> None:
+        self.size = max(size, 1)
+        self._device, self._host = _Allocation(self.size, pinned=False), _Allocation(self.size, pinned=True)
+        self.device, self.host = self._device.address, self._host.address
+        self._bytes = np.asarray(self._host)
+
+    def view(self, shape: Sequence[int], dtype: Any, offset: int = 0) -> Any:
+        """Keeps the pinned memory alive for as long as it is used."""
+        return self._bytes[offset : offset + size_of(shape, dtype)].view(dtype).reshape(shape)
+
+
+class _Allocation:
+    def __init__(self, size: int, pinned: bool) -> None:
+        self.address = 0
+        self._free = "cuMemFreeHost" if pinned else "cuMemFree_v2"
+        address = ctypes.c_uint64()
+        cuda.call("cuMemAllocHost_v2" if pinned else "cuMemAlloc_v2", ctypes.byref(address), ctypes.c_size_t(size))
+        self.address = address.value
+        if pinned:
+            self.__array_interface__ = {"shape": (size,), "typestr": "|u1", "data": (self.address, False), "version": 3}
+
+    def __del__(self) -> None:
+        if self.address:
+            cuda.release(self._free, self.address)
+
+
+def size_of(shape: Sequence[int], dtype: Any) -> int:
+    size = int(np.dtype(dtype).itemsize)
+    for extent in shape:
+        size *= extent
+    return size
+
+
+class Registration:
+    """Pins a caller's array in place for as long as this object lives. Contexts that bind one array share the pin."""
+
+    _users: Dict[Tuple[int, int], int] = {}  # noqa: RUF012
+    _lock = threading.RLock()
+
+    def __init__(self, array: Any) -> None:
+        self.array, self.pinned = array, False
+        self._span: Optional[Tuple[int, int]] = None
+        span = (int(array.ctypes.data), int(array.nbytes))
+        with self._lock:
+            if span not in self._users:
+                try:
+                    cuda.call("cuMemHostRegister_v2", ctypes.c_void_p(span[0]), ctypes.c_size_t(span[1]), 0)
+                except Error:  # someone else has pinned it, or this system cannot: Jetsons before Xavier
+                    self.pinned = not any(a < sum(span) and span[0] < a + n for a, n in self._users) and _is_pinned(
+                        *span
+                    )
+                    return
+            self._users[span] = self._users.get(span, 0) + 1
+            self._span, self.pinned = span, True
+
+    def __del__(self) -> None:
+        if self._span:
+            with self._lock:
+                self._users[self._span] -= 1
+                if not self._users[self._span]:
+                    del self._users[self._span]
+                    cuda.release("cuMemHostUnregister", self._span[0])
+
+
+def _is_pinned(address: int, size: int) -> bool:
+    try:
+        for byte in (address, address + size - 1):
+            cuda.call("cuMemHostGetFlags", ctypes.byref(ctypes.c_uint()), ctypes.c_void_p(byte))
+    except Error:
+        return False
+    return True
+
+
+class _DLTensor(ctypes.Structure):
+    _fields_ = (
+        ("data", ctypes.c_uint64),
+        ("device", ctypes.c_int32 * 2),
+        ("ndim", ctypes.c_int32),
+        ("code", ctypes.c_uint8),
+        ("bits", ctypes.c_uint8),
+        ("lanes", ctypes.c_uint16),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
+        ("byte_offset", ctypes.c_uint64),
+    )
+
+
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+def as_array(name: str, value: Any) -> Any:
+    """A DeviceArray for what lies in GPU memory, else a NumPy array. Nothing is copied."""
+    if isinstance(value, (np.ndarray, DeviceArray)):
+        return value
+    interface = getattr(value, "__cuda_array_interface__", None)
+    if interface is not None:
+        found = DeviceArray(
+            interface["data"][0],
+            tuple(interface["shape"]),
+            interface["typestr"],
+            interface.get("stream", _DEFAULT_STREAM),
+        )
+        return _contiguous(name, found, interface.get("strides"))
+    if hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] in _DLPACK_ON_GPU:
+        capsule = value.__dlpack__(stream=_DEFAULT_STREAM)  # left unconsumed, so it frees itself
+        tensor = _DLTensor.from_address(_capsule_pointer(capsule, b"dltensor"))
+        size = tensor.bits // 8
+        dtype = f"{_DLPACK_KINDS.get(tensor.code, 'V')}{size}"
+        found = DeviceArray(tensor.data + tensor.byte_offset, tuple(tensor.shape[: tensor.ndim]), dtype)
+        return _contiguous(
+            name, found, [step * size for step in tensor.strides[: tensor.ndim]] if tensor.strides else None
+        )
+    return np.asarray(value)
+
+
+def _contiguous(name: str, array: DeviceArray, strides: Optional[List[int]]) -> DeviceArray:
+    for axis, step in enumerate(strides or ()):
+        if array.shape[axis] > 1 and step != size_of(array.shape[axis + 1 :], array.dtype):
+            raise UsageError(
+                f"the GPU array for '{name}' is not contiguous",
+                fix="make it contiguous; for padded camera rows, set `camera.pitch` and pass the whole buffer",
+            )
+    return array

@@ -1,0 +1,91 @@
+"""An engine's inputs, outputs and profiles as its manifest has them, and whether given arrays suit them."""
+
+import collections.abc
+from typing import Any, Dict, List, Mapping, Optional, Sequence, Tuple
+
+import numpy as np
+
+from ..errors import UsageError
+from ..text import did_you_mean
+
+Ranges = Dict[str, Dict[str, List[int]]]
+
+
+class Signature:
+    def __init__(self, engine: Mapping[str, Any]) -> None:
+        try:
+            self.inputs, self.outputs = (
+                {tensor["name"]: np.dtype(tensor["dtype"]) for tensor in engine["tensors"] if tensor["mode"] == mode}
+                for mode in ("input", "output")
+            )
+        except TypeError as error:
+            raise UsageError(
+                "an input or output of the engine has a type that NumPy lacks",
+                [("cause", str(error))],
+                "give it another with the recipe's `inputs` or `outputs`",
+            ) from error
+        self.profiles: Dict[str, Ranges] = {profile["name"]: profile["shapes"] for profile in engine["profiles"]}
+
+    def by_name(self, inputs: Any) -> Dict[str, Any]:
+        """Only a single input may be given bare: several given by position are too easily swapped."""
+        if not isinstance(inputs, collections.abc.Mapping):
+            inputs = dict.fromkeys(self.inputs, inputs) if len(self.inputs) == 1 else {}
+        if inputs.keys() != self.inputs.keys():
+            raise UsageError(
+                "the inputs are not those of the engine",
+                [("expected", ", ".join(self.inputs)), ("given", ", ".join(map(str, inputs)) or "none by name")],
+                "pass a dict with an array for each name",
+            )
+        return {name: inputs[name] for name in self.inputs}
+
+    def index(self, profile: str) -> int:
+        if profile not in self.profiles:
+            raise UsageError(
+                f"the engine has no profile '{profile}'{did_you_mean(str(profile), self.profiles)}",
+                [("profiles", ", ".join(self.profiles))],
+            )
+        return list(self.profiles).index(profile)
+
+    def check(self, arrays: Mapping[str, Any], profile: str) -> Dict[str, Tuple[int, ...]]:
+        for name, array in arrays.items():
+            if np.dtype(array.dtype) != self.inputs[name]:
+                raise UsageError(
+                    f"the input '{name}' must be {self.inputs[name]}, and is {np.dtype(array.dtype)}",
+                    fix=f"convert it with astype('{self.inputs[name]}'), after any scaling that the model needs",
+                )
+        shapes = {name: tuple(array.shape) for name, array in arrays.items()}
+        self.choose(shapes, profile)
+        return shapes
+
+    def choose(self, shapes: Mapping[str, Sequence[int]], only: Optional[str] = None) -> str:
+        """Of the profiles that take these shapes, the one tuned for them, or else the narrowest."""
+        fitting = [name for name, ranges in self.profiles.items() if only in (None, name) and _takes(ranges, shapes)]
+        if not fitting:
+            given = ", ".join(f"{name} {list(shape)}" for name, shape in shapes.items())
+            raise UsageError(
+                f"the profile {only} does not take {given}" if only else f"no profile takes {given}",
+                [(name, _describe(ranges)) for name, ranges in self.profiles.items()],
+                "use shapes within one of these, or add a profile to the recipe",
+            )
+
+        def cost(profile: str) -> Tuple[bool, int]:
+            ranges = self.profiles[profile]
+            width = sum(sum(limits["max"]) - sum(limits["min"]) for limits in ranges.values())
+            return any(list(shape) != ranges[name]["opt"] for name, shape in shapes.items()), width
+
+        return min(fitting, key=cost)
+
+
+def _takes(ranges: Ranges, shapes: Mapping[str, Sequence[int]]) -> bool:
+    return all(
+        len(shape) == len(ranges[name]["min"])
+        and all(low <= size <= high for low, size, high in zip(ranges[name]["min"], shape, ranges[name]["max"]))
+        for name, shape in shapes.items()
+    )
+
+
+def _describe(ranges: Ranges) -> str:
+    return ", ".join(
+        f"{name} {limits['min']}" + ("" if limits["min"] == limits["max"] else f" to {limits['max']}")
+        for name, limits in ranges.items()
+    )

@@ -1,0 +1,84 @@
+"""A CUDA stream, and graphs of the work queued on it."""
+
+import ctypes
+from typing import Callable, Optional
+
+from .. import cuda
+from ..errors import Error
+
+_NON_BLOCKING = 1
+_CAPTURE_THIS_THREAD = 1
+_Handle = ctypes.c_void_p
+
+
+class _Owned:
+    """A driver object that `destroy` ends when this one goes."""
+
+    def __init__(self, destroy: str) -> None:
+        self.handle = _Handle()
+        self._destroy = destroy
+
+    def __del__(self) -> None:
+        if self.handle:
+            cuda.release(self._destroy, self.handle.value or 0)
+
+
+class Event(_Owned):
+    def __init__(self) -> None:
+        super().__init__("cuEventDestroy_v2")
+        cuda.call("cuEventCreate", ctypes.byref(self.handle), 0)
+
+    def record(self, stream: int) -> "Event":
+        cuda.call("cuEventRecord", self.handle, _Handle(stream))
+        return self
+
+    def milliseconds_since(self, earlier: "Event") -> float:
+        elapsed = ctypes.c_float()
+        cuda.call("cuEventElapsedTime", ctypes.byref(elapsed), earlier.handle, self.handle)
+        return elapsed.value
+
+
+class Graph(_Owned):
+    def __init__(self) -> None:
+        super().__init__("cuGraphExecDestroy")
+
+
+class Stream(_Owned):
+    def __init__(self) -> None:
+        super().__init__("cuStreamDestroy_v2")
+        cuda.call("cuStreamCreate", ctypes.byref(self.handle), _NON_BLOCKING)
+        self.number = self.handle.value or 0
+        self._event = Event()
+
+    def synchronize(self) -> None:
+        cuda.call("cuStreamSynchronize", self.handle)
+
+    def wait_for(self, other: int) -> None:
+        cuda.call("cuStreamWaitEvent", self.handle, self._event.record(other).handle, 0)
+
+    def copy(self, target: int, source: int, size: int) -> None:
+        if size:
+            cuda.call("cuMemcpyAsync", _Handle(target), _Handle(source), ctypes.c_size_t(size), self.handle)
+
+    def fill(self, target: int, byte: int, size: int) -> None:
+        cuda.call("cuMemsetD8Async", _Handle(target), ctypes.c_ubyte(byte), ctypes.c_size_t(size), self.handle)
+
+    def launch(self, graph: Graph) -> None:
+        cuda.call("cuGraphLaunch", graph.handle, self.handle)
+
+    def capture(self, enqueue: Callable[[], None]) -> Optional[Graph]:
+        """None if the work cannot be recorded, as when an engine has to wait for the GPU halfway."""
+        recording, graph = _Owned("cuGraphDestroy"), Graph()
+        try:
+            cuda.call("cuStreamBeginCapture_v2", self.handle, _CAPTURE_THIS_THREAD)
+            try:
+                enqueue()
+            finally:
+                cuda.call("cuStreamEndCapture", self.handle, ctypes.byref(recording.handle))
+            # The form with five arguments, which every driver from CUDA 10 on has.
+            cuda.call(
+                "cuGraphInstantiate", ctypes.byref(graph.handle), recording.handle, None, None, ctypes.c_size_t(0)
+            )
+        except Error:
+            return None
+        return graph

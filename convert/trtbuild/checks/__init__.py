@@ -1,0 +1,1 @@
+"""Checks that run on the CPU before any engine is built."""

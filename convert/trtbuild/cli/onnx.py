@@ -1,0 +1,28 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..pipeline.build import write_onnx
+from ..pipeline.cache import default_folder
+from ..pipeline.context import Context, Options
+from ..pipeline.journal import Journal
+from ..recipe.load import load_recipe
+from .options import CacheOption, ForceOption, OfflineOption
+from .output import say
+from .progress import listener, print_steps
+
+
+def command(
+    recipe: Annotated[Path, typer.Argument(metavar="RECIPE", show_default=False)],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The ONNX file to write.")],
+    cache: CacheOption = None,
+    offline: OfflineOption = False,
+    force: ForceOption = False,
+) -> None:
+    """Stop after conversion and its checks, and write the ONNX model that TensorRT would get."""
+    options = Options(cache=cache or default_folder(), offline=offline, force=force)
+    context = Context(load_recipe(recipe), options, Journal(listener()))
+    write_onnx(context, output.expanduser())
+    print_steps(context.journal.steps)
+    say(f"done: {output}")

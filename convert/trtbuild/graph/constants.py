@@ -1,0 +1,63 @@
+"""Constants whose values are made on demand and not kept, so that a pass holds one weight at a time."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+import onnx_graphsurgeon as gs
+from numpy.typing import DTypeLike, NDArray
+from onnx_graphsurgeon.ir.tensor import LazyValues
+
+from .skeleton import LARGE
+
+Array = NDArray[Any]
+
+
+class _Deferred(LazyValues):  # type: ignore[misc]
+    def __init__(self, shape: Sequence[int], dtype: DTypeLike, make: Callable[[], Array]) -> None:
+        kind = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        super().__init__(onnx.TensorProto(dims=shape, data_type=kind, data_location=onnx.TensorProto.EXTERNAL))
+        self.make = make
+
+    def load(self) -> Array:
+        return self.make().reshape(self.shape)
+
+
+def deferred(name: str, shape: Sequence[int], dtype: DTypeLike, make: Callable[[], Array]) -> gs.Constant:
+    return gs.Constant(name, _Deferred(shape, dtype, make))
+
+
+def defer(constant: gs.Constant, dtype: DTypeLike, make: Callable[[], Array]) -> None:
+    constant._values = _Deferred(constant.shape, dtype, make)
+
+
+def peek(constant: gs.Constant) -> Array:
+    """The values, without `constant.values` keeping them in memory."""
+    values = constant._values
+    return np.asarray(values.load() if isinstance(values, LazyValues) else values)
+
+
+def is_plain(dtype: Any) -> bool:
+    """Whether an array's bytes are those of the ONNX tensor, which is not so for strings and 4-bit types."""
+    return isinstance(dtype, np.dtype | type) and np.dtype(dtype).kind in "biuf" and np.dtype(dtype).isbuiltin == 1
+
+
+def set_aside(graph: gs.Graph) -> dict[str, gs.Constant]:
+    """Makes every large constant deferred and every small one inline, and returns the large ones by name."""
+    large = {}
+    for name, tensor in graph.tensors().items():
+        if not isinstance(tensor, gs.Constant) or not is_plain(tensor.dtype):
+            continue
+        if tensor._values.nbytes >= LARGE:
+            if not isinstance(tensor._values, _Deferred):
+                defer(tensor, tensor.dtype, _holding(peek(tensor)))
+            large[name] = tensor
+        elif isinstance(tensor._values, _Deferred):
+            tensor.values = peek(tensor)
+        tensor.data_location = None
+    return large
+
+
+def _holding(values: Array) -> Callable[[], Array]:
+    return lambda: values

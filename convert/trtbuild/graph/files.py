@@ -1,0 +1,112 @@
+"""Loads a GraphSurgeon graph from a file and saves it, streaming the weights."""
+
+import functools
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import onnx
+import onnx_graphsurgeon as gs
+
+from ..board.errors import UsageError
+from . import constants
+from .constants import Array
+from .skeleton import external_tensors, read_skeleton, refer
+
+_ALIGNMENT = 64
+_ONE_FILE_LIMIT = 2_000_000_000  # protobuf stops at 2 GiB
+
+
+class _Span(NamedTuple):
+    file: Path
+    offset: int
+    length: int
+
+
+def _span(tensor: onnx.TensorProto, model: Path) -> _Span:
+    fields = {entry.key: entry.value for entry in tensor.external_data}
+    location = Path(fields.get("location", ""))
+    if location.is_absolute() or ".." in location.parts:
+        raise UsageError(
+            f"{model} keeps the tensor '{tensor.name}' outside its own folder, in {location}",
+            fix="save the model again with its external data beside it",
+        )
+    file = model.parent / location
+    fix = f"copy {location} whole, to the same folder as the model"
+    if not file.is_file():
+        raise UsageError(f"{model} keeps its weights in {file}, which is missing", fix=fix)
+    size = file.stat().st_size
+    offset = int(fields.get("offset", 0))
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type)
+    needed = math.prod(tensor.dims) * dtype.itemsize if constants.is_plain(dtype) else None
+    length = int(fields.get("length", size - offset if needed is None else needed))
+    if offset < 0 or offset + length > size or needed not in (None, length):
+        raise UsageError(
+            f"{file} is cut short or damaged",
+            [("tensor", f"'{tensor.name}' needs {needed or length:,} bytes at {offset:,}"), ("size", f"{size:,}")],
+            fix,
+        )
+    return _Span(file, offset, length)
+
+
+def _read(span: _Span) -> Array:
+    return np.fromfile(span.file, np.uint8, span.length, offset=span.offset)
+
+
+def _read_as(span: _Span, dtype: np.dtype[np.generic]) -> Array:
+    return _read(span).view(dtype)
+
+
+def data_files(model: onnx.ModelProto, path: Path) -> list[str]:
+    """The files that hold the weights of the model read from `path`, relative to its folder, itself aside."""
+    files = {_span(tensor, path).file for tensor in external_tensors(model)} - {path}
+    return sorted(str(file.relative_to(path.parent)) for file in files)
+
+
+def load(path: Path) -> gs.Graph:
+    model = read_skeleton(path)
+    top = {tensor.name for tensor in model.graph.initializer}
+    spans = {}
+    for tensor in external_tensors(model):
+        span = _span(tensor, path)
+        if tensor.name in top and constants.is_plain(onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type)):
+            spans[tensor.name] = span
+        else:
+            _inline(tensor, _read(span))
+    graph = gs.import_onnx(model)
+    for name, tensor in graph.tensors().items():
+        if name in spans:
+            constants.defer(tensor, tensor.dtype, functools.partial(_read_as, spans[name], tensor.dtype))
+    return graph
+
+
+def _inline(tensor: onnx.TensorProto, values: Array) -> None:
+    tensor.raw_data = values.tobytes()
+    tensor.ClearField("data_location")
+    del tensor.external_data[:]
+
+
+def to_skeleton(graph: gs.Graph) -> tuple[onnx.ModelProto, dict[str, gs.Constant]]:
+    """The model without its large constants' values, and those constants."""
+    large = constants.set_aside(graph)
+    return gs.export_onnx(graph, do_type_check=False), large
+
+
+def save(graph: gs.Graph, path: Path, *, one_file: bool = False, data_name: str | None = None) -> None:
+    """Writes the model to `path` and its weights to `path`.data, unless `one_file` is asked for and they fit."""
+    model, large = to_skeleton(graph)
+    tensors = [tensor for tensor in model.graph.initializer if tensor.name in large]
+    size = sum(math.prod(c.shape) * np.dtype(c.dtype).itemsize for c in large.values())
+    if not tensors or (one_file and size < _ONE_FILE_LIMIT):
+        for tensor in tensors:
+            _inline(tensor, constants.peek(large[tensor.name]))
+    else:
+        data = path.with_name(data_name or path.name + ".data")
+        with data.open("wb") as file:
+            for tensor in tensors:
+                file.write(bytes(-file.tell() % _ALIGNMENT))
+                values = np.ascontiguousarray(constants.peek(large[tensor.name]))
+                refer(tensor, data.name, file.tell(), values.nbytes)
+                file.write(values.data)
+    path.write_bytes(model.SerializeToString())

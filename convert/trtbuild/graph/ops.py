@@ -1,0 +1,79 @@
+"""Adds nodes to a graph, naming them and hiding the differences between opsets."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+import onnx_graphsurgeon as gs
+from numpy.typing import DTypeLike
+
+OPSET = 13  # the newest that TensorRT 7.2 to 8.2 read
+IR_VERSION = 7
+BATCH = "N"
+
+_AXES_ARE_AN_INPUT_FROM = {"ReduceSum": 13, "ReduceMax": 18, "ReduceMin": 18, "ReduceMean": 18}
+
+
+def new_graph(name: str) -> gs.Graph:
+    return gs.Graph(name=name, opset=OPSET, ir_version=IR_VERSION, producer_name="build-engine")
+
+
+class Ops:
+    """`ops("Add", x, 1.0)` appends a node and returns its output. Plain numbers become float32 constants."""
+
+    def __init__(self, graph: gs.Graph, scope: str = "") -> None:
+        self.graph = graph
+        self.scope = scope
+        self._taken = set(graph.tensors()) | {node.name for node in graph.nodes}
+
+    def name(self, stem: str) -> str:
+        name = first = f"{self.scope}/{stem}" if self.scope else stem
+        count = 1
+        while name in self._taken:
+            count += 1
+            name = f"{first}_{count}"
+        self._taken.add(name)
+        return name
+
+    def __call__(self, op: str, *inputs: Any, **attributes: Any) -> gs.Variable:
+        return self.several(op, 1, *inputs, **attributes)[0]
+
+    def several(self, op: str, count: int, *inputs: Any, **attributes: Any) -> list[gs.Variable]:
+        name = self.name(op)
+        outputs = [gs.Variable(f"{name}:{index}") for index in range(count)]
+        tensors = [value if isinstance(value, gs.Tensor) else self.constant(value) for value in inputs]
+        self.graph.nodes.append(gs.Node(op, name, attributes, tensors, outputs))
+        return outputs
+
+    def constant(self, value: Any, dtype: DTypeLike = np.float32) -> gs.Constant:
+        return gs.Constant(self.name("constant"), np.array(value, dtype))
+
+    def integers(self, *values: int) -> gs.Constant:
+        return self.constant(values, np.int64)
+
+    def cast(self, x: gs.Tensor, dtype: DTypeLike) -> gs.Variable:
+        result = self("Cast", x, to=onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+        result.dtype = np.dtype(dtype)
+        return result
+
+    def reshape(self, x: gs.Tensor, *shape: int) -> gs.Variable:
+        """Reshapes each sample; the batch axis stays."""
+        return self("Reshape", x, self.integers(0, *shape))
+
+    def slice(self, x: gs.Tensor, axis: int, start: int, end: int, step: int = 1) -> gs.Variable:
+        return self("Slice", x, *(self.integers(value) for value in (start, end, axis, step)))
+
+    def pad_end(self, x: gs.Tensor, amounts: Sequence[int]) -> gs.Variable:
+        return self("Pad", x, self.integers(*[0] * len(amounts), *amounts))
+
+    def reduce(self, op: str, x: gs.Tensor, axes: Sequence[int], *, keep: bool = False) -> gs.Variable:
+        if self.graph.opset >= _AXES_ARE_AN_INPUT_FROM[op]:
+            return self(op, x, self.integers(*axes), keepdims=int(keep))
+        return self(op, x, axes=list(axes), keepdims=int(keep))
+
+    def output(self, x: gs.Tensor, name: str, dtype: DTypeLike, shape: Sequence[int | str]) -> gs.Variable:
+        result = self("Identity", x)
+        result.name, result.dtype, result.shape = name, np.dtype(dtype), list(shape)
+        self.graph.outputs.append(result)
+        return result

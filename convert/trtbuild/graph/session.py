@@ -1,0 +1,103 @@
+"""Runs a graph on the CPU with ONNX Runtime."""
+
+import hashlib
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx_graphsurgeon as gs
+import onnxruntime
+
+from ..board.errors import Error
+from . import files, types
+from .constants import Array
+from .ops import Ops
+
+_QUIET = 4
+_KEPT_BYTES = 32 << 20
+_QUANTIZING = ("QuantizeLinear", "DequantizeLinear")
+
+
+class CannotRun(Error):
+    """ONNX Runtime does not know the model's operators. Its failing on given inputs is a plain Error."""
+
+
+class Session:
+    """Takes over `graph`. Reduced precision is rounded as the graph says, and not optimised away."""
+
+    def __init__(self, graph: gs.Graph, also: Sequence[str] = ()) -> None:
+        tensors = graph.tensors()
+        graph.outputs += [tensors[name] for name in also if name not in {output.name for output in graph.outputs}]
+        self.names = [output.name for output in graph.outputs]
+        self._answers: dict[object, dict[str, Array]] = {}
+        self._room = _KEPT_BYTES
+        reduced = _round_explicitly(graph) or any(node.op in _QUANTIZING for node in graph.nodes)
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = _QUIET
+        options.enable_cpu_mem_arena = False
+        options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED  # file order, which frees tensors early
+        # Repacked weights would be a second copy of the model in memory; as they are, they stay mapped from the file.
+        options.add_session_config_entry("session.disable_prepacking", "1")
+        level = onnxruntime.GraphOptimizationLevel
+        options.graph_optimization_level = level.ORT_DISABLE_ALL if reduced else level.ORT_ENABLE_BASIC
+        with tempfile.TemporaryDirectory(prefix="build-engine-") as folder:
+            files.save(graph, Path(folder, "model.onnx"))
+            try:
+                self._session = onnxruntime.InferenceSession(f"{folder}/model.onnx", options, ["CPUExecutionProvider"])
+            except Exception as error:  # its exceptions share no other base
+                raise CannotRun(
+                    "ONNX Runtime cannot load the model",
+                    [("cause", _cause(error))],
+                    "export it again with standard operators, or set `checks: false` to build it unchecked",
+                ) from error
+
+    def run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
+        """Several checks ask about the same samples, so the first few answers are kept."""
+        key = tuple((name, x.shape, hashlib.sha256(x.tobytes()).digest()) for name, x in sorted(feeds.items()))
+        if key in self._answers:
+            return self._answers[key]
+        answer = self._run(feeds)
+        size = sum(getattr(value, "nbytes", 0) for value in answer.values())
+        if size <= self._room:
+            self._answers[key], self._room = answer, self._room - size
+        return answer
+
+    def _run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
+        try:
+            return dict(zip(self.names, self._session.run(self.names, dict(feeds)), strict=True))
+        except Exception as error:
+            shapes = ", ".join(f"{name} {list(value.shape)}" for name, value in feeds.items())
+            raise Error(
+                "the model cannot run on inputs that the recipe allows",
+                [("inputs", shapes), ("cause", _cause(error))],
+                "correct the profile or the samples, or export the model with those dimensions dynamic",
+            ) from error
+
+
+def _cause(error: Exception) -> str:
+    return " ".join(str(error).split(" : ", 3)[-1].split())
+
+
+def _round_explicitly(graph: gs.Graph) -> bool:
+    """Computes each FP16 node in FP32 between casts. Left alone, ONNX Runtime drops the rounding, and the overflow."""
+    if not any(_is_half(tensor) for tensor in graph.tensors().values()):
+        return False
+    types.infer(graph)
+    ops = Ops(graph, "rounding")
+    for node in list(graph.nodes):
+        if node.op in ("Cast", "CastLike", "Constant", "ConstantOfShape") or node.domain or any(node.subgraphs()):
+            continue
+        if not any(map(_is_half, node.inputs)):
+            continue
+        node.inputs = [ops.cast(x, np.float32) if _is_half(x) else x for x in node.inputs]
+        for index, y in enumerate(node.outputs):
+            if _is_half(y):
+                node.outputs[index] = gs.Variable(ops.name("exact"))
+                ops.cast(node.outputs[index], np.float16).inputs[0].outputs = [y]
+    graph.toposort()
+    return True
+
+
+def _is_half(tensor: gs.Tensor) -> bool:
+    return bool(tensor.dtype is not None and tensor.dtype == np.float16)

@@ -1,0 +1,59 @@
+"""Checks a graph against the ONNX specification and infers its types and shapes, without touching its weights."""
+
+from typing import Any
+
+import onnx
+import onnx_graphsurgeon as gs
+
+from ..board.errors import UsageError
+from .files import to_skeleton
+
+Signature = list[dict[str, Any]]  # name, dtype and shape of each tensor; -1 is a dynamic dimension, None no shape
+
+
+def hollow(model: onnx.ModelProto) -> onnx.ModelProto:
+    """A copy in which external initializers are inputs, which ONNX's own tools take at any model size."""
+    copy = onnx.ModelProto()
+    copy.CopyFrom(model)
+    graph = copy.graph
+    declared = {value.name for value in graph.input}
+    for index in reversed(range(len(graph.initializer))):
+        tensor = graph.initializer[index]
+        if tensor.data_location == onnx.TensorProto.EXTERNAL:
+            if tensor.name not in declared:
+                graph.input.append(onnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims))
+            del graph.initializer[index]
+    return copy
+
+
+def infer(graph: gs.Graph) -> None:
+    """Fills in `dtype` and `shape` of every tensor for which ONNX can tell them."""
+    try:
+        model = onnx.shape_inference.infer_shapes(hollow(to_skeleton(graph)[0]), data_prop=True)
+    except onnx.shape_inference.InferenceError as error:
+        raise UsageError("the model is not valid ONNX", [("cause", str(error).strip())], "export it again") from error
+    tensors = graph.tensors()
+    for value in [*model.graph.value_info, *model.graph.output]:
+        tensor, kind = tensors.get(value.name), value.type.tensor_type
+        if isinstance(tensor, gs.Variable) and kind.elem_type:
+            tensor.dtype = onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type)
+            if kind.HasField("shape"):
+                tensor.shape = [d.dim_value if d.HasField("dim_value") else d.dim_param or "?" for d in kind.shape.dim]
+
+
+def signature(model: onnx.ModelProto) -> tuple[Signature, Signature]:
+    """The model's inputs and outputs."""
+    weights = {tensor.name for tensor in model.graph.initializer}
+    inputs = [_describe(value) for value in model.graph.input if value.name not in weights]
+    return inputs, [_describe(value) for value in model.graph.output]
+
+
+def _describe(value: onnx.ValueInfoProto) -> dict[str, Any]:
+    kind = value.type.tensor_type
+    if not kind.elem_type:
+        raise UsageError(
+            f"the model's input or output '{value.name}' is not a typed tensor, and TensorRT takes nothing else",
+            fix="export the model with plain tensors in place of sequences, maps and optionals",
+        )
+    shape = [d.dim_value if d.dim_value > 0 else -1 for d in kind.shape.dim] if kind.HasField("shape") else None
+    return {"name": value.name, "dtype": onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type).name, "shape": shape}

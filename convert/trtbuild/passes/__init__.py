@@ -1,0 +1,1 @@
+"""Graph passes, one per file. Each changes a GraphSurgeon graph in place."""

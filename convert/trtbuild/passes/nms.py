@@ -1,0 +1,100 @@
+"""Per-class greedy NMS in fixed-shape operators, for TensorRTs that have no NonMaxSuppression.
+
+The best (box, class) pairs above the score are the candidates. Each round keeps those that no candidate kept in the
+round before suppresses. The only fixed point of that is greedy NMS's answer, and a chain of n boxes, each
+suppressing the next, reaches it within n rounds.
+"""
+
+import numpy as np
+import onnx_graphsurgeon as gs
+
+from ..board.detections import CANDIDATES_HIT, ROUNDS_HIT
+from ..graph.ops import Ops
+from ..recipe.schema import Detect
+
+
+def add_nms(
+    ops: Ops, boxes: gs.Variable, scores: gs.Variable, shape: tuple[int | str, int, int], detect: Detect
+) -> None:
+    """Makes the detections the graph's outputs. `shape` is that of `scores`: batch, boxes, classes."""
+    batch, count, classes = shape
+    limit = detect.max_detections
+    if count * classes < limit:
+        boxes, scores = (ops.pad_end(tensor, [0, limit - count, 0]) for tensor in (boxes, scores))
+        count = limit
+    size = min(detect.candidate_limit, count * classes)
+    boxes, scores, labels, overflow = _candidates(ops, boxes, scores, count, classes, size, detect.score)
+
+    valid = ops.reshape(_above(ops, scores, detect.score), 1, size)
+    suppresses = _suppression_matrix(ops, boxes, labels, size, detect.iou)
+    keep = before = valid
+    for _ in range(min(detect.rounds, size)):
+        before, keep = keep, ops("Relu", ops("Sub", valid, ops("MatMul", keep, suppresses)))
+    unsettled = ops.reduce("ReduceMax", ops("Abs", ops("Sub", keep, before)), [2])
+    limits = ops("Mul", unsettled, float(ROUNDS_HIT))
+    if overflow is not None:
+        limits = ops("Add", limits, ops("Mul", overflow, float(CANDIDATES_HIT)))
+
+    ranks, order = _top(ops, ops("Mul", ops.reshape(keep, size), np.arange(size, 0, -1)[None]), limit)
+    used = ops("Greater", ranks, 0.0)
+    found = ops.reduce("ReduceSum", ops.cast(used, np.float32), [1], keep=True)
+    boxes = ops("Where", ops.reshape(used, limit, 1), _rows(ops, boxes, order, limit, 4), 0.0)
+    scores = ops("Where", used, ops("GatherElements", scores, order, axis=1), 0.0)
+    labels = ops("Where", used, ops("GatherElements", labels, order, axis=1), ops.constant(-1, np.int32))
+
+    ops.graph.outputs.clear()
+    ops.output(ops.cast(found, np.int32), "num_detections", np.int32, [batch, 1])
+    ops.output(boxes, "boxes", np.float32, [batch, limit, 4])
+    ops.output(scores, "scores", np.float32, [batch, limit])
+    ops.output(labels, "classes", np.int32, [batch, limit])
+    ops.output(ops.cast(limits, np.int32), "limits_hit", np.int32, [batch, 1])
+
+
+def _candidates(
+    ops: Ops, boxes: gs.Variable, scores: gs.Variable, count: int, classes: int, size: int, threshold: float
+) -> tuple[gs.Variable, gs.Variable, gs.Variable, gs.Variable | None]:
+    """Boxes, scores and classes of the `size` best pairs, and 1 where the next pair is above the threshold too."""
+    pairs = min(size + 1, count * classes)
+    # The n best pairs all belong to the n boxes with the best single scores, so only those boxes' classes are sorted.
+    shortlist = min(pairs, count)
+    _, best = _top(ops, ops.reduce("ReduceMax", scores, [2]), shortlist)
+    scores, flat = _top(ops, ops.reshape(_rows(ops, scores, best, shortlist, classes), shortlist * classes), pairs)
+    overflow = None
+    if pairs > size:
+        overflow = _above(ops, ops.slice(scores, 1, size, pairs), threshold)
+        scores, flat = ops.slice(scores, 1, 0, size), ops.slice(flat, 1, 0, size)
+    width = ops.constant(classes, np.int32)
+    row = ops("Div", flat, width)
+    labels = ops("Sub", flat, ops("Mul", row, width))
+    return _rows(ops, boxes, ops("GatherElements", best, row, axis=1), size, 4), scores, labels, overflow
+
+
+def _suppression_matrix(ops: Ops, boxes: gs.Variable, labels: gs.Variable, size: int, iou: float) -> gs.Variable:
+    """(N, size, size): 1 where candidate i, if kept, suppresses candidate j."""
+
+    def pairwise(op: str, x: gs.Variable) -> gs.Variable:
+        return ops(op, ops.reshape(x, size, 1), ops.reshape(x, 1, size))
+
+    left, top, right, bottom = (ops.slice(boxes, 2, index, index + 1) for index in range(4))
+    width = ops("Relu", ops("Sub", pairwise("Min", right), pairwise("Max", left)))
+    height = ops("Relu", ops("Sub", pairwise("Min", bottom), pairwise("Max", top)))
+    overlap = ops("Mul", width, height)
+    union = ops("Sub", pairwise("Add", ops("Mul", ops("Sub", right, left), ops("Sub", bottom, top))), overlap)
+    rank = np.arange(size)
+    earlier = ops("Less", rank.reshape(1, size, 1), rank.reshape(1, 1, size))
+    rivals = ops("And", pairwise("Equal", labels), earlier)
+    return ops.cast(ops("And", ops("Greater", overlap, ops("Mul", union, iou)), rivals), np.float32)
+
+
+def _above(ops: Ops, x: gs.Variable, threshold: float) -> gs.Variable:
+    return ops.cast(ops("Greater", x, threshold), np.float32)
+
+
+def _top(ops: Ops, x: gs.Variable, count: int) -> tuple[gs.Variable, gs.Variable]:
+    values, indices = ops.several("TopK", 2, x, ops.integers(count), axis=1)
+    return values, ops.cast(indices, np.int32)
+
+
+def _rows(ops: Ops, x: gs.Variable, indices: gs.Variable, count: int, width: int) -> gs.Variable:
+    spread = ops("Expand", ops.reshape(indices, count, 1), ops.integers(1, count, width))
+    return ops("GatherElements", x, spread, axis=1)

@@ -1,0 +1,1 @@
+"""From a loaded recipe to published bundles: the stages and their cache."""

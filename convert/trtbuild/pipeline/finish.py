@@ -1,0 +1,42 @@
+"""The graph stage: precision and `detect` turn the FP32 model into the one that TensorRT gets."""
+
+from pathlib import Path
+
+from ..sources.exported import MODEL
+from .cache import Json
+from .context import Context
+from .digests import code_digest, versions
+from .model import Model, describe
+from .plan import Plan
+
+
+def finish(context: Context, plan: Plan) -> tuple[Model, Json]:
+    """The final model, and what the passes decided."""
+    recipe = context.recipe
+    if recipe.precision == "fp32" and not recipe.detect:
+        return plan.model, {}
+
+    def make(folder: Path) -> Json:
+        from ..graph import files
+        from .graphs import final_graph
+
+        graph, decisions = final_graph(context, plan)
+        context.progress("writing the model")
+        files.save(graph, folder / MODEL)
+        plan.model.require_unchanged()
+        return {"decisions": decisions, **describe(folder / MODEL)}
+
+    inputs = {
+        "model": plan.model.digest,
+        "detect": [plan.detect, plan.export.facts.detector],
+        "precision": recipe.precision,
+        "keep_fp32": recipe.keep_fp32,
+        "samples": None if recipe.precision == "fp32" else [plan.samples.key, plan.usual_shapes],
+        "build-engine": code_digest("graph", "passes", "checks/samples.py", "pictures.py", "pipeline/graphs.py"),
+        **versions("numpy", "onnx", "onnx-graphsurgeon", "onnxruntime", "pillow"),
+    }
+    entry = context.cache.stage("graph", inputs, make)
+    if kept := entry.result["decisions"].get("kept_fp32"):
+        shown = ", ".join(kept[:6]) + (f" and {len(kept) - 6} more" if kept[6:] else "")
+        context.journal.warn(f"these nodes stay in FP32, as their values do not fit FP16: {shown}")
+    return Model.of(entry), entry.result["decisions"]

@@ -1,0 +1,144 @@
+"""The building blocks of the schema: its base class, words in any case, and files."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import unquote, urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from ..board.text import did_you_mean
+
+
+@dataclass(frozen=True)
+class UnknownKey:
+    """Takes the place of an unknown key's value, and so carries the allowed keys into pydantic's error."""
+
+    allowed: tuple[str, ...]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _mark_unknown_keys(cls, data: Any) -> Any:
+        if data == "":  # a key with nothing after it
+            return {}
+        if not isinstance(data, dict):
+            return data
+        allowed = tuple(field.alias or name for name, field in cls.model_fields.items())
+        return {key: value if key in allowed else UnknownKey(allowed) for key, value in data.items()}
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _name(value: str) -> str:
+    if not re.fullmatch(r"\w[\w.+-]{0,99}", value):
+        raise ValueError(f"'{value}' must be up to 100 letters, digits and . _ + -, and start with a letter or digit")
+    return value
+
+
+def listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+AnyCase = BeforeValidator(_lower)
+Name = Annotated[str, AfterValidator(_name)]
+Count = Annotated[int, Field(ge=1, lt=2**31)]
+
+
+def locate(text: str, folder: Path) -> Path:
+    return folder / os.path.expanduser(text)
+
+
+def _existing(text: str, info: ValidationInfo) -> str:
+    if not text or "\0" in text:
+        raise ValueError("needs a path")
+    if not info.context:
+        return text
+    folder = info.context["folder"]
+    for spelling in (text, text.replace("\\", "/")):
+        if os.path.exists(locate(spelling, folder)):
+            return spelling
+    path = locate(text, folder)
+    siblings = os.listdir(path.parent) if os.access(path.parent, os.R_OK) and os.path.isdir(path.parent) else []
+    raise ValueError(f"{path} does not exist (paths are relative to the recipe){did_you_mean(path.name, siblings)}")
+
+
+LocalPath = Annotated[str, AfterValidator(_existing)]
+
+
+class File(Model):
+    """A path relative to the recipe, a URL with its SHA-256, or hf://owner/name/file."""
+
+    path: LocalPath | None = None
+    url: str | None = None
+    sha256: Annotated[str, AnyCase] | None = None
+
+    @field_validator("sha256")
+    @classmethod
+    def _is_digest(cls, value: str | None) -> str | None:
+        if value is not None and not re.fullmatch(r"[0-9a-f]{64}", value):
+            raise ValueError("must be the 64 hexadecimal digits that `sha256sum FILE` prints")
+        return value
+
+    @field_validator("url")
+    @classmethod
+    def _is_url(cls, value: str | None) -> str | None:
+        if value is None:
+            return None
+        parts = urlsplit(value)
+        if parts.scheme == "hf" and not re.fullmatch(r"hf://[\w.-]+/[\w.-]+(@[^/]+)?/.+", value):
+            raise ValueError("must look like hf://owner/name/file or hf://owner/name@revision/file")
+        if parts.scheme not in ("http", "https", "hf") or not parts.hostname:
+            raise ValueError("must start with https://, http:// or hf://")
+        if "@" in parts.netloc:
+            raise ValueError("holds credentials, which would be copied into every bundle; put them in ~/.netrc")
+        return value
+
+    @model_validator(mode="after")
+    def _is_one_pinned_place(self) -> "File":
+        if (self.path is None) == (self.url is None):
+            raise ValueError("needs either `path` or `url`")
+        if self.url and not self.sha256 and not self.url.startswith("hf://"):
+            raise ValueError("a download must be pinned: write {url: ..., sha256: ...}, from `sha256sum FILE`")
+        return self
+
+    @property
+    def origin(self) -> str:
+        return self.path or self.url or ""
+
+    @property
+    def file_name(self) -> str:
+        name = Path(self.path or unquote(urlsplit(self.url or "").path)).name
+        return name if name.strip(".") and "\0" not in name else "file"
+
+
+class WeightsFile(File):
+    if_unreachable: Annotated[Literal["fail", "untrained"], AnyCase] = Field(
+        "fail", description="`untrained` builds with seeded weights where the URL cannot be reached."
+    )
+
+
+def spell_out_file(value: Any) -> Any:
+    if isinstance(value, str):
+        return {"url" if re.match(r"[A-Za-z][A-Za-z0-9+]+://", value) else "path": value}
+    return value
+
+
+FileField = Annotated[File, BeforeValidator(spell_out_file, json_schema_input_type=str | File)]
+WeightsField = Annotated[WeightsFile, BeforeValidator(spell_out_file, json_schema_input_type=str | WeightsFile)]

@@ -1,0 +1,109 @@
+"""Loads a recipe, and words pydantic's findings for the person who wrote it."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from ..board import targets
+from ..board.errors import UsageError
+from ..board.targets import Target
+from ..board.text import did_you_mean
+from .document import Document, Location, Problem, read_document, report
+from .fields import UnknownKey, locate
+from .schema import Recipe
+from .targets import TargetEntry
+
+_EXPECTED = {
+    "bool": "true or false",
+    "dict": "a mapping of keys to values",
+    "finite": "a finite number",
+    "float": "a number",
+    "int": "a whole number",
+    "list": "a list",
+    "model": "a mapping of keys to values",
+    "string": "text",
+}
+_BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
+
+
+@dataclass(frozen=True)
+class LoadedRecipe:
+    recipe: Recipe
+    path: Path
+    document: Document
+
+    def locate(self, text: str) -> Path:
+        return locate(text, self.path.parent)
+
+    def mistake(self, location: Location, message: str) -> UsageError:
+        """For mistakes that show only once the model has been read."""
+        return report([self.document.problem(location, message)])
+
+    def target(self, entry: TargetEntry) -> Target:
+        target = targets.resolve(entry.target, str(self.path.parent))
+        return targets.override(target, entry.tensorrt, entry.compute_capabilities)
+
+
+def load_recipe(path: Path) -> LoadedRecipe:
+    document = read_document(path)
+    try:
+        recipe = Recipe.model_validate(document.data, context={"folder": path.parent})
+    except ValidationError as error:
+        raise report(document.problems + [_problem(document, found) for found in error.errors()]) from error
+    loaded = LoadedRecipe(recipe, path, document)
+    problems = list(document.problems)
+    names = [loaded.target(entry).name for entry in recipe.targets]
+    for index, name in enumerate(names):
+        if name in names[:index]:
+            message = f"'{name}' is listed twice, and both would write one bundle; keep one"
+            problems.append(document.problem(("targets", index), message))
+    if problems:
+        raise report(problems)
+    return loaded
+
+
+def json_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **Recipe.model_json_schema()}
+
+
+def _problem(document: Document, found: ErrorDetails) -> Problem:
+    location, kind, value, context = found["loc"], found["type"], found["input"], found.get("ctx", {})
+    shown = "nothing" if value in ("", None) else f"'{value}'" if isinstance(value, str) else _describe(value)
+    if isinstance(value, UnknownKey):
+        message = f"unknown key{_choices(str(location[-1]), list(value.allowed))}"
+    elif kind == "missing":
+        location, message = location[:-1], f"`{location[-1]}` is required"
+    elif kind == "union_tag_not_found":
+        message = "`kind` is required, as in `source: {kind: onnx, model: FILE}`"
+    elif kind == "union_tag_invalid":
+        location = (*location, "kind")
+        message = f"'{context['tag']}' is not allowed{_choices(context['tag'], _quoted(context['expected_tags']))}"
+    elif kind == "literal_error":
+        message = f"{shown} is not allowed{_choices(str(value), _quoted(context['expected']))}"
+    elif kind == "value_error":
+        message = str(context["error"])
+    elif kind == "too_short":
+        message = "must not be empty"
+    elif bound := next((key for key in _BOUNDS if key in context), None):
+        message = f"{value} must be {_BOUNDS[bound]} {context[bound]:g}"
+    elif expected := _EXPECTED.get(kind.split("_")[0]):
+        message = f"expected {expected}, found {shown}"
+    else:
+        message = found["msg"]
+    return document.problem(location, message)
+
+
+def _describe(value: Any) -> str:
+    return "a list" if isinstance(value, list) else "a mapping"
+
+
+def _quoted(text: str) -> list[str]:
+    return re.findall(r"'([^']*)'", text)
+
+
+def _choices(word: str, allowed: list[str]) -> str:
+    return f"{did_you_mean(word, allowed)} (allowed: {', '.join(allowed)})"

@@ -1,0 +1,62 @@
+"""Turns a recipe's profiles into a shape range for every input of the model."""
+
+from typing import Any
+
+from ..board.text import did_you_mean
+from .document import Location, report
+from .load import LoadedRecipe
+from .schema import Profile
+
+POINTS = ("min", "opt", "max")
+
+Ranges = dict[str, dict[str, list[int]]]  # input: point: shape
+Profiles = list[dict[str, Any]]  # name, index, shapes
+
+
+def resolve_profiles(loaded: LoadedRecipe, inputs: list[dict[str, Any]]) -> Profiles:
+    mistakes: list[tuple[Location, str]] = []
+    profiles = [
+        {"name": name, "index": index, "shapes": _ranges(profile, ("profiles", name), inputs, mistakes)}
+        for index, (name, profile) in enumerate((loaded.recipe.profiles or {"default": Profile()}).items())
+    ]
+    if mistakes:
+        raise report([loaded.document.problem(*mistake) for mistake in mistakes])
+    return profiles
+
+
+def _ranges(
+    profile: Profile, where: Location, inputs: list[dict[str, Any]], mistakes: list[tuple[Location, str]]
+) -> Ranges:
+    names = [tensor["name"] for tensor in inputs]
+    for name in profile.shapes.keys() - names:
+        message = f"the model has no such input{did_you_mean(name, names)} (its inputs: {', '.join(names)})"
+        mistakes.append(((*where, "shapes", name), message))
+    ranges = {}
+    unbatched = []
+    for tensor in inputs:
+        name, shape = tensor["name"], tensor["shape"]
+        if name in profile.shapes:
+            ranges[name] = profile.shapes[name].model_dump()
+            if not all(_fits(shape, given) for given in ranges[name].values()):
+                mistakes.append(((*where, "shapes", name), f"does not fit the input's shape, {show_shape(shape)}"))
+        elif shape is None or -1 in shape[1:]:
+            example = f"profiles: {{{where[1]}: {{shapes: {{{name}: {{min: [...], opt: [...], max: [...]}}}}}}}}"
+            mistakes.append((where, f"the input '{name}' is dynamic, {show_shape(shape)}, and needs sizes: {example}"))
+        elif shape[:1] == [-1]:
+            ranges[name] = {point: [n, *shape[1:]] for point, n in zip(POINTS, profile.batch or [1] * 3, strict=True)}
+        else:
+            ranges[name] = dict.fromkeys(POINTS, shape)
+            unbatched += [] if not profile.batch or profile.batch == shape[:1] * 3 else [name]
+    if unbatched and not any((tensor["shape"] or [0])[0] == -1 for tensor in inputs):
+        shapes = ", ".join(f"'{name}' is {show_shape(ranges[name]['min'])}" for name in unbatched)
+        fix = "export the model with a dynamic batch, or remove `batch`"
+        mistakes.append(((*where, "batch"), f"the model's batch size is fixed: {shapes}; {fix}"))
+    return ranges
+
+
+def _fits(shape: list[int] | None, given: list[int]) -> bool:
+    return shape is None or (len(shape) == len(given) and all(a in (-1, b) for a, b in zip(shape, given, strict=True)))
+
+
+def show_shape(shape: list[int] | None) -> str:
+    return "of unknown rank" if shape is None else "[" + ", ".join("?" if n < 0 else str(n) for n in shape) + "]"

@@ -1,0 +1,151 @@
+"""Recipe schema 1."""
+
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from .fields import AnyCase, Count, File, LocalPath, Model, Name, listed, spell_out_file
+from .sources import Source
+from .targets import TargetEntry, TargetField
+
+MAX_CANDIDATES = 3839  # TensorRT's TopK stops at 3840, and one more than the limit is sorted
+Precision = Annotated[Literal["fp32", "fp16"], AnyCase]
+CheckName = Literal["parity", "batch-invariance", "input-dependence"]
+
+
+class Detect(Model):
+    """Puts box decoding and per-class NMS in the engine."""
+
+    score: float = Field(0.25, ge=0, lt=1, description="A detection's score must be above this.")
+    iou: float = Field(0.45, ge=0, le=1, description="A box that overlaps a better one of its class more is dropped.")
+    max_detections: int = Field(100, ge=1, le=MAX_CANDIDATES)
+    candidates: int | None = Field(
+        None, ge=1, le=MAX_CANDIDATES, description="Pairs of box and class that enter NMS; 512 or max_detections."
+    )
+    rounds: int = Field(16, ge=1, le=MAX_CANDIDATES, description="The longest chain of suppressions that NMS settles.")
+
+    @property
+    def candidate_limit(self) -> int:
+        return self.candidates or max(512, self.max_detections)
+
+    @model_validator(mode="after")
+    def _has_enough_candidates(self) -> "Detect":
+        if self.candidate_limit < self.max_detections:
+            raise ValueError(f"candidates ({self.candidates}) must be at least max_detections ({self.max_detections})")
+        return self
+
+
+class Image(Model):
+    """How a picture becomes the model's input, for `run`, the checks and calibration."""
+
+    resize: Annotated[Literal["stretch", "letterbox", "crop"], AnyCase] | None = Field(
+        None, description="Default: what the model says, else stretch."
+    )
+    channels: Annotated[Literal["rgb", "bgr"], AnyCase] = "rgb"
+    scale: float = Field(1 / 255, gt=0, description="The input is (pixel * scale - mean) / std.")
+    mean: Annotated[list[float], BeforeValidator(listed, json_schema_input_type=float | list[float])] = Field([0.0])
+    std: Annotated[
+        list[Annotated[float, Field(gt=0)]], BeforeValidator(listed, json_schema_input_type=float | list[float])
+    ] = Field([1.0])
+
+    @field_validator("mean", "std")
+    @classmethod
+    def _is_per_channel(cls, values: list[float]) -> list[float]:
+        if len(values) not in (1, 3):
+            raise ValueError("must be one number, or three for the three channels")
+        return values
+
+
+def _batch_range(sizes: list[int]) -> list[int]:
+    if len(sizes) not in (1, 3) or sizes != sorted(sizes):
+        raise ValueError(f"{sizes} must be one size, or [min, opt, max] in rising order")
+    return sizes * 3 if len(sizes) == 1 else sizes
+
+
+class ShapeRange(Model):
+    min: list[Count]
+    opt: list[Count]
+    max: list[Count]
+
+    @model_validator(mode="after")
+    def _rises(self) -> "ShapeRange":
+        if not len(self.min) == len(self.opt) == len(self.max):
+            raise ValueError("min, opt and max must have the same number of dimensions")
+        if not all(low <= best <= high for low, best, high in zip(self.min, self.opt, self.max, strict=True)):
+            raise ValueError("every dimension must have min <= opt <= max")
+        return self
+
+
+def _fixed_shape(value: Any) -> Any:
+    return dict.fromkeys(("min", "opt", "max"), value) if isinstance(value, list) else value
+
+
+Batch = Annotated[
+    list[Count], BeforeValidator(listed, json_schema_input_type=Count | list[Count]), AfterValidator(_batch_range)
+]
+Shapes = Annotated[ShapeRange, BeforeValidator(_fixed_shape, json_schema_input_type=list[Count] | ShapeRange)]
+
+
+class Profile(Model):
+    batch: Batch | None = Field(None, description="One size, or [min, opt, max]. For inputs that `shapes` omits.")
+    shapes: dict[str, Shapes] = Field({}, description="By input name: one shape, or {min, opt, max}.")
+
+
+class Checks(Model):
+    samples: LocalPath | None = Field(None, description="A file or a folder of them. Default: seeded inputs.")
+    skip: Annotated[list[CheckName], BeforeValidator(listed, json_schema_input_type=CheckName | list[CheckName])] = (
+        Field([])
+    )
+    tolerance: float | None = Field(
+        None, gt=0, lt=1, description="Allowed error, as a share of an output's range. Default: by precision."
+    )
+
+
+def _switch(on: Any, off: Any) -> Any:
+    """Lets a section be written as `true` or `false`."""
+    words = {**dict.fromkeys(("true", "on", "yes"), on), **dict.fromkeys(("false", "off", "no"), off)}
+    return lambda value: words.get(str(value).lower(), value) if isinstance(value, str | bool) else value
+
+
+def _spell_out_labels(value: Any) -> Any:
+    return {"names": value} if isinstance(value, list) else {"file": spell_out_file(value)}
+
+
+class Labels(Model):
+    names: list[str] | None = None
+    file: File | None = None
+
+
+def _is_first_schema(number: int) -> int:
+    if number != 1:
+        raise ValueError(f"this build-engine reads schema 1, not {number}; correct it, or upgrade build-engine")
+    return number
+
+
+class Recipe(Model):
+    """A build-engine recipe."""
+
+    schema_: Annotated[int, AfterValidator(_is_first_schema)] = Field(alias="schema", json_schema_extra={"const": 1})
+    name: Name = Field(description="Bundles go to artifacts/NAME/TARGET.")
+    source: Source
+    labels: (
+        Annotated[Labels, BeforeValidator(_spell_out_labels, json_schema_input_type=str | list[str] | File)] | None
+    ) = Field(None, description="Class names: a list, or a file with one per line.")
+    image: Image = Field(default_factory=Image)
+    detect: Annotated[
+        Detect | None, BeforeValidator(_switch({}, None), json_schema_input_type=bool | Detect | None)
+    ] = None
+    precision: Precision = "fp32"
+    keep_fp32: Annotated[list[str], BeforeValidator(listed, json_schema_input_type=str | list[str])] = Field(
+        [], description="Node names or operator types that stay in FP32; * and ? are wildcards."
+    )
+    profiles: dict[Name, Profile] = Field({}, description="Default: the model's fixed shapes, batch 1.")
+    targets: Annotated[
+        list[TargetField],
+        Field(min_length=1),
+        BeforeValidator(listed, json_schema_input_type=TargetField | list[TargetField]),
+    ] = Field(default_factory=lambda: [TargetEntry(target="rtx")])
+    checks: Annotated[
+        Checks,
+        BeforeValidator(_switch({}, {"skip": list(get_args(CheckName))}), json_schema_input_type=bool | Checks),
+    ] = Field(default_factory=Checks, description="`false` skips them all.")

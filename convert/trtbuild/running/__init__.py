@@ -1,0 +1,1 @@
+"""`build-engine run`: inference on files."""

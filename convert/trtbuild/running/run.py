@@ -1,0 +1,105 @@
+"""Runs a bundle on pictures and arrays. The engine itself runs in a child process."""
+
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..board import cuda, manifest
+from ..board.child import run_job
+from ..board.detections import detections, limits_hit
+from ..board.errors import UsageError
+from ..board.verify import verify
+from .drawing import draw
+from .feeds import Feed, expand, read_feed
+
+Json = dict[str, Any]
+
+_DRAWN = ".detections.jpg"
+_SAVED = ".outputs.npz"
+_AT_ONCE = 256  # inputs on disk at a time
+
+
+@dataclass(frozen=True)
+class _Bundle:
+    content: Json
+
+    def names(self, mode: str) -> list[str]:
+        return [tensor["name"] for tensor in self.content["engine"]["tensors"] if tensor["mode"] == mode]
+
+    def label(self, category: int) -> str:
+        labels = self.content["model"]["labels"] or []
+        return str(labels[category]) if 0 <= category < len(labels) else f"class {category}"
+
+
+def run_files(
+    folder: Path, paths: Sequence[Path], out: Path, profile: str | None, progress: Callable[[str], None]
+) -> Iterator[Json]:
+    """One result per file. A detector's pictures go to `out` with their boxes drawn, and other outputs as .npz."""
+    folder = folder.parent if folder.name == manifest.ENGINE else folder
+    if error := verify(str(folder), allow_untrained=True).error():
+        raise error
+    bundle = _Bundle(manifest.read(str(folder)))
+    if out.resolve().is_relative_to(folder.resolve()):
+        raise UsageError(f"results would land inside the bundle {folder}", fix="choose another folder with --out")
+    files = [file for path in paths for file in expand(path, (_DRAWN, _SAVED))]
+    stems = _unique_stems(files)
+    for start in range(0, len(files), _AT_ONCE):
+        with tempfile.TemporaryDirectory(prefix="build-engine-") as scratch:
+            pairs, placements = [], []
+            for index, file in enumerate(files[start : start + _AT_ONCE]):
+                feed = read_feed(file, bundle.content, profile)
+                pairs.append((f"{scratch}/{index}-in.npz", f"{scratch}/{index}-out.npz"))
+                placements.append(Feed({}, feed.placement, feed.picture))
+                np.savez(pairs[-1][0], *(feed.arrays[name] for name in bundle.names("input")))
+            cuda.current_gpu()
+            request = {"bundle": str(folder), "profile": profile, "files": pairs}
+            run_job("trtbuild.board.runtime.jobs:infer_job", request, "the inference", progress)
+            out.mkdir(parents=True, exist_ok=True)
+            for index, ((_, written), feed) in enumerate(zip(pairs, placements, strict=True), start):
+                with np.load(written) as arrays:
+                    outputs = {name: arrays[f"arr_{n}"] for n, name in enumerate(bundle.names("output"))}
+                yield {"file": str(files[index]), **present(bundle.content, feed, outputs, out / stems[index])}
+
+
+def present(content: Json, feed: Feed, outputs: Json, stem: Path) -> Json:
+    bundle = _Bundle(content)
+    if content["model"]["detect"] and feed.placement and feed.picture:
+        found = [
+            {"class": category, "label": bundle.label(category), "score": score, "box": feed.placement.to_picture(box)}
+            for category, score, box in detections(outputs)
+        ]
+        written = stem.with_name(stem.name + _DRAWN)
+        draw(feed.picture(), found).save(written, quality=92)
+        return {"detections": found, "limits_hit": limits_hit(outputs), "written": str(written)}
+    written = stem.with_name(stem.name + _SAVED)
+    _save_arrays(written, outputs)
+    summary: Json = {"outputs": {name: list(value.shape) for name, value in outputs.items()}, "written": str(written)}
+    first = next(iter(outputs.values()))
+    if feed.placement and first.ndim == 2 and first.dtype.kind == "f":
+        best = np.argsort(-first[0])[:5].tolist()
+        summary["top"] = [{"class": n, "label": bundle.label(n), "score": float(first[0, n])} for n in best]
+    return summary
+
+
+def _unique_stems(files: Sequence[Path]) -> list[str]:
+    stems: dict[str, None] = {}
+    for file in files:
+        stem, count = file.stem, 1
+        while stem in stems:
+            count += 1
+            stem = f"{file.stem}-{count}"
+        stems[stem] = None
+    return list(stems)
+
+
+def _save_arrays(path: Path, arrays: Json) -> None:
+    """As numpy.savez, which cannot take an array named `file`."""
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, value in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, value)

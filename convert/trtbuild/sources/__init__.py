@@ -1,0 +1,1 @@
+"""One module per framework. Each turns a source into an ONNX file and the facts that later stages need."""

@@ -1,0 +1,29 @@
+"""Darknet cfg and weights to ONNX."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from ...graph import files
+from ...recipe.sources import DarknetSource
+from ..exported import MODEL, Exported
+from .convert import Converted, convert
+
+
+def _convert(source: DarknetSource, cfg: Path) -> Converted:
+    return convert(cfg, width=source.width, height=source.height, epsilon=source.batch_norm_epsilon)
+
+
+def write_untrained(source: DarknetSource, cfg: Path, path: Path) -> None:
+    _convert(source, cfg).weights.write_seeded(path)
+
+
+def export(source: DarknetSource, cfg: Path, weights: Path, folder: Path) -> Exported:
+    converted = _convert(source, cfg)
+    converted.weights.bind(weights)
+    files.save(converted.graph, folder / MODEL)
+    classes = {head.classes for head in converted.heads}
+    heads = [asdict(head) for head in converted.heads]
+    return Exported(
+        detector={"classes": classes.pop(), "heads": heads, "notes": converted.notes} if len(classes) == 1 else None,
+        resize="letterbox" if converted.letterbox else None,
+    )

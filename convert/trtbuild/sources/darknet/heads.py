@@ -1,0 +1,71 @@
+"""[yolo] and [region]: their input becomes an output of the graph, and their settings describe how to decode it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...graph.ops import BATCH
+from ...passes.yolo_decode import Head
+from .cfg import Section
+from .network import Feature, Network
+
+_UNTRAINED_BIAS = (-3.0, -2.0)  # so that an untrained detector finds tens of objects, not thousands
+
+
+def yolo(net: Network, section: Section) -> Feature:
+    anchors = _anchors(section)
+    mask = section.integers("mask") or list(range(len(anchors)))
+    if not all(0 <= index < len(anchors) for index in mask):
+        raise section.error(f"mask names an anchor outside 0 to {len(anchors) - 1}", "correct mask or num", "mask")
+    kind = section.text("nms_kind")
+    if kind not in (None, "default", "greedynms"):
+        note = f"the cfg asks for nms_kind={kind}; `detect` suppresses by plain IoU"
+        net.notes += [] if note in net.notes else [note]
+    head = Head(
+        name=f"head{len(net.heads)}",
+        anchors=[anchors[index] for index in mask],
+        classes=section.integer("classes", 20),
+        scale_x_y=section.number("scale_x_y", 1),
+        new_coords=section.flag("new_coords"),
+    )
+    return _finish(net, section, head)
+
+
+def region(net: Network, section: Section) -> Feature:
+    x = net.previous(section)
+    section.refuse("tree", "classfix", "background", "log", "sqrt")
+    if section.integer("coords", 4) != 4:
+        raise section.error("supports only coords=4", "use a network with plain boxes", "coords")
+    cell_width, cell_height = net.image.width / x.width, net.image.height / x.height
+    head = Head(
+        name=f"head{len(net.heads)}",
+        anchors=[(width * cell_width, height * cell_height) for width, height in _anchors(section)],
+        classes=section.integer("classes", 20),
+        softmax=section.flag("softmax"),
+    )
+    return _finish(net, section, head)
+
+
+def _anchors(section: Section) -> list[tuple[float, float]]:
+    count, numbers = section.integer("num", 1), section.numbers("anchors") or []
+    if len(numbers) < 2 * count:
+        message = f"num={count} needs {2 * count} numbers in anchors, and there are {len(numbers)}"
+        raise section.error(message, "give a width and a height for each anchor, on one line", "anchors")
+    return list(zip(numbers[0 : 2 * count : 2], numbers[1 : 2 * count : 2], strict=True))
+
+
+def _finish(net: Network, section: Section, head: Head) -> Feature:
+    x = net.previous(section)
+    needed = len(head.anchors) * (5 + head.classes)
+    if x.channels != needed:
+        raise section.error(
+            f"needs {len(head.anchors)} anchors x (5 + {head.classes} classes) = {needed} channels, not {x.channels}",
+            f"set filters={needed} in the layer before it, or correct classes",
+            "classes",
+        )
+    for block in net.weights.blocks[-5:]:
+        if block.layer == len(net.layers) - 1 and block.role == "biases":
+            block.seeded = _UNTRAINED_BIAS
+    net.ops.output(x.tensor, head.name, np.float32, [BATCH, x.channels, x.height, x.width])
+    net.heads.append(head)
+    return replace(x, is_head=True)

@@ -1,0 +1,16 @@
+"""What every source gives back."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+MODEL = "model.onnx"
+
+
+@dataclass(frozen=True)
+class Exported:
+    """Facts about the model that its ONNX file does not hold."""
+
+    detector: dict[str, Any] | None = None  # for `passes.detect`; None if the outputs are not a known detector's
+    resize: str | None = None  # how the model was trained to see pictures
+    labels: list[str] | None = None
+    warnings: list[str] = field(default_factory=list)
