@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..board.text import read_text
 from ..recipe.fields import File, WeightsFile
@@ -13,6 +14,9 @@ from .digests import Hashed, code_digest, versions
 from .fetch import Unfetchable
 from .model import Model, describe
 
+if TYPE_CHECKING:
+    from ..checks.samples import Feed
+
 _UNTRAINED = "untrained.weights"
 
 
@@ -23,6 +27,7 @@ class Export:
     labels: list[str] | None
     untrained: bool
     inputs: Json  # for the manifest: origin, size and digest of each file that went in
+    source_key: Json | None = None  # identifies the original model and its framework; None if there is none to run
 
 
 def export(context: Context) -> Export:
@@ -44,6 +49,14 @@ def export(context: Context) -> Export:
         names = [line.strip() for line in read_text(str(files["labels"].path), "a list of labels").rstrip().split("\n")]
     inputs = {role: {"origin": origins[role], "size": file.size, "sha256": file.sha256} for role, file in files.items()}
     return Export(model, facts, names, untrained, inputs)
+
+
+def source_outputs(context: Context, export: Export, feeds: "list[Feed]") -> "list[Feed] | None":
+    """What the original model gives in its own framework, by the exported model's tensor names.
+
+    None for Darknet and ONNX, which have no framework to ask.
+    """
+    return None
 
 
 def _fetch(context: Context, wanted: dict[str, File]) -> dict[str, Hashed]:

@@ -12,5 +12,6 @@ class Exported:
 
     detector: dict[str, Any] | None = None  # for `passes.detect`; None if the outputs are not a known detector's
     resize: str | None = None  # how the model was trained to see pictures
+    image: dict[str, Any] | None = None  # its own `scale`, `mean`, `std` and `resize`, those that are known
     labels: list[str] | None = None
     warnings: list[str] = field(default_factory=list)
