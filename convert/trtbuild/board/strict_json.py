@@ -1,6 +1,7 @@
 """Parses JSON from a file that may be damaged. Whatever is wrong with it is a ValueError."""
 
 import json
+import math
 from typing import Any, Dict, Iterable, Tuple
 
 
@@ -14,19 +15,20 @@ def unique_keys(pairs: Iterable[Tuple[str, Any]]) -> Dict[str, Any]:
     return result
 
 
-def _no_constant(word: str) -> None:
-    raise ValueError(f"{word} is not JSON")
+def _finite(word: str) -> float:
+    if not math.isfinite(float(word)):
+        raise ValueError(f"{word[:20]} is not a finite number")
+    return float(word)
 
 
 def parse_object(data: bytes, numbers_as_text: bool = False) -> Dict[str, Any]:
-    number = str if numbers_as_text else None
     try:
         value = json.loads(
             data.decode("utf-8"),
             object_pairs_hook=unique_keys,
-            parse_constant=_no_constant,
-            parse_float=number,
-            parse_int=number,
+            parse_constant=_finite,
+            parse_float=str if numbers_as_text else _finite,
+            parse_int=str if numbers_as_text else int,
         )
     except RecursionError:
         value = None

@@ -31,7 +31,7 @@ def as_text(value: Any) -> str:
 
 def _name(value: Any) -> str:
     if not re.fullmatch(_NAME, as_text(value)):
-        raise UsageError(f"'{value}' cannot name a folder", fix="use letters, digits, '.', '_' and '-'")
+        raise UsageError(f"'{value}' cannot name a folder", fix="use ASCII letters, digits, '.', '_' and '-'")
     return as_text(value)
 
 
@@ -90,7 +90,7 @@ def _parse_yaml(path: str, text: str) -> Any:
 
     class Loader(yaml.BaseLoader):  # it has no numbers, so 10.10 stays 10.10
         def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-            return unique_keys((str(key), value) for key, value in self.construct_pairs(node, deep))
+            return unique_keys((as_text(key), value) for key, value in self.construct_pairs(node, deep))
 
     try:
         return yaml.load(text, Loader)
@@ -113,18 +113,19 @@ def _parse(path: str) -> Dict[str, Any]:
 
 def read_target(path: str) -> Target:
     parsers = _parsers()
-    values = {}
+    values: Dict[str, Any] = {}
     for key, value in _parse(path).items():
         if key not in parsers:
             raise UsageError(f"{path}: unknown key '{key}'{did_you_mean(key, parsers)}", [("keys", ", ".join(parsers))])
         if value in (None, "", "~", "null", "Null", "NULL"):
+            values[key] = Target._field_defaults.get(key)  # a blank in a template must not fall back on the preset
             continue
         try:
             values[key] = parsers[key](value)
         except UsageError as error:
             raise UsageError(f"{path}: {key}: {error.message}", fix=error.fix) from error
-    values.setdefault("name", safe_name(os.path.splitext(os.path.basename(path))[0]))
-    base = presets()[values["preset"]] if "preset" in values else Target("")
+    values["name"] = values.get("name") or safe_name(os.path.splitext(os.path.basename(path))[0])
+    base = presets()[values["preset"]] if values.get("preset") else Target("")
     target = base._replace(**values)
     if not (target.flavor or target.tensorrt or target.compute_capabilities):
         raise UsageError(f"{path} says nothing about a target", fix="state tensorrt and compute_capabilities")

@@ -6,7 +6,7 @@ from ..check import FAIL, PASS, SKIPPED, UNKNOWN, Check
 from ..plan import Inspection
 from ..plan.container import ENGINE, WEIGHTS
 from ..plan.inspection import product
-from ..targets import Target
+from ..targets import Target, preset_names
 from ..trt import RTX
 from ..versions import RTX_GPUS, agree, parts
 
@@ -18,6 +18,7 @@ _DISPUTED_STEP = (9, 10)
 _MAJOR_STEPS = {(8, 10), _DISPUTED_STEP, (10, 11)}  # that a version-compatible plan may take
 _VOLTA = (7, 0)
 _AMPERE = (8, 0)
+_BOARDS = ("drive", "jetson")
 _TEGRA = ("5.3", "6.2", "7.2", "8.7", "10.1", "11.0")
 
 
@@ -59,8 +60,9 @@ def check_compatibility(plan: Inspection, origin: Origin, target: Optional[Targe
 def _rebuild(target: Target) -> str:
     if not target.flavor:
         return "rebuild it with the target's TensorRT, for the target's GPU"
-    where = {"drive": "build on the board", "jetson": "build on the board"}.get(target.family or "", "rebuild it")
-    return f"{where}: build-engine RECIPE --target {target.name if target.preset else 'TARGET_FILE'}"
+    where = "build on the board" if target.family in _BOARDS else "rebuild it"
+    is_preset = target.preset and target.name in preset_names()
+    return f"{where}: build-engine RECIPE --target {target.name if is_preset else 'TARGET_FILE'}"
 
 
 def _not_stated(check: str, actual: str, what: str, option: str, target: Target) -> Check:
@@ -155,7 +157,7 @@ def _check_gpu(plan: Inspection, origin: Origin, target: Target) -> Check:
 
 def _judge_standard(plan: Inspection, origin: Origin, target: Target, result: Callable[..., Check]) -> Check:
     gpus, built = target.compute_capabilities, plan.compute_capabilities or ()
-    is_board = target.family in ("drive", "jetson") or bool(set(gpus) & set(_TEGRA))
+    is_board = target.family in _BOARDS or bool(set(gpus) & set(_TEGRA))
     is_marked = plan.header is not None and bool(plan.header.hardware_level)
     if is_board and (origin.hardware_compatibility or is_marked):
         status = FAIL if origin.hardware_compatibility else UNKNOWN
