@@ -91,6 +91,11 @@ def test_with_the_key_anything_else_fails(signed, change):
     assert obstacles(trtbuild.verify(signed, key="release.pub")) == {"signature": "fail"}
 
 
+def test_a_key_may_come_through_a_pipe(signed):
+    with subprocess.Popen(["cat", "release.pub"], stdout=subprocess.PIPE) as cat:
+        assert trtbuild.verify(signed, key=f"/dev/fd/{cat.stdout.fileno()}")
+
+
 def test_a_bare_plan_is_unsigned(signed):
     assert obstacles(trtbuild.verify(write(container_plan()), key="release.pub")) == {"signature": "fail"}
 

@@ -59,7 +59,10 @@ def load_key(path: str, *, private: bool) -> Any:
     if f"{other.upper()} KEY-----" in text and f"{what.upper()} KEY-----" not in text:
         raise UsageError(f"{path} is a {other} key, and the {what} one is needed", fix=fix)
     if private and "ENCRYPTED" in text:
-        raise UsageError(f"{path} is encrypted", fix="decrypt it on the way in: --key <(openssl pkey -in FILE)")
+        raise UsageError(
+            f"{path} is encrypted",
+            fix="decrypt it on the way in: build-engine sign BUNDLE --key <(openssl pkey -in FILE)",
+        )
     serialization, ec, ed25519 = map(primitive, ("serialization", "asymmetric.ec", "asymmetric.ed25519"))
     unsupported = UnavailableError(f"{path} is neither an Ed25519 nor an ECDSA P-256 key", fix=fix)
     try:

@@ -1,12 +1,12 @@
 """Deserializes an engine. TensorRT aborts on bad input, so this runs only in a child process."""
 
 import ctypes
-import re
 from typing import Any, List, Sequence
 
 from . import cuda
 from .child import Json, Progress
 from .errors import Error, UnavailableError
+from .probe import loaded_version
 from .trt import Library
 from .versions import agree
 
@@ -39,11 +39,10 @@ def job(request: Json, _progress: Progress) -> Json:
     """A refusal says something about the file only on a machine that it was built for. Elsewhere it is undecided."""
     gpu = cuda.current_gpu()  # with no GPU, TensorRT crashes on good and bad files alike
     library = Library(request["flavor"])
-    here = f"{library.flavor} {library.version} on {gpu.name} ({gpu.compute_capability})"
-    number = re.match(r"[0-9]+(\.[0-9]+)*", library.version)
-    is_same_version = number is not None and agree(number.group(), request["version"])
+    version = loaded_version(library)
+    here = f"{library.flavor} {version} on {gpu.name} ({gpu.compute_capability})"
     elsewhere = UnavailableError(f"it cannot be tried with {here}", fix="run `verify --load` on the target")
-    if not is_same_version and not request["version_compatible"]:
+    if not agree(version, request["version"]) and not request["version_compatible"]:
         raise elsewhere
     try:
         loaded = deserialize(library, request["path"], request["plugins"], request["version_compatible"])

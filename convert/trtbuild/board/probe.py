@@ -73,11 +73,19 @@ def python_job(request: Json, _progress: Progress) -> Json:
         library = Library(request["flavor"])
     except UnavailableError:
         return {"found": []}
+    return {"found": _in_python(library)}
+
+
+def loaded_version(library: Library) -> str:
+    """The version of the library behind imported bindings, whose own often lacks the build number."""
+    return _in_python(library)[0].version
+
+
+def _in_python(library: Library) -> List[Installation]:
     number = re.match(r"[0-9]+(\.[0-9]+){0,3}", library.version)
     if number is None:
         raise Error(f"{library.api.__file__} gives its version as '{library.version}'", fix="reinstall TensorRT")
-    bindings = Installation(_BINDINGS, number.group(), library.api.__file__)
-    return {"found": [*_loaded(request["flavor"], "loaded by Python"), bindings]}
+    return [*_loaded(library.flavor, "loaded by Python"), Installation(_BINDINGS, number.group(), library.api.__file__)]
 
 
 def system_job(request: Json, _progress: Progress) -> Json:

@@ -53,6 +53,11 @@ def test_what_the_child_meets_becomes_a_check(orin, options, status, words):
     assert words in check(result, "load").detail
 
 
+def test_the_library_behind_the_bindings_decides_whether_this_is_the_target(orin):
+    orin(library=machine.nvinfer("wheel", "8.6.13.4"))
+    assert "cannot be tried with tensorrt 8.6.13.4" in check(trtbuild.verify(make_bundle(), load=True), "load").detail
+
+
 def test_a_refusal_on_another_gpu_says_nothing_about_the_file(orin):
     orin(load="return None")
     assert trtbuild.verify(write(container_plan(gpu="8.9")), load=True).verdict == "unknown"

@@ -7,14 +7,14 @@ from .. import manifest
 from ..check import PASS, Check, from_error
 from ..errors import Error, UnavailableError, UsageError
 from ..files import open_regular
-from ..trt import RTX
+from ..trt import RTX, STANDARD
 from .header import Header
 from .locate import Located, locate
 from .size import check_size
 from .window import Window
 
-# Seen on plans from discrete GPUs and from Jetson Orin. NVIDIA documents neither.
-_PLATFORMS = {b"rtrt": "linux-x86_64", b"utrt": "linux-aarch64"}
+# Seen on plans from discrete GPUs, from Jetson Orin and from TensorRT-RTX. NVIDIA documents none of them.
+_PLATFORMS = {(STANDARD, b"rtrt"): "linux-x86_64", (STANDARD, b"utrt"): "linux-aarch64", (RTX, b"vtrt"): "any"}
 
 
 class Inspection(NamedTuple):
@@ -87,7 +87,7 @@ def _describe(path: str, size: int, found: Located) -> Inspection:
         header.flavor,
         header.version,
         header.compute_capabilities,
-        _PLATFORMS.get(header.platform_tag or b""),
+        _PLATFORMS.get((header.flavor, header.platform_tag or b"")),
         header.declared_size,
         found.wrapper,
         found.window.start,

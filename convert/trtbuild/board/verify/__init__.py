@@ -1,9 +1,8 @@
 """Decides whether a plan or a bundle is whole and will load on a target, with no GPU and no TensorRT."""
 
-import contextlib
 from typing import List, NamedTuple, Optional, Tuple
 
-from .. import dsse, manifest
+from .. import manifest
 from ..check import PASS, SKIPPED, Check, from_error
 from ..errors import Error, UnavailableError
 from ..plan.inspection import Inspection, inspect_file
@@ -14,7 +13,7 @@ from .integrity import check_integrity
 from .plugins import check_plugins
 from .record import check_header, check_weights, recorded_checks
 from .result import Verification
-from .signature import check_signature, subjects, unsigned
+from .signature import Key, check_signature, read_key, subjects, unsigned
 from .symptoms import with_symptom
 
 __all__ = ["Check", "Verification", "verify"]
@@ -37,12 +36,14 @@ def verify(
     load: bool = False,
 ) -> Verification:
     """Whatever is wrong with the file is in the result. Only a wrong `path` or `key` raises, a UsageError."""
-    if key is not None:
-        with contextlib.suppress(UnavailableError):  # the signature check reports that
-            dsse.load_key(key, private=False)
+    signer = None if key is None else read_key(key)
     target = with_installed_version(target) if target else None
     folder = manifest.bundle_of(path)
-    found = _verify_plan(path, target, key) if folder is None else _verify_bundle(folder, target, key, allow_untrained)
+    found = (
+        _verify_plan(path, target, signer)
+        if folder is None
+        else _verify_bundle(folder, target, signer, allow_untrained)
+    )
     if load and found.plan and Verification(path, target, tuple(found.checks), strict):
         from .trial import check_load  # starting a process costs imports that nothing else here needs
 
@@ -64,7 +65,7 @@ def _check_engine(path: str, origin: Origin, target: Optional[Target]) -> _Findi
     return _Findings([with_symptom(check, plan, target) for check in checks], plan if plan.header else None, origin)
 
 
-def _verify_plan(path: str, target: Optional[Target], key: Optional[str]) -> _Findings:
+def _verify_plan(path: str, target: Optional[Target], key: Optional[Key]) -> _Findings:
     found = _check_engine(path, Origin(), target)
     if found.plan:
         has_crc = any(check.id == "crc" for check in found.checks)
@@ -75,7 +76,7 @@ def _verify_plan(path: str, target: Optional[Target], key: Optional[str]) -> _Fi
     return found
 
 
-def _verify_bundle(folder: str, target: Optional[Target], key: Optional[str], allow_untrained: bool) -> _Findings:
+def _verify_bundle(folder: str, target: Optional[Target], key: Optional[Key], allow_untrained: bool) -> _Findings:
     try:
         content, digest = manifest.read_with_digest(folder)
     except Error as error:

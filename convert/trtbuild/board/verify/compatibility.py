@@ -180,7 +180,7 @@ def _check_platform(plan: Inspection, origin: Origin, target: Target) -> Check:
     tag = plan.header.platform_tag if plan.header else None
     recorded = "-".join(filter(None, (origin.os, origin.arch))) or None
     built = recorded or plan.platform
-    if plan.flavor == RTX and tag == b"vtrt":
+    if plan.platform == "any":
         return Check("platform", PASS, "a TensorRT-RTX plan is not tied to a platform", wanted, "any")
     if wanted is None:
         return Check("platform", SKIPPED, "the target does not state its platform", None, built, PROBE)

@@ -1,9 +1,9 @@
 """Was this very bundle signed, and by the holder of this key?"""
 
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, List, NamedTuple, Optional
 
 from .. import dsse
-from ..check import FAIL, PASS, SKIPPED, UNKNOWN, Check
+from ..check import FAIL, PASS, SKIPPED, UNKNOWN, Check, from_error
 from ..errors import UnavailableError
 from ..files import open_regular
 from ..manifest import MANIFEST, SIGNATURE
@@ -17,6 +17,21 @@ _LIMIT = 8 << 20
 _FIX = "get the bundle again from whoever holds the key; if that is you: build-engine sign BUNDLE --key KEY"
 
 
+class Key(NamedTuple):
+    """A public key, read once since it may come through a pipe, or the reason why it cannot be used here."""
+
+    path: str
+    public: Any = None
+    error: Optional[UnavailableError] = None
+
+
+def read_key(path: str) -> Key:
+    try:
+        return Key(path, dsse.load_key(path, private=False))
+    except UnavailableError as error:
+        return Key(path, error=error)
+
+
 def subjects(manifest: Dict[str, Any], manifest_digest: str) -> List[Dict[str, Any]]:
     """What a signature covers: the manifest and every file that it lists."""
     digests = {MANIFEST: manifest_digest, **{name: file["sha256"] for name, file in manifest["files"].items()}}
@@ -27,7 +42,7 @@ def unsigned(why: str) -> Check:
     return Check("signature", FAIL, f"it is not signed: {why}", "signed", "unsigned", _FIX)
 
 
-def check_signature(path: Optional[str], covered: List[Dict[str, Any]], key: Optional[str]) -> Check:
+def check_signature(path: Optional[str], covered: List[Dict[str, Any]], key: Optional[Key]) -> Check:
     """`path` is the envelope, if there is one. Without a key it can only be shown to be damaged or stale."""
     if path is None:
         return unsigned(f"there is no {SIGNATURE}")
@@ -48,12 +63,10 @@ def check_signature(path: Optional[str], covered: List[Dict[str, Any]], key: Opt
         return Check("signature", FAIL, detail, "signed", "edited", _FIX)
     if key is None:
         return Check("signature", SKIPPED, "there is one, and no key to check it with", fix="give --key")
-    try:
-        public_key = dsse.load_key(key, private=False)
-    except UnavailableError as error:
-        return Check("signature", UNKNOWN, error.message, fix=error.fix)
-    expected = f"signed by key {dsse.key_id(public_key)[:16]}"
-    if dsse.is_signed_by(envelope, public_key):
+    if key.error:
+        return from_error("signature", key.error)
+    expected = f"signed by key {dsse.key_id(key.public)[:16]}"
+    if dsse.is_signed_by(envelope, key.public):
         return Check("signature", PASS, expected, expected, expected)
-    detail = f"not signed by {key}: it was signed with another key, or the signature was altered"
+    detail = f"not signed by {key.path}: it was signed with another key, or the signature was altered"
     return Check("signature", FAIL, detail, expected, "another signature", _FIX)
