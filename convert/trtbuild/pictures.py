@@ -12,22 +12,48 @@ from PIL import Image, ImageOps
 from .board.errors import UsageError
 
 SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".ppm", ".pgm", ".tif", ".tiff", ".webp")
-_LETTERBOX_GREY = 127.5
+
+Taps = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]
 
 
 @dataclass(frozen=True)
 class Placement:
-    """Where the picture lies in the input: input = picture * scale + offset, for x and y."""
+    """Where a picture lies in the input: input = picture * scale + offset. Every pair is (x, y)."""
 
-    scale: tuple[float, float]
-    offset: tuple[int, int]
     size: tuple[int, int]  # of the picture
+    resized: tuple[int, int]
+    canvas: tuple[int, int]  # the input's size
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        return self.resized[0] / self.size[0], self.resized[1] / self.size[1]
+
+    @property
+    def offset(self) -> tuple[int, int]:
+        return int((self.canvas[0] - self.resized[0]) / 2), int((self.canvas[1] - self.resized[1]) / 2)
+
+    def taps(self, axis: int) -> Taps:
+        """For each visible column (0) or row (1): the two of the picture that it blends, and the second's weight.
+
+        That is bilinear with no smoothing, as in OpenCV. Pillow smooths when it shrinks, which moves scores.
+        """
+        visible = np.arange(self.resized[axis])[max(-self.offset[axis], 0) :][: self.canvas[axis]]
+        position = np.clip((visible + 0.5) / self.scale[axis] - 0.5, 0, self.size[axis] - 1)
+        first = position.astype(int)
+        return first, np.minimum(first + 1, self.size[axis] - 1), position - first
 
     def to_picture(self, box: Sequence[float]) -> list[float]:
         return [
             min(max((value - self.offset[i % 2]) / self.scale[i % 2], 0.0), float(self.size[i % 2]))
             for i, value in enumerate(box)
         ]
+
+
+def fit(size: tuple[int, int], canvas: tuple[int, int], mode: str) -> Placement:
+    if mode == "stretch":
+        return Placement(size, canvas, canvas)
+    factor = (min if mode == "letterbox" else max)(canvas[0] / size[0], canvas[1] / size[1])
+    return Placement(size, (max(1, round(size[0] * factor)), max(1, round(size[1] * factor))), canvas)
 
 
 def open_picture(path: Path) -> Image.Image:
@@ -58,7 +84,12 @@ def to_input(
     assert axis is not None
     height, width = shape[2:] if axis == 1 else shape[1:3]
     pixels = np.asarray(picture if shape[axis] == 3 else picture.convert("L"), np.float32)
-    values, placement = _place(pixels.reshape(picture.height, picture.width, -1), width, height, settings["resize"])
+    placement = fit(picture.size, (width, height), settings["resize"])
+    pixels = _resample(pixels.reshape(picture.height, picture.width, -1), 0, placement.taps(1))
+    pixels = _resample(pixels, 1, placement.taps(0))
+    values = np.full((height, width, shape[axis]), settings["fill"], np.float32)
+    left, top = (max(offset, 0) for offset in placement.offset)
+    values[top : top + pixels.shape[0], left : left + pixels.shape[1]] = pixels
     values = values[..., ::-1] if settings["channels"] == "bgr" else values
     if np.dtype(dtype).kind == "f":
         mean, std = (np.array(settings[key][: shape[axis]], np.float32) for key in ("mean", "std"))
@@ -68,28 +99,10 @@ def to_input(
     return np.ascontiguousarray((values.transpose(2, 0, 1) if axis == 1 else values)[None], dtype), placement
 
 
-def _place(pixels: NDArray[Any], width: int, height: int, mode: str) -> tuple[NDArray[Any], Placement]:
-    rows, columns = pixels.shape[:2]
-    size = (width, height)
-    if mode != "stretch":
-        factor = (min if mode == "letterbox" else max)(width / columns, height / rows)
-        size = (max(1, round(columns * factor)), max(1, round(rows * factor)))
-    left, top = int((width - size[0]) / 2), int((height - size[1]) / 2)
-    resized = _resample(_resample(pixels, 0, size[1], -top, height), 1, size[0], -left, width)
-    canvas = np.full((height, width, pixels.shape[2]), _LETTERBOX_GREY, np.float32)
-    canvas[max(top, 0) :, max(left, 0) :][: resized.shape[0], : resized.shape[1]] = resized
-    return canvas, Placement((size[0] / columns, size[1] / rows), (left, top), (columns, rows))
-
-
-def _resample(pixels: NDArray[Any], axis: int, size: int, start: int, most: int) -> NDArray[Any]:
-    """Bilinear with no smoothing, as detectors are trained. Pillow's smooths when it shrinks, which moves scores."""
-    extent = pixels.shape[axis]
-    position = np.clip((np.arange(size)[max(start, 0) :][:most] + 0.5) * extent / size - 0.5, 0, extent - 1)
-    low = position.astype(int)
-    weight = (position - low).astype(np.float32).reshape(-1, *[1] * (2 - axis))
-    return np.asarray(
-        pixels.take(low, axis) * (1 - weight) + pixels.take(np.minimum(low + 1, extent - 1), axis) * weight
-    )
+def _resample(pixels: NDArray[Any], axis: int, taps: Taps) -> NDArray[Any]:
+    first, second, weight = taps
+    weight = weight.astype(np.float32).reshape(-1, *[1] * (2 - axis))
+    return np.asarray(pixels.take(first, axis) * (1 - weight) + pixels.take(second, axis) * weight)
 
 
 def seeded_picture(random: np.random.Generator) -> Image.Image:

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
-from .. import pictures
+from .. import frames, pictures
 from ..board.errors import UsageError
 from ..graph.constants import Array
 from ..recipe.profiles import show_shape
@@ -33,6 +34,7 @@ class Samples:
     outputs: Signature
     files: Sequence[Path]
     image: Mapping[str, Any]
+    camera: frames.Camera | None = None
 
     @property
     def batched(self) -> list[str]:
@@ -88,24 +90,28 @@ class Samples:
         feed = {}
         for tensor in self.inputs:
             shape, dtype = self._row_shape(tensor["name"], shapes), np.dtype(tensor["dtype"])
-            if pictures.channel_axis(shape) and (dtype.kind == "f" or dtype == np.uint8):
-                value = pictures.to_input(pictures.seeded_picture(random), shape, dtype.name, self.image)[0]
+            if self.camera or (pictures.channel_axis(shape) and (dtype.kind == "f" or dtype == np.uint8)):
+                value = self._from_picture(pictures.seeded_picture(random), shape, dtype.name)
             elif dtype.kind == "f":
                 value = random.random(shape).astype(dtype)
             else:  # 0 and 1 are valid as token ids, masks and segment ids alike; a mask must let something through
                 value = random.integers(0, 256 if dtype == np.uint8 else 2, shape).astype(dtype)
                 if value.ndim > 1 and shape[-1] > 1:
-                    value[..., 0] = 1
+                    np.moveaxis(value, -1, 0)[0].fill(1)
             feed[tensor["name"]] = np.asarray(value)
         return Sample(f"seeded sample {index + 1}", feed)
+
+    def _from_picture(self, picture: Image.Image, shape: Sequence[int], dtype: str) -> Array:
+        if self.camera:
+            return frames.encode(picture, self.camera)[None]
+        return pictures.to_input(picture, shape, dtype, self.image)[0]
 
     def _read(self, path: Path, shapes: Shapes) -> Iterator[Sample]:
         if path.suffix.lower() in pictures.SUFFIXES:
             name, dtype = self.inputs[0]["name"], self.inputs[0]["dtype"]
-            if len(self.inputs) > 1 or not pictures.channel_axis(shapes[name]):
+            if len(self.inputs) > 1 or not (self.camera or pictures.channel_axis(shapes[name])):
                 raise self._misfit(path, "it is a picture, and the model does not take just one picture")
-            row = pictures.to_input(pictures.open_picture(path), shapes[name], dtype, self.image)[0]
-            yield Sample(path.name, {name: row})
+            yield Sample(path.name, {name: self._from_picture(pictures.open_picture(path), shapes[name], dtype)})
             return
         for number, arrays in enumerate(read_arrays(path, self.inputs[0]["name"])):
             feed = {tensor["name"]: self._conform(path, arrays, tensor) for tensor in self.inputs}

@@ -1,6 +1,7 @@
 """Constants whose values are made on demand and not kept, so that a pass holds one weight at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -61,3 +62,24 @@ def set_aside(graph: gs.Graph) -> dict[str, gs.Constant]:
 
 def _holding(values: Array) -> Callable[[], Array]:
     return lambda: values
+
+
+def become(tensor: gs.Tensor, constant: gs.Constant) -> None:
+    """Makes `tensor` a constant with these values, without reading them."""
+    tensor.inputs.clear()
+    tensor.to_constant(_Deferred(constant.shape, constant.dtype, lambda: peek(constant)))
+
+
+@contextmanager
+def as_inputs(graph: gs.Graph) -> Iterator[None]:
+    """Large constants pose as inputs meanwhile, for tools that would otherwise load every one of them."""
+    large = {name: (tensor, tensor._values) for name, tensor in set_aside(graph).items()}
+    for tensor, values in large.values():
+        graph.inputs.append(tensor.to_variable(values.dtype, list(values.shape)))
+    try:
+        yield
+    finally:
+        tensors = graph.tensors()
+        graph.inputs = [tensor for tensor in graph.inputs if tensor.name not in large]
+        for name in large.keys() & tensors.keys():
+            tensors[name].to_constant(large[name][1])

@@ -4,12 +4,15 @@ import hashlib
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx_graphsurgeon as gs
 import onnxruntime
 
 from ..board.errors import Error
+from ..plugin_ops import ReferenceSession
+from ..plugin_ops.nodes import DOMAIN
 from . import files, types
 from .constants import Array
 from .ops import Ops
@@ -44,7 +47,7 @@ class Session:
         with tempfile.TemporaryDirectory(prefix="build-engine-") as folder:
             files.save(graph, Path(folder, "model.onnx"))
             try:
-                self._session = onnxruntime.InferenceSession(f"{folder}/model.onnx", options, ["CPUExecutionProvider"])
+                self._session = _open(f"{folder}/model.onnx", options, any(n.domain == DOMAIN for n in graph.nodes))
             except Exception as error:  # its exceptions share no other base
                 raise CannotRun(
                     "ONNX Runtime cannot load the model",
@@ -71,8 +74,14 @@ class Session:
             raise Error(
                 "the model cannot run on inputs that the recipe allows",
                 [("inputs", shapes), ("cause", _cause(error))],
-                "correct the profile or the samples, or export the model with those dimensions dynamic",
+                "narrow the profile, or export the model with those sizes dynamic; `passes: [free_batch]` frees a Reshape",
             ) from error
+
+
+def _open(path: str, options: onnxruntime.SessionOptions, has_our_plugins: bool) -> Any:
+    if has_our_plugins:
+        return ReferenceSession(path, options)
+    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
 def _cause(error: Exception) -> str:

@@ -8,6 +8,8 @@ import onnx_graphsurgeon as gs
 from ..board.errors import UsageError
 from .files import to_skeleton
 
+INVALID = (onnx.shape_inference.InferenceError, onnx.checker.ValidationError)
+
 Signature = list[dict[str, Any]]  # name, dtype and shape of each tensor; -1 is a dynamic dimension, None no shape
 
 
@@ -30,7 +32,7 @@ def infer(graph: gs.Graph) -> None:
     """Fills in `dtype` and `shape` of every tensor for which ONNX can tell them."""
     try:
         model = onnx.shape_inference.infer_shapes(hollow(to_skeleton(graph)[0]), data_prop=True)
-    except onnx.shape_inference.InferenceError as error:
+    except INVALID as error:
         raise UsageError("the model is not valid ONNX", [("cause", str(error).strip())], "export it again") from error
     tensors = graph.tensors()
     for value in [*model.graph.value_info, *model.graph.output]:
@@ -57,3 +59,13 @@ def _describe(value: onnx.ValueInfoProto) -> dict[str, Any]:
         )
     shape = [d.dim_value if d.dim_value > 0 else -1 for d in kind.shape.dim] if kind.HasField("shape") else None
     return {"name": value.name, "dtype": onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type).name, "shape": shape}
+
+
+def forget_shapes(graph: gs.Graph) -> None:
+    """After an input's shape has changed, those recorded further on are stale."""
+    for node in graph.nodes:
+        for tensor in node.outputs:
+            if onnx.defs.has(node.op):
+                tensor.shape = None
+            elif tensor.shape and graph.inputs and graph.inputs[0].shape:  # nothing else knows a plugin's shapes
+                tensor.shape = [graph.inputs[0].shape[0], *tensor.shape[1:]]

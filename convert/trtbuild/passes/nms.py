@@ -25,17 +25,14 @@ def add_nms(
     size = min(detect.candidate_limit, count * classes)
     boxes, scores, labels, overflow = _candidates(ops, boxes, scores, count, classes, size, detect.score)
 
-    valid = ops.reshape(_above(ops, scores, detect.score), 1, size)
-    suppresses = _suppression_matrix(ops, boxes, labels, size, detect.iou)
-    keep = before = valid
-    for _ in range(min(detect.rounds, size)):
-        before, keep = keep, ops("Relu", ops("Sub", valid, ops("MatMul", keep, suppresses)))
-    unsettled = ops.reduce("ReduceMax", ops("Abs", ops("Sub", keep, before)), [2])
+    valid = ops.reshape(above(ops, scores, detect.score), 1, size)
+    suppresses = suppression_matrix(ops, boxes, labels, size, detect.iou)
+    keep, unsettled = settle(ops, valid, suppresses, min(detect.rounds, size))
     limits = ops("Mul", unsettled, float(ROUNDS_HIT))
     if overflow is not None:
         limits = ops("Add", limits, ops("Mul", overflow, float(CANDIDATES_HIT)))
 
-    ranks, order = _top(ops, ops("Mul", ops.reshape(keep, size), np.arange(size, 0, -1)[None]), limit)
+    ranks, order = top(ops, ops("Mul", ops.reshape(keep, size), np.arange(size, 0, -1)[None]), limit)
     used = ops("Greater", ranks, 0.0)
     found = ops.reduce("ReduceSum", ops.cast(used, np.float32), [1], keep=True)
     boxes = ops("Where", ops.reshape(used, limit, 1), _rows(ops, boxes, order, limit, 4), 0.0)
@@ -57,11 +54,11 @@ def _candidates(
     pairs = min(size + 1, count * classes)
     # The n best pairs all belong to the n boxes with the best single scores, so only those boxes' classes are sorted.
     shortlist = min(pairs, count)
-    _, best = _top(ops, ops.reduce("ReduceMax", scores, [2]), shortlist)
-    scores, flat = _top(ops, ops.reshape(_rows(ops, scores, best, shortlist, classes), shortlist * classes), pairs)
+    _, best = top(ops, ops.reduce("ReduceMax", scores, [2]), shortlist)
+    scores, flat = top(ops, ops.reshape(_rows(ops, scores, best, shortlist, classes), shortlist * classes), pairs)
     overflow = None
     if pairs > size:
-        overflow = _above(ops, ops.slice(scores, 1, size, pairs), threshold)
+        overflow = above(ops, ops.slice(scores, 1, size, pairs), threshold)
         scores, flat = ops.slice(scores, 1, 0, size), ops.slice(flat, 1, 0, size)
     width = ops.constant(classes, np.int32)
     row = ops("Div", flat, width)
@@ -69,28 +66,36 @@ def _candidates(
     return _rows(ops, boxes, ops("GatherElements", best, row, axis=1), size, 4), scores, labels, overflow
 
 
-def _suppression_matrix(ops: Ops, boxes: gs.Variable, labels: gs.Variable, size: int, iou: float) -> gs.Variable:
+def suppression_matrix(ops: Ops, boxes: gs.Variable, labels: gs.Variable | None, size: int, iou: float) -> gs.Variable:
     """(N, size, size): 1 where candidate i, if kept, suppresses candidate j."""
 
     def pairwise(op: str, x: gs.Variable) -> gs.Variable:
         return ops(op, ops.reshape(x, size, 1), ops.reshape(x, 1, size))
 
-    left, top, right, bottom = (ops.slice(boxes, 2, index, index + 1) for index in range(4))
+    left, upper, right, lower = (ops.slice(boxes, 2, index, index + 1) for index in range(4))
     width = ops("Relu", ops("Sub", pairwise("Min", right), pairwise("Max", left)))
-    height = ops("Relu", ops("Sub", pairwise("Min", bottom), pairwise("Max", top)))
+    height = ops("Relu", ops("Sub", pairwise("Min", lower), pairwise("Max", upper)))
     overlap = ops("Mul", width, height)
-    union = ops("Sub", pairwise("Add", ops("Mul", ops("Sub", right, left), ops("Sub", bottom, top))), overlap)
+    union = ops("Sub", pairwise("Add", ops("Mul", ops("Sub", right, left), ops("Sub", lower, upper))), overlap)
     rank = np.arange(size)
     earlier = ops("Less", rank.reshape(1, size, 1), rank.reshape(1, 1, size))
-    rivals = ops("And", pairwise("Equal", labels), earlier)
+    rivals = earlier if labels is None else ops("And", pairwise("Equal", labels), earlier)
     return ops.cast(ops("And", ops("Greater", overlap, ops("Mul", union, iou)), rivals), np.float32)
 
 
-def _above(ops: Ops, x: gs.Variable, threshold: float) -> gs.Variable:
+def settle(ops: Ops, valid: gs.Variable, suppresses: gs.Variable, rounds: int) -> tuple[gs.Variable, gs.Variable]:
+    """(N, 1, size), 1 for each candidate that is kept; and (N, 1), 1 if the last round still changed that."""
+    keep = before = valid
+    for _ in range(rounds):
+        before, keep = keep, ops("Relu", ops("Sub", valid, ops("MatMul", keep, suppresses)))
+    return keep, ops.reduce("ReduceMax", ops("Abs", ops("Sub", keep, before)), [2])
+
+
+def above(ops: Ops, x: gs.Variable, threshold: float) -> gs.Variable:
     return ops.cast(ops("Greater", x, threshold), np.float32)
 
 
-def _top(ops: Ops, x: gs.Variable, count: int) -> tuple[gs.Variable, gs.Variable]:
+def top(ops: Ops, x: gs.Variable, count: int) -> tuple[gs.Variable, gs.Variable]:
     values, indices = ops.several("TopK", 2, x, ops.integers(count), axis=1)
     return values, ops.cast(indices, np.int32)
 

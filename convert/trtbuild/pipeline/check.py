@@ -33,6 +33,7 @@ def check(context: Context, plan: Plan, final: Model) -> list[Result]:
 
     inputs = {
         "model": [plan.model.digest, final.digest],
+        "source": [plan.export.source_key, plan.export.model.digest],
         "precision": context.recipe.precision,
         "profiles": plan.profiles,
         "samples": plan.samples.key,
@@ -42,6 +43,7 @@ def check(context: Context, plan: Plan, final: Model) -> list[Result]:
             "graph",
             "passes",
             "pictures.py",
+            "frames.py",
             "board/compare.py",
             "board/detections.py",
             "pipeline/cpu_checks.py",

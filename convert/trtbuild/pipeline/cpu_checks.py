@@ -1,23 +1,31 @@
 """Runs the CPU checks that the recipe asks for. Imported only when they really run."""
 
-import functools
+import itertools
 from collections.abc import Iterator
+from pathlib import Path
+
+import onnx_graphsurgeon as gs
 
 from ..board.compare import TOLERANCES, Tolerance
 from ..board.detections import limits_hit
-from ..board.results import Result
+from ..board.results import Result, require_no_failure, skipped
 from ..checks.batching import check_batch_invariance, check_input_dependence
 from ..checks.divergence import first_divergence
 from ..checks.parity import check_parity
 from ..checks.samples import Feed, Samples
+from ..checks.source import as_source_feed, check_source_parity
 from ..graph import files
 from ..graph.session import Session
+from ..passes.lower import lower
+from .calibrate import calibrate
 from .context import Context
-from .graphs import reference_graph
+from .export import source_outputs
+from .graphs import final_graph, reference_graph
 from .model import Model
 from .plan import Plan
 
 _SEEDED = 3
+_MOST_FOR_SOURCE = 8
 
 
 def tolerance(context: Context, precision: str) -> Tolerance:
@@ -28,8 +36,9 @@ def tolerance(context: Context, precision: str) -> Tolerance:
 def run_checks(context: Context, plan: Plan, final: Model) -> list[Result]:
     skip, samples = context.recipe.checks.skip, plan.samples.open()
     raw = [tensor["name"] for tensor in plan.model.outputs]  # a detector that finds nothing is still compared
+    results = [] if "source-parity" in skip else _source_parity(context, plan, samples)
+    require_no_failure(results)
     reference = Session(reference_graph(context, plan), also=raw)
-    results = []
     if "parity" not in skip:
         results.append(_parity(context, plan, final, reference, samples, raw))
     if "batch-invariance" not in skip:
@@ -43,7 +52,13 @@ def run_checks(context: Context, plan: Plan, final: Model) -> list[Result]:
 def _parity(context: Context, plan: Plan, final: Model, reference: Session, samples: Samples, raw: list[str]) -> Result:
     precision = context.recipe.precision
     allowed = tolerance(context, precision)
-    reduced = reference if final is plan.model else Session(files.load(final.path), also=raw)
+
+    def reduced_graph() -> gs.Graph:
+        if not any(step.plugin for step in context.recipe.passes):
+            return files.load(final.path)
+        return final_graph(context, plan, calibrate(context, plan) if plan.calibration else {}, replace=False)[0]
+
+    reduced = reference if final is plan.model else Session(reduced_graph(), also=raw)
 
     def cases() -> Iterator[tuple[str, Feed, Feed]]:
         for sample in samples.stream(plan.usual_shapes, _SEEDED):
@@ -56,10 +71,47 @@ def _parity(context: Context, plan: Plan, final: Model, reference: Session, samp
 
     def locate(feed: Feed) -> str | None:
         context.progress("looking for the first tensor that diverges")
-        graphs = (functools.partial(files.load, model.path) for model in (plan.model, final))
-        return first_divergence(next(graphs), next(graphs), feed, allowed.error)
+        return first_divergence(lambda: reference_graph(context, plan), reduced_graph, feed, allowed.error)
 
     fix = "name that node in `keep_fp32`, or if the error is harmless, raise `checks.tolerance`"
     if precision == "fp32":
         fix = "check the weights, and give real `checks.samples` if the model needs inputs of a certain kind"
     return check_parity("parity", cases(), reduced.run, allowed, plan.detect, fix, locate)
+
+
+def _source_parity(context: Context, plan: Plan, samples: Samples) -> list[Result]:
+    """Against the framework, or where there is none, against the ONNX model before the recipe's edits."""
+    export, names = plan.export, plan.source_names
+    outputs = [tensor["name"] for tensor in export.model.outputs]
+    if export.source_key is None and (plan.model is export.model or not names.keys() & outputs):
+        return []
+    if not all(tensor["name"] in names for tensor in export.model.inputs):
+        return [skipped("source-parity", "the recipe cuts or retypes away an input that the original needs")]
+    context.progress("comparing with the original model")
+    session = Session(reference_graph(context, plan), also=list(names.values()))
+    chosen = list(itertools.islice(samples.stream(plan.usual_shapes, _SEEDED), _MOST_FOR_SOURCE))
+    seen = [session.run(samples.alone(sample)) for sample in chosen]
+    del session
+    feeds = [as_source_feed(tensors, export.model.inputs, names) for tensors in seen]
+    answers = [{name: tensors[names[name]] for name in outputs if name in names} for tensors in seen]
+    expected = source_outputs(context, export, feeds)
+    if expected is None or len(answers[0]) < len(outputs):
+        unedited = files.load(export.model.path)
+        lower(unedited, ["Erfc"])
+        whole = list(map(Session(unedited).run, feeds))
+        answers = [before | after for before, after in zip(whole, answers, strict=True)]
+        expected = expected or whole
+    labels = [sample.name for sample in chosen]
+    return [check_source_parity(labels, feeds, expected, answers, tolerance(context, "fp32"))]
+
+
+def check_rewrite(context: Context, plan: Plan, before: Path, after: Path) -> list[Result]:
+    """A model that was rewritten for a target against itself. A user's plugin leaves that to the checks on the GPU."""
+    if any(step.plugin for step in context.recipe.passes):
+        return []
+    samples, raw = plan.samples.open(), [tensor["name"] for tensor in plan.model.outputs]
+    original, rewritten = (Session(files.load(path), also=raw) for path in (before, after))
+    chosen = samples.distinct(plan.usual_shapes, 1)
+    cases = ((sample.name, samples.alone(sample), original.run(samples.alone(sample))) for sample in chosen)
+    fix = "export the model with an opset and operators that the target has"
+    return [check_parity("fit", cases, rewritten.run, tolerance(context, context.recipe.precision), plan.detect, fix)]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ..sources.exported import MODEL
 from .cache import Json
+from .calibrate import calibrate
 from .context import Context
 from .digests import code_digest, versions
 from .model import Model, describe
@@ -13,26 +14,33 @@ from .plan import Plan
 def finish(context: Context, plan: Plan) -> tuple[Model, Json]:
     """The final model, and what the passes decided."""
     recipe = context.recipe
-    if recipe.precision == "fp32" and not recipe.detect:
+    replacements = [step.model_dump() for step in recipe.passes if step.plugin]
+    if recipe.precision == "fp32" and not (recipe.detect or recipe.camera or replacements):
         return plan.model, {}
+    limits = calibrate(context, plan) if plan.calibration else {}
 
     def make(folder: Path) -> Json:
         from ..graph import files
         from .graphs import final_graph
 
-        graph, decisions = final_graph(context, plan)
+        graph, decisions = final_graph(context, plan, limits)
         context.progress("writing the model")
         files.save(graph, folder / MODEL)
         plan.model.require_unchanged()
-        return {"decisions": decisions, **describe(folder / MODEL)}
+        return {"decisions": {**decisions, "camera": plan.samples.camera}, **describe(folder / MODEL)}
 
     inputs = {
         "model": plan.model.digest,
         "detect": [plan.detect, plan.export.facts.detector],
+        "camera": recipe.camera and [plan.samples.camera, plan.samples.image],
         "precision": recipe.precision,
         "keep_fp32": recipe.keep_fp32,
-        "samples": None if recipe.precision == "fp32" else [plan.samples.key, plan.usual_shapes],
-        "build-engine": code_digest("graph", "passes", "checks/samples.py", "pictures.py", "pipeline/graphs.py"),
+        "passes": replacements,
+        "calibration": limits,
+        "samples": [plan.samples.key, plan.usual_shapes] if recipe.precision == "fp16" else None,
+        "build-engine": code_digest(
+            "graph", "passes", "plugin_ops", "checks/samples.py", "pictures.py", "frames.py", "pipeline/graphs.py"
+        ),
         **versions("numpy", "onnx", "onnx-graphsurgeon", "onnxruntime", "pillow"),
     }
     entry = context.cache.stage("graph", inputs, make)

@@ -1,13 +1,15 @@
 """A recipe fitted to its exported model: all that the later stages need, with the last mistakes found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..recipe.profiles import Profiles, resolve_profiles
+from ..recipe.pictures import Image
+from ..recipe.profiles import Profiles, resolve_profiles, show_shape
 from .cache import Json
 from .context import Context
 from .digests import Hashed
+from .edit import Edited, edit
 from .export import Export
 from .model import Model
 
@@ -19,27 +21,31 @@ _SAMPLE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".json", ".npy", ".npz", ".pgm", ".
 
 @dataclass(frozen=True)
 class SampleSet:
-    model: Model
+    inputs: list[Json]  # the engine's
+    outputs: list[Json]
     files: list[Hashed]
     image: Json
+    camera: Json | None
 
     @property
     def key(self) -> Json:
-        return {"files": [(file.path.name, file.sha256) for file in self.files], "image": self.image}
+        return {"files": [(file.path.name, file.sha256) for file in self.files], "as": [self.image, self.camera]}
 
     def open(self) -> "Samples":
         from ..checks.samples import Samples
 
-        return Samples(self.model.inputs, self.model.outputs, [file.path for file in self.files], self.image)
+        return Samples(self.inputs, self.outputs, [file.path for file in self.files], self.image, self.camera)
 
 
 @dataclass(frozen=True)
 class Plan:
     export: Export
-    model: Model  # in FP32, before `detect`
+    model: Model  # in FP32, before `camera` and `detect`
     profiles: Profiles
     samples: SampleSet
     detect: Json | None
+    source_names: dict[str, str]  # see `Edited.names`
+    calibration: SampleSet | None
 
     @property
     def usual_shapes(self) -> dict[str, list[int]]:
@@ -51,15 +57,51 @@ def make_plan(context: Context, export: Export) -> Plan:
     if recipe.detect and detector is None:
         message = "needs a YOLO model whose heads all have the same classes, and this is none; remove it"
         raise context.loaded.mistake(("detect",), message)
+    if recipe.detect and (recipe.outputs or any(wanted.layout for wanted in recipe.inputs.values())):
+        message = "decodes the model's own outputs and fixes their names; remove `outputs` and `layout`"
+        raise context.loaded.mistake(("detect",), message)
+    if recipe.detect and recipe.detect.plugin and detector and not detector.get("heads"):
+        raise context.loaded.mistake(("detect", "plugin"), "the plugin decodes only Darknet heads; remove it")
     if detector and export.labels and len(export.labels) != detector["classes"]:
         message = f"there are {len(export.labels)} labels, and the model has {detector['classes']} classes"
         raise context.loaded.mistake(("labels",), message + "; give one for each class, in order")
     for note in detector.get("notes", []) if detector and recipe.detect else []:
         context.journal.warn(note)
-    image = {**recipe.image.model_dump(), "resize": recipe.image.resize or export.facts.resize or "stretch"}
-    samples = SampleSet(export.model, sample_files(context, recipe.checks.samples, ("checks", "samples")), image)
+    edited = edit(context, export)
+    model = edited.model
+    camera = _camera(context, model)
+    inputs = model.inputs
+    if camera:
+        inputs = [{"name": "frame", "dtype": "uint8", "shape": [inputs[0]["shape"][0], *camera["shape"]]}]
+    files = sample_files(context, recipe.checks.samples, ("checks", "samples"))
+    samples = SampleSet(inputs, model.outputs, files, _image(context, export, edited), camera)
+    calibration = None
+    if recipe.calibration and recipe.precision in ("int8", "fp8"):
+        calibration = replace(
+            samples, files=sample_files(context, recipe.calibration.samples, ("calibration", "samples"))
+        )
     detect = {**recipe.detect.model_dump(), "candidates": recipe.detect.candidate_limit} if recipe.detect else None
-    return Plan(export, export.model, resolve_profiles(context.loaded, export.model.inputs), samples, detect)
+    return Plan(export, model, resolve_profiles(context.loaded, inputs), samples, detect, edited.names, calibration)
+
+
+def _image(context: Context, export: Export, edited: Edited) -> Json:
+    """What `camera` says, else `image`, else the model, else the default."""
+    recipe, facts = context.recipe, export.facts
+    own = {**({"resize": facts.resize} if facts.resize else {}), **edited.image, **(facts.image or {})}
+    given = [section.model_dump(exclude_unset=True) for section in (recipe.image, recipe.camera) if section]
+    merged = {key: value for layer in (own, *given) for key, value in layer.items() if key in Image.model_fields}
+    return Image.model_validate(merged).model_dump()
+
+
+def _camera(context: Context, model: Model) -> Json | None:
+    camera, shape = context.recipe.camera, model.inputs[0]["shape"] if model.inputs else None
+    if camera is None:
+        return None
+    if len(model.inputs) != 1 or not shape or len(shape) != 4 or -1 in shape[1:] or not {1, 3} & {shape[1], shape[3]}:
+        takes = ", ".join(f"'{tensor['name']}' {show_shape(tensor['shape'])}" for tensor in model.inputs)
+        message = f"needs a model that takes one picture of fixed size, and this takes {takes}; see `inputs.NAME.shape`"
+        raise context.loaded.mistake(("camera",), message)
+    return {**camera.model_dump(exclude=set(Image.model_fields)), "shape": camera.frame_shape}
 
 
 def sample_files(context: Context, place: str | None, where: tuple[str, ...]) -> list[Hashed]:

@@ -65,7 +65,7 @@ def locate(text: str, folder: Path) -> Path:
     return folder / os.path.expanduser(text)
 
 
-def _existing(text: str, info: ValidationInfo) -> str:
+def existing(text: str, info: ValidationInfo) -> str:
     if not text or "\0" in text:
         raise ValueError("needs a path")
     if not info.context:
@@ -79,7 +79,7 @@ def _existing(text: str, info: ValidationInfo) -> str:
     raise ValueError(f"{path} does not exist (paths are relative to the recipe){did_you_mean(path.name, siblings)}")
 
 
-LocalPath = Annotated[str, AfterValidator(_existing)]
+LocalPath = Annotated[str, AfterValidator(existing)]
 
 
 class File(Model):

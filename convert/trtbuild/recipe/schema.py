@@ -2,15 +2,17 @@
 
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from .fields import AnyCase, Count, File, LocalPath, Model, Name, listed, spell_out_file
+from .graph import Inputs, Outputs, Passes
+from .pictures import Camera, Image
 from .sources import Source
 from .targets import TargetEntry, TargetField
 
 MAX_CANDIDATES = 3839  # TensorRT's TopK stops at 3840, and one more than the limit is sorted
-Precision = Annotated[Literal["fp32", "fp16"], AnyCase]
-CheckName = Literal["parity", "batch-invariance", "input-dependence"]
+Precision = Annotated[Literal["fp32", "fp16", "int8", "fp8"], AnyCase]
+CheckName = Literal["source-parity", "parity", "batch-invariance", "input-dependence"]
 
 
 class Detect(Model):
@@ -23,6 +25,7 @@ class Detect(Model):
         None, ge=1, le=MAX_CANDIDATES, description="Pairs of box and class that enter NMS; 512 or max_detections."
     )
     rounds: int = Field(16, ge=1, le=MAX_CANDIDATES, description="The longest chain of suppressions that NMS settles.")
+    plugin: bool = Field(False, description="Use our library's plugin, which `plugins` must then list.")
 
     @property
     def candidate_limit(self) -> int:
@@ -33,27 +36,6 @@ class Detect(Model):
         if self.candidate_limit < self.max_detections:
             raise ValueError(f"candidates ({self.candidates}) must be at least max_detections ({self.max_detections})")
         return self
-
-
-class Image(Model):
-    """How a picture becomes the model's input, for `run`, the checks and calibration."""
-
-    resize: Annotated[Literal["stretch", "letterbox", "crop"], AnyCase] | None = Field(
-        None, description="Default: what the model says, else stretch."
-    )
-    channels: Annotated[Literal["rgb", "bgr"], AnyCase] = "rgb"
-    scale: float = Field(1 / 255, gt=0, description="The input is (pixel * scale - mean) / std.")
-    mean: Annotated[list[float], BeforeValidator(listed, json_schema_input_type=float | list[float])] = Field([0.0])
-    std: Annotated[
-        list[Annotated[float, Field(gt=0)]], BeforeValidator(listed, json_schema_input_type=float | list[float])
-    ] = Field([1.0])
-
-    @field_validator("mean", "std")
-    @classmethod
-    def _is_per_channel(cls, values: list[float]) -> list[float]:
-        if len(values) not in (1, 3):
-            raise ValueError("must be one number, or three for the three channels")
-        return values
 
 
 def _batch_range(sizes: list[int]) -> list[int]:
@@ -89,6 +71,17 @@ Shapes = Annotated[ShapeRange, BeforeValidator(_fixed_shape, json_schema_input_t
 class Profile(Model):
     batch: Batch | None = Field(None, description="One size, or [min, opt, max]. For inputs that `shapes` omits.")
     shapes: dict[str, Shapes] = Field({}, description="By input name: one shape, or {min, opt, max}.")
+
+
+class Calibration(Model):
+    samples: LocalPath = Field(description="A folder of pictures or arrays like those that the model will see.")
+    method: Annotated[Literal["mse", "percentile", "max"], AnyCase] = Field(
+        "mse", description="How INT8 ranges are cut."
+    )
+
+
+def _spell_out_calibration(value: Any) -> Any:
+    return {"samples": value} if isinstance(value, str) else value
 
 
 class Checks(Model):
@@ -131,7 +124,11 @@ class Recipe(Model):
     labels: (
         Annotated[Labels, BeforeValidator(_spell_out_labels, json_schema_input_type=str | list[str] | File)] | None
     ) = Field(None, description="Class names: a list, or a file with one per line.")
-    image: Image = Field(default_factory=Image)
+    inputs: Inputs = Field({}, description="By the model's tensor names. An inner tensor cuts the model there.")
+    outputs: Outputs = Field({}, description="All that the engine returns, by the model's tensor names.")
+    passes: Passes = Field([])
+    image: Image = Field(default_factory=Image, description="Default: what the model says of itself.")
+    camera: Camera | None = None
     detect: Annotated[
         Detect | None, BeforeValidator(_switch({}, None), json_schema_input_type=bool | Detect | None)
     ] = None
@@ -139,6 +136,9 @@ class Recipe(Model):
     keep_fp32: Annotated[list[str], BeforeValidator(listed, json_schema_input_type=str | list[str])] = Field(
         [], description="Node names or operator types that stay in FP32; * and ? are wildcards."
     )
+    calibration: Annotated[
+        Calibration | None, BeforeValidator(_spell_out_calibration, json_schema_input_type=str | Calibration | None)
+    ] = Field(None, validate_default=True, description="Needed for int8 and fp8.")
     profiles: dict[Name, Profile] = Field({}, description="Default: the model's fixed shapes, batch 1.")
     targets: Annotated[
         list[TargetField],
@@ -149,3 +149,10 @@ class Recipe(Model):
         Checks,
         BeforeValidator(_switch({}, {"skip": list(get_args(CheckName))}), json_schema_input_type=bool | Checks),
     ] = Field(default_factory=Checks, description="`false` skips them all.")
+
+    @field_validator("calibration")
+    @classmethod
+    def _is_there_if_needed(cls, value: Calibration | None, info: ValidationInfo) -> Calibration | None:
+        if value is None and info.data.get("precision") in ("int8", "fp8"):
+            raise ValueError(f"precision {info.data['precision']} needs real samples: add `calibration: FOLDER`")
+        return value

@@ -70,6 +70,12 @@ class Context:
         """Sets up buffers that are filled again and again, such as one of a camera's ring. They are read in place."""
         return Binding(self, inputs)
 
+    def poison(self) -> None:
+        """For checks: fills the outputs with 0xFF bytes, NaN as floats, so that what a run never writes shows."""
+        cuda.activate()
+        for buffer in {self._outputs, *(used for route in self._routes.values() for used in route.buffers)}:
+            self._stream.fill(buffer.device, 0xFF, buffer.size)
+
     def _arrays(self, inputs: Any) -> Arrays:
         return {name: as_array(name, value) for name, value in self._signature.by_name(inputs).items()}
 

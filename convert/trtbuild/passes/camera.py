@@ -1,0 +1,107 @@
+"""Puts a camera's front end ahead of the network, and brings a detector's boxes back to the frame's pixels.
+
+The result is OpenCV's `cvtColor` followed by its bilinear `resize`. Only the rows and columns that the resize reads
+are converted, which for a large frame is a fraction of them.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import onnx_graphsurgeon as gs
+from numpy.typing import DTypeLike
+
+from .. import frames, pictures
+from ..graph.constants import Array
+from ..graph.ops import Ops
+
+FRAME = "frame"
+
+
+def add_camera(
+    graph: gs.Graph, camera: frames.Camera, image: Mapping[str, Any], dtype: DTypeLike
+) -> pictures.Placement:
+    """Computes in `dtype`. The network's one input is a picture of fixed size."""
+    target = graph.inputs[0]
+    axis = pictures.channel_axis(target.shape)
+    height, width = target.shape[2:] if axis == 1 else target.shape[1:3]
+    fit = pictures.fit((camera["width"], camera["height"]), (width, height), image["resize"])
+    ops = Ops(graph, "camera")
+    if target.name == FRAME:
+        target.name = ops.name("input")
+    frame = gs.Variable(FRAME, np.dtype(np.uint8), [target.shape[0], *camera["shape"]])
+    graph.inputs = [frame]
+
+    x = _resized(ops, ops.cast(frame, dtype), camera, fit, image["channels"], dtype)
+    top, left = max(fit.offset[1], 0), max(fit.offset[0], 0)
+    bottom, right = height - top - len(fit.taps(1)[0]), width - left - len(fit.taps(0)[0])
+    if any((top, left, bottom, right)):
+        x = ops("Pad", x, ops.integers(0, 0, top, left, 0, 0, bottom, right), ops.constant(image["fill"], dtype))
+    if target.shape[axis] == 1:
+        weights = np.array([0.299, 0.587, 0.114])[:: 1 if image["channels"] == "rgb" else -1]
+        x = ops.reduce("ReduceSum", ops("Mul", x, _per_channel(ops, weights, dtype)), [1], keep=True)
+    if np.dtype(target.dtype).kind == "f":
+        mean, std = (np.array(image[key][: target.shape[axis]]) for key in ("mean", "std"))
+        x = ops("Mul", x, _per_channel(ops, image["scale"] / std, dtype))
+        x = ops("Sub", x, _per_channel(ops, mean / std, dtype)) if mean.any() else x
+    else:
+        x = ops("Round", x)
+    x = x if axis == 1 else ops("Transpose", x, perm=[0, 2, 3, 1])
+    ops.cast(x, target.dtype).inputs[0].outputs = [target]
+    return fit
+
+
+def boxes_to_frame(graph: gs.Graph, fit: pictures.Placement) -> None:
+    ops = Ops(graph, "camera")
+    outputs = {tensor.name: tensor for tensor in graph.outputs}
+    boxes = outputs["boxes"]
+    inner = boxes.inputs[0].outputs[0] = gs.Variable(ops.name("network_boxes"))
+    scale, offset, size = (np.tile(pair, 2).reshape(1, 1, 4) for pair in (fit.scale, fit.offset, fit.size))
+    moved = ops("Min", ops("Relu", ops("Div", ops("Sub", inner, offset), scale)), size)
+    used = ops.reshape(ops("Greater", outputs["scores"], 0.0), boxes.shape[1], 1)
+    ops("Where", used, moved, 0.0).inputs[0].outputs = [boxes]
+
+
+def _per_channel(ops: Ops, values: Array, dtype: DTypeLike) -> gs.Constant:
+    return ops.constant(values.reshape(1, -1, 1, 1), dtype)
+
+
+def _resized(
+    ops: Ops, frame: gs.Variable, camera: frames.Camera, fit: pictures.Placement, order: str, dtype: DTypeLike
+) -> gs.Variable:
+    """(N, 3, rows, columns): the part of the resized frame that lies in the input, from 0 to 255."""
+    rows = ops.reshape(frame, 1, camera["shape"][0], -1)
+
+    def blend(first: gs.Variable, second: gs.Variable, weight: Array) -> gs.Variable:
+        return ops("Add", first, ops("Mul", ops("Sub", second, first), ops.constant(weight, dtype)))
+
+    (above, below, down), (left, right, across) = fit.taps(1), fit.taps(0)
+    corners = [_pixels(ops, rows, camera, y, x, order, dtype) for y in (above, below) for x in (left, right)]
+    upper, lower = (blend(corners[n], corners[n + 1], across.reshape(1, 1, 1, -1)) for n in (0, 2))
+    return blend(upper, lower, down.reshape(1, 1, -1, 1))
+
+
+def _pixels(
+    ops: Ops, rows: gs.Variable, camera: frames.Camera, y: Array, x: Array, order: str, dtype: DTypeLike
+) -> gs.Variable:
+    """(N, 3, len(y), len(x)): the colours at these rows and columns."""
+
+    def pick(row: Array, byte: Array) -> gs.Variable:
+        return ops(
+            "Gather", ops("Gather", rows, ops.constant(row, np.int32), axis=2), ops.constant(byte, np.int32), axis=3
+        )
+
+    kind = camera["format"]
+    if kind not in ("nv12", "yuyv"):
+        return ops("Concat", *(pick(y, x * len(kind) + kind.index(channel)) for channel in order), axis=1)
+    if kind == "nv12":
+        planes = [pick(y, x), *(pick(camera["height"] + y // 2, x // 2 * 2 + n) for n in (0, 1))]
+    else:
+        planes = [pick(y, x * 2), *(pick(y, x // 2 * 4 + n) for n in (1, 3))]
+    matrix, zero = frames.yuv_to_rgb(camera)
+    matrix = matrix[["rgb".index(channel) for channel in order]]
+    luma, u, v = (
+        ops("Mul", ops("Sub", plane, ops.constant(zero[n], dtype)), _per_channel(ops, matrix[:, n], dtype))
+        for n, plane in enumerate(planes)
+    )
+    return ops("Clip", ops("Add", luma, ops("Add", u, v)), ops.constant(0, dtype), ops.constant(255, dtype))

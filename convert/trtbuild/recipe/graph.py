@@ -1,0 +1,90 @@
+"""The recipe's `inputs`, `outputs` and `passes`."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+
+from .fields import AnyCase, Count, Model, existing
+
+Dtype = Literal["float32", "float16", "int32", "int64", "uint8", "bool"]
+
+
+class Output(Model):
+    name: str | None = Field(None, min_length=1, description="Its name in the engine.")
+    dtype: Annotated[Dtype, AnyCase] | None = Field(None, description="Its type in the engine.")
+    layout: Annotated[Literal["nchw"], AnyCase] | None = Field(None, description="Transposes a model's NHWC tensor.")
+
+
+class Input(Output):
+    shape: list[Count | Literal["?"]] | None = Field(
+        None, description="In the model's own layout; '?' is dynamic. Fixes dynamic sizes, or gives a cut its shape."
+    )
+
+
+class Pass(Model):
+    """One of: a built-in pass by name, {run: FILE.py:FUNCTION}, or {plugin: OPERATOR, inputs, outputs}."""
+
+    use: Annotated[Literal["fold_constants", "free_batch", "fixed_nms"], AnyCase] | None = None
+    run: str | None = Field(None, description="Your function. It is given the GraphSurgeon graph to change.")
+    plugin: str | None = Field(None, description="The plugin that replaces all between `inputs` and `outputs`.")
+    inputs: list[str] = Field([])
+    outputs: list[str] = Field([])
+    version: str = "1"
+    attributes: dict[str, Any] = Field({}, description="The plugin's fields. 1 is an integer and 1.0 a float.")
+
+    @field_validator("run")
+    @classmethod
+    def _is_function(cls, value: str | None, info: ValidationInfo) -> str | None:
+        if value is None:
+            return None
+        file, _, function = value.rpartition(":")
+        if not file.endswith(".py") or not function.isidentifier():
+            raise ValueError("must look like my_pass.py:function")
+        return f"{existing(file, info)}:{function}"
+
+    @field_validator("attributes")
+    @classmethod
+    def _are_typed(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return {key: _attribute(key, value) for key, value in values.items()}
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> "Pass":
+        if [self.use, self.run, self.plugin].count(None) != 2:
+            raise ValueError("needs exactly one of a built-in pass's name, `run` and `plugin`")
+        if self.plugin and not (self.inputs and self.outputs):
+            raise ValueError("`plugin` needs the `inputs` and `outputs` of the subgraph that it replaces")
+        if not self.plugin and (self.inputs or self.outputs or self.attributes):
+            raise ValueError("`inputs`, `outputs` and `attributes` go with `plugin`")
+        return self
+
+
+def _attribute(key: str, value: Any) -> Any:
+    if isinstance(value, list) and value and not any(isinstance(item, list | dict) for item in value):
+        items = [_attribute(key, item) for item in value]
+        if all(isinstance(item, int | float) for item in items):
+            return items if all(isinstance(item, int) for item in items) else [float(item) for item in items]
+    if not isinstance(value, str | int | float):
+        raise ValueError(f"{key} must be a number, text or a list of numbers")
+    text = str(value)
+    if re.fullmatch(r"[-+]?\d+", text):
+        return int(text)
+    return float(text) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text) else text
+
+
+def _renamed(value: Any) -> Any:
+    return {} if value is None else {"name": value} if isinstance(value, str) and value else value
+
+
+def _by_name(value: Any) -> Any:
+    return dict.fromkeys(value) if isinstance(value, list) and all(isinstance(v, str) for v in value) else value
+
+
+def _built_in(value: Any) -> Any:
+    return {"use": value} if isinstance(value, str) else value
+
+
+Inputs = dict[str, Annotated[Input, BeforeValidator(_renamed, json_schema_input_type=str | Input | None)]]
+_Outputs = dict[str, Annotated[Output, BeforeValidator(_renamed, json_schema_input_type=str | Output | None)]]
+Outputs = Annotated[_Outputs, BeforeValidator(_by_name, json_schema_input_type=list[str] | _Outputs)]
+Passes = list[Annotated[Pass, BeforeValidator(_built_in, json_schema_input_type=str | Pass)]]
