@@ -1,23 +1,21 @@
 """The fetch and export stages: from the recipe's source to an ONNX model."""
 
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ..board.text import read_text
 from ..recipe.fields import File, WeightsFile
 from ..recipe.sources import DarknetSource, OnnxSource
-from ..sources.exported import MODEL, Exported
+from ..sources.exported import Exported
 from .cache import Json
 from .context import Context
-from .digests import Hashed, code_digest, versions
+from .digests import Hashed
+from .exporting import darknet, framework, onnx, request
 from .fetch import Unfetchable
-from .model import Model, describe
+from .model import Model
 
 if TYPE_CHECKING:
     from ..checks.samples import Feed
-
-_UNTRAINED = "untrained.weights"
 
 
 @dataclass(frozen=True)
@@ -28,27 +26,30 @@ class Export:
     untrained: bool
     inputs: Json  # for the manifest: origin, size and digest of each file that went in
     source_key: Json | None = None  # identifies the original model and its framework; None if there is none to run
+    request: Json | None = None  # loads that original
 
 
 def export(context: Context) -> Export:
     source, labels = context.recipe.source, context.recipe.labels
     wanted = source.files() | ({"labels": labels.file} if labels and labels.file else {})
-    files = _fetch(context, wanted)
-    origins = {role: file.origin for role, file in wanted.items()}
-    untrained = isinstance(source, DarknetSource) and "weights" not in files
-    if isinstance(source, OnnxSource):
-        model, facts = _take_onnx(context, files["model"]), Exported()
-        data = {f"data:{name}": file for name, file in model.files.items() if file is not files["model"]}
-        files, origins = files | data, origins | {role: file.path.name for role, file in data.items()}
+    if isinstance(source, DarknetSource):
+        files = _fetch(context, wanted)
+        converted = darknet.convert(context, source, files)
+    elif isinstance(source, OnnxSource):
+        files = _fetch(context, wanted)
+        converted = onnx.take(context, source, files["model"])
     else:
-        if untrained:
-            files["weights"], origins["weights"] = _seed_weights(context, source, files["cfg"]), "untrained"
-        model, facts = _convert_darknet(context, source, files["cfg"], files["weights"])
-    names = labels.names if labels else facts.labels
+        order = request.prepare(context, source)
+        wanted = {role: file for role, file in wanted.items() if role == "labels"} | order.wanted
+        files = _fetch(context, wanted)
+        converted = framework.convert(context, order, {role: files[role] for role in order.wanted})
+    names = labels.names if labels else converted.facts.labels
     if "labels" in files:
         names = [line.strip() for line in read_text(str(files["labels"].path), "a list of labels").rstrip().split("\n")]
-    inputs = {role: {"origin": origins[role], "size": file.size, "sha256": file.sha256} for role, file in files.items()}
-    return Export(model, facts, names, untrained, inputs)
+    used = {role: (wanted[role].origin, file) for role, file in files.items()} | converted.found
+    inputs = {role: {"origin": at, "size": file.size, "sha256": file.sha256} for role, (at, file) in used.items()}
+    facts = converted.facts
+    return Export(converted.model, facts, names, facts.untrained, inputs, converted.key, converted.request)
 
 
 def source_outputs(context: Context, export: Export, feeds: "list[Feed]") -> "list[Feed] | None":
@@ -56,7 +57,7 @@ def source_outputs(context: Context, export: Export, feeds: "list[Feed]") -> "li
 
     None for Darknet and ONNX, which have no framework to ask.
     """
-    return None
+    return None if export.request is None else framework.run_original(context, export.request, export.model, feeds)
 
 
 def _fetch(context: Context, wanted: dict[str, File]) -> dict[str, Hashed]:
@@ -75,46 +76,3 @@ def _fetch(context: Context, wanted: dict[str, File]) -> dict[str, Hashed]:
                     "and its speed, but seeded weights: its answers mean nothing, and `verify` fails it."
                 )
     return files
-
-
-def _take_onnx(context: Context, file: Hashed) -> Model:
-    """The user's file is used where it lies; only its description is cached."""
-    inputs = {
-        "model": file.sha256,
-        "file name": file.path.name,
-        "build-engine": code_digest("graph"),
-        **versions("onnx"),
-    }
-    found = context.cache.stage("read", inputs, lambda _: describe(file.path)).result
-    data = {name: context.cache.hash(file.path.parent / name) for name in found["data"]}
-    return Model(file.path.absolute(), {file.path.name: file, **data}, found["inputs"], found["outputs"])
-
-
-def _darknet_inputs(source: DarknetSource, cfg: Hashed) -> Json:
-    code = code_digest("sources/darknet", "graph", "passes/yolo_decode.py")
-    return {"cfg": cfg.sha256, "source": source.settings(), "build-engine": code, **versions("numpy")}
-
-
-def _seed_weights(context: Context, source: DarknetSource, cfg: Hashed) -> Hashed:
-    def make(folder: Path) -> Json:
-        from ..sources import darknet
-
-        darknet.write_untrained(source, cfg.path, folder / _UNTRAINED)
-        cfg.require_unchanged()
-        return {}
-
-    return context.cache.stage("weights", _darknet_inputs(source, cfg), make).files[_UNTRAINED]
-
-
-def _convert_darknet(context: Context, source: DarknetSource, cfg: Hashed, weights: Hashed) -> tuple[Model, Exported]:
-    def make(folder: Path) -> Json:
-        from ..sources import darknet
-
-        facts = darknet.export(source, cfg.path, weights.path, folder)
-        cfg.require_unchanged()
-        weights.require_unchanged()
-        return {"facts": asdict(facts), **describe(folder / MODEL)}
-
-    inputs = {**_darknet_inputs(source, cfg), "weights": weights.sha256, **versions("onnx", "onnx-graphsurgeon")}
-    entry = context.cache.stage("export", inputs, make)
-    return Model.of(entry), Exported(**entry.result["facts"])

@@ -14,4 +14,5 @@ class Exported:
     resize: str | None = None  # how the model was trained to see pictures
     image: dict[str, Any] | None = None  # its own `scale`, `mean`, `std` and `resize`, those that are known
     labels: list[str] | None = None
+    untrained: bool = False  # some of its weights are seeded
     warnings: list[str] = field(default_factory=list)

@@ -1,0 +1,51 @@
+"""Writes a first recipe for a model. The model is exported on the way, so the recipe fits its real tensors."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from ..board.errors import Error
+from ..board.files import refuse_existing, write_whole
+from ..pipeline.context import Context, Options
+from ..pipeline.export import export
+from ..pipeline.journal import Journal
+from ..recipe.load import LoadedRecipe, load_recipe
+from .draft import Wishes, default_output, draft
+from .text import opening, rest
+
+__all__ = ["Wishes", "write_recipe"]
+
+_BLANK = "{schema: 1, name: blank, source: {kind: onnx, model: .}}"  # a file on the hub must be read to know its kind
+
+
+def write_recipe(wishes: Wishes, output: Path | None, options: Options, journal: Journal) -> Path:
+    """Never replaces a file, and writes none unless the model exports."""
+    output = output or default_output(wishes.model)
+    refuse_existing(str(output))
+    output.parent.mkdir(parents=True, exist_ok=True)
+    blank = Context(_load(_BLANK, output), options, journal)
+    found = draft(wishes, output.parent, blank.fetcher)
+    try:
+        exported = export(Context(_load(opening(found), output), options, journal))
+    except Error as error:
+        if "inputs" in (error.fix or ""):
+            error.details.append(("note", "`init` writes `source.inputs` from --input NAME=N,3,224,224[:DTYPE]"))
+        raise
+    text = opening(found) + rest(found, exported)
+    _load(text, output)
+    with write_whole(str(output), replace=False) as file:
+        file.write(text.encode())
+    return output
+
+
+def _load(text: str, output: Path) -> LoadedRecipe:
+    """As if `text` were in `output` already."""
+    with tempfile.NamedTemporaryFile(dir=output.parent, prefix=".", suffix=".partial") as file:
+        file.write(text.encode())
+        file.flush()
+        try:
+            loaded = load_recipe(Path(file.name))
+        except Error as error:
+            error.message = error.message.replace(file.name, str(output))
+            raise
+    return replace(loaded, path=output, document=replace(loaded.document, file=str(output)))

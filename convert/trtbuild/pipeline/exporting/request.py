@@ -1,0 +1,62 @@
+"""Works out what a framework source is made of, before any framework is started."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...recipe.fields import File
+from ...recipe.sources import FACTORY, NAMED, PytorchSource, TensorflowSource, UltralyticsSource
+from ...sources import formats
+from ..cache import Json
+from ..context import Context
+from ..digests import Hashed
+from . import hub
+
+Source = PytorchSource | TensorflowSource | UltralyticsSource
+
+_SAVED_MODEL = ("saved_model.pb*", "variables/**/*", "assets/**/*")
+_TRANSFORMERS = ("*.json", "*.safetensors", "pytorch_model*.bin", "adapter_model.bin")
+
+
+@dataclass(frozen=True)
+class Order:
+    source: Source
+    wanted: dict[str, File]  # still to be fetched
+    request: Json  # its `form` is absent where only the fetched file can tell
+    found: dict[str, tuple[str, Hashed]] = field(default_factory=dict)
+
+
+def prepare(context: Context, source: Source) -> Order:
+    wanted = source.files()
+    if isinstance(source.model, File):
+        path = context.loaded.locate(source.model.path) if source.model.path else None
+        path = path.parent if path and path.name == "saved_model.pb" else path
+        if not (path and path.is_dir()):
+            return Order(source, wanted, {"origin": source.model.origin})
+        if source.model.sha256:
+            raise context.loaded.mistake(("source", "model"), "`sha256` pins one file, and this model is a folder")
+        form = formats.require(path, source.kind)
+        patterns = _SAVED_MODEL if form == "saved-model" else _TRANSFORMERS
+        files = sorted({file for pattern in patterns for file in path.glob(pattern) if file.is_file()})
+        return _of_folder(context, source, form, source.model.origin, path, files)
+    if factory := FACTORY.fullmatch(source.model):
+        return Order(source, wanted, {"origin": source.model, "form": "factory", **factory.groupdict()})
+    named = NAMED.fullmatch(source.model)
+    assert named, "the schema has checked it"
+    library, name, version = named["library"], named["name"], named["version"]
+    if library == "hf":
+        with context.journal.step("hub"):
+            folder, files = hub.snapshot(name, version, context.fetcher.offline)
+        return _of_folder(context, source, "transformers", f"hf://{name}@{folder.name}", folder, files)
+    request = {"origin": source.model, "form": library, "name": name, "version": version}
+    request["published"] = "weights" not in wanted
+    if library == "timm" and request["published"]:
+        wanted["weights"] = File(url=f"hf://timm/{name}{f'@{version}' if version else ''}/model.safetensors")
+    return Order(source, wanted, request)
+
+
+def _of_folder(context: Context, source: Source, form: str, origin: str, folder: Path, files: list[Path]) -> Order:
+    wanted = {role: file for role, file in source.files().items() if role != "model"}
+    names = {str(file.relative_to(folder)): file for file in files}
+    found = {f"model:{name}": (os.path.join(origin, name), context.cache.hash(file)) for name, file in names.items()}
+    return Order(source, wanted, {"origin": origin, "form": form, "model": str(folder.absolute())}, found)

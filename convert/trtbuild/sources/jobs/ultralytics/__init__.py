@@ -1,0 +1,125 @@
+"""An Ultralytics checkpoint or model YAML.
+
+Its own exporter is left aside: that installs packages, writes beside the model, and makes the picture's size dynamic
+along with the batch.
+"""
+
+# mypy: disable-error-code="import-not-found"
+from __future__ import annotations
+
+import copy
+import os
+from typing import Any
+
+import torch
+from ultralytics import YOLO
+from ultralytics.nn import tasks
+
+from ....board.errors import UsageError
+from ..original import UNTRAINED, Original, refuse
+from ..pytorch.module import Network, as_original
+from ..pytorch.weights import load_weights
+from .seeded import enliven
+
+_SIZE = 640
+
+
+class _Outputs(torch.nn.Module):  # type: ignore[misc, unused-ignore]
+    """Names the outputs as Ultralytics' own exports do."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, images: Any) -> dict[str, Any]:
+        result = self.model(images)
+        return {f"output{index}": x for index, x in enumerate([result] if torch.is_tensor(result) else result)}
+
+
+def load(request: dict[str, Any]) -> Original:
+    torch.manual_seed(0)
+    from_yaml = request["form"] == "ultralytics-yaml"
+    if not from_yaml:
+        refuse(request, "a checkpoint, which has its own", "weights")
+    loaded = YOLO(_under_plain_name(request, from_yaml))
+    model = loaded.model.float().eval()
+    height, width = _size(model, request, from_yaml)
+    names = [str(name) for _, name in sorted(getattr(model, "names", {}).items())]
+    facts: dict[str, Any] = {
+        "resize": "crop" if loaded.task == "classify" else "letterbox",
+        "labels": None if all(name.isdigit() for name in names) else names,
+    }
+    if request["weights"]:
+        load_weights(model, request["weights"])
+    elif from_yaml:
+        enliven(model, height, width)
+        facts.update(
+            untrained=True, warnings=[UNTRAINED.format(f"{request['origin']} has no weights", "Give `source.weights`")]
+        )
+    head = model.model[-1]
+    suppressed = bool(getattr(head, "end2end", False))
+    if isinstance(head, tasks.Detect) and loaded.task == "detect":
+        count = sum((height // int(stride)) * (width // int(stride)) for stride in head.stride)
+        note = "the model needs no NMS, so `detect.iou` has no effect"
+        found = {"output": "output0", "boxes": count, "end_to_end": suppressed}
+        facts["detector"] = {"classes": head.nc, "ultralytics": found, "notes": [note] * suppressed}
+
+    def original(network: Any) -> Original:
+        _set_to_export(network.model[-1], suppressed)
+        return as_original(Network(_Outputs(network), {"images": {"shape": [1, channels, height, width]}}), request)
+
+    def export(path: str) -> list[str]:
+        return original(copy.deepcopy(model).fuse(verbose=False)).export(path)
+
+    channels = model.yaml.get("channels", 3)
+    return Original(original(model).run, export, facts)
+
+
+def _under_plain_name(request: dict[str, Any], from_yaml: bool) -> str:
+    """Given a name like one of its own, Ultralytics may take a neighbour, a download or its own file instead."""
+    path = os.path.join(request["scratch"], "network.yaml" if from_yaml else "network.pt")
+    if not from_yaml:
+        os.symlink(request["model"], path)
+        return path
+    import yaml
+
+    with open(request["model"], encoding="utf-8") as file:
+        description = yaml.safe_load(file)
+    if not (isinstance(description, dict) and {"backbone", "head"} <= description.keys()):
+        raise UsageError(
+            f"{request['origin']} is not an Ultralytics model YAML: it lacks `backbone` or `head`",
+            fix="name the file that describes the network, not that of a data set or a training run",
+        )
+    scales = description.get("scales") or {}
+    scale = description.get("scale") or tasks.guess_model_scale(request["model"])
+    if len(scales) > 1 and scale not in scales:
+        raise UsageError(
+            f"{request['origin']} has the scales {', '.join(scales)}, and names none of them",
+            fix=f"add a line to it such as `scale: {next(iter(scales))}`",
+        )
+    if scale in scales:  # Ultralytics takes the scale from the name alone, and some blocks depend on its letter
+        description["scales"] = {scale: scales[scale]}
+    with open(path, "w", encoding="utf-8") as file:
+        yaml.safe_dump(description, file)
+    return path
+
+
+def _size(model: Any, request: dict[str, Any], from_yaml: bool) -> tuple[int, int]:
+    settings = {} if from_yaml else getattr(model, "args", {})
+    trained = (settings if isinstance(settings, dict) else vars(settings)).get("imgsz") or _SIZE
+    usual = [trained] if isinstance(trained, int) else trained
+    stride = int(max(model.stride))
+    size = {"height": request["height"] or usual[0], "width": request["width"] or usual[-1]}
+    for key, value in size.items():
+        if value % stride:
+            raise UsageError(
+                f"the {key}, {value}, is not a multiple of the model's stride, {stride}",
+                fix=f"set `source.{key}: {value + -value % stride}`",
+            )
+    return size["height"], size["width"]
+
+
+def _set_to_export(head: Any, suppressed: bool) -> None:
+    head.export, head.format, head.dynamic, head.xyxy, head.shape = True, "onnx", False, False, None
+    if suppressed:  # its own top-k swaps rows that nearly tie, which no comparison of tensors survives
+        head.postprocess = lambda rows, *_: rows.permute(0, 2, 1)
