@@ -16,7 +16,7 @@ inline unsigned blocks_for(size_t items, unsigned threads) {
 template <typename Arguments>
 cudaError_t launch(void (*kernel)(Arguments), dim3 grid, dim3 block, cudaStream_t stream, Arguments arguments) {
     void* pointers[] = {&arguments};
-    return cudaLaunchKernel(kernel, grid, block, pointers, 0, stream);
+    return cudaLaunchKernel(reinterpret_cast<const void*>(kernel), grid, block, pointers, 0, stream);
 }
 
 // With a null base it only measures, so the size asked for and the layout used cannot disagree.

@@ -86,7 +86,9 @@ static __device__ Key cutoff(const Key* keys, int count, int wanted) {
         __syncthreads();
         prefix |= static_cast<Key>(chosen) << shift;
         wanted -= above;
-        if (wanted == within) break;
+        const bool exact = wanted == within;
+        __syncthreads();  // the compiler may read those three in one load that takes in the histogram's end
+        if (exact) break;
     }
     return prefix;
 }

@@ -10,7 +10,7 @@ namespace build_engine {
 
 // What turns a box's class values into scores.
 struct BoxWeight {
-    float objectness, softmax_peak, softmax_sum;
+    float objectness, peak, softmax_sum;
 };
 
 struct YoloArguments {
@@ -61,12 +61,32 @@ static __device__ __forceinline__ float growth(const YoloBox& box, float value) 
     return box.head.new_coords ? 4.0f * value * value : expf(fminf(value, 30.0f));
 }
 
-static __device__ __forceinline__ Key pair_key(
-    const YoloBox& box, const BoxWeight& weight, float value, float threshold, int pair) {
-    const float share =
-        box.head.softmax ? expf(value - weight.softmax_peak) / weight.softmax_sum : activate(box, value);
-    const float score = weight.objectness * share;
-    return score > threshold ? make_key(score, pair) : 0;
+static __device__ __forceinline__ float score_of(const YoloBox& box, const BoxWeight& weight, float value) {
+    const float share = box.head.softmax ? expf(value - weight.peak) / weight.softmax_sum : activate(box, value);
+    return weight.objectness * share;
+}
+
+// A little below the lowest class value that can pass, which spares most classes an exp() and a division.
+static __device__ __forceinline__ float hopeless_below(const YoloBox& box, const BoxWeight& weight, float threshold) {
+    const float share = 0.99f * threshold / weight.objectness;
+    if (box.head.new_coords) return share;
+    if (!box.head.softmax) return logf(share / (1.0f - share));
+    return logf(share * weight.softmax_sum) + weight.peak - 1e-6f * fabsf(weight.peak);
+}
+
+// Loads several values before using any: few threads get here, so nothing else hides the memory's latency.
+template <typename Visit>
+static __device__ __forceinline__ void for_each_class(const YoloBox& box, int classes, Visit visit) {
+    constexpr int kAhead = 20;
+    for (int first = 0; first < classes; first += kAhead) {
+        float values[kAhead];
+#pragma unroll
+        for (int i = 0; i < kAhead; ++i) values[i] = box.channel(5 + min(first + i, classes - 1));
+#pragma unroll
+        for (int i = 0; i < kAhead; ++i) {
+            if (first + i < classes) visit(first + i, values[i]);
+        }
+    }
 }
 
 static __global__ void score_boxes(YoloArguments in) {
@@ -74,29 +94,17 @@ static __global__ void score_boxes(YoloArguments in) {
     if (index >= in.box_count) return;
     const size_t slot = static_cast<size_t>(blockIdx.y) * in.box_count + index;
     const YoloBox box = locate(in.job, blockIdx.y, index);
-    BoxWeight weight = {activate(box, box.channel(4)), 0.0f, 0.0f};
-    Key best = 0;
+    BoxWeight weight = {activate(box, box.channel(4)), -INFINITY, 0.0f};
+    float score = 0.0f;
     if (weight.objectness > in.job.score) {
+        for_each_class(box, classes, [&](int, float value) { weight.peak = fmaxf(weight.peak, value); });
         if (box.head.softmax) {
-            weight.softmax_peak = box.channel(5);
-            for (int c = 1; c < classes; ++c) weight.softmax_peak = fmaxf(weight.softmax_peak, box.channel(5 + c));
-            for (int c = 0; c < classes; ++c) weight.softmax_sum += expf(box.channel(5 + c) - weight.softmax_peak);
+            for_each_class(box, classes, [&](int, float value) { weight.softmax_sum += expf(value - weight.peak); });
         }
-        constexpr int kAhead = 16;
-        for (int first = 0; first < classes; first += kAhead) {
-            float values[kAhead];
-#pragma unroll
-            for (int i = 0; i < kAhead; ++i) values[i] = box.channel(5 + min(first + i, classes - 1));
-#pragma unroll
-            for (int i = 0; i < kAhead; ++i) {
-                const int pair = index * classes + min(first + i, classes - 1);
-                const Key key = pair_key(box, weight, values[i], in.job.score, pair);
-                best = key > best ? key : best;
-            }
-        }
+        score = score_of(box, weight, weight.peak);
         in.weights[slot] = weight;
     }
-    in.box_keys[slot] = best;
+    in.box_keys[slot] = score > in.job.score ? make_key(score, index) : 0;
 }
 
 static __device__ __forceinline__ Detection decode(const BeYoloDetect& job, int image, Key key) {
@@ -116,17 +124,23 @@ static __device__ __forceinline__ Detection decode(const BeYoloDetect& job, int 
 
 static __global__ void __launch_bounds__(kBlock, 1) pick_detections(YoloArguments in) {
     __shared__ Key best[BE_MAX_YOLO_CANDIDATES];
+    __shared__ int pairs;
+    if (threadIdx.x == 0) pairs = 0;
     const int image = blockIdx.x, classes = in.job.classes, limit = in.job.candidates, rows = in.job.max_detections;
     const size_t first_box = static_cast<size_t>(image) * in.box_count;
     const int boxes_passing = select_best(in.box_keys + first_box, in.box_count, limit, best);
 
     Key* pair_keys = in.pair_keys + static_cast<size_t>(image) * limit * classes;
-    const int pairs = min(boxes_passing, limit) * classes;
-    for (int i = threadIdx.x; i < pairs; i += kBlock) {
-        const int index = key_index(best[i / classes]) / classes, label = i % classes;
+    for (int i = threadIdx.x; i < min(boxes_passing, limit); i += kBlock) {
+        const int index = key_index(best[i]);
         const YoloBox box = locate(in.job, image, index);
         const BoxWeight weight = in.weights[first_box + index];
-        pair_keys[i] = pair_key(box, weight, box.channel(5 + label), in.job.score, index * classes + label);
+        const float lowest = hopeless_below(box, weight, in.job.score);
+        for_each_class(box, classes, [&](int label, float value) {
+            if (value < lowest) return;
+            const float score = score_of(box, weight, value);
+            if (score > in.job.score) pair_keys[atomicAdd(&pairs, 1)] = make_key(score, index * classes + label);
+        });
     }
     __syncthreads();
     const int pairs_passing = select_best(pair_keys, pairs, limit, best), count = min(pairs_passing, limit);
