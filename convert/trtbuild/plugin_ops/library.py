@@ -1,0 +1,40 @@
+"""Where our plugin library's sources are, and which plugins a model needs."""
+
+from pathlib import Path
+
+import onnx
+
+from ..board.errors import UnavailableError
+from ..board.plugins import Creator
+from ..graph.skeleton import all_graphs
+
+_HERE = Path(__file__).resolve().parent
+
+
+def library_sources() -> Path:
+    """The CMake project: inside the package if that came from a wheel, else `plugins/` of the checkout."""
+    for folder in (_HERE / "cuda", _HERE.parents[2] / "plugins"):
+        if (folder / "adapters" / "binding.h").is_file():
+            return folder
+    raise UnavailableError("the sources of build-engine's plugin library are missing", fix="install build-engine again")
+
+
+def needed_creators(model: onnx.ModelProto) -> list[Creator]:
+    """One for each operator that neither ONNX nor the model defines, as TensorRT's parser then looks for a plugin."""
+    defined = {(function.domain, function.name) for function in model.functions}
+    nodes = [node for graph in all_graphs(model.graph) for node in graph.node]
+    nodes += [node for function in model.functions for node in function.node]
+    return sorted(
+        {
+            creator_of(node)
+            for node in nodes
+            # The parser goes by an operator's name alone, and has a few of its own, all named TRT_...
+            if not onnx.defs.has(node.op_type) and (node.domain, node.op_type) not in defined
+            if not node.op_type.startswith("TRT_")
+        }
+    )
+
+
+def creator_of(node: onnx.NodeProto) -> Creator:
+    version = next((each.s.decode() for each in node.attribute if each.name == "plugin_version"), "1")
+    return Creator(node.op_type, version)

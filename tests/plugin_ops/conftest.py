@@ -1,0 +1,1 @@
+from support.plugin_projects import headers, once, our_library  # noqa: F401
