@@ -17,3 +17,4 @@ profiles:
   rig: {batch: [1, 4, 8]}
 targets:
   - rtx
+  - {target: drive-agx-orin, without_board: kit} # built over SSH if the hosts file has the board

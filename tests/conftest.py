@@ -30,6 +30,7 @@ def isolated(tmp_path, monkeypatch):
     for name in ("BUILD_ENGINE_OFFLINE", "BUILD_ENGINE_MIRROR", "BUILD_ENGINE_SIGNING_KEY"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("BUILD_ENGINE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("BUILD_ENGINE_HOSTS", os.devnull)
     monkeypatch.chdir(tmp_path)
 
 

@@ -1,15 +1,15 @@
-"""Puts a bundle in its place whole or not at all, and only once it has been verified."""
+"""Puts a bundle or a kit in its place whole or not at all, and only once it has been verified."""
 
 import contextlib
 import os
 import shutil
-from typing import Any, Callable, Dict, Mapping, Optional, Set
+from typing import Any, Callable, Dict, Iterator, Mapping, Optional, Set
 
 from . import manifest
 from .atomic import exchange, flush, locked, remove_tree
 from .errors import Error
 
-Step = Callable[[str], None]
+Step = Callable[[str], object]
 
 
 def publish(
@@ -19,37 +19,58 @@ def publish(
 
     `check` raises Error for a bundle that must not be published; `sign` adds the signature.
     """
-    parent, name = os.path.split(os.path.realpath(folder))
-    folder, staged, retired = (os.path.join(parent, part) for part in (name, f".{name}.partial", f".{name}.previous"))
-    os.makedirs(parent, exist_ok=True)
-    with locked(parent):
-        if os.path.isdir(retired) and not os.path.lexists(folder):  # killed between the two renames below
-            os.rename(retired, folder)
-        remove_tree(staged)
-        remove_tree(retired)
-        _refuse_foreign_files(folder, set(files))
+    with claimed(folder) as folder:
+        ours = {manifest.MANIFEST, manifest.SIGNATURE, *files} if manifest.is_in(folder) else set()
+        with contextlib.suppress(Error):
+            ours.update(manifest.read(folder)["files"])
+        refuse_foreign_files(folder, ours)
         if _is_current(folder, content, check):
             if sign:
                 sign(folder)
             return False
-        try:
-            _stage(staged, content, files)
+        with replacing(folder, files, {manifest.MANIFEST: manifest.encode(content)}) as staged:
             if sign:
                 sign(staged)
             check(staged)
-            if not os.path.exists(folder):
-                os.rename(staged, folder)
-            elif not exchange(staged, folder):
-                os.rename(folder, retired)
-                os.rename(staged, folder)
-            flush(parent)
-        finally:
-            remove_tree(staged)
-        remove_tree(retired)
     return True
 
 
-def _stage(folder: str, content: Dict[str, Any], files: Mapping[str, str]) -> None:
+@contextlib.contextmanager
+def claimed(folder: str) -> Iterator[str]:
+    """The folder's real path, locked against other builds, with what a killed one left put right."""
+    folder = os.path.realpath(folder)
+    os.makedirs(os.path.dirname(folder), exist_ok=True)
+    with locked(os.path.dirname(folder)):
+        if os.path.isdir(_beside(folder, "previous")) and not os.path.lexists(folder):  # killed between two renames
+            os.rename(_beside(folder, "previous"), folder)
+        remove_tree(_beside(folder, "partial"))
+        remove_tree(_beside(folder, "previous"))
+        yield folder
+
+
+@contextlib.contextmanager
+def replacing(folder: str, files: Mapping[str, str], written: Mapping[str, bytes]) -> Iterator[str]:
+    """A new folder with these contents, which takes the place of a claimed one unless the body raises."""
+    staged, retired = _beside(folder, "partial"), _beside(folder, "previous")
+    try:
+        _stage(staged, files, written)
+        yield staged
+        if not os.path.exists(folder):
+            os.rename(staged, folder)
+        elif not exchange(staged, folder):
+            os.rename(folder, retired)
+            os.rename(staged, folder)
+        flush(os.path.dirname(folder))
+    finally:
+        remove_tree(staged)
+    remove_tree(retired)
+
+
+def _beside(folder: str, suffix: str) -> str:
+    return os.path.join(os.path.dirname(folder), f".{os.path.basename(folder)}.{suffix}")
+
+
+def _stage(folder: str, files: Mapping[str, str], written: Mapping[str, bytes]) -> None:
     os.mkdir(folder)
     try:
         for name, source in files.items():
@@ -57,11 +78,12 @@ def _stage(folder: str, content: Dict[str, Any], files: Mapping[str, str]) -> No
             os.makedirs(os.path.dirname(path), exist_ok=True)
             shutil.copyfile(source, path)  # not a link: damage to one copy must not reach the other
             flush(path)
-        with open(os.path.join(folder, manifest.MANIFEST), "wb") as file:
-            file.write(manifest.encode(content))
+        for name, data in written.items():
+            with open(os.path.join(folder, name), "wb") as file:
+                file.write(data)
+            flush(os.path.join(folder, name))
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.path.dirname(folder)) from error
-    flush(os.path.join(folder, manifest.MANIFEST))
     flush(folder)
 
 
@@ -73,13 +95,10 @@ def _is_current(folder: str, content: Dict[str, Any], check: Step) -> bool:
     return False
 
 
-def _refuse_foreign_files(folder: str, names: Set[str]) -> None:
+def refuse_foreign_files(folder: str, ours: Set[str]) -> None:
     """Publishing replaces the whole folder, and would take with it whatever someone else has put there."""
     if os.path.lexists(folder) and not os.path.isdir(folder):
-        raise Error(f"{folder} is a file, and the bundle belongs there", fix="move it, or choose another --out")
-    ours = {manifest.MANIFEST, manifest.SIGNATURE, *names} if manifest.is_in(folder) else set()
-    with contextlib.suppress(Error):
-        ours.update(manifest.read(folder)["files"])
+        raise Error(f"{folder} is a file, and a folder belongs there", fix="move it, or choose another --out")
     present = [os.path.relpath(os.path.join(at, name), folder) for at, _, found in os.walk(folder) for name in found]
     foreign = sorted(set(present) - ours)
     if foreign:

@@ -8,7 +8,7 @@ from ..pipeline.build import Report, build
 from ..pipeline.cache import default_folder
 from ..pipeline.context import Options
 from ..pipeline.journal import Journal
-from .options import CacheOption, ForceOption, OfflineOption, OutOption
+from .options import CacheOption, ForceOption, HostsOption, OfflineOption, OutOption
 from .output import JsonOption, print_error, print_json, say
 from .progress import listener, print_steps
 
@@ -25,6 +25,7 @@ def command(
     sign: Annotated[
         Path | None, typer.Option(metavar="KEY", envvar="BUILD_ENGINE_SIGNING_KEY", help="Sign with this private key.")
     ] = None,
+    hosts: HostsOption = None,
     json: JsonOption = False,
 ) -> None:
     """Build, verify and publish a bundle for each target of each recipe."""
@@ -32,7 +33,7 @@ def command(
         from ..bundle.signing import load_private_key
 
         load_private_key(sign)
-    options = Options(tuple(target or ()), out, cache or default_folder(), offline, force, sign)
+    options = Options(tuple(target or ()), out, cache or default_folder(), offline, force, sign, hosts)
     codes = []
     for recipe in recipes:
         report = build(recipe, options, Journal(listener()))
@@ -52,3 +53,5 @@ def _print_report(report: Report) -> None:
     for outcome in report.outcomes:
         if outcome.bundle:
             say(f"done: {outcome.bundle}" + (" (UNTRAINED WEIGHTS)" if report.untrained else ""))
+        elif outcome.kit:
+            say(f"kit: {outcome.kit} (no engine yet: run `python3 build-engine.pyz build` in it on the board)")

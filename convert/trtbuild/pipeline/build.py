@@ -1,22 +1,26 @@
 """Runs a recipe's stages in order. One target's failure does not stop the others."""
 
+import contextlib
 import os
 import tempfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from ..board import targets
 from ..board.errors import Error, UsageError, from_os_error, worst_exit_code
-from ..board.targets import Target
+from ..hosts.file import read_hosts
 from ..recipe.load import load_recipe
 from .cache import Json
 from .check import check
 from .context import Context, Options
-from .engine import Prepared, build_engine, publish_bundle, require_builder
+from .destinations import Destination, chosen_targets, reach
+from .engine import build_engine
 from .export import export
 from .finish import finish
 from .journal import Journal
 from .plan import make_plan
+from .prepared import Prepared
+from .publish import publish_bundle, publish_kit
+from .references import with_references
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,11 @@ class Outcome:
     target: str | None  # None: the recipe failed before any target was reached
     bundle: Path | None = None
     error: Error | None = None
+    kit: Path | None = None
 
     def to_json(self) -> Json:
         bundle, error = self.bundle and str(self.bundle), self.error and self.error.to_json()
-        return {"target": self.target, "bundle": bundle, "error": error}
+        return {"target": self.target, "bundle": bundle, "kit": self.kit and str(self.kit), "error": error}
 
 
 @dataclass
@@ -61,17 +66,17 @@ def build(path: Path, options: Options, journal: Journal) -> Report:
     try:
         context = Context(load_recipe(path), options, journal)
         report.name = context.recipe.name
-        buildable = []
-        for target in _chosen_targets(context):
-            try:
-                require_builder(target)
-                buildable.append(target)
-            except Error as error:
-                report.outcomes.append(Outcome(target.name, error=error))
-        if buildable:
-            prepared = prepare(context)
-            report.untrained = prepared.plan.export.untrained
-            report.outcomes += [_build_target(context, prepared, target) for target in buildable]
+        with contextlib.ExitStack() as connections:
+            hosts, destinations = read_hosts(options.hosts), []
+            for target, entry in chosen_targets(context):  # first, so that nobody waits to hear of a wrong board
+                try:
+                    destinations.append(reach(context, hosts, target, entry, connections))
+                except (Error, OSError) as error:
+                    report.outcomes.append(Outcome(target.name, error=_as_error(error)))
+            if destinations:
+                prepared = with_references(context, prepare(context))
+                report.untrained = prepared.plan.export.untrained
+                report.outcomes += [_build_target(context, prepared, destination) for destination in destinations]
     except (Error, OSError) as error:
         report.outcomes.append(Outcome(None, error=_as_error(error)))
     return report
@@ -100,18 +105,15 @@ def write_onnx(context: Context, path: Path) -> None:
             os.replace(Path(folder, name), path.with_name(name))
 
 
-def _build_target(context: Context, prepared: Prepared, target: Target) -> Outcome:
+def _build_target(context: Context, prepared: Prepared, destination: Destination) -> Outcome:
+    name = destination.declared.name
     try:
-        return Outcome(target.name, publish_bundle(context, prepared, target, build_engine(context, prepared, target)))
+        if destination.site is None:
+            return Outcome(name, kit=publish_kit(context, prepared, destination))
+        engine = build_engine(context, prepared, destination)
+        return Outcome(name, publish_bundle(context, prepared, destination, engine))
     except (Error, OSError) as error:
-        return Outcome(target.name, error=_as_error(error))
-
-
-def _chosen_targets(context: Context) -> list[Target]:
-    """`--target` picks among the recipe's entries, with their settings, or else names another target."""
-    listed = {target.name: target for target in map(context.loaded.target, context.recipe.targets)}
-    asked = [listed.get(name.lower()) or listed.get(name) or targets.resolve(name) for name in context.options.targets]
-    return list(({target.name: target for target in asked} or listed).values())
+        return Outcome(name, error=_as_error(error))
 
 
 def _as_error(error: Error | OSError) -> Error:

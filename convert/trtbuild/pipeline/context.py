@@ -19,6 +19,7 @@ class Options:
     offline: bool = False
     force: bool = False
     signing_key: Path | None = None
+    hosts: Path | None = None  # default: where `hosts.file` looks
 
 
 @dataclass(frozen=True)

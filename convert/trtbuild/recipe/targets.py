@@ -1,18 +1,42 @@
 """An entry of a recipe's `targets`."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from ..board import targets
 from ..board.errors import Error
 from ..board.targets.file import parse_gpus
 from ..board.versions import parse_version
-from .fields import Model, listed
+from .fields import AnyCase, Model, listed
 
 
-def _as_mistake(error: Error) -> ValueError:
+def as_mistake(error: Error) -> ValueError:
     return ValueError("; ".join([error.message, *(text for _, text in error.details), *filter(None, [error.fix])]))
+
+
+class BuilderOptions(Model):
+    """One that the target's builder or TensorRT lacks is an error."""
+
+    workspace_mib: int | None = Field(None, ge=1, lt=2**31, description="Scratch memory that one layer may use.")
+    optimization_level: int | None = Field(None, ge=0, le=5, description="Higher builds longer; TensorRT's is 3.")
+    dla_core: int | None = Field(None, ge=0, le=15, description="Build for this DLA core.")
+    gpu_fallback: bool = Field(False, description="Let the GPU run the layers that the DLA cannot.")
+    version_compatible: bool = Field(False, description="Let later TensorRT releases load the engine.")
+    hardware_compatibility: Annotated[Literal["ampere_plus", "same_compute_capability"], AnyCase] | None = None
+    tactic_sources: list[Annotated[Literal["cublas", "cublas_lt", "cudnn"], AnyCase]] | None = Field(
+        None, description="Those of the three that TensorRT may use. With [], the engine needs none of them."
+    )
+
+    @model_validator(mode="after")
+    def _falls_back_from_something(self) -> "BuilderOptions":
+        if self.gpu_fallback and self.dla_core is None:
+            raise ValueError("`gpu_fallback` has a meaning only with `dla_core`; add that, or remove it")
+        return self
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return self.model_dump(exclude_defaults=True)
 
 
 class TargetEntry(Model):
@@ -21,6 +45,13 @@ class TargetEntry(Model):
     compute_capabilities: (
         Annotated[list[str], BeforeValidator(listed, json_schema_input_type=str | float | list[str | float])] | None
     ) = Field(None, description="The target's GPUs, in place of the preset's.")
+    builder: Annotated[Literal["rtx", "tensorrt", "trtexec", "driveworks"], AnyCase] | None = Field(
+        None, description="Default: TensorRT's Python API where the board has it, else trtexec."
+    )
+    options: BuilderOptions = Field(default_factory=BuilderOptions)
+    without_board: Annotated[Literal["fail", "kit"], AnyCase] = Field(
+        "fail", description="`kit` writes a folder to build from on the board, if there is no board to build on."
+    )
 
     @field_validator("target", "tensorrt", "compute_capabilities")
     @classmethod
@@ -31,7 +62,7 @@ class TargetEntry(Model):
             elif info.field_name != "target" and value is not None:
                 (parse_version if info.field_name == "tensorrt" else parse_gpus)(value)
         except Error as error:
-            raise _as_mistake(error) from error
+            raise as_mistake(error) from error
         return value
 
 

@@ -1,0 +1,126 @@
+"""Builds through the Python API of TensorRT 8.0 to 11, or of TensorRT-RTX. `build_job` runs in a child process."""
+
+import re
+import time
+from typing import Any, List, Tuple
+
+from ..child import Json, Progress
+from ..errors import Error
+from ..plugins.loading import Creator, tensorrt_with_plugins
+from ..trt import RTX, STANDARD, Library
+from .configure import configure
+from .request import POINTS, Request
+from .timing_cache import timing_cache
+
+_DTYPES = {"FLOAT": "float32", "HALF": "float16", "BF16": "bfloat16"}
+_MOST_MESSAGES = 8
+_SECONDS_BETWEEN_REPORTS = 5
+
+
+def build_job(order: Json, progress: Progress) -> Json:
+    request = Request(**order["request"])
+    needed = [Creator(*each) for each in request.graph.get("creators", ())]
+    with tensorrt_with_plugins(RTX if request.builder == "rtx" else STANDARD, request.plugins, needed) as library:
+        return _build(library, request, order["engine"], progress)
+
+
+def _build(library: Library, request: Request, engine: str, progress: Progress) -> Json:
+    trt = library.api
+    builder = trt.Builder(library.logger)
+    flags = trt.NetworkDefinitionCreationFlag
+    network = builder.create_network(
+        1 << int(flags.STRONGLY_TYPED if request.is_strongly_typed else flags.EXPLICIT_BATCH)
+    )
+
+    progress("parsing the ONNX model")
+    parser = trt.OnnxParser(network, library.logger)
+    if "version_compatible" in request.options or "hardware_compatibility" in request.options:
+        parser.set_flag(trt.OnnxParserFlag.NATIVE_INSTANCENORM)  # the plugin that it replaces is neither
+    if not parser.parse_from_file(request.onnx):
+        causes = [_parser_error(parser.get_error(index)) for index in range(parser.num_errors)]
+        raise _failure("TensorRT cannot read the model", causes or library.errors, "replace those nodes in the model")
+    config = builder.create_builder_config()
+    configure(library, builder, network, config, request)
+    _add_profiles(builder, network, config, request.profiles)
+
+    progress("building the engine")
+    if request.builder == "rtx":  # it times nothing
+        plan, timings = builder.build_serialized_network(network, config), None
+    else:
+        plan, timings = _build_timed(trt, builder, network, config, request, progress)
+    # TensorRT only warns of a profile that part of the graph cannot take, and the engine then fails at run time.
+    inconsistent = [text for text in library.warnings if re.search(r"not self.consistent", text)]
+    if plan is None or inconsistent:
+        fix = "check that the model runs at every profile's min, opt and max, and that the target has its data types"
+        if "dla_core" in request.options and "gpu_fallback" not in request.options:
+            fix = "set `gpu_fallback: true` to let the GPU run the layers that the DLA cannot"
+        raise _failure("TensorRT cannot build the engine", library.errors + inconsistent, fix)
+    with open(engine, "wb") as file:
+        file.write(plan)
+    inputs = [_describe(network.get_input(index), "input") for index in range(network.num_inputs)]
+    outputs = [_describe(network.get_output(index), "output") for index in range(network.num_outputs)]
+    log = list(dict.fromkeys(library.warnings))[:_MOST_MESSAGES]
+    return {"tensors": inputs + outputs, "log": log, "timing_cache": timings}
+
+
+def _build_timed(
+    trt: Any, builder: Any, network: Any, config: Any, request: Request, progress: Progress
+) -> Tuple[Any, str]:
+    if request.since(10):
+        config.progress_monitor = monitor = _monitor(trt, progress)  # noqa: F841 (TensorRT does not keep it alive)
+    with timing_cache(request.cache, request.machine, progress) as stored:
+        timings = config.create_timing_cache(stored.data)
+        if stored.data and (timings is None or not config.set_timing_cache(timings, False)):
+            stored.set_aside("was refused by TensorRT")
+        if not stored.data:
+            timings = config.create_timing_cache(b"")
+            config.set_timing_cache(timings, False)
+        plan = builder.build_serialized_network(network, config)
+        if plan is not None:
+            stored.save(bytes(timings.serialize()))
+        return plan, stored.state
+
+
+def _monitor(trt: Any, progress: Progress) -> Any:
+    totals, last = {}, [time.monotonic()]
+
+    def phase_start(_self: Any, phase: str, _parent: Any, steps: int) -> None:
+        totals[phase] = steps
+
+    def step_complete(_self: Any, phase: str, step: int) -> bool:
+        if time.monotonic() - last[0] > _SECONDS_BETWEEN_REPORTS:
+            last[0] = time.monotonic()
+            progress(f"{phase}: {step + 1} of {totals.get(phase, '?')}")
+        return True
+
+    methods = {"phase_start": phase_start, "step_complete": step_complete, "phase_finish": lambda _self, phase: None}
+    return type("Monitor", (trt.IProgressMonitor,), methods)()
+
+
+def _add_profiles(builder: Any, network: Any, config: Any, profiles: List[Json]) -> None:
+    inputs = [network.get_input(index) for index in range(network.num_inputs)]
+    for wanted in profiles:
+        profile = builder.create_optimization_profile()
+        for tensor in inputs:
+            if tensor.is_shape_tensor:
+                raise Error(
+                    f"the values of the input '{tensor.name}' decide a shape in the model",
+                    fix="make that input a constant when you export the model",
+                )
+            profile.set_shape(tensor.name, *(wanted["shapes"][tensor.name][point] for point in POINTS))
+        if config.add_optimization_profile(profile) != wanted["index"]:
+            raise Error(f"TensorRT refuses the profile {wanted['name']}", fix="check its shapes against the model's")
+
+
+def _parser_error(error: Any) -> str:
+    node = f"{error.node_name()} ({error.node_operator()})" if hasattr(error, "node_name") else f"node {error.node()}"
+    return f"{node}: {error.desc()}"
+
+
+def _failure(message: str, causes: List[str], fix: str) -> Error:
+    return Error(message, [("cause", cause) for cause in list(dict.fromkeys(causes))[:_MOST_MESSAGES]], fix)
+
+
+def _describe(tensor: Any, mode: str) -> Json:
+    dtype = _DTYPES.get(tensor.dtype.name, tensor.dtype.name.lower())
+    return {"name": tensor.name, "mode": mode, "dtype": dtype, "shape": list(tensor.shape)}

@@ -1,0 +1,71 @@
+"""Finds and runs NVIDIA's command-line builders. No shell is involved."""
+
+import collections
+import ctypes
+import os
+import re
+import shutil
+import signal
+import subprocess
+from typing import Deque, List, Optional, Sequence
+
+from ..child import Progress
+from ..errors import Error, UnavailableError
+
+_PLACES = {
+    "trtexec": ("trtexec", "/usr/src/tensorrt/bin/trtexec", "/opt/tensorrt/bin/trtexec"),
+    "driveworks": ("tensorRT_optimization", "/usr/local/driveworks/tools/dnn/tensorRT_optimization"),
+}
+_LOG_LINES = 8
+_PR_SET_PDEATHSIG = 1
+
+
+def find(builder: str) -> Optional[str]:
+    return next(filter(None, map(shutil.which, _PLACES[builder])), None)
+
+
+def require(builder: str) -> str:
+    path = find(builder)
+    if path is None:
+        name, *places = _PLACES[builder]
+        raise UnavailableError(
+            f"{name} was not found", [("tried", ", ".join(["PATH", *places]))], "install it, or add its folder to PATH"
+        )
+    return os.path.abspath(path)
+
+
+def run(command: Sequence[str], folder: str, progress: Progress, fix: str) -> List[str]:
+    """Passes on every line of its log, and returns its warnings."""
+    name, prctl = os.path.basename(command[0]), ctypes.CDLL(None).prctl
+    last: Deque[str] = collections.deque(maxlen=_LOG_LINES)
+    errors: List[str] = []
+    warnings: List[str] = []
+    with subprocess.Popen(
+        command,
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL)),
+    ) as process:
+        try:
+            for raw in process.stdout or ():
+                line = re.sub(r"^\[[0-9/:-]+\] ", "", raw.decode(errors="replace").rstrip())
+                if line:
+                    progress(line)
+                    {"[E]": errors, "[W]": warnings}.get(line[:3], []).append(line[4:])
+                    last.append(line)
+        except BaseException:
+            process.kill()
+            raise
+    if process.returncode:
+        ending = f"signal {-process.returncode}" if process.returncode < 0 else f"exit code {process.returncode}"
+        raise Error(f"{name} ended with {ending}", [("log", "\n".join(errors[:_LOG_LINES] or last))], fix)
+    return list(dict.fromkeys(warnings))[:_LOG_LINES]
+
+
+def require_output(command: Sequence[str], path: str) -> None:
+    """Older releases report success although they could not save."""
+    if not os.path.isfile(path) or not os.path.getsize(path):
+        name = os.path.basename(command[0])
+        raise Error(f"{name} reported success and wrote no engine", fix="see its log, and check the free disk space")

@@ -1,0 +1,58 @@
+"""Keeps TensorRT's kernel timings between builds: one file for each GPU model and version, never merged."""
+
+import contextlib
+import hashlib
+import json
+import os
+from typing import Iterator
+
+from ..atomic import locked, write_atomically
+from ..child import Json, Progress
+from ..targets.file import safe_name
+
+_IDENTITY = ("tensorrt", "compute_capability", "gpu", "cuda", "driver")
+
+
+class TimingCache:
+    """The file starts with a digest of its content and of whose it is, so TensorRT never sees another's or damage."""
+
+    def __init__(self, folder: str, machine: Json, progress: Progress) -> None:
+        self._identity = json.dumps([machine[key] for key in _IDENTITY]).encode()
+        name = safe_name("-".join(str(machine[key]) for key in _IDENTITY if machine[key]))
+        self.path = os.path.join(folder, "timing", name + ".cache")
+        self.data = b""
+        self._progress = progress
+
+    @property
+    def state(self) -> str:
+        return "reused" if self.data else "cold"
+
+    def load(self) -> None:
+        with contextlib.suppress(FileNotFoundError), open(self.path, "rb") as file:
+            seal, self.data = file.read(32), file.read()
+            if seal != self._seal(self.data):
+                self.set_aside("is damaged, or from another GPU or TensorRT")
+        self._progress("reusing the timing cache" if self.data else "there is no timing cache yet")
+
+    def set_aside(self, why: str) -> None:
+        self.data = b""
+        os.replace(self.path, self.path + ".bad")
+        self._progress(f"warning: {self.path} {why}; it is set aside, and this build times every kernel again")
+
+    def save(self, data: bytes) -> None:
+        try:
+            write_atomically(self.path, self._seal(data) + data)
+        except OSError as error:  # the engine is worth more than the next build's time
+            self._progress(f"warning: cannot write {self.path}: {error.strerror}")
+
+    def _seal(self, data: bytes) -> bytes:
+        return hashlib.sha256(self._identity + data).digest()
+
+
+@contextlib.contextmanager
+def timing_cache(folder: str, machine: Json, progress: Progress) -> Iterator[TimingCache]:
+    cache = TimingCache(folder, machine, progress)
+    os.makedirs(os.path.dirname(cache.path), exist_ok=True)
+    with locked(cache.path + ".lock", lambda: progress("waiting for another build to finish with the timing cache")):
+        cache.load()
+        yield cache

@@ -1,0 +1,79 @@
+"""Runs the new engine with each plugin library as built, at -O0, and under compute-sanitizer."""
+
+import os
+import re
+import shlex
+import shutil
+import tempfile
+from typing import List, Optional
+
+from ..builders import Request
+from ..child import Json, Progress, run_job, tensorrt_python
+from ..errors import Error, UnavailableError
+from ..results import Result, result, skipped
+from ..targets import Target
+from .libraries import compile_all, spec_of
+from .order import Order
+
+_DIFFERENTIAL, _SANITIZER = "plugin-differential", "plugin-sanitizer"
+_JOBS = "trtbuild.board.gpu_checks.twins:"
+_SHOWN_LINES = 12
+
+
+def check_plugins(
+    order: Order, target: Target, request: Request, settings: Json, obstacle: Optional[str], progress: Progress
+) -> List[Result]:
+    asked = [entry for entry in order.plugins if entry["differential"] and not spec_of(entry["spec"]).is_prebuilt]
+    sanitize = any(entry["sanitize"] for entry in order.plugins)
+    if obstacle:
+        return [skipped(check, obstacle) for check in [_DIFFERENTIAL] + [_SANITIZER] * sanitize]
+    job = {**settings, "bundle": request.out}
+    found = [skipped(_DIFFERENTIAL, "no library is built from source with `differential` on")]
+    with tempfile.TemporaryDirectory(prefix="build-engine-") as folder:
+        if asked:
+            twins = compile_all(asked, target, request.cache, progress, twins=True).plugins
+            found = [_compare({**job, "answers": folder}, {t.record["file"]: t.path for t in twins}, progress)]
+        if sanitize:
+            found.append(_sanitize(job, folder, progress))
+    return found
+
+
+def _compare(job: Json, twins: Json, progress: Progress) -> Result:
+    progress("comparing the plugins with their -O0 builds")
+    run_job(_JOBS + "record_job", job, "the run with the plugins", progress)
+    try:
+        return run_job(_JOBS + "compare_job", {**job, "twins": twins}, "the run with the plugins at -O0", progress)
+    except Error as error:
+        fix = "look for undefined behaviour in the plugin; `sanitize: true` may find it"
+        return result(_DIFFERENTIAL, "fail", "the same answers at -O0", str(error), fix)
+
+
+def _sanitize(job: Json, folder: str, progress: Progress) -> Result:
+    homes = [os.environ.get("CUDA_HOME") or "/usr/local/cuda"]
+    names = ["compute-sanitizer", *(os.path.join(home, "bin", "compute-sanitizer") for home in homes)]
+    sanitizer = next(filter(None, map(shutil.which, names)), None)
+    if sanitizer is None:
+        raise UnavailableError("compute-sanitizer was not found", fix="install the CUDA toolkit's, or drop `sanitize`")
+    log, wrapper = os.path.join(folder, "sanitizer.log"), os.path.join(folder, "python")
+    # TensorRT makes calls that it expects to fail.
+    command = [sanitizer, "--tool=memcheck", "--target-processes=all", "--report-api-errors=no", "--log-file=" + log]
+    with open(wrapper, "w") as script:
+        script.write(f'#!/bin/sh\nexec {" ".join(map(shlex.quote, [*command, tensorrt_python()]))} "$@"\n')
+    os.chmod(wrapper, 0o700)
+    progress("running under compute-sanitizer")
+    crash = None
+    try:
+        run_job(_JOBS + "record_job", {**job, "answers": None}, "the run under compute-sanitizer", python=wrapper)
+    except Error as error:
+        crash = error
+    report = ""
+    if os.path.isfile(log):
+        with open(log, errors="replace") as file:
+            report = file.read(1 << 20).replace("========= ", "")
+    if "Device not supported" in report:
+        raise UnavailableError("compute-sanitizer cannot use this GPU", fix="drop `sanitize`, or build on another")
+    if crash is None and re.findall(r"ERROR SUMMARY: (\d+)", report) == ["0"]:
+        return result(_SANITIZER, "pass", "no memory errors", "compute-sanitizer found none")
+    lines = [line for line in report.splitlines() if line.strip() and "Host Frame" not in line][:_SHOWN_LINES]
+    actual = "\n".join(lines + ([crash.message] if crash else [])) or "compute-sanitizer left no report"
+    return result(_SANITIZER, "fail", "no memory errors", actual, "correct the kernel that it names")

@@ -1,0 +1,134 @@
+"""Looks at this machine before anything is built on it, and refuses one that is not the declared target."""
+
+import importlib
+import platform
+from typing import List, Optional, Tuple
+
+from .. import cuda
+from ..builders import program
+from ..child import Json, Progress, run_job
+from ..errors import UnavailableError
+from ..probe import probe
+from ..targets import Target, resolve, with_installed_version
+from ..trt import RTX, STANDARD
+from ..versions import agree, parts
+
+_FIRST_WITH_USABLE_BINDINGS = (8,)
+_Row = Tuple[str, str]
+
+
+def survey(target: Target, builder: Optional[str]) -> Json:
+    """The builder to use, what it builds with, and in `cannot_run` why engines cannot be run here, if so.
+
+    `builder` is one that was chosen by name. Raises UnavailableError if this machine cannot build for the target.
+    """
+    gpu = cuda.find_gpu()
+    here = {
+        "os": platform.system().lower(),
+        "arch": platform.machine(),
+        "gpu": gpu.name if gpu else None,
+        "compute_capability": gpu.compute_capability if gpu else None,
+        "cuda": gpu.cuda if gpu else None,
+        "driver": gpu.driver if gpu else None,
+    }
+    return {**here, **(_for_rtx(target, gpu) if target.flavor == RTX else _for_standard(target, builder, gpu))}
+
+
+def as_built(target: Target, machine: Json) -> Target:
+    """The target, with what it leaves open filled in from the machine."""
+    if target.flavor == RTX:
+        return target._replace(tensorrt=machine["tensorrt"])
+    version = max(machine["tensorrt"], target.tensorrt or "", key=len)
+    gpus = target.compute_capabilities or (machine["compute_capability"],)
+    known = {key: getattr(target, key) or machine[key] for key in ("arch", "os")}
+    return target._replace(tensorrt=version, compute_capabilities=gpus, cuda=machine["cuda"], **known)
+
+
+def rtx_gpus(target: Target) -> List[str]:
+    """The GPUs to name to TensorRT-RTX. With none, it builds for all from Ampere on."""
+    is_default = target.compute_capabilities == resolve("rtx").compute_capabilities
+    has_unlisted = set(target.compute_capabilities) & set(target.unlisted_gpus)
+    return [] if is_default or has_unlisted else list(target.compute_capabilities)
+
+
+def _for_rtx(target: Target, gpu: Optional[cuda.Gpu]) -> Json:
+    version = with_installed_version(resolve("rtx")).tensorrt
+    if version is None or not agree(version, target.tensorrt or version):
+        pin = f"=={target.tensorrt}.*" if target.tensorrt else ""
+        raise UnavailableError(
+            "the target needs another TensorRT-RTX than the one installed here" if version else "no TensorRT-RTX here",
+            [("version", f"this is {version}, the target has {target.tensorrt}")] if version else [],
+            f"pip install 'tensorrt-rtx{pin}', or set BUILD_ENGINE_PYTHON to a Python that has it",
+        )
+    if gpu is None:
+        obstacle: Optional[str] = "there is no GPU where it was built"
+    elif gpu.compute_capability not in target.compute_capabilities:
+        obstacle = f"the GPU where it was built, {gpu.name} ({gpu.compute_capability}), is not one of the target's"
+    else:
+        obstacle = _lack_of_numpy()
+    return {"builder": "rtx", "tensorrt": version, "cannot_run": obstacle, "warnings": []}
+
+
+def _for_standard(target: Target, builder: Optional[str], gpu: Optional[cuda.Gpu]) -> Json:
+    rows = _differing(("arch", platform.machine(), target.arch), ("os", platform.system().lower(), target.os))
+    if gpu is None:
+        rows.append(("gpu", "none was found"))
+    elif set(target.compute_capabilities) - {gpu.compute_capability}:
+        wanted = ", ".join(target.compute_capabilities)
+        rows.append(("gpu", f"it has {gpu.compute_capability} ({gpu.name}), the target is {wanted}"))
+    _refuse(target, rows)  # before TensorRT is started, which takes seconds
+
+    live = probe(target.name, STANDARD)
+    bindings = has_bindings(live)
+    if builder is None:
+        builder = target.builder if target.builder != STANDARD or bindings else "trtexec"
+    if builder == STANDARD and not bindings:
+        raise UnavailableError(
+            "this machine has no Python bindings of TensorRT 8 or later",
+            fix="install python3-libnvinfer, set BUILD_ENGINE_PYTHON to a Python that has them, or use trtexec",
+        )
+    of_programs = [one for one in live.installations if one.role == "on the library path" and builder != STANDARD]
+    version = of_programs[0].version if of_programs else live.tensorrt
+    rows = _differing(("family", live.family, target.family if live.family != "desktop" else None))
+    if version is None:
+        rows.append(("tensorrt", "none was found; BUILD_ENGINE_PYTHON and LD_LIBRARY_PATH say where to look"))
+    elif not agree(version, target.tensorrt or version):
+        rows.append(("tensorrt", f"it has {version}, the target has {target.tensorrt}"))
+    _refuse(target, rows)
+    if builder != STANDARD:
+        program.require(str(builder))
+    obstacle = (
+        _lack_of_numpy() if bindings else "there are no Python bindings of TensorRT 8 or later where it was built"
+    )
+    warnings = [f"the builder has more than one TensorRT: {live.disagreement()}"] if live.disagreement() else []
+    return {"builder": builder, "tensorrt": version, "cannot_run": obstacle, "warnings": warnings}
+
+
+def has_bindings(live: Target) -> bool:
+    """Whether the machine that `probe` described can build and run engines from Python."""
+    found = [one for one in live.installations if one.role == "Python bindings"]
+    return bool(found) and (live.flavor == RTX or parts(found[0].version) >= _FIRST_WITH_USABLE_BINDINGS)
+
+
+def _differing(*facts: Tuple[str, Optional[str], Optional[str]]) -> List[_Row]:
+    return [
+        (key, f"it is {has}, the target is {wanted}") for key, has, wanted in facts if has and wanted not in (None, has)
+    ]
+
+
+def _refuse(target: Target, rows: List[_Row]) -> None:
+    if rows:
+        fix = "build on that target, or declare this machine: `probe -o target.json` on it writes a target file"
+        raise UnavailableError(f"this machine is not {target.name}", rows, fix)
+
+
+def _lack_of_numpy() -> Optional[str]:
+    found = run_job("trtbuild.board.job.machine:numpy_job", {}, "the search for NumPy")["found"]
+    return None if found else "there is no NumPy where it was built"
+
+
+def numpy_job(_request: Json, _progress: Progress) -> Json:
+    try:
+        return {"found": importlib.import_module("numpy").__version__}
+    except ImportError:
+        return {"found": None}

@@ -1,0 +1,64 @@
+"""From what a job built to the bundle's manifest, and the verification that lets a bundle be published."""
+
+import os
+from typing import List, Mapping
+
+from .. import manifest
+from ..check import FAIL, UNKNOWN, Check
+from ..child import Json
+from ..errors import Error
+from ..plan import inspect
+from ..targets import Target
+from ..verify import verify
+from ..versions import agree
+from .order import target_of
+
+_NOT_RELEASE = "plugin-build:"
+
+
+def describe_file(path: str) -> Json:
+    return {"size": os.path.getsize(path), "sha256": manifest.sha256_file(path)}
+
+
+def compose(known: Json, target: Target, built: Json, engine: str, files: Mapping[str, Json]) -> Json:
+    """`known` is the order's `manifest`, `target` is from `as_built`, and `engine` is the plan's path."""
+    plan = inspect(engine)
+    version = plan.version or built["environment"]["tensorrt"]
+    # The TensorRT that wrote the plan knows its own build number. Any other difference is left for `verify` to fail.
+    if target.tensorrt and not target.is_exact and agree(version, target.tensorrt):
+        target = target._replace(tensorrt=version)
+    options = built["engine"]["options"]
+    return {
+        **built["extras"],
+        **known,
+        "created": built["created"],
+        "target": target.to_json(),
+        "engine": {
+            **known["engine"],
+            **built["engine"],
+            "file": manifest.ENGINE,
+            "flavor": target.flavor,
+            "version": version,
+            "compute_capabilities": list(plan.compute_capabilities or ()),
+            "version_compatible": "version_compatible" in options,
+            "hardware_compatibility": options.get("hardware_compatibility"),
+        },
+        "files": dict(files),
+        "environment": {**known["environment"], **built["environment"]},
+        "plugins": built["plugins"],
+        "checks": [*known["checks"], *built["checks"]],
+    }
+
+
+def require_sound(bundle: str, content: Json, shown_as: str) -> List[Check]:
+    """Verifies a new bundle for its target.
+
+    Seeded weights, and a library not known to be a Release build, are what the recipe asked for, so they stop only
+    a later `verify` or `deploy`. Returns the findings about such libraries.
+    """
+    found = verify(bundle, target_of(content["target"]), allow_untrained=True)
+    asked = [check for check in found.checks if check.id.startswith(_NOT_RELEASE) and check.status in (FAIL, UNKNOWN)]
+    error = found._replace(path=shown_as, checks=tuple(c for c in found.checks if c not in asked)).error()
+    if isinstance(error, Error):
+        raise error
+    return asked

@@ -1,0 +1,109 @@
+"""Runs an order."""
+
+import contextlib
+import os
+import platform
+import shutil
+import time
+from typing import List, Optional
+
+from .. import builders, manifest
+from ..builders import features, program, trtexec
+from ..child import Json, Progress, run_job
+from ..gpu_checks import not_run, run_gpu_checks
+from ..results import require_no_failure, result
+from ..targets import Target
+from .gpu_lock import gpu_lock
+from .machine import as_built, rtx_gpus
+from .order import Order, target_of
+from .record import compose, describe_file, require_sound
+
+_ENVIRONMENT = ("tensorrt", "cuda", "driver", "gpu", "os", "arch")
+
+
+def run(order: Order, machine: Json, out: str, cache: str, progress: Progress) -> Json:
+    """Fills the empty folder `out` with a bundle's files, less the manifest, and returns what `compose` needs.
+
+    `machine` is from `survey`. A check that fails raises Error.
+    """
+    target = as_built(target_of(order.target), machine)
+    features.require(machine["builder"], target, features.wanted(order.options, order.profiles, order.graph))
+    built: Json = {"plugins": [], "checks": [], "extras": {}, "warnings": []}
+    if order.plugins:
+        built.update(_add_plugins(order, target, out, cache, progress))
+    libraries = [os.path.join(out, record["file"]) for record in built["plugins"]]
+    request = builders.Request(
+        *(machine["builder"], machine, order.onnx, order.graph, order.profiles, order.options),
+        *(order.manifest["model"]["image"], rtx_gpus(target), libraries, cache, out),
+    )
+    with contextlib.ExitStack() as stack:
+        if machine["builder"] != "rtx":
+            stack.enter_context(gpu_lock(progress))
+        facts = builders.build(request, progress)
+        built["engine"] = {**facts, "builder": request.builder, "profiles": order.profiles, "options": order.options}
+        built["environment"] = {**{key: machine[key] for key in _ENVIRONMENT}, "python": platform.python_version()}
+        built["created"] = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        if machine["builder"] == "rtx" and not machine["cannot_run"]:
+            stack.enter_context(gpu_lock(progress))
+        _check(order, machine, target, built, request, progress)
+    return built
+
+
+def files_in(folder: str) -> List[str]:
+    return sorted(os.path.relpath(os.path.join(at, n), folder) for at, _, names in os.walk(folder) for n in names)
+
+
+def _add_plugins(order: Order, target: Target, out: str, cache: str, progress: Progress) -> Json:
+    from .libraries import compile_all, labelled_checks  # imports that a recipe with no plugin can do without
+
+    plugins = compile_all(order.plugins, target, cache, progress).plugins
+    os.mkdir(os.path.join(out, "plugins"))
+    for plugin in plugins:
+        shutil.copy(plugin.path, os.path.join(out, plugin.record["file"]))
+    return {"plugins": [plugin.record for plugin in plugins], "checks": labelled_checks(plugins)}
+
+
+def _check(
+    order: Order, machine: Json, target: Target, built: Json, request: builders.Request, progress: Progress
+) -> None:
+    """Where anything is to run, `out` is made a whole bundle for the time being, and verified before it is opened."""
+    out, obstacle = request.out, machine["cannot_run"] if order.checks else "the recipe skips it"
+    by_trtexec = bool(order.checks and obstacle and request.builder != "rtx" and program.find("trtexec"))
+    found = []
+    try:
+        if not obstacle or by_trtexec or order.steps:
+            files = {name: describe_file(os.path.join(out, name)) for name in files_in(out)}
+            content = compose(order.manifest, target, built, os.path.join(out, manifest.ENGINE), files)
+            with open(os.path.join(out, manifest.MANIFEST), "wb") as file:
+                file.write(manifest.encode(content))
+            if require_sound(out, content, "the new engine"):
+                obstacle = obstacle or "a plugin library is not known to be a Release build, and is not loaded"
+        if by_trtexec:
+            engine = os.path.join(out, manifest.ENGINE)
+            trtexec.trial_load(request.version, engine, request.plugins, built["engine"], progress)
+            found.append(result("gpu-load", "pass", "loads in a fresh process", "trtexec loaded and ran it"))
+        settings = {"references": order.references, "checks": order.checks, "tolerance": order.tolerance}
+        found += not_run(obstacle) if obstacle else run_gpu_checks(out, settings, progress)
+        require_no_failure(found)
+        if obstacle and order.checks and machine["gpu"]:
+            built["warnings"].append(f"the engine's answers were not checked on the GPU: {obstacle}")
+        if order.plugins:
+            from .differential import check_plugins
+
+            found += check_plugins(order, target, request, settings, obstacle, progress)
+            require_no_failure(found)
+        built["checks"] += found
+        _run_steps(order, built, out, obstacle, progress)
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(os.path.join(out, manifest.MANIFEST))
+
+
+def _run_steps(order: Order, built: Json, bundle: str, obstacle: Optional[str], progress: Progress) -> None:
+    for step in order.steps:
+        request = {**step["settings"], "bundle": bundle, "references": order.references, "cannot_run": obstacle}
+        answer = run_job(step["job"], request, "the step " + step["job"], progress)
+        checks = answer.pop("checks", [])
+        require_no_failure(checks)
+        built["checks"] += checks
+        built["extras"].update(answer)

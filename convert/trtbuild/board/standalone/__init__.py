@@ -1,0 +1,1 @@
+"""What `build-engine.pyz` offers on a board: a command line, and the names of `import trtbuild`."""

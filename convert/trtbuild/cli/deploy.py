@@ -1,0 +1,44 @@
+from typing import Annotated
+
+import typer
+
+from ..board.errors import Error, UsageError
+from ..hosts.bundles import deploy, roll_back
+from ..hosts.file import read_hosts
+from ..pipeline.journal import Journal
+from .options import HostsOption
+from .output import JsonOption, print_json, say
+from .progress import listener
+
+
+def command(
+    bundle: Annotated[str, typer.Argument(metavar="BUNDLE", help="With --rollback and --target, a name will do.")],
+    rollback: Annotated[bool, typer.Option("--rollback", help="Go back to the release before the current.")] = False,
+    target: Annotated[
+        str | None, typer.Option(metavar="T", help="An entry of the hosts file. Default: the bundle's target.")
+    ] = None,
+    key: Annotated[str | None, typer.Option(metavar="PUB", help="Demand a signature by this public key.")] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Refuse a bundle with a skipped check.")] = False,
+    allow_untrained: Annotated[bool, typer.Option("--allow-untrained", help="Accept seeded weights.")] = False,
+    hosts: HostsOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Verify a bundle, copy it to its board, verify and load it there, and only then make it the current one."""
+    policy, journal = {"strict": strict, "allow_untrained": allow_untrained}, Journal(listener())
+    try:
+        if rollback and key is not None:
+            raise UsageError("a signature is checked when a bundle is deployed", fix="drop --key for --rollback")
+        with journal.step("deploy"):
+            if rollback:
+                state = roll_back(bundle, read_hosts(hosts), target, policy, journal.listener.progress)
+            else:
+                state = deploy(bundle, read_hosts(hosts), target, policy, key, journal.listener.progress)
+    except Error as error:
+        if as_json:
+            print_json({"bundle": bundle, "error": error.to_json()})
+        raise
+    if as_json:
+        print_json({"bundle": bundle, "error": None, **state})
+    else:
+        verb = "is now" if state["changed"] else "already is"
+        say(f"{state['host']}:{state['current']} {verb} release {state['release']}")

@@ -1,0 +1,51 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..board.errors import Error, UsageError, worst_exit_code
+from ..board.targets import with_installed_version
+from ..hosts.site import Here
+from ..pipeline.cache import default_folder
+from ..pipeline.context import Context, Options
+from ..pipeline.destinations import chosen_targets
+from ..pipeline.journal import Journal
+from ..pipeline.plugins import write_plugins
+from ..recipe.load import load_recipe
+from .options import CacheOption, ForceOption, OfflineOption
+from .output import JsonOption, print_error, print_json, print_table, say
+from .progress import listener
+
+
+def command(
+    recipe: Annotated[Path, typer.Argument(metavar="RECIPE", show_default=False)],
+    target: Annotated[list[str] | None, typer.Option(metavar="T", help="In place of the recipe's targets.")] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Libraries go to DIR/NAME/TARGET-plugins.")] = Path(
+        "artifacts"
+    ),
+    cache: CacheOption = None,
+    offline: OfflineOption = False,
+    force: ForceOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Compile and audit a recipe's plugin libraries on this machine, and build no engine."""
+    options = Options(tuple(target or ()), out, cache or default_folder(), offline, force)
+    context = Context(load_recipe(recipe), options, Journal(listener()))
+    if not context.recipe.plugins:
+        raise UsageError(f"{recipe} has no `plugins`", fix="add `plugins: [{source: FOLDER}]`")
+    site, results = Here(context.cache.root, context.progress), []
+    for chosen, _ in chosen_targets(context):
+        folder, plugins, error = out.expanduser() / context.recipe.name / f"{chosen.name}-plugins", [], None
+        try:
+            plugins = write_plugins(context, site, with_installed_version(chosen), folder)
+        except Error as caught:
+            print_error(error := caught)
+        results.append((chosen.name, plugins, error))
+        for plugin in [] if as_json else plugins:
+            say(f"{plugin['path']}: {plugin['record']['build_type'] or 'prebuilt'}, for {chosen.name}")
+            print_table([(check["status"], check["id"], check["actual"]) for check in plugin["checks"]], "  ")
+    code = worst_exit_code([error.exit_code for _, _, error in results if error])
+    if as_json:
+        rows = [{"target": name, "plugins": found, "error": e and e.to_json()} for name, found, e in results]
+        print_json({"recipe": str(recipe), "exit_code": code, "targets": rows})
+    raise typer.Exit(code)

@@ -1,0 +1,90 @@
+"""Which targets a build is for, and where each one's engine is made."""
+
+import contextlib
+from dataclasses import dataclass
+
+from ..board import targets
+from ..board.builders import features
+from ..board.errors import UnavailableError, UsageError
+from ..board.job.machine import as_built
+from ..board.targets import Target
+from ..board.trt import RTX
+from ..hosts.file import Hosts, is_offline
+from ..hosts.site import Here, Site
+from ..recipe.targets import TargetEntry
+from .cache import Json
+from .context import Context
+
+
+@dataclass(frozen=True)
+class Destination:
+    declared: Target
+    entry: TargetEntry
+    site: Site | None  # None: it gets a kit
+    machine: Json  # what the site said of itself
+
+    @property
+    def target(self) -> Target:
+        return as_built(self.declared, self.machine) if self.site else self.declared
+
+    @property
+    def builder(self) -> str:
+        """For a kit, the one that is expected."""
+        return str(self.machine.get("builder") or self.entry.builder or self.declared.builder)
+
+
+def chosen_targets(context: Context) -> list[tuple[Target, TargetEntry]]:
+    """`--target` picks among the recipe's entries, with their settings, or else names another target."""
+    listed = {(target := context.loaded.target(entry)).name: (target, entry) for entry in context.recipe.targets}
+
+    def pick(name: str) -> tuple[Target, TargetEntry]:
+        if found := listed.get(name.lower()) or listed.get(name):
+            return found
+        target = targets.resolve(name)
+        known = listed.get(target.name)
+        return target, known[1] if known else TargetEntry(target=name)
+
+    return list(({pair[0].name: pair for pair in map(pick, context.options.targets)} or listed).values())
+
+
+def reach(
+    context: Context, hosts: Hosts, target: Target, entry: TargetEntry, stack: contextlib.ExitStack
+) -> Destination:
+    """The target's board if the hosts file has one, else this machine if it is that target, else a kit if allowed.
+
+    A connection stays open until `stack` is closed.
+    """
+    if entry.builder and (entry.builder == "rtx") != (target.flavor == RTX):
+        raise UsageError(f"the builder '{entry.builder}' cannot build for {target.name}", fix="remove `builder`")
+    features.require(str(entry.builder or target.builder), target, features.wanted(entry.options.given))
+    host, offline = hosts.find(target.name, target.preset), context.options.offline or is_offline()
+    site: Site = Here(context.cache.root, context.progress)
+    if host and not offline:
+        from ..hosts.board import Board
+
+        with context.journal.step(f"probe {target.name}") as step:
+            site = stack.enter_context(Board(host, context.journal.listener.progress))
+            machine = site.survey(target, entry.builder)
+            step.reason = f"{host.ssh} has TensorRT {machine['tensorrt']}, {machine['gpu'] or 'no GPU'}"
+    else:
+        try:
+            machine = site.survey(target, entry.builder)
+        except UnavailableError as error:
+            if entry.without_board == "kit":
+                return Destination(target, entry, None, {})
+            if target.flavor == RTX:
+                raise
+            raise _no_board(target, error, "do without --offline" if host else hosts.advice(target.name)) from error
+    for warning in machine["warnings"]:
+        context.journal.warn(warning)
+    return Destination(target, entry, site, machine)
+
+
+def _no_board(target: Target, here: UnavailableError, advice: str) -> UnavailableError:
+    return UnavailableError(
+        f"an engine for {target.name} has to be built on that machine, with its own TensorRT",
+        [("here", here.message), *here.details],
+        f"to build on the board over SSH, {advice}\n"
+        f"to carry the build there, write `targets: [{{target: {target.name}, without_board: kit}}]` in the recipe\n"
+        "or run build-engine on that machine itself",
+    )

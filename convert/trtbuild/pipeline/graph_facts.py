@@ -1,0 +1,71 @@
+"""What a board has to be told about a graph, since it has no ONNX library. Imported only when that stage runs."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx_graphsurgeon as gs
+
+from ..graph import files, skeleton, types
+from ..plugin_ops.library import needed_creators
+from ..sources.exported import MODEL
+from .cache import Json
+from .model import Model, describe
+
+_DO_NO_ARITHMETIC = ("Cast", "CastLike", "Shape", "Size", "QuantizeLinear", "DequantizeLinear")
+
+
+def read_facts(model: Model, fixed_shapes: Mapping[str, Sequence[int]] | None, folder: Path) -> Json:
+    """With `fixed_shapes`, also leaves in `folder` a model that has them, for builders that take no shapes."""
+    graph = files.load(model.path)
+    signature = {"inputs": model.inputs, "outputs": model.outputs}
+    if fixed_shapes:
+        for tensor in graph.inputs:
+            tensor.shape = list(fixed_shapes[tensor.name])
+    types.infer(graph)
+    facts = {"types": _reduced_types(graph), "fp32": _in_fp32(graph)}
+    if fixed_shapes:
+        files.save(graph, folder / MODEL)
+        signature = describe(folder / MODEL)
+    model.require_unchanged()
+    return {**signature, **facts, "creators": needed_creators(skeleton.read_skeleton(model.path))}
+
+
+def _name(dtype: object) -> str:
+    return "" if dtype is None else str(dtype) if isinstance(dtype, int) else np.dtype(dtype).name  # type: ignore[call-overload]
+
+
+def _reduced_types(graph: gs.Graph) -> list[str]:
+    found = {"fp16"} if any(_name(x.dtype) == "float16" for x in graph.tensors().values()) else set()
+    for node in graph.nodes:
+        if node.op == "DequantizeLinear":
+            found.add("fp8" if _name(node.inputs[0].dtype).startswith("float8") else "int8")
+    return sorted(found)
+
+
+def _in_fp32(graph: gs.Graph) -> Json:
+    """The nodes that compute on the model's data in FP32. One that reads dequantized values runs in INT8 or FP8."""
+    data = {tensor.name for tensor in graph.inputs}
+    nodes, others = [], [*data]
+    for node in graph.toposort().nodes:
+        fed = [x for x in node.inputs if x.name in data]
+        if fed and node.op not in ("Shape", "Size"):
+            data.update(y.name for y in node.outputs)
+        kinds = {_name(x.dtype) for x in fed}
+        is_fp32 = "float32" in kinds and "float16" not in kinds and not any(map(_is_dequantized, node.inputs))
+        if is_fp32 and node.op not in _DO_NO_ARITHMETIC:
+            nodes.append(node)
+        elif fed:
+            others += [y.name for y in node.outputs]
+    return {
+        "nodes": [node.name for node in nodes],
+        "float_nodes": [node.name for node in nodes if all(_name(y.dtype) == "float32" for y in node.outputs)],
+        "tensors": [y.name for node in nodes for y in node.outputs],
+        "others": others,
+    }
+
+
+def _is_dequantized(tensor: gs.Tensor) -> bool:
+    while tensor.inputs and tensor.inputs[0].op == "Cast":
+        tensor = tensor.inputs[0].inputs[0]
+    return bool(tensor.inputs and tensor.inputs[0].op == "DequantizeLinear")

@@ -1,0 +1,88 @@
+"""Writes the order for one target's job, and lists the files that go with it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+from ..board.builders import features
+from ..board.gpu_checks import REFERENCES
+from ..board.job.order import Order
+from ..board.versions import parts
+from ..hosts.site import Cargo
+from ..recipe.schema import CheckName
+from .cache import Json
+from .context import Context
+from .destinations import Destination
+from .digests import code_digest, versions
+from .fit import fit
+from .model import Model
+from .plugins import plugin_entries
+from .prepared import Prepared, known_manifest
+
+Step = str | tuple[str, Json]  # "module:function", or that and what to add to its request
+
+
+@dataclass(frozen=True)
+class Shipment:
+    order: Order
+    model: Model
+    parcel: dict[str, Cargo]  # empty if the job runs here
+    plugin_parcel: dict[str, Cargo]
+
+
+def make_order(
+    context: Context, prepared: Prepared, destination: Destination, options: Json, steps: Sequence[Step] = ()
+) -> Shipment:
+    target, profiles, checks = destination.target, prepared.plan.profiles, context.recipe.checks
+    features.require(destination.builder, target, features.wanted(options, profiles))
+    model = fit(context, prepared.plan, prepared.model, target)
+    model, graph = _facts(context, model, destination, profiles)
+    features.require(destination.builder, target, features.wanted(options, profiles, graph))
+    travels = not (destination.site and destination.site.is_local)
+    plugins, plugin_parcel = plugin_entries(context, target, travels)
+    references = None if destination.machine.get("cannot_run") else prepared.references
+    files = {f"model/{name}": file for name, file in model.files.items()} | (
+        {REFERENCES: references} if references else {}
+    )
+    is_checked = set(checks.skip) != set(get_args(CheckName))
+    order = Order(
+        target=destination.declared.to_json(),
+        builder=destination.entry.builder,
+        onnx=f"model/{model.path.name}" if travels else str(model.path),
+        graph=graph,
+        profiles=profiles,
+        options=options,
+        plugins=plugins,
+        checks=[name for name in ("run", "parity", "batch-invariance") if is_checked and name not in checks.skip],
+        tolerance={"error": checks.tolerance} if checks.tolerance else {},
+        references=(REFERENCES if travels else str(references.path)) if references else None,
+        steps=[{"job": s, "settings": {}} if isinstance(s, str) else {"job": s[0], "settings": s[1]} for s in steps],
+        manifest=known_manifest(context, prepared),
+    )
+    parcel = {name: Cargo(file.path, file.sha256, file.size) for name, file in files.items()} if travels else {}
+    return Shipment(order, model, parcel | plugin_parcel, plugin_parcel)
+
+
+def _facts(context: Context, model: Model, destination: Destination, profiles: list[Json]) -> tuple[Model, Json]:
+    """TensorRT-RTX takes all that it needs from the graph itself."""
+    if destination.builder == "rtx" and not context.recipe.plugins:
+        return model, {"inputs": model.inputs, "outputs": model.outputs}
+    is_old = destination.builder == "trtexec" and parts(destination.target.tensorrt or "6") < (6,)
+    shapes = {name: ranges["opt"] for name, ranges in profiles[0]["shapes"].items()}
+    is_dynamic = any(tensor["shape"] != shapes[tensor["name"]] for tensor in model.inputs)
+    fixed = shapes if is_dynamic and (is_old or destination.builder == "driveworks") else None
+
+    def make(folder: Path) -> Json:
+        from .graph_facts import read_facts
+
+        return read_facts(model, fixed, folder)
+
+    inputs = {
+        "model": model.digest,
+        "profiles": fixed,
+        "build-engine": code_digest("graph", "pipeline/graph_facts.py", "plugin_ops/library.py"),
+        **versions("onnx", "onnx-graphsurgeon"),
+    }
+    entry = context.cache.stage("layers", inputs, make, f"layers {destination.declared.name}")
+    return Model.of(entry) if entry.files else model, entry.result

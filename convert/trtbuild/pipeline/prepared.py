@@ -1,0 +1,42 @@
+"""A model that has passed its CPU checks, and what its manifests say whatever the target."""
+
+from dataclasses import dataclass
+
+from ..board import __version__, manifest
+from ..board.results import Result
+from .cache import Json
+from .context import Context
+from .digests import Hashed, versions
+from .model import Model
+from .plan import Plan
+
+
+@dataclass(frozen=True)
+class Prepared:
+    plan: Plan
+    model: Model
+    decisions: Json
+    checks: list[Result]
+    references: Hashed | None = None  # for the GPU checks; see `references.with_references`
+
+
+def known_manifest(context: Context, prepared: Prepared) -> Json:
+    """The part that needs no engine. `job.record.compose` completes it."""
+    plan = prepared.plan
+    return {
+        "format": manifest.FORMAT,
+        "name": context.recipe.name,
+        "tool": {"name": "build-engine", "version": __version__},
+        "untrained": plan.export.untrained,
+        "engine": {"precision": context.recipe.precision},
+        "recipe": context.recipe.model_dump(mode="json", by_alias=True),
+        "inputs": plan.export.inputs,
+        "model": {
+            "labels": plan.export.labels,
+            "image": plan.samples.image,
+            "detect": plan.detect,
+            **prepared.decisions,
+        },
+        "environment": {"packages": versions("numpy", "onnx", "onnxruntime")},
+        "checks": prepared.checks,
+    }

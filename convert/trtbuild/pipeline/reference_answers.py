@@ -1,0 +1,49 @@
+"""Works out the references. Imported only when that stage really runs."""
+
+from ..board.gpu_checks.references import Case, References, points
+from ..checks.samples import Feed, Sample, Samples, Shapes
+from ..graph.session import Session
+from .context import Context
+from .graphs import reference_graph
+from .prepared import Prepared
+
+_FEWEST, _MOST = 3, 8
+
+
+def compute(context: Context, prepared: Prepared, by_row: bool) -> References:
+    """`by_row`: a sample's answer is known to be the same alone and in a batch, so one row of each is enough."""
+    plan, samples = prepared.plan, prepared.plan.samples.open()
+    session = Session(reference_graph(context, plan))
+    batched = samples.batched if by_row else []
+
+    def case(name: str, feed: Feed) -> Case:
+        context.progress(f"reference for {name}")
+        answer = session.run(feed)
+        return Case(name, feed, {tensor["name"]: answer[tensor["name"]] for tensor in prepared.model.outputs})
+
+    def row(sample: Sample) -> Case:
+        whole = case(sample.name, samples.alone(sample))
+        size = samples.fixed_batch or 1
+        return Case(sample.name, sample.feed, {n: y[:1] if size > 1 else y for n, y in whole.expected.items()})
+
+    groups: dict[str, list[Case]] = {}
+    for _, _, shapes in points(plan.profiles):
+        key = str({name: shape[name in batched :] for name, shape in shapes.items()})
+        size = samples.batch_size(shapes)
+        if key in groups:
+            continue
+        chosen = _choose(samples, shapes, min(max(len(samples.files), _FEWEST), _MOST))
+        if batched:
+            groups[key] = list(map(row, chosen))
+        elif size == 1:
+            groups[key] = [case(sample.name, samples.alone(sample)) for sample in chosen]
+        else:
+            groups[key] = [case("a whole batch", samples.stack([chosen[n % len(chosen)] for n in range(size)]))]
+    return References(batched, list(groups.values()))
+
+
+def _choose(samples: Samples, shapes: Shapes, count: int) -> list[Sample]:
+    """An input with no batch axis is one value for the whole batch, so the samples must share it."""
+    chosen = samples.distinct(shapes, count)
+    shared = {name: x for name, x in chosen[0].feed.items() if samples.batched and name not in samples.batched}
+    return [Sample(sample.name, sample.feed | shared) for sample in chosen]
