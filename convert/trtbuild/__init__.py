@@ -1,14 +1,16 @@
 """From a YAML recipe to verified TensorRT engines. The names in `__all__` are the whole Python API."""
 
-from .api import include_dir, inspect, verify
+from .api import include_dir, inspect, load, verify
 from .board import __version__
 from .board.check import Check
+from .board.device_array import DeviceArray
 from .board.errors import Error, UnavailableError, UsageError
 from .board.plan import Inspection
 from .board.verify import Verification
 
 __all__ = [
     "Check",
+    "DeviceArray",
     "Error",
     "Inspection",
     "UnavailableError",
@@ -17,5 +19,6 @@ __all__ = [
     "__version__",
     "include_dir",
     "inspect",
+    "load",
     "verify",
 ]

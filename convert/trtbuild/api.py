@@ -1,10 +1,14 @@
-"""The verifier as a program calls it before it loads an engine. Imports only the standard library."""
+"""The verifier and the runtime as a program calls them. Until `load`, only the standard library is imported."""
 
 import os
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from .board import plan, targets
 from .board import verify as verifier
+
+if TYPE_CHECKING:
+    from .board.runtime.engine import Engine
 
 _Path = str | os.PathLike[str]
 
@@ -42,3 +46,26 @@ def verify(
 def include_dir() -> str:
     """The folder to put on a C++ include path for `#include <trtbuild/check_plan.hpp>`."""
     return os.path.join(os.path.dirname(os.path.abspath(__file__)), "include")
+
+
+def load(
+    bundle: _Path,
+    *,
+    key: _Path | None = None,
+    allow_untrained: bool = False,
+    unlisted_gpus: Sequence[str] = (),
+    cache: _Path | None = None,
+) -> "Engine":
+    """Verifies a bundle for this machine, loads its plugins, and deserializes the very bytes that it verified.
+
+    `unlisted_gpus` states compute capabilities that run TensorRT-RTX plans though NVIDIA does not list them.
+    """
+    from .board.runtime.engine import Engine
+
+    return Engine(
+        os.fspath(bundle),
+        key=None if key is None else os.fspath(key),
+        allow_untrained=allow_untrained,
+        unlisted_gpus=tuple(unlisted_gpus),
+        cache=None if cache is None else os.fspath(cache),
+    )

@@ -87,7 +87,7 @@ def to_input(
     placement = fit(picture.size, (width, height), settings["resize"])
     pixels = _resample(pixels.reshape(picture.height, picture.width, -1), 0, placement.taps(1))
     pixels = _resample(pixels, 1, placement.taps(0))
-    values = np.full((height, width, shape[axis]), settings["fill"], np.float32)
+    values: NDArray[Any] = np.full((height, width, shape[axis]), settings["fill"], np.float32)
     left, top = (max(offset, 0) for offset in placement.offset)
     values[top : top + pixels.shape[0], left : left + pixels.shape[1]] = pixels
     values = values[..., ::-1] if settings["channels"] == "bgr" else values

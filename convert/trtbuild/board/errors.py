@@ -61,6 +61,14 @@ def from_os_error(error: OSError) -> Error:
     return Error(where + cause, fix=_OS_FIXES.get(error.errno or 0))
 
 
+def unexpected(error: Exception) -> Error:
+    return Error(
+        "build-engine met a fault of its own",
+        [("cause", "{}: {}".format(type(error).__name__, error))],
+        "report it, with what the same command prints under BUILD_ENGINE_DEBUG=1",
+    )
+
+
 def worst_exit_code(codes: Sequence[int]) -> int:
     """The exit code of several results together: wrong usage, then a failure, then "undecided"."""
     return next((code for code in (2, 1, 3) if code in codes), 0)

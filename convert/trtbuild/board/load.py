@@ -1,11 +1,11 @@
 """Deserializes an engine. TensorRT aborts on bad input, so this runs only in a child process."""
 
-import ctypes
 from typing import Any, List, Sequence
 
 from . import cuda
 from .child import Json, Progress
 from .errors import Error, UnavailableError
+from .plugins.loading import load_libraries
 from .probe import loaded_version
 from .trt import Library
 from .versions import agree
@@ -15,17 +15,8 @@ _KEPT: List[Any] = []  # freeing an engine can itself crash, and the child is ab
 
 def deserialize(library: Library, path: str, plugins: Sequence[str] = (), allow_host_code: bool = False) -> Any:
     """The runtime and its engine, which must not outlive it. Only for a file that has been verified."""
-    if hasattr(library.api, "init_libnvinfer_plugins"):
-        library.api.init_libnvinfer_plugins(library.logger, "")
+    load_libraries(library, plugins)
     runtime = library.api.Runtime(library.logger)
-    for plugin in plugins:
-        try:
-            loaded = ctypes.CDLL(plugin, ctypes.RTLD_GLOBAL)  # a library of the older kind registers itself here
-        except OSError as error:
-            fix = "install what it links to, or compile it on this machine"
-            raise Error(f"the plugin library {plugin} cannot be loaded", [("cause", str(error))], fix) from error
-        if hasattr(loaded, "setLoggerFinder") and hasattr(runtime, "get_plugin_registry"):
-            runtime.get_plugin_registry().load_library(plugin)
     if allow_host_code:
         runtime.engine_host_code_allowed = True
     with open(path, "rb") as file:

@@ -35,6 +35,7 @@ class Samples:
     files: Sequence[Path]
     image: Mapping[str, Any]
     camera: frames.Camera | None = None
+    smallest_batch: int = 1  # of all profiles; a model need not take less
 
     @property
     def batched(self) -> list[str]:
@@ -60,7 +61,7 @@ class Samples:
         }
 
     def alone(self, sample: Sample) -> Feed:
-        return self.stack([sample] * (self.fixed_batch or 1))
+        return self.stack([sample] * (self.fixed_batch or self.smallest_batch))
 
     def stream(self, shapes: Shapes, seeded: int) -> Iterator[Sample]:
         """All of the recipe's samples, one in memory at a time, or else `seeded` seeded ones."""
@@ -103,7 +104,7 @@ class Samples:
 
     def _from_picture(self, picture: Image.Image, shape: Sequence[int], dtype: str) -> Array:
         if self.camera:
-            return frames.encode(picture, self.camera)[None]
+            return frames.encode(picture, self.camera).reshape(-1).view(dtype).reshape(1, *shape[1:])
         return pictures.to_input(picture, shape, dtype, self.image)[0]
 
     def _read(self, path: Path, shapes: Shapes) -> Iterator[Sample]:

@@ -20,7 +20,7 @@ def as_source_feed(seen: Feed, inputs: Sequence[Mapping[str, Any]], names: Mappi
     """The source's inputs, from the tensors that took their place in one run. A fixed batch is filled with copies."""
     feed = {}
     for tensor in inputs:
-        value, fixed = seen[names[tensor["name"]]], (tensor["shape"] or [-1])[0]
+        value, fixed = seen[names[tensor["name"]]].astype(tensor["dtype"], copy=False), (tensor["shape"] or [-1])[0]
         feed[tensor["name"]] = np.repeat(value, fixed, axis=0) if fixed > 1 and value.shape[:1] == (1,) else value
     return feed
 

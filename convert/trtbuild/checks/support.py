@@ -16,6 +16,7 @@ from ..board.targets import Target
 from ..board.trt import RTX
 from ..board.versions import parts
 from ..graph import constants, files, types
+from ..passes.camera import FRAME
 from ..recipe.profiles import Profiles
 from .batching import profile_points
 
@@ -121,11 +122,13 @@ def _types(graph: gs.Graph, target: Target) -> Iterator[Obstacle]:
             first, instead = _INPUT_TYPES.get(name, ((), ""))
             if release(target) < first:
                 fix = f'retype it: `{section}: {{"{tensor.name}": {{dtype: {instead}}}}}`'
+                if tensor.name == FRAME and name == "uint8":
+                    fix = "for a `camera`, set `plugin: true` in it and list our library in `plugins`; else " + fix
                 yield Obstacle(f"{section[:-1]} '{tensor.name}'", f"{name} is not supported", fix)
 
 
 def _precision(target: Target, precision: str) -> Iterator[Obstacle]:
-    first_gpu, first_release = {"int8": ("6.1", (8, 0)), "fp8": ("8.9", (10, 0))}.get(precision, ("0", ()))
+    first_gpu, first_release = {"int8": ("6.1", (8, 0)), "fp8": ("8.9", (10, 0))}.get(precision, ("0", (0, 0)))
     old = [
         gpu
         for gpu in target.compute_capabilities

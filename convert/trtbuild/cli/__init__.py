@@ -8,7 +8,7 @@ from typing import NoReturn
 import typer
 
 from ..board import __version__
-from ..board.errors import Error, UsageError, from_os_error
+from ..board.errors import Error, UsageError, from_os_error, unexpected
 from ..board.text import did_you_mean
 from .output import print_error
 
@@ -70,4 +70,9 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         sys.exit(error.exit_code)
     except KeyboardInterrupt:
         sys.exit(130)
+    except Exception as caught:
+        if os.environ.get("BUILD_ENGINE_DEBUG"):
+            raise
+        print_error(unexpected(caught))
+        sys.exit(Error.exit_code)
     sys.exit(0)

@@ -76,6 +76,7 @@ def as_inputs(graph: gs.Graph) -> Iterator[None]:
     large = {name: (tensor, tensor._values) for name, tensor in set_aside(graph).items()}
     for tensor, values in large.values():
         graph.inputs.append(tensor.to_variable(values.dtype, list(values.shape)))
+        tensor.type = "tensor_type"  # which to_variable forgets
     try:
         yield
     finally:

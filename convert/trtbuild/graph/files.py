@@ -14,6 +14,8 @@ from . import constants
 from .constants import Array
 from .skeleton import external_tensors, read_skeleton, refer
 
+gs.logger.G_LOGGER.severity = gs.logger.G_LOGGER.CRITICAL + 1  # it logs to stdout, where our results go
+
 _ALIGNMENT = 64
 _ONE_FILE_LIMIT = 2_000_000_000  # protobuf stops at 2 GiB
 
@@ -74,7 +76,10 @@ def load(path: Path) -> gs.Graph:
             spans[tensor.name] = span
         else:
             _inline(tensor, _read(span))
-    graph = gs.import_onnx(model)
+    try:
+        graph = gs.import_onnx(model)
+    except (gs.OnnxGraphSurgeonException, KeyError, ValueError) as error:
+        raise UsageError(f"{path} is not valid ONNX", [("cause", str(error))], "export it again") from error
     for name, tensor in graph.tensors().items():
         if name in spans:
             constants.defer(tensor, tensor.dtype, functools.partial(_read_as, spans[name], tensor.dtype))

@@ -74,7 +74,7 @@ class Session:
             raise Error(
                 "the model cannot run on inputs that the recipe allows",
                 [("inputs", shapes), ("cause", _cause(error))],
-                "narrow the profile, or export the model with those sizes dynamic; `passes: [free_batch]` frees a Reshape",
+                "narrow the profile, export the model with those sizes dynamic, or add `free_batch` to `passes`",
             ) from error
 
 

@@ -24,7 +24,7 @@ def read_skeleton(path: Path) -> onnx.ModelProto:
             model = _read_model(data, path.name)
     except (DecodeError, ValueError, IndexError) as error:
         raise _not_onnx(path) from error
-    if not (model.ir_version and model.graph.output):
+    if not (model.ir_version and model.opset_import and model.graph.output):
         raise _not_onnx(path)
     return model
 

@@ -11,7 +11,7 @@ import numpy as np
 import onnx_graphsurgeon as gs
 from numpy.typing import DTypeLike
 
-from .. import frames, pictures
+from .. import frames, pictures, plugin_ops
 from ..graph.constants import Array
 from ..graph.ops import Ops
 
@@ -32,6 +32,10 @@ def add_camera(
     frame = gs.Variable(FRAME, np.dtype(np.uint8), [target.shape[0], *camera["shape"]])
     graph.inputs = [frame]
 
+    if camera["plugin"]:
+        _add_plugin(ops, frame, target, camera, image, fit)
+        return fit
+
     x = _resized(ops, ops.cast(frame, dtype), camera, fit, image["channels"], dtype)
     top, left = max(fit.offset[1], 0), max(fit.offset[0], 0)
     bottom, right = height - top - len(fit.taps(1)[0]), width - left - len(fit.taps(0)[0])
@@ -49,6 +53,36 @@ def add_camera(
     x = x if axis == 1 else ops("Transpose", x, perm=[0, 2, 3, 1])
     ops.cast(x, target.dtype).inputs[0].outputs = [target]
     return fit
+
+
+def _add_plugin(
+    ops: Ops,
+    frame: gs.Variable,
+    target: gs.Variable,
+    camera: frames.Camera,
+    image: Mapping[str, Any],
+    fit: pictures.Placement,
+) -> None:
+    mean, std = (np.broadcast_to(image[key], 3) for key in ("mean", "std"))
+    made = plugin_ops.add_camera(
+        ops.graph,
+        frame,
+        pixel_format=camera["format"],
+        frame_width=camera["width"],
+        frame_height=camera["height"],
+        width=fit.canvas[0],
+        height=fit.canvas[1],
+        pitch=camera["pitch"],
+        window=(*fit.offset, *fit.resized),
+        standard=camera["standard"],
+        full_range=camera["range"] == "full",
+        bgr=image["channels"] == "bgr",
+        fill=[image["fill"]] * 3,
+        scale=(image["scale"] / std).tolist(),
+        offset=(-mean / std).tolist(),
+        name=ops.name("output"),
+    )
+    made.inputs[0].outputs = [target]
 
 
 def boxes_to_frame(graph: gs.Graph, fit: pictures.Placement) -> None:

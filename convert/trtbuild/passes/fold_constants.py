@@ -14,7 +14,7 @@ def fold_constants(graph: gs.Graph) -> None:
     while count != len(graph.nodes):  # each fold can make more shapes known
         count = len(graph.nodes)
         types.infer(graph)
-        with constants.as_inputs(graph), gs.logger.G_LOGGER.verbosity(gs.logger.G_LOGGER.CRITICAL):
+        with constants.as_inputs(graph):
             graph.fold_constants(size_threshold=_LARGEST_RESULT, should_exclude_node=_is_not_constant)
         graph.cleanup().toposort()
 

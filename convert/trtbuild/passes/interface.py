@@ -61,7 +61,7 @@ def _fixed_shape(tensor: gs.Variable, wanted: Input, mistake: Mistake) -> list[i
 def adapt(
     graph: gs.Graph, inputs: Mapping[str, Input], outputs: Mapping[str, Output], mistake: Mistake
 ) -> dict[str, str]:
-    """Returns the new name of each tensor whose name changed. That tensor still has the model's type and layout."""
+    """Returns the new name of each tensor whose name changed. That tensor still has the model's layout."""
     ops = Ops(graph, "interface")
     sides = (("inputs", inputs, graph.inputs), ("outputs", outputs, graph.outputs))
     changes = [
@@ -82,7 +82,7 @@ def adapt(
             ends[index] = gs.Variable(name, dtype, shape)
             if section == "inputs":
                 _connect(ops, ends[index], tensor, _TO_NHWC if wanted.layout else None)
-                _bypass_uint8(tensor)
+                inner[name] = _bypass_uint8(tensor)
             else:
                 _connect(ops, tensor, ends[index], _TO_NCHW if wanted.layout else None)
         ends[index].name = wanted.name or name
@@ -102,11 +102,14 @@ def _connect(ops: Ops, source: gs.Variable, target: gs.Variable, permutation: li
     x.inputs[0].outputs = [target]
 
 
-def _bypass_uint8(tensor: gs.Variable) -> None:
-    """A uint8 input that is only cast need not exist at all, which is the point of retyping it."""
-    if tensor.dtype == np.uint8 and tensor.inputs[0].op == "Cast":
-        for node in [node for node in tensor.outputs if node.op == "Cast"]:
-            node.inputs = [tensor.inputs[0].inputs[0]]
+def _bypass_uint8(tensor: gs.Variable) -> gs.Variable:
+    """A uint8 input that is only cast need not exist, which is the point of retyping it. Returns what is read."""
+    if tensor.dtype != np.uint8 or tensor.inputs[0].op != "Cast" or any(node.op != "Cast" for node in tensor.outputs):
+        return tensor
+    wider = tensor.inputs[0].inputs[0]
+    for node in list(tensor.outputs):
+        node.inputs = [wider]
+    return wider
 
 
 def _keep_names_unique(ops: Ops, mistake: Mistake) -> None:

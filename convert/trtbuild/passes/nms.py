@@ -5,12 +5,16 @@ round before suppresses. The only fixed point of that is greedy NMS's answer, an
 suppressing the next, reaches it within n rounds.
 """
 
+import math
+
 import numpy as np
 import onnx_graphsurgeon as gs
 
 from ..board.detections import CANDIDATES_HIT, ROUNDS_HIT
 from ..graph.ops import Ops
 from ..recipe.schema import Detect
+
+_LONGEST_SORT = 5200
 
 
 def add_nms(
@@ -54,16 +58,41 @@ def _candidates(
     pairs = min(size + 1, count * classes)
     # The n best pairs all belong to the n boxes with the best single scores, so only those boxes' classes are sorted.
     shortlist = min(pairs, count)
-    _, best = top(ops, ops.reduce("ReduceMax", scores, [2]), shortlist)
-    scores, flat = top(ops, ops.reshape(_rows(ops, scores, best, shortlist, classes), shortlist * classes), pairs)
+    _, best = _select(ops, ops.reduce("ReduceMax", scores, [2]), count, shortlist)
+    scores = ops.reshape(_rows(ops, scores, best, shortlist, classes), shortlist * classes)
+    scores, flat = _select(ops, scores, shortlist * classes, pairs)
     overflow = None
     if pairs > size:
         overflow = above(ops, ops.slice(scores, 1, size, pairs), threshold)
         scores, flat = ops.slice(scores, 1, 0, size), ops.slice(flat, 1, 0, size)
-    width = ops.constant(classes, np.int32)
-    row = ops("Div", flat, width)
-    labels = ops("Sub", flat, ops("Mul", row, width))
+    row, labels = _divide(ops, flat, classes)
     return _rows(ops, boxes, ops("GatherElements", best, row, axis=1), size, 4), scores, labels, overflow
+
+
+def _select(ops: Ops, x: gs.Variable, length: int, count: int) -> tuple[gs.Variable, gs.Variable]:
+    """As `top`, in steps. TensorRT sorts a row on one multiprocessor, so a few short rows beat one long one.
+
+    The n best values lie in the n groups with the best maxima, so only those groups are sorted.
+    """
+    steps = math.ceil(math.log(length / count, max(4, _LONGEST_SORT // count))) if length > _LONGEST_SORT else 1
+    if steps < 2:
+        return top(ops, x, count)
+    width = math.ceil((length / count) ** (1 / steps))
+    groups = -(-length // width)
+    if groups * width > length:
+        x = ops("Pad", x, ops.integers(0, 0, 0, groups * width - length), np.finfo(np.float32).min)
+    x = ops.reshape(x, groups, width)
+    _, best = _select(ops, ops.reduce("ReduceMax", x, [2]), groups, count)
+    values, flat = top(ops, ops.reshape(_rows(ops, x, best, count, width), count * width), count)
+    row, column = _divide(ops, flat, width)
+    return values, ops(
+        "Add", ops("Mul", ops("GatherElements", best, row, axis=1), ops.constant(width, np.int32)), column
+    )
+
+
+def _divide(ops: Ops, x: gs.Variable, divisor: int) -> tuple[gs.Variable, gs.Variable]:
+    quotient = ops("Div", x, ops.constant(divisor, np.int32))
+    return quotient, ops("Sub", x, ops("Mul", quotient, ops.constant(divisor, np.int32)))
 
 
 def suppression_matrix(ops: Ops, boxes: gs.Variable, labels: gs.Variable | None, size: int, iou: float) -> gs.Variable:

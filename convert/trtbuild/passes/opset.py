@@ -28,6 +28,6 @@ def convert_opset(graph: gs.Graph, opset: int) -> str | None:
 
 def _check_node(node: onnx.NodeProto, opset: int, ir_version: int) -> None:
     if onnx.defs.has(node.op_type) and not node.domain and not any(a.HasField("g") for a in node.attribute):
-        context = onnx.checker.C.CheckerContext()  # type: ignore[attr-defined]
+        context = onnx.checker.C.CheckerContext()
         context.ir_version, context.opset_imports = ir_version, {"": opset}
         onnx.checker.check_node(node, context)

@@ -45,6 +45,8 @@ def quantize(graph: gs.Graph, nodes: Sequence[gs.Node], precision: str, limits: 
         if x.name not in rounded:
             rounded[x.name] = _round_trip(ops, x, np.array(limits[x.name]), precision)
         values = np.abs(constants.peek(weights))
+        if node.op == "Conv":  # TensorRT 8 cannot tell it from weights that are no longer a constant
+            node.attrs.setdefault("kernel_shape", list(values.shape[2:]))
         if precision == "fp8":
             node.inputs[1] = _round_trip(ops, weights, values.max(), precision)
         else:

@@ -86,11 +86,14 @@ def _source_parity(context: Context, plan: Plan, samples: Samples) -> list[Resul
     if export.source_key is None and (plan.model is export.model or not names.keys() & outputs):
         return []
     if not all(tensor["name"] in names for tensor in export.model.inputs):
-        return [skipped("source-parity", "the recipe cuts or retypes away an input that the original needs")]
+        return [skipped("source-parity", "the recipe cuts away an input that the original needs")]
     context.progress("comparing with the original model")
     session = Session(reference_graph(context, plan), also=list(names.values()))
     chosen = list(itertools.islice(samples.stream(plan.usual_shapes, _SEEDED), _MOST_FOR_SOURCE))
-    seen = [session.run(samples.alone(sample)) for sample in chosen]
+    given = [samples.alone(sample) for sample in chosen]
+    if all(tensor["dtype"] == "uint8" for tensor in export.model.inputs):  # the original can take only whole numbers
+        given = [{name: value.round() for name, value in feed.items()} for feed in given]
+    seen = list(map(session.run, given))
     del session
     feeds = [as_source_feed(tensors, export.model.inputs, names) for tensors in seen]
     answers = [{name: tensors[names[name]] for name in outputs if name in names} for tensors in seen]

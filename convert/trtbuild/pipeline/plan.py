@@ -1,5 +1,6 @@
 """A recipe fitted to its exported model: all that the later stages need, with the last mistakes found."""
 
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,15 +27,21 @@ class SampleSet:
     files: list[Hashed]
     image: Json
     camera: Json | None
+    smallest_batch: int
 
     @property
     def key(self) -> Json:
-        return {"files": [(file.path.name, file.sha256) for file in self.files], "as": [self.image, self.camera]}
+        return {
+            "files": [(file.path.name, file.sha256) for file in self.files],
+            "as": [self.image, self.camera, self.smallest_batch],
+        }
 
     def open(self) -> "Samples":
         from ..checks.samples import Samples
 
-        return Samples(self.inputs, self.outputs, [file.path for file in self.files], self.image, self.camera)
+        return Samples(
+            self.inputs, self.outputs, [file.path for file in self.files], self.image, self.camera, self.smallest_batch
+        )
 
 
 @dataclass(frozen=True)
@@ -73,15 +80,21 @@ def make_plan(context: Context, export: Export) -> Plan:
     inputs = model.inputs
     if camera:
         inputs = [{"name": "frame", "dtype": "uint8", "shape": [inputs[0]["shape"][0], *camera["shape"]]}]
+        if camera["plugin"]:
+            rows, *row = camera["shape"]
+            inputs = [{**inputs[0], "dtype": "int32", "shape": [inputs[0]["shape"][0], rows, math.prod(row) // 4]}]
     files = sample_files(context, recipe.checks.samples, ("checks", "samples"))
-    samples = SampleSet(inputs, model.outputs, files, _image(context, export, edited), camera)
+    profiles = resolve_profiles(context.loaded, inputs)
+    batched = [tensor["name"] for tensor in inputs if (tensor["shape"] or [0])[0] == -1][:1]
+    smallest = min((profile["shapes"][name]["min"][0] for profile in profiles for name in batched), default=1)
+    samples = SampleSet(inputs, model.outputs, files, _image(context, export, edited), camera, smallest)
     calibration = None
     if recipe.calibration and recipe.precision in ("int8", "fp8"):
         calibration = replace(
             samples, files=sample_files(context, recipe.calibration.samples, ("calibration", "samples"))
         )
     detect = {**recipe.detect.model_dump(), "candidates": recipe.detect.candidate_limit} if recipe.detect else None
-    return Plan(export, model, resolve_profiles(context.loaded, inputs), samples, detect, edited.names, calibration)
+    return Plan(export, model, profiles, samples, detect, edited.names, calibration)
 
 
 def _image(context: Context, export: Export, edited: Edited) -> Json:
@@ -101,6 +114,8 @@ def _camera(context: Context, model: Model) -> Json | None:
         takes = ", ".join(f"'{tensor['name']}' {show_shape(tensor['shape'])}" for tensor in model.inputs)
         message = f"needs a model that takes one picture of fixed size, and this takes {takes}; see `inputs.NAME.shape`"
         raise context.loaded.mistake(("camera",), message)
+    if camera.plugin and (shape[1] != 3 or model.inputs[0]["dtype"] != "float32"):
+        raise context.loaded.mistake(("camera", "plugin"), "needs a model that takes float32 NCHW in three channels")
     return {**camera.model_dump(exclude=set(Image.model_fields)), "shape": camera.frame_shape}
 
 

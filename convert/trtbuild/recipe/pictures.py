@@ -37,12 +37,15 @@ class Camera(Image):
     pitch: int | None = Field(None, le=1 << 17, description="Bytes from one row to the next, if rows are padded.")
     standard: Annotated[Literal["bt601", "bt709"], AnyCase] = Field("bt601", description="For nv12 and yuyv.")
     range: Annotated[Literal["limited", "full"], AnyCase] = Field("limited", description="For nv12 and yuyv.")
+    plugin: bool = Field(False, description="Use our library's plugin, for a TensorRT before 8.5, which has no uint8.")
 
     @model_validator(mode="after")
     def _is_a_frame(self) -> "Camera":
         row = self.width * _BYTES_PER_PIXEL[self.format]
         if self.pitch is not None and self.pitch < row:
             raise ValueError(f"pitch counts bytes, and must be at least {row} for {self.width} {self.format} pixels")
+        if self.plugin and (self.pitch or row) % 4:
+            raise ValueError(f"the plugin needs rows of a multiple of 4 bytes, and they have {self.pitch or row}")
         is_yuv = self.format in ("nv12", "yuyv")
         if (is_yuv and self.width % 2) or (self.format == "nv12" and self.height % 2):
             raise ValueError(f"{self.format} needs an even width{' and height' * (self.format == 'nv12')}")

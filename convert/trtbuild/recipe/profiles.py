@@ -49,7 +49,7 @@ def _ranges(
             unbatched += [] if not profile.batch or profile.batch == shape[:1] * 3 else [name]
     if unbatched and not any((tensor["shape"] or [0])[0] == -1 for tensor in inputs):
         shapes = ", ".join(f"'{name}' is {show_shape(ranges[name]['min'])}" for name in unbatched)
-        fix = "export the model with a dynamic batch, or remove `batch`"
+        fix = "add `free_batch` to `passes`, or export the model with a dynamic batch"
         mistakes.append(((*where, "batch"), f"the model's batch size is fixed: {shapes}; {fix}"))
     return ranges
 

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 from .fields import AnyCase, Count, File, LocalPath, Model, Name, listed, spell_out_file
 from .graph import Inputs, Outputs, Passes
 from .pictures import Camera, Image
+from .plugins import PluginField
 from .sources import Source
 from .targets import TargetEntry, TargetField
 
@@ -71,6 +72,7 @@ Shapes = Annotated[ShapeRange, BeforeValidator(_fixed_shape, json_schema_input_t
 class Profile(Model):
     batch: Batch | None = Field(None, description="One size, or [min, opt, max]. For inputs that `shapes` omits.")
     shapes: dict[str, Shapes] = Field({}, description="By input name: one shape, or {min, opt, max}.")
+    budget_ms: float | None = Field(None, gt=0, description="Fails the build if p99 per call at `opt` is above this.")
 
 
 class Calibration(Model):
@@ -140,6 +142,9 @@ class Recipe(Model):
         Calibration | None, BeforeValidator(_spell_out_calibration, json_schema_input_type=str | Calibration | None)
     ] = Field(None, validate_default=True, description="Needed for int8 and fp8.")
     profiles: dict[Name, Profile] = Field({}, description="Default: the model's fixed shapes, batch 1.")
+    plugins: Annotated[
+        list[PluginField], BeforeValidator(listed, json_schema_input_type=PluginField | list[PluginField])
+    ] = Field([], description="Libraries to compile, audit and put in the bundle.")
     targets: Annotated[
         list[TargetField],
         Field(min_length=1),

@@ -1,1 +1,1 @@
-"""`build-engine run`: inference on files."""
+"""`build-engine run` and `bench`."""

@@ -40,11 +40,11 @@ def expand(path: Path, ours: tuple[str, ...]) -> list[Path]:
 
 
 def read_feed(path: Path, content: Mapping[str, Any], profile: str | None) -> Feed:
-    signature = Signature(content["engine"])
+    signature = Signature(content["engine"], content["model"].get("camera"))
     name, dtype = next(iter(signature.inputs.items()))
     chosen = list(signature.profiles)[signature.index(profile) if profile else 0]
     if path.suffix.lower() in _ARRAYS:
-        arrays = signature.by_name(read_arrays(path, name)[0])
+        arrays = signature.arrays(read_arrays(path, name)[0])
         signature.check(arrays, profile or signature.choose({key: value.shape for key, value in arrays.items()}))
         return Feed(arrays)
     ranges = signature.profiles[chosen][name]

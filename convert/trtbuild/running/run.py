@@ -36,13 +36,19 @@ class _Bundle:
         return str(labels[category]) if 0 <= category < len(labels) else f"class {category}"
 
 
+def verified_bundle(path: Path) -> Path:
+    """The bundle's folder. A damaged one is reported as that even where there is no GPU."""
+    folder = path.parent if path.name == manifest.ENGINE else path
+    if error := verify(str(folder), allow_untrained=True).error():
+        raise error
+    return folder
+
+
 def run_files(
     folder: Path, paths: Sequence[Path], out: Path, profile: str | None, progress: Callable[[str], None]
 ) -> Iterator[Json]:
     """One result per file. A detector's pictures go to `out` with their boxes drawn, and other outputs as .npz."""
-    folder = folder.parent if folder.name == manifest.ENGINE else folder
-    if error := verify(str(folder), allow_untrained=True).error():
-        raise error
+    folder = verified_bundle(folder)
     bundle = _Bundle(manifest.read(str(folder)))
     if out.resolve().is_relative_to(folder.resolve()):
         raise UsageError(f"results would land inside the bundle {folder}", fix="choose another folder with --out")

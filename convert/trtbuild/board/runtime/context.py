@@ -6,9 +6,10 @@ from typing import Any, Callable, Dict, List, Mapping, Optional, Tuple
 import numpy as np
 
 from .. import cuda
+from ..device_array import DeviceArray
 from ..errors import Error, UsageError
 from .execution import NamedExecution, Shape
-from .memory import Buffer, DeviceArray, Registration, as_array, size_of
+from .memory import Buffer, Registration, size_of
 from .signature import Signature
 from .stream import Graph, Stream
 
@@ -57,7 +58,7 @@ class Context:
 
     def infer(self, inputs: Any, *, copy: bool = True) -> Arrays:
         """Outputs by name, for one array or a mapping of them. Without `copy`, the next call overwrites them."""
-        arrays = self._arrays(inputs)
+        arrays = self._signature.arrays(inputs)
         key = tuple((tuple(x.shape), x.dtype, getattr(x, "pointer", None)) for x in arrays.values())
         route = self._routes.get(key)
         if route is None:
@@ -70,14 +71,11 @@ class Context:
         """Sets up buffers that are filled again and again, such as one of a camera's ring. They are read in place."""
         return Binding(self, inputs)
 
-    def poison(self) -> None:
+    def poison(self, byte: int = 0xFF) -> None:
         """For checks: fills the outputs with 0xFF bytes, NaN as floats, so that what a run never writes shows."""
         cuda.activate()
         for buffer in {self._outputs, *(used for route in self._routes.values() for used in route.buffers)}:
-            self._stream.fill(buffer.device, 0xFF, buffer.size)
-
-    def _arrays(self, inputs: Any) -> Arrays:
-        return {name: as_array(name, value) for name, value in self._signature.by_name(inputs).items()}
+            self._stream.fill(buffer.device, byte, buffer.size)
 
     def _route(self, arrays: Arrays, pinned: Mapping[str, int]) -> Route:
         cuda.activate()
@@ -170,11 +168,13 @@ class Binding:
     def __init__(self, context: Context, inputs: Any) -> None:
         cuda.activate()
         self._context, self._owners = context, context._signature.by_name(inputs)
-        self._arrays = context._arrays(inputs)
+        self._arrays = context._signature.arrays(inputs)
         on_host = {name: x for name, x in self._arrays.items() if not isinstance(x, DeviceArray)}
         for name, array in on_host.items():
-            if array.flags.owndata and array is not self._owners[name]:
-                raise UsageError(f"'{name}' is not a buffer that can be read in place", fix="bind a NumPy array")
+            if not np.may_share_memory(array, np.asarray(self._owners[name])):
+                raise UsageError(
+                    f"'{name}' is not a buffer that can be read in place", fix="bind a contiguous NumPy array"
+                )
         self._pins = {name: Registration(x) for name, x in on_host.items() if x.flags.c_contiguous}
         pinned = {name: pin.array.ctypes.data for name, pin in self._pins.items() if pin.pinned}
         self._route = context._route(self._arrays, pinned)

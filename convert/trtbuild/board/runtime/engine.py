@@ -1,24 +1,30 @@
 """A verified bundle, loaded on this machine's GPU."""
 
+import functools
 import hashlib
 import os
 import platform
 import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Dict, List, Mapping, Optional, Set, Tuple
 
 from .. import cuda, manifest
 from ..errors import Error
+from ..files import open_regular
 from ..places import cache_folder
+from ..plugins.loading import load_bundled
+from ..probe import loaded_version
 from ..targets import Target
 from ..trt import RTX, Library
 from ..verify import verify
 from .context import Arrays, Context
 from .execution import IndexedExecution, NamedExecution, Shape, counts_bindings
 from .kernel_cache import KernelCache
-from .memory import as_array
 from .signature import Signature
 from .stream import Stream
+
+_library = functools.lru_cache(maxsize=None)(Library)  # TensorRT keeps the first logger that it is given
 
 
 class _Loaded:
@@ -43,28 +49,34 @@ class Engine:
     ) -> None:
         self._folder = os.path.realpath(bundle)  # a deployment may move its `current` link at any time
         self.manifest = manifest.read(self._folder)
-        facts, gpu = self.manifest["engine"], cuda.current_gpu()
-        cuda.activate()
-        self._library = Library(facts["flavor"])
+        facts = self.manifest["engine"]
+        with ThreadPoolExecutor(1) as pool:  # starting CUDA takes about as long as reading and hashing the plan
+            reading = pool.submit(self._read_plan)
+            gpu = cuda.current_gpu()
+            cuda.activate()
+            self._library = _library(facts["flavor"])
+            plan, digest = reading.result()
         here = Target(
             "this machine",
             facts["flavor"],
-            self._library.version,
+            loaded_version(self._library),
             (gpu.compute_capability,),
             arch=platform.machine(),
             os=platform.system().lower(),
             unlisted_gpus=(*unlisted_gpus, *(self.manifest["target"].get("unlisted_gpus") or ())),
         )
-        error = verify(self._folder, here, allow_untrained=allow_untrained, key=key).error()
+        error = verify(
+            self._folder, here, allow_untrained=allow_untrained, key=key, hashed={manifest.ENGINE: digest}
+        ).error()
         if error or manifest.read(self._folder) != self.manifest:
             raise error or self._changed()
-        self._signature = Signature(facts)
+        self._signature = Signature(facts, (self.manifest.get("model") or {}).get("camera"))
+        load_bundled(self._library, self._folder, self.manifest["plugins"])
         self._lock, self._local = threading.RLock(), threading.local()
-        self._copies = [self._deserialize()]
+        self._copies = [self._deserialize(plan, digest)]
         self._kernels: Optional[KernelCache] = None
         self._compiled: List[Mapping[str, Shape]] = []
         if facts["flavor"] == RTX:
-            digest = self.manifest["files"][manifest.ENGINE]["sha256"]
             self._kernels = KernelCache(self._library.api, self._copies[0].engine, cache or cache_folder(), digest, gpu)
 
     @property
@@ -73,8 +85,7 @@ class Engine:
 
     def infer(self, inputs: Any, *, copy: bool = True) -> Arrays:
         """Outputs by name, from this thread's context of the profile that suits the inputs' shapes best."""
-        named = self._signature.by_name(inputs)
-        arrays = {name: as_array(name, value) for name, value in named.items()}
+        arrays = self._signature.arrays(inputs)
         profile = self._signature.choose({name: array.shape for name, array in arrays.items()})
         return self.context(profile).infer(arrays, copy=copy)
 
@@ -91,7 +102,7 @@ class Engine:
         cuda.activate()
         exclusive = counts_bindings(self._copies[0].engine)
         if exclusive and all(index in copy.taken for copy in self._copies):
-            self._copies.append(self._deserialize())
+            self._copies.append(self._deserialize(*self._read_plan()))
         copy = next(copy for copy in self._copies if index not in copy.taken)
         raw = copy.engine.create_execution_context(*([self._kernels.config] if self._kernels else []))
         stream = Stream()
@@ -110,21 +121,25 @@ class Engine:
                 self._compiled.append(shapes)
                 self._kernels.save()
 
-    def _deserialize(self) -> _Loaded:
+    def _read_plan(self) -> Tuple[bytes, str]:
+        """No bytes and no digest for a file that cannot be read; the verifier says why."""
+        try:
+            with open_regular(os.path.join(self._folder, manifest.ENGINE)) as file:
+                plan = file.read()
+        except OSError:
+            return b"", ""
+        return plan, hashlib.sha256(plan).hexdigest()
+
+    def _deserialize(self, plan: bytes, digest: str) -> _Loaded:
+        if digest != self.manifest["files"][manifest.ENGINE]["sha256"]:
+            raise self._changed()
         runtime = self._library.api.Runtime(self._library.logger)
-        engine = runtime.deserialize_cuda_engine(self._read(manifest.ENGINE))
+        if self.manifest["engine"].get("version_compatible"):  # such a plan carries its own runtime
+            runtime.engine_host_code_allowed = True
+        engine = runtime.deserialize_cuda_engine(plan)
         if engine is None:
             raise self._failure("TensorRT refused the engine")
         return _Loaded(runtime, engine)
-
-    def _read(self, name: str) -> bytes:
-        """The very bytes that were verified, whatever has happened to the file since."""
-        recorded = self.manifest["files"][name]
-        with open(os.path.join(self._folder, name), "rb") as file:
-            data = file.read(recorded["size"])
-        if hashlib.sha256(data).hexdigest() != recorded["sha256"]:
-            raise self._changed()
-        return data
 
     def _changed(self) -> Error:
         return Error(f"{self._folder} changed after it was verified", fix="load it again")

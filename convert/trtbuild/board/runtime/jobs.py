@@ -1,5 +1,6 @@
 """What the commands that use a GPU run in their child process."""
 
+import time
 from typing import Any, List
 
 import numpy as np
@@ -9,6 +10,7 @@ from ..child import Json, Progress
 from ..trt import RTX
 from ..versions import RTX_GPUS
 from .engine import Engine
+from .measure import measure_profile, peak_host_bytes
 
 _KEPT: List[Any] = []  # freeing an engine can itself crash, and the child is about to end
 
@@ -36,3 +38,18 @@ def infer_job(request: Json, progress: Progress) -> Json:
             outputs = runner.infer({name: arrays[f"arr_{index}"] for index, name in enumerate(names)})
         np.savez(target, *outputs.values())
     return {}
+
+
+def bench_job(request: Json, progress: Progress) -> Json:
+    gpu, start = cuda.current_gpu(), time.perf_counter()
+    cuda.activate()
+    free = cuda.free_memory()
+    engine = open_engine(request, progress)
+    loading = {"load_seconds": round(time.perf_counter() - start, 3), "gpu_bytes": max(0, free - cuda.free_memory())}
+    for name in request["profiles"]:
+        engine._signature.index(name)
+    profiles = []
+    for name in dict.fromkeys(request["profiles"] or engine.profiles):
+        progress(f"timing the profile {name}")
+        profiles.append(measure_profile(engine, name, request["count"]))
+    return {"gpu": gpu.name, **loading, "peak_host_bytes": peak_host_bytes(), "profiles": profiles}

@@ -2,25 +2,16 @@
 
 import ctypes
 import threading
-from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Dict, List, Optional, Sequence, Tuple
 
 import numpy as np
 
 from .. import cuda
+from ..device_array import DEFAULT_STREAM, DeviceArray
 from ..errors import Error, UsageError
 
-_DEFAULT_STREAM = 1  # CUDA's handle of the legacy default stream
 _DLPACK_ON_GPU = (2, 13)  # device and managed memory
 _DLPACK_KINDS = {0: "i", 1: "u", 2: "f", 6: "b"}
-
-
-class DeviceArray(NamedTuple):
-    """A C-contiguous array in GPU memory that the caller owns. Work queued on `stream` is waited for."""
-
-    pointer: int
-    shape: Tuple[int, ...]
-    dtype: Any
-    stream: Optional[int] = _DEFAULT_STREAM
 
 
 class Buffer:
@@ -128,11 +119,11 @@ def as_array(name: str, value: Any) -> Any:
             interface["data"][0],
             tuple(interface["shape"]),
             interface["typestr"],
-            interface.get("stream", _DEFAULT_STREAM),
+            interface.get("stream", DEFAULT_STREAM),
         )
         return _contiguous(name, found, interface.get("strides"))
     if hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] in _DLPACK_ON_GPU:
-        capsule = value.__dlpack__(stream=_DEFAULT_STREAM)  # left unconsumed, so it frees itself
+        capsule = value.__dlpack__(stream=DEFAULT_STREAM)  # left unconsumed, so it frees itself
         tensor = _DLTensor.from_address(_capsule_pointer(capsule, b"dltensor"))
         size = tensor.bits // 8
         dtype = f"{_DLPACK_KINDS.get(tensor.code, 'V')}{size}"

@@ -5,14 +5,17 @@ from typing import Any, Dict, List, Mapping, Optional, Sequence, Tuple
 
 import numpy as np
 
+from ..device_array import DeviceArray
 from ..errors import UsageError
 from ..text import did_you_mean
+from .memory import as_array, size_of
 
 Ranges = Dict[str, Dict[str, List[int]]]
 
 
 class Signature:
-    def __init__(self, engine: Mapping[str, Any]) -> None:
+    def __init__(self, engine: Mapping[str, Any], camera: Optional[Mapping[str, Any]] = None) -> None:
+        self._camera = camera or {}
         try:
             self.inputs, self.outputs = (
                 {tensor["name"]: np.dtype(tensor["dtype"]) for tensor in engine["tensors"] if tensor["mode"] == mode}
@@ -37,6 +40,24 @@ class Signature:
                 "pass a dict with an array for each name",
             )
         return {name: inputs[name] for name in self.inputs}
+
+    def arrays(self, inputs: Any) -> Dict[str, Any]:
+        """NumPy arrays and DeviceArrays by name. Nothing that is an array already is copied."""
+        arrays = {name: as_array(name, value) for name, value in self.by_name(inputs).items()}
+        return {name: self._as_frames(array) for name, array in arrays.items()} if self._camera else arrays
+
+    def _as_frames(self, array: Any) -> Any:
+        """One frame needs no batch axis; and the camera plugin takes the same bytes four to an int32."""
+        shape = tuple(self._camera["shape"])
+        if np.dtype(array.dtype) != np.uint8 or tuple(array.shape[-len(shape) :]) != shape:
+            return array
+        batch = tuple(array.shape[: -len(shape)]) or (1,)
+        if isinstance(array, DeviceArray):
+            words = array._replace(shape=(*batch, shape[0], size_of(shape[1:], np.uint8) // 4), dtype="int32")
+            return words if self._camera.get("plugin") else array._replace(shape=batch + shape)
+        if self._camera.get("plugin"):
+            return np.ascontiguousarray(array).reshape(*batch, shape[0], -1).view(np.int32)
+        return array if array.ndim > len(shape) else array[None]
 
     def index(self, profile: str) -> int:
         if profile not in self.profiles:

@@ -1,6 +1,6 @@
 """Decides whether a plan or a bundle is whole and will load on a target, with no GPU and no TensorRT."""
 
-from typing import List, NamedTuple, Optional, Tuple
+from typing import List, Mapping, NamedTuple, Optional, Tuple
 
 from .. import manifest
 from ..check import PASS, SKIPPED, Check, from_error
@@ -34,15 +34,19 @@ def verify(
     strict: bool = False,
     key: Optional[str] = None,
     load: bool = False,
+    hashed: Optional[Mapping[str, str]] = None,
 ) -> Verification:
-    """Whatever is wrong with the file is in the result. Only a wrong `path` or `key` raises, a UsageError."""
+    """Whatever is wrong with the file is in the result. Only a wrong `path` or `key` raises, a UsageError.
+
+    `hashed` has the digests of a bundle's files that the caller holds in memory and is going to use from there.
+    """
     signer = None if key is None else read_key(key)
     target = with_installed_version(target) if target else None
     folder = manifest.bundle_of(path)
     found = (
         _verify_plan(path, target, signer)
         if folder is None
-        else _verify_bundle(folder, target, signer, allow_untrained)
+        else _verify_bundle(folder, target, signer, allow_untrained, hashed)
     )
     if load and found.plan and Verification(path, target, tuple(found.checks), strict):
         from .trial import check_load  # starting a process costs imports that nothing else here needs
@@ -76,12 +80,18 @@ def _verify_plan(path: str, target: Optional[Target], key: Optional[Key]) -> _Fi
     return found
 
 
-def _verify_bundle(folder: str, target: Optional[Target], key: Optional[Key], allow_untrained: bool) -> _Findings:
+def _verify_bundle(
+    folder: str,
+    target: Optional[Target],
+    key: Optional[Key],
+    allow_untrained: bool,
+    hashed: Optional[Mapping[str, str]],
+) -> _Findings:
     try:
         content, digest = manifest.read_with_digest(folder)
     except Error as error:
         return _Findings([from_error("manifest", error)])
-    files, paths = check_contents(folder, content)
+    files, paths = check_contents(folder, content, hashed)
     checks = [Check("manifest", PASS, f"format {manifest.FORMAT}, whole"), *files]
     if key is not None or manifest.SIGNATURE in paths:
         checks.append(check_signature(paths.get(manifest.SIGNATURE), subjects(content, digest), key))

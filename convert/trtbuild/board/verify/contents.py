@@ -2,7 +2,7 @@
 
 import os
 import stat
-from typing import Any, Dict, List, NamedTuple, Optional
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional
 
 from ..check import FAIL, PASS, UNKNOWN, Check
 from ..manifest import MANIFEST, RECOPY, SIGNATURE, sha256_file
@@ -15,7 +15,7 @@ class Contents(NamedTuple):
     paths: Dict[str, str]  # of the regular files that are there, by their name in the manifest
 
 
-def check_contents(folder: str, manifest: Dict[str, Any]) -> Contents:
+def check_contents(folder: str, manifest: Dict[str, Any], hashed: Optional[Mapping[str, str]] = None) -> Contents:
     listed = manifest["files"]
     try:
         found = _walk(folder)
@@ -38,7 +38,11 @@ def check_contents(folder: str, manifest: Dict[str, Any]) -> Contents:
         checks = [Check("files", FAIL, detail, expected, detail, "; ".join(fix for _, _, fix in faults))]
     else:
         checks = [Check("files", PASS, f"{expected}, none missing, none stray", expected, expected)]
-    checks += [_check_file(name, paths[name], listed[name]) for name in sorted(listed) if name in paths]
+    checks += [
+        _check_file(name, paths[name], listed[name], (hashed or {}).get(name))
+        for name in sorted(listed)
+        if name in paths
+    ]
     return Contents(checks, paths)
 
 
@@ -64,14 +68,14 @@ def _walk(folder: str) -> Dict[str, Optional[str]]:
     return found
 
 
-def _check_file(name: str, path: str, recorded: Dict[str, Any]) -> Check:
+def _check_file(name: str, path: str, recorded: Dict[str, Any], known: Optional[str]) -> Check:
     check, digest = f"digest:{name}", recorded["sha256"]
     try:
         size = os.path.getsize(path)
         if size != recorded["size"]:
             detail = f"the manifest says {recorded['size']:,} bytes, the file has {size:,}"
             return Check(check, FAIL, detail, str(recorded["size"]), str(size), RECOPY)
-        actual = sha256_file(path)
+        actual = known or sha256_file(path)
     except OSError as error:
         fix = "check its permissions, and the disk that it is on"
         return Check(check, UNKNOWN, f"cannot be read: {error.strerror}", digest, None, fix)

@@ -1,0 +1,116 @@
+"""Times an engine's profiles, for `bench`, latency budgets and tuning."""
+
+import collections
+import resource
+import time
+from typing import Any, Callable, Dict, List, Mapping, Sequence
+
+import numpy as np
+
+from .. import cuda
+from ..child import Json
+from .context import Binding
+from .engine import Engine
+from .stream import Event
+
+_WARM_UP = 20
+_PART_RUNS = 30
+_LAYERS_SHOWN = 5
+
+
+def seeded_inputs(engine: Engine, shapes: Mapping[str, Sequence[int]]) -> Dict[str, Any]:
+    random, inputs = np.random.RandomState(0), {}
+    for name, dtype in engine._signature.inputs.items():
+        if dtype.kind == "f":
+            inputs[name] = np.asarray(random.random_sample(shapes[name])).astype(dtype)
+        else:  # 1 is a valid token, mask and index
+            inputs[name] = (
+                random.randint(0, 256, shapes[name], dtype) if dtype == np.uint8 else np.ones(shapes[name], dtype)
+            )
+    return inputs
+
+
+def time_calls(call: Callable[[], Any], count: int) -> Json:
+    """Wall-clock milliseconds per call, after a warm-up."""
+    for _ in range(_WARM_UP):
+        call()
+    times = np.empty(count)
+    for index in range(count):
+        start = time.perf_counter()
+        call()
+        times[index] = (time.perf_counter() - start) * 1000
+    p50, p99 = np.percentile(times, [50, 99])
+    figures = {"mean": times.mean(), "min": times.min(), "p50": p50, "p99": p99, "max": times.max()}
+    return {"count": count, **{name: round(float(value), 4) for name, value in figures.items()}}
+
+
+def measure_profile(engine: Engine, profile: str, count: int, details: bool = True) -> Json:
+    """One call at the profile's `opt` shapes, from a bound buffer in host memory to the results in host memory."""
+    shapes = {name: ranges["opt"] for name, ranges in engine._signature.profiles[profile].items()}
+    inputs, free, start = seeded_inputs(engine, shapes), cuda.free_memory(), time.perf_counter()
+    binding = engine.context(profile).bind(inputs)
+    binding.infer(copy=False)
+    first_result = time.perf_counter() - start
+    times = time_calls(lambda: binding.infer(copy=False), count)
+    batch = next((shape[0] for shape in shapes.values() if shape), 1)
+    found = {
+        "profile": profile,
+        "shapes": shapes,
+        "ms": times,
+        "samples_per_second": round(batch * 1000 / times["mean"], 1),
+        "cuda_graph": binding._route.graph is not None,
+        "first_result_seconds": round(first_result, 3),
+        "gpu_bytes": max(0, free - cuda.free_memory()),
+    }
+    if details:
+        found.update(shares=_shares(binding, times["p50"]), slowest_layers=_slowest_layers(engine, binding))
+    return found
+
+
+def peak_host_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+
+
+def _shares(binding: Binding, total: float) -> Dict[str, float]:
+    """Copies and compute are timed on the GPU, each alone. The host's share is what is left of a call."""
+    context, route = binding._context, binding._route
+    stream = context._stream
+    graph = stream.capture(lambda: context._compute(route))
+
+    def copies() -> None:
+        for copy in [*route.uploads, route.download]:
+            stream.copy(*copy)
+
+    def on_gpu(enqueue: Callable[[], None]) -> float:
+        start, end = Event(), Event()
+        enqueue()  # keeps the GPU busy while the rest is being queued
+        start.record(stream.number)
+        for _ in range(_PART_RUNS):
+            enqueue()
+        end.record(stream.number)
+        stream.synchronize()
+        return end.milliseconds_since(start) / _PART_RUNS
+
+    parts = {
+        "copy": on_gpu(copies),
+        "compute": on_gpu(lambda: stream.launch(graph) if graph else context._compute(route)),
+    }
+    parts["host"] = max(0.0, total - sum(parts.values()))
+    return {name: round(value / sum(parts.values()), 3) for name, value in parts.items()}
+
+
+def _slowest_layers(engine: Engine, binding: Binding) -> List[Json]:
+    """Comes last: a context that has a profiler waits for every layer."""
+    totals: Dict[str, float] = collections.defaultdict(float)
+
+    def report_layer_time(_profiler: Any, name: str, milliseconds: float) -> None:
+        totals[name] += milliseconds / _PART_RUNS
+
+    context = binding._context
+    profiler = type("Profiler", (engine._library.api.IProfiler,), {"report_layer_time": report_layer_time})()
+    context._execution.context.profiler = profiler
+    for _ in range(_PART_RUNS):
+        context._compute(binding._route)
+        context._stream.synchronize()
+    slowest = sorted(totals, key=totals.__getitem__, reverse=True)[:_LAYERS_SHOWN]
+    return [{"name": name, "ms": round(totals[name], 4)} for name in slowest]

@@ -1,0 +1,39 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..running.bench import bench
+from .output import JsonOption, print_json, print_table, say
+
+_FIGURES = ("mean", "min", "p50", "p99", "max")
+
+
+def command(
+    bundle: Annotated[Path, typer.Argument(metavar="BUNDLE", show_default=False)],
+    profile: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Default: every profile.")] = None,
+    count: Annotated[int, typer.Option(min=1, max=10_000_000, help="Timed calls per profile.")] = 500,
+    json: JsonOption = False,
+) -> None:
+    """Time each profile on this machine's GPU, from host memory to host memory."""
+    (print_json if json else _print_result)(bench(bundle, profile or [], count, lambda text: say(text, err=True)))
+
+
+def _print_result(result: dict[str, Any]) -> None:
+    say(
+        f"{result['bundle']} on {result['gpu']}: loads in {result['load_seconds']:.2f} s, "
+        f"{result['gpu_bytes'] / 1e6:.0f} MB on the GPU, {result['peak_host_bytes'] / 1e6:.0f} MB on the host at most"
+    )
+    for found in result["profiles"]:
+        times = found["ms"]
+        say(f"{found['profile']}: " + ", ".join(f"{name} {shape}" for name, shape in found["shapes"].items()))
+        rows = [
+            ("ms per call", ", ".join(f"{name} {times[name]:.3f}" for name in _FIGURES) + f" ({times['count']} calls)"),
+            ("shares", ", ".join(f"{name} {share:.0%}" for name, share in found["shares"].items())),
+            ("throughput", f"{found['samples_per_second']:,.0f} samples a second"),
+            ("CUDA graph", "yes" if found["cuda_graph"] else "no: this engine cannot be recorded"),
+            ("context", f"{found['gpu_bytes'] / 1e6:.0f} MB, first result after {found['first_result_seconds']:.2f} s"),
+        ]
+        for index, layer in enumerate(found["slowest_layers"]):
+            rows.append(("" if index else "slowest", f"{layer['ms']:.3f} ms  {layer['name'][:90]}"))
+        print_table(rows, indent="  ")
