@@ -43,7 +43,7 @@ def cli():
             [sys.executable, "-m", "trtbuild", *map(str, arguments)],
             capture_output=True,
             text=True,
-            env={**os.environ, **(env or {})},
+            env={**os.environ, "BUILD_ENGINE_DEBUG": "1", **(env or {})},
         )
         assert "Traceback" not in result.stderr, result.stderr
         assert result.returncode == code, result.stdout + result.stderr

@@ -9,6 +9,7 @@ from support.bundles import make_bundle
 def test_the_public_names():
     assert trtbuild.__all__ == [
         "Check",
+        "DeviceArray",
         "Error",
         "Inspection",
         "UnavailableError",
@@ -17,10 +18,18 @@ def test_the_public_names():
         "__version__",
         "include_dir",
         "inspect",
+        "load",
         "verify",
     ]
     options = "path target tensorrt compute_capability key strict allow_untrained load"
     assert list(inspect.signature(trtbuild.verify).parameters) == options.split()
+    assert list(inspect.signature(trtbuild.load).parameters) == [
+        "bundle",
+        "key",
+        "allow_untrained",
+        "unlisted_gpus",
+        "cache",
+    ]
 
 
 def test_the_documented_attributes():

@@ -20,6 +20,10 @@ if {library!r}:
 class ILogger:
     class Severity:
         ERROR, WARNING = 1, 2
+def init_libnvinfer_plugins(logger, namespace):
+    return True
+class get_plugin_registry:
+    plugin_creator_list = []
 class Runtime:
     def __init__(self, logger):
         self.logger = logger

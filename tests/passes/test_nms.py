@@ -1,0 +1,92 @@
+import numpy as np
+import onnx_graphsurgeon as gs
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from support.graphs import run_graph
+from trtbuild.board.detections import detections, iou, limits_hit
+from trtbuild.graph.ops import Ops, new_graph
+from trtbuild.passes.nms import add_nms
+from trtbuild.recipe.schema import Detect
+
+
+def in_graph(boxes, scores, detect):
+    graph = new_graph("nms")
+    graph.inputs = [gs.Variable(name, np.dtype("f4"), ["N", *x.shape[1:]]) for name, x in (("b", boxes), ("s", scores))]
+    add_nms(Ops(graph), *graph.inputs, ("N", *scores.shape[1:]), detect)
+    return run_graph(graph, b=boxes, s=scores)
+
+
+def greedy(boxes, scores, detect):
+    passing = sorted(((scores[n, c], c, n) for n, c in np.argwhere(scores > np.float32(detect.score))), reverse=True)
+    kept = []
+    for score, category, index in passing[: detect.candidate_limit]:
+        box = tuple(map(float, boxes[index]))
+        if all(other != category or iou(box, rival) <= detect.iou for other, _, rival in kept):
+            kept.append((category, float(score), box))
+    return kept[: detect.max_detections], len(passing)
+
+
+def scene(seed, count, classes, spread):
+    """Corners are whole and scores all differ, so that no rounding and no tie decides anything."""
+    random = np.random.default_rng(seed)
+    corners = random.integers(0, spread, (2, count, 2))
+    boxes = np.concatenate([corners, corners + random.integers(1, 24, corners.shape)], 2)
+    scores = np.stack([random.permutation(count * classes) for _ in range(2)]) / (count * classes)
+    return boxes.astype("f4"), scores.reshape(2, count, classes).astype("f4")
+
+
+def chain(length):
+    """Each box suppresses the next and no other, so greedy NMS keeps every second one."""
+    boxes = np.array([[[3 * n, 0, 3 * n + 10, 10] for n in range(length)]], "f4")
+    return boxes, np.linspace(0.9, 0.5, length, dtype="f4").reshape(1, length, 1)
+
+
+@settings(max_examples=120, deadline=None, derandomize=True, database=None)
+@given(
+    seed=st.integers(0, 2**32),
+    count=st.integers(1, 120),
+    classes=st.integers(1, 4),
+    spread=st.sampled_from([4, 30, 200]),
+    score=st.sampled_from([0, 0.25, 0.9, 0.999]),
+    overlap=st.sampled_from([0, 0.125, 0.5, 0.75, 1]),
+    limit=st.integers(1, 60),
+    spare=st.integers(0, 300),
+    rounds=st.sampled_from([1, 3, 16, 40]),
+)
+def test_it_equals_greedy_nms_or_says_that_it_may_not(
+    seed, count, classes, spread, score, overlap, limit, spare, rounds
+):
+    detect = Detect(score=score, iou=overlap, max_detections=limit, candidates=limit + spare, rounds=rounds)
+    boxes, scores = scene(seed, count, classes, spread)
+    outputs = in_graph(boxes, scores, detect)
+    for row in range(2):
+        expected, passing = greedy(boxes[row], scores[row], detect)
+        assert ("candidates" in limits_hit(outputs, row)) == (passing > detect.candidate_limit)
+        if rounds == 40 or "rounds" not in limits_hit(outputs, row):
+            assert detections(outputs, row) == expected
+        used = outputs["num_detections"][row, 0]
+        assert not outputs["boxes"][row, used:].any() and not outputs["scores"][row, used:].any()
+        assert (outputs["classes"][row, used:] == -1).all()
+
+
+@pytest.mark.parametrize(("count", "classes", "score"), [(22743, 80, 0.9998), (22743, 80, 0.5), (60001, 1, 0.993)])
+def test_sorting_in_steps_finds_the_same_candidates(count, classes, score):
+    boxes, scores = scene(0, count, classes, 100)
+    detect = Detect(score=score, iou=0.5, max_detections=512)
+    outputs = in_graph(boxes, scores, detect)
+    expected, passing = greedy(boxes[1], np.where(scores[1] > 0.99, scores[1], 0), detect)
+    assert detections(outputs, 1) == expected
+    assert limits_hit(outputs, 1) == ["candidates"] * (passing > 512)
+
+
+@pytest.mark.parametrize(
+    ("length", "rounds"), [(2, 16), (15, 16), (16, 16), (17, 16), (100, 16), (199, 199), (199, 3000)]
+)
+def test_a_chain_settles_within_its_length_in_rounds(length, rounds):
+    detect = Detect(rounds=rounds)
+    outputs = in_graph(*chain(length), detect)
+    assert limits_hit(outputs) == ["rounds"] * (length > rounds)
+    if length <= rounds:
+        assert [found.box[0] for found in detections(outputs)] == [3 * n for n in range(0, length, 2)]
