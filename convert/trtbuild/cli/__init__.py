@@ -23,6 +23,8 @@ COMMANDS = (
     "run",
     "bench",
     "diff",
+    "report",
+    "package",
     "deploy",
     "targets",
     "probe",

@@ -2,14 +2,23 @@
 
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationInfo,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from .fields import AnyCase, Count, File, LocalPath, Model, Name, listed, spell_out_file
 from .graph import Inputs, Outputs, Passes
 from .pictures import Camera, Image
 from .plugins import PluginField
 from .sources import Source
-from .targets import TargetEntry, TargetField
+from .targets import TargetEntry
 
 MAX_CANDIDATES = 3839  # TensorRT's TopK stops at 3840, and one more than the limit is sorted
 Precision = Annotated[Literal["fp32", "fp16", "int8", "fp8"], AnyCase]
@@ -86,6 +95,16 @@ def _spell_out_calibration(value: Any) -> Any:
     return {"samples": value} if isinstance(value, str) else value
 
 
+class Tune(Model):
+    """What `--tune` may try."""
+
+    precisions: Annotated[
+        list[Precision], BeforeValidator(listed, json_schema_input_type=Precision | list[Precision])
+    ] = Field([], description="Those allowed besides the recipe's own.")
+    batches: list[Count] = Field([], description="The sizes in use. Default: each profile's min, opt and max.")
+    seconds: float = Field(1800, gt=0, description="The time budget, for each target.")
+
+
 class Checks(Model):
     samples: LocalPath | None = Field(None, description="A file or a folder of them. Default: seeded inputs.")
     skip: Annotated[list[CheckName], BeforeValidator(listed, json_schema_input_type=CheckName | list[CheckName])] = (
@@ -111,6 +130,35 @@ class Labels(Model):
     file: File | None = None
 
 
+Plugins = Annotated[list[PluginField], BeforeValidator(listed, json_schema_input_type=PluginField | list[PluginField])]
+
+
+class TargetVariant(TargetEntry):
+    """A target, and what of the recipe is different for it."""
+
+    precision: Precision = Field("fp32", description="In place of the recipe's.")
+    profiles: dict[Name, Profile] = Field({}, description="In place of the recipe's.")
+    camera: Annotated[
+        Camera | None, BeforeValidator(lambda value: value, json_schema_input_type=dict[str, Any] | None)
+    ] = Field(None, description="Keys that are laid over the recipe's `camera`; `null` takes it away.")
+    plugins: Plugins = Field([], description="In place of the recipe's.")
+
+    @property
+    def overrides(self) -> dict[str, Any]:
+        return {key: value for key, value in self if key in self.model_fields_set - TargetEntry.model_fields.keys()}
+
+    @model_serializer(mode="wrap")
+    def _omit_what_is_not_overridden(self, dump: SerializerFunctionWrapHandler) -> Any:
+        return {k: v for k, v in dump(self).items() if k in TargetEntry.model_fields or k in self.model_fields_set}
+
+
+def _spell_out_target(value: Any) -> Any:
+    return {"target": value} if isinstance(value, str) else value
+
+
+TargetField = Annotated[TargetVariant, BeforeValidator(_spell_out_target, json_schema_input_type=str | TargetVariant)]
+
+
 def _is_first_schema(number: int) -> int:
     if number != 1:
         raise ValueError(f"this build-engine reads schema 1, not {number}; correct it, or upgrade build-engine")
@@ -123,6 +171,7 @@ class Recipe(Model):
     schema_: Annotated[int, AfterValidator(_is_first_schema)] = Field(alias="schema", json_schema_extra={"const": 1})
     name: Name = Field(description="Bundles go to artifacts/NAME/TARGET.")
     source: Source
+    extends: str | list[str] = Field([], exclude=True, description="Files that this one is laid over, in order.")
     labels: (
         Annotated[Labels, BeforeValidator(_spell_out_labels, json_schema_input_type=str | list[str] | File)] | None
     ) = Field(None, description="Class names: a list, or a file with one per line.")
@@ -138,18 +187,17 @@ class Recipe(Model):
     keep_fp32: Annotated[list[str], BeforeValidator(listed, json_schema_input_type=str | list[str])] = Field(
         [], description="Node names or operator types that stay in FP32; * and ? are wildcards."
     )
+    tune: Tune = Field(default_factory=Tune)
     calibration: Annotated[
         Calibration | None, BeforeValidator(_spell_out_calibration, json_schema_input_type=str | Calibration | None)
     ] = Field(None, validate_default=True, description="Needed for int8 and fp8.")
     profiles: dict[Name, Profile] = Field({}, description="Default: the model's fixed shapes, batch 1.")
-    plugins: Annotated[
-        list[PluginField], BeforeValidator(listed, json_schema_input_type=PluginField | list[PluginField])
-    ] = Field([], description="Libraries to compile, audit and put in the bundle.")
+    plugins: Plugins = Field([], description="Libraries to compile, audit and put in the bundle.")
     targets: Annotated[
         list[TargetField],
         Field(min_length=1),
         BeforeValidator(listed, json_schema_input_type=TargetField | list[TargetField]),
-    ] = Field(default_factory=lambda: [TargetEntry(target="rtx")])
+    ] = Field(default_factory=lambda: [TargetVariant(target="rtx")])
     checks: Annotated[
         Checks,
         BeforeValidator(_switch({}, {"skip": list(get_args(CheckName))}), json_schema_input_type=bool | Checks),
@@ -158,6 +206,7 @@ class Recipe(Model):
     @field_validator("calibration")
     @classmethod
     def _is_there_if_needed(cls, value: Calibration | None, info: ValidationInfo) -> Calibration | None:
-        if value is None and info.data.get("precision") in ("int8", "fp8"):
-            raise ValueError(f"precision {info.data['precision']} needs real samples: add `calibration: FOLDER`")
+        asked = [info.data.get("precision"), *(info.data["tune"].precisions if "tune" in info.data else [])]
+        if value is None and (needy := next((name for name in asked if name in ("int8", "fp8")), None)):
+            raise ValueError(f"precision {needy} needs real samples: add `calibration: FOLDER`")
         return value

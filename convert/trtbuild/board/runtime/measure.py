@@ -67,6 +67,12 @@ def measure_profile(engine: Engine, profile: str, count: int, details: bool = Tr
     return found
 
 
+def time_shapes(engine: Engine, shapes: Mapping[str, Sequence[int]], count: int) -> float:
+    """The median call on the profile that `Engine.infer` picks for these shapes."""
+    binding = engine.context(engine._signature.choose(shapes)).bind(seeded_inputs(engine, shapes))
+    return float(time_calls(lambda: binding.infer(copy=False), count)["p50"])
+
+
 def peak_host_bytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 

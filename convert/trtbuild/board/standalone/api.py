@@ -6,12 +6,13 @@ from typing import Any
 from .. import __version__, plan, targets
 from .. import verify as verifier
 from ..check import Check
+from ..device_array import DeviceArray
 from ..errors import Error, UnavailableError, UsageError
 from ..plan import Inspection
 from ..verify import Verification
 
 __all__ = ["Check", "Error", "Inspection", "UnavailableError", "UsageError", "Verification", "__version__"]
-__all__ += ["inspect", "load", "verify"]
+__all__ += ["DeviceArray", "inspect", "load", "verify"]
 
 
 def inspect(path: Any) -> Inspection:

@@ -32,7 +32,7 @@ BY_LAYER = {
     "softmax": _keys("noloss"),
     "yolo": _HEAD
     | _keys("""
-        beta_nms cls_normalizer counters_per_class delta_normalizer dets_for_show dets_for_track embedding_layer
+        beta1 beta_nms cls_normalizer counters_per_class delta_normalizer dets_for_show dets_for_track embedding_layer
         ignore_thresh iou_loss iou_normalizer iou_thresh iou_thresh_kind label_smooth_eps max_delta obj_normalizer
         objectness_smooth show_details sim_thresh track_ciou_norm track_history_size truth_thresh uc_normalizer
     """),

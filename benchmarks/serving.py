@@ -1,0 +1,64 @@
+"""ResNet-50 FP16 serving batch 1 and 8: one profile against `--tune`, and a first start-up against a second.
+
+Needs a GPU, PyTorch and torchvision. The weights are seeded.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import torch
+import torchvision
+from workbench import build_all, this_gpu, write_recipe
+
+import trtbuild
+from trtbuild.board.runtime.measure import time_calls
+
+START = """
+import sys, time
+start = time.perf_counter()
+import numpy, trtbuild
+engine = trtbuild.load(sys.argv[1], cache=sys.argv[2])
+loaded = time.perf_counter()
+engine.infer(numpy.zeros((1, 3, 224, 224), "float32"))
+print([time.perf_counter() - start, time.perf_counter() - loaded])
+"""
+
+
+def main(folder: Path) -> None:
+    torch.manual_seed(0)
+    network, axes = torchvision.models.resnet50(zero_init_residual=False).eval(), {"x": {0: "N"}, "y": {0: "N"}}
+    example, model = (torch.zeros(1, 3, 224, 224),), str(folder / "resnet50.onnx")
+    torch.onnx.export(network, example, model, input_names=["x"], output_names=["y"], dynamic_axes=axes, dynamo=False)
+    settings = {
+        "source": {"kind": "onnx", "model": model},
+        "precision": "fp16",
+        "profiles": {"all": {"batch": [1, 8, 8]}},
+        "checks": False,
+        "targets": [this_gpu(folder)],
+    }
+    build_all(folder, [write_recipe(folder, "plain", **settings)])
+    starts = [
+        subprocess.check_output([sys.executable, "-c", START, folder / "plain/here", folder / "kernels"]) for _ in "ab"
+    ]
+    for label, first, second in zip(("the program's start", "the end of load"), *map(json.loads, starts), strict=True):
+        print(f"first result from {label}: {first:.2f} s, then {second:.2f} s: {first / second:.1f} times sooner")
+
+    build_all(folder, [write_recipe(folder, "tuned", **settings)], "--tune")
+    plain, tuned = (trtbuild.load(folder / name / "here") for name in ("plain", "tuned"))
+    print("tuning:", json.dumps(tuned.manifest["tuning"]))
+    for batch in (1, 8):
+        x = np.zeros((batch, 3, 224, 224), np.float32)
+        bindings = [engine.context(engine._signature.choose({"x": x.shape})).bind(x) for engine in (plain, tuned)]
+        before, after = (time_calls(binding.infer, 500)["p50"] for binding in bindings)
+        context, route = bindings[0]._context, bindings[0]._route
+        enqueued = time_calls(lambda c=context, r=route: (c._enqueue(r), c._stream.synchronize()), 500)["p50"]
+        print(f"batch {batch}: one profile {before:.3f} ms ({enqueued:.3f} with no CUDA graph), tuned {after:.3f} ms")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

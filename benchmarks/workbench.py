@@ -1,0 +1,65 @@
+"""What the benchmarks share: running the command, measuring a process tree, and a target for this GPU."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import yaml
+
+from trtbuild.board import cuda
+from trtbuild.board.versions import RTX_GPUS
+
+RECIPES = Path(__file__).resolve().parent.parent / "recipes"
+BUILD_ENGINE = [sys.executable, "-m", "trtbuild"]
+
+
+def shipped(name: str) -> dict:
+    """A shipped Darknet recipe's source, fit to be used from any folder."""
+    source = yaml.safe_load((RECIPES / f"{name}.yaml").read_text())["source"]
+    return {
+        key: str(RECIPES / value) if key == "cfg" and isinstance(value, str) else value for key, value in source.items()
+    }
+
+
+def write_recipe(folder: Path, name: str, **settings: object) -> Path:
+    path = folder / f"{name}.yaml"
+    path.write_text(json.dumps({"schema": 1, "name": name, **settings}))
+    return path
+
+
+def this_gpu(folder: Path) -> str:
+    gpu = cuda.current_gpu().compute_capability
+    target = {"preset": "rtx", "compute_capabilities": [gpu], "unlisted_gpus": [] if gpu in RTX_GPUS else [gpu]}
+    (folder / "here.json").write_text(json.dumps(target))
+    return str(folder / "here.json")
+
+
+def build_all(folder: Path, recipes: list[Path], *options: str) -> None:
+    def build(recipe: Path) -> None:
+        command = [*BUILD_ENGINE, str(recipe), "--out", str(folder), "--cache", str(folder / "cache"), *options]
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(done.stderr)
+
+    with ThreadPoolExecutor(max(1, (os.cpu_count() or 1) // 2)) as pool:
+        list(pool.map(build, recipes))
+
+
+def measure(command: list[str], **options: object) -> tuple[float, float]:
+    """Seconds, and the most resident megabytes that the process and its children held together."""
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options)
+    while process.poll() is None:
+        try:
+            peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
+        except psutil.NoSuchProcess:
+            continue
+        time.sleep(0.01)
+    if process.returncode:
+        sys.exit(f"failed: {' '.join(command)}")
+    return time.perf_counter() - start, peak / 1e6

@@ -1,0 +1,155 @@
+"""`--tune`: builds variants on the target, one change at a time, and keeps the fastest that passes every check."""
+
+import dataclasses
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+from ..board import latency
+from ..board.errors import Error, UnavailableError
+from ..board.results import require_no_failure
+from ..recipe.profiles import POINTS, Profiles
+from ..recipe.targets import BuilderOptions
+from .cache import Entry, Json
+from .context import Context
+from .destinations import Destination
+from .engine import build_engine
+from .order import budgets_of
+from .prepared import Prepared
+
+_WORTHWHILE = 0.98  # a smaller gain is within the noise of two timings
+_LEVELS = (4, 5)
+
+Shapes = dict[str, list[int]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Variant:
+    name: str
+    precision: str
+    options: BuilderOptions
+    fixed_profiles: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class Tuned:
+    context: Context
+    prepared: Prepared
+    engine: Entry
+
+
+def tune(
+    context: Context, prepared: Prepared, destination: Destination, prepare: Callable[[Context], Prepared]
+) -> Tuned:
+    """`prepare` converts and checks the model, for a variant in another precision."""
+    if obstacle := "there is no board" if destination.site is None else destination.machine["cannot_run"]:
+        raise UnavailableError(
+            f"--tune has to time engines on {destination.declared.name}",
+            [("cause", obstacle)],
+            "build where that GPU is, or leave out --tune",
+        )
+    points, budgets = shapes_in_use(prepared.plan.profiles, context.recipe.tune.batches), budgets_of(context)
+
+    def attempt(variant: Variant) -> Tuned:
+        own, model = context, prepared
+        if variant.precision != context.recipe.precision:
+            recipe = context.recipe.model_copy(update={"precision": variant.precision})
+            own = dataclasses.replace(context, loaded=dataclasses.replace(context.loaded, recipe=recipe))
+            model = prepare(own)
+        engine = build_engine(
+            *(own, model, destination),
+            profiles=with_fixed_profiles(model.plan.profiles, points) if variant.fixed_profiles else None,
+            options=variant.options,
+            steps=[(latency.STEP, {"budgets": {}, "points": points})],
+            label=f"engine {destination.declared.name} ({variant.name})",
+        )
+        return Tuned(own, model, engine)
+
+    first = Variant("as written", context.recipe.precision, destination.entry.options)
+    can_fix = with_fixed_profiles(prepared.plan.profiles, points) != prepared.plan.profiles
+    changes = _changes(first, can_fix, context.recipe.tune.precisions)
+    best, table = search(first, changes, attempt, budgets, context.recipe.tune.seconds)
+    checks = latency.budget_checks(best.engine.result["extras"]["latency"], budgets)
+    require_no_failure(checks)
+    extras = {key: value for key, value in best.engine.result["extras"].items() if key != "points"}
+    result = {
+        **best.engine.result,
+        "checks": best.engine.result["checks"] + checks,
+        "extras": {**extras, "tuning": table},
+    }
+    with context.journal.step(f"tune {destination.declared.name}") as step:
+        step.reason = f"kept '{table['chosen']}' of {len(table['candidates'])}"
+    return dataclasses.replace(best, engine=dataclasses.replace(best.engine, result=result))
+
+
+def _changes(first: Variant, can_fix: bool, precisions: Sequence[str]) -> Iterator[tuple[str, Json]]:
+    """Those that promise most come first, as time may run out."""
+    yield from ((name, {"precision": name}) for name in dict.fromkeys(precisions) if name != first.precision)
+    if can_fix:
+        yield "fixed shapes", {"fixed_profiles": True}
+    for level in _LEVELS if first.options.optimization_level is None else ():
+        yield f"level {level}", {"options": first.options.model_copy(update={"optimization_level": level})}
+
+
+def search(
+    first: Variant,
+    changes: Iterator[tuple[str, Json]],
+    attempt: Callable[[Variant], Tuned],
+    budgets: dict[str, float],
+    seconds: float,
+) -> tuple[Tuned, Json]:
+    """Each change is tried on the best so far. None starts that the longest build so far would not fit in."""
+
+    def cost(tuned: Tuned) -> tuple[bool, float]:
+        extras = tuned.engine.result["extras"]
+        over = any(check["status"] == "fail" for check in latency.budget_checks(extras["latency"], budgets))
+        return over, math.prod(extras["points"].values()) ** (1 / len(extras["points"]))
+
+    def row(variant: Variant, outcome: str, reason: str = "", tuned: Tuned | None = None) -> Json:
+        times = tuned.engine.result["extras"]["points"] if tuned else {}
+        settings = {"name": variant.name, "precision": variant.precision, "options": variant.options.given}
+        return {**settings, "outcome": outcome, "reason": reason, "ms": times}
+
+    start = time.monotonic()
+    chosen, best = first, attempt(first)
+    longest, rows = time.monotonic() - start, [row(first, "timed", tuned=best)]
+    for name, change in changes:
+        variant = dataclasses.replace(chosen, name=name if chosen is first else f"{chosen.name}, {name}", **change)
+        began = time.monotonic()
+        if began - start + longest > seconds:
+            rows.append(row(variant, "not tried", "out of time; raise `tune.seconds`"))
+            continue
+        try:
+            tuned = attempt(variant)
+        except Error as error:
+            rows.append(row(variant, "failed", "; ".join([error.message, *(text for _, text in error.details[:1])])))
+        else:
+            rows.append(row(variant, "timed", "over its latency budget" * cost(tuned)[0], tuned))
+            if cost(tuned) < (cost(best)[0], cost(best)[1] * _WORTHWHILE):
+                chosen, best = variant, tuned
+        longest = max(longest, time.monotonic() - began)
+    return best, {"chosen": chosen.name, "candidates": rows}
+
+
+def shapes_in_use(profiles: Profiles, batches: list[int]) -> dict[str, Shapes]:
+    """By a name fit for a profile: each profile's `opt` shapes, at each batch size in use that the profile takes."""
+    found: dict[str, Shapes] = {}
+    for profile in profiles:
+        ranges = profile["shapes"]
+        ranged = {name: r for name, r in ranges.items() if r["min"][:1] != r["max"][:1]}
+        low, usual, high = (next((r[point][0] for r in ranged.values()), 0) for point in POINTS)
+        for size in sorted({n for n in batches if low <= n <= high} or {low, usual, high}):
+            shapes = {name: [size, *r["opt"][1:]] if name in ranged else r["opt"] for name, r in ranges.items()}
+            if shapes not in found.values():
+                found[f"{profile['name']}@{size}" if ranged else profile["name"]] = shapes
+    return found
+
+
+def with_fixed_profiles(profiles: Profiles, points: dict[str, Shapes]) -> Profiles:
+    """The recipe's own keep their names and indices, so programs that name them go on working."""
+    fixed = {name: {x: dict.fromkeys(POINTS, shape) for x, shape in shapes.items()} for name, shapes in points.items()}
+    new = [(name, shapes) for name, shapes in fixed.items() if all(shapes != own["shapes"] for own in profiles)]
+    new = [(name if "@" in name else f"{name}@opt", shapes) for name, shapes in new]
+    return profiles + [
+        {"name": name, "index": n, "shapes": shapes} for n, (name, shapes) in enumerate(new, len(profiles))
+    ]

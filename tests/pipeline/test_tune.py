@@ -1,0 +1,99 @@
+"""The search is tested on made-up timings; the last two tests time real engines."""
+
+from types import SimpleNamespace
+
+import pytest
+
+import trtbuild
+from support.graphs import manifest_of, normal, small_cnn, write_recipe
+from trtbuild.pipeline import tune
+from trtbuild.recipe.targets import BuilderOptions
+
+
+def profile(name, index, *batches):
+    return {
+        "name": name,
+        "index": index,
+        "shapes": {"x": dict(zip(("min", "opt", "max"), ([n, 3] for n in batches), strict=True))},
+    }
+
+
+PROFILES = [profile("one", 0, 1, 1, 1), profile("rig", 1, 1, 4, 8)]
+
+
+def test_fixed_profiles_come_after_the_recipes_own():
+    assert list(tune.shapes_in_use(PROFILES, [])) == ["one", "rig@4", "rig@8"]
+    points = tune.shapes_in_use(PROFILES, [1, 6, 9])
+    assert tune.with_fixed_profiles(PROFILES, points) == [*PROFILES, profile("rig@6", 2, 6, 6, 6)]
+
+
+def search(times, monkeypatch, budgets=None, seconds=1000):
+    """`times` has each variant's median and p99. Every build takes ten seconds."""
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(tune, "time", clock)
+
+    def attempt(variant):
+        clock.now += 10
+        if variant.name not in times:
+            raise trtbuild.Error("the parity check failed")
+        median, p99 = times[variant.name]
+        extras = {"points": {"one": median}, "latency": [{"profile": "one", "ms": {"p99": p99}}]}
+        return SimpleNamespace(variant=variant, engine=SimpleNamespace(result={"extras": extras}))
+
+    first = tune.Variant("as written", "fp32", BuilderOptions())
+    best, table = tune.search(first, tune._changes(first, True, ["fp16", "int8"]), attempt, budgets or {}, seconds)
+    assert best.variant.name == table["chosen"]
+    return best.variant, [row["outcome"] for row in table["candidates"]]
+
+
+def test_it_keeps_real_gains_and_never_a_variant_that_fails(monkeypatch):
+    times = {
+        "as written": (4, 4),
+        "fp16": (2, 2),
+        "fp16, fixed shapes": (1, 1),
+        "fp16, fixed shapes, level 4": (0.99, 1),
+    }
+    best, outcomes = search(times, monkeypatch)
+    assert (best.precision, best.fixed_profiles, best.options.given) == ("fp16", True, {})
+    assert outcomes == ["timed", "timed", "failed", "timed", "timed", "failed"]
+
+
+def test_a_variant_within_its_budget_beats_a_faster_one_that_is_not(monkeypatch):
+    times = {"as written": (2, 9), "fp16": (3, 3), "fp16, int8": (1, 9)}
+    assert search(times, monkeypatch, {"one": 5})[0].name == "fp16"
+
+
+def test_it_starts_nothing_that_would_overrun(monkeypatch):
+    assert search({"as written": (1, 1)}, monkeypatch, seconds=25)[1] == ["timed", "failed", *["not tried"] * 4]
+
+
+def test_with_no_gpu_tuning_is_undecided_and_a_budget_is_skipped(cli):
+    hidden = {"CUDA_VISIBLE_DEVICES": ""}
+    small_cnn()
+    write_recipe("profiles: {one: {budget_ms: 5}}")
+    assert "--tune has to time engines" in cli("recipe.yaml", "--tune", code=3, env=hidden).stderr
+    cli("recipe.yaml", env=hidden)
+    assert {check["id"]: check["status"] for check in manifest_of()["checks"]}["latency:one"] == "skipped"
+
+
+@pytest.fixture
+def here(gpu, tmp_path):
+    """A target file for this GPU, which also states that it runs TensorRT-RTX."""
+    (tmp_path / "here.yaml").write_text(
+        f"preset: rtx\ncompute_capabilities: [{gpu.compute_capability}]\n"
+        + (f"unlisted_gpus: [{gpu.compute_capability}]" if gpu.compute_capability == "9.0" else "")
+    )
+    return "targets: [here.yaml]"
+
+
+def test_a_missed_budget_fails_the_build(cli, here):
+    small_cnn()
+    assert "p99 within 0.001 ms" in cli(write_recipe(f"{here}\nprofiles: {{one: {{budget_ms: 0.001}}}}"), code=1).stderr
+
+
+def test_a_tuned_bundle_records_its_table_and_runs(cli, here):
+    small_cnn()
+    cli(write_recipe(f"{here}\nprofiles: {{rig: {{batch: [1, 4, 8]}}}}\ntune: {{batches: [1, 8]}}"), "--tune")
+    rows = manifest_of(target="here")["tuning"]["candidates"]
+    assert [(row["outcome"], list(row["ms"])) for row in rows] == [("timed", ["rig@1", "rig@8"])] * 4
+    assert trtbuild.load("artifacts/net/here").infer(normal(3, 3, 16, 16))["y"].shape == (3, 10)
