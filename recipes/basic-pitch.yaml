@@ -8,3 +8,5 @@ source:
   model: ../build/basic-pitch/basic_pitch/saved_models/icassp_2022/nmp
 profiles:
   default: {batch: [1, 1, 2]}
+checks:
+  tolerance: 0.01 # it takes logarithms near zero: in TensorFlow itself, the input's last bit moves an output by 0.0013

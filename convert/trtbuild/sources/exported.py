@@ -1,5 +1,7 @@
 """What every source gives back."""
 
+from __future__ import annotations  # the frameworks' interpreter may be older than ours
+
 from dataclasses import dataclass, field
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Tells what kind of model a path holds, from its first bytes and its name. Runs none of it."""
 
+from __future__ import annotations  # the frameworks' interpreter may be older than ours
+
 import re
 import zipfile
 from pathlib import Path

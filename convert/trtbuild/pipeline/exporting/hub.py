@@ -18,7 +18,7 @@ def snapshot(name: str, revision: str | None, offline: bool) -> tuple[Path, list
             folder = Path(
                 snapshot_download(name, revision=revision, allow_patterns=_SETTINGS + weights, local_files_only=offline)
             )
-        except (OSError, ValueError) as error:
+        except Exception as error:  # its HTTP library, and so its exceptions, differ between releases
             cause = str(error).split("\n")[0]
             continue
         if (folder / "config.json").is_file() and any(any(folder.glob(pattern)) for pattern in weights):

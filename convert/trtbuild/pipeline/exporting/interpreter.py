@@ -27,7 +27,7 @@ _ALSO = ("numpy", "protobuf", "safetensors", "timm", "keras", "tf-", "h5py", "ai
 def choose(context: Context, named: str | None) -> str:
     python = os.path.expanduser(named or os.environ.get("BUILD_ENGINE_FRAMEWORK_PYTHON") or sys.executable)
     # Never resolved: an environment's python is a link to one that lacks its packages.
-    found = shutil.which(str(context.loaded.locate(python)) if named and os.sep in python else python)
+    found = shutil.which(str(context.loaded.locate(python).absolute()) if named and os.sep in python else python)
     if found is None:
         where = "`source.python`" if named else "BUILD_ENGINE_FRAMEWORK_PYTHON"
         raise UnavailableError(

@@ -28,7 +28,7 @@ def fitting_key(cache: Cache, stage: str, inputs: Json, folder: Path) -> Json:
     def absent(_folder: Path) -> Json:
         raise _Absent
 
-    quiet = replace(cache, journal=Journal(), force=False, scope=f"{cache.scope} reads")
+    quiet = replace(cache, journal=Journal(), force=False, dry_run=False, scope=f"{cache.scope} reads")
     key = {**inputs, KEY: ""}
     while True:
         try:

@@ -37,7 +37,7 @@ def export(request: dict[str, Any], progress: Callable[[str], None]) -> dict[str
         for name, module in list(sys.modules.items()):
             if name.split(".")[0] == package and os.path.isabs(vars(module).get("__file__") or ""):
                 reads.note(vars(module)["__file__"])
-    return {"facts": facts, "reads": reads.files() if reads else []}
+    return {"facts": facts, "reads": reads.files(request["out"], request["scratch"]) if reads else []}
 
 
 def run(request: dict[str, Any], progress: Callable[[str], None]) -> dict[str, Any]:

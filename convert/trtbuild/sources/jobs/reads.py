@@ -59,15 +59,16 @@ class Reads:
     def note(self, path: str) -> None:
         self._stamps.setdefault(path, _stamp(path))
 
-    def files(self) -> list[str]:
+    def files(self, *own_folders: str) -> list[str]:
         """Also those that were looked for and are absent: that they appear is a change too."""
         for module in list(sys.modules.values()):  # extension modules are never opened from Python
             path = getattr(module, "__dict__", {}).get("__file__")
             if isinstance(path, str) and path.endswith(".so") and not is_installed(path):
                 self.note(path)
-        found = {path: stamp for path, stamp in self._stamps.items() if path not in self._written}
+        ours = tuple(os.path.join(folder, "") for folder in own_folders)
+        found = {path: stamp for path, stamp in self._stamps.items() if not path.startswith(ours)}
         for path, stamp in found.items():
-            if stamp and _stamp(path) not in (None, stamp):
+            if stamp and path not in self._written and _stamp(path) not in (None, stamp):
                 raise Error(f"{path} changed during the build", fix="build again once it has been written")
         return sorted(found)
 
@@ -76,7 +77,9 @@ class Reads:
             path = os.path.abspath(os.fsdecode(arguments[0]))
             if arguments[2] & os.O_ACCMODE != os.O_RDONLY:
                 self._written.add(path)
-            elif not (is_installed(path) or os.path.isdir(path) or path.endswith(".pyc")):
+            if arguments[2] & (os.O_WRONLY | os.O_CREAT | os.O_TRUNC):
+                return
+            if not (is_installed(path) or os.path.isdir(path) or path.endswith(".pyc")):
                 self.note(path)
 
     def _watch(self, name: str, attribute: str) -> None:

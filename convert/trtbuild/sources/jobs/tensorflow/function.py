@@ -42,18 +42,26 @@ def as_original(function: Function, request: dict[str, Any]) -> Original:
     def export(path: str) -> list[str]:
         import tf2onnx
 
-        public = {f"input__{index}": name for index, name in enumerate(names)}  # TensorFlow would rewrite the real ones
-        signature = [tf.TensorSpec(specs[name].shape, specs[name].dtype, key) for key, name in public.items()]
+        results: list[str] = []
 
-        def traced(*tensors: Any) -> dict[str, Any]:
+        def traced(*tensors: Any) -> list[Any]:
             outputs = call(list(tensors))
-            keys = {f"output__{index:04}": name for index, name in enumerate(outputs)}
-            public.update(keys)
-            return {key: tf.identity(outputs[name]) for key, name in keys.items()}
+            results[:] = outputs
+            return [tf.identity(value) for value in outputs.values()]
 
         with explained("tf2onnx cannot export the model", EXPORT_FIX, Error):
-            model, _ = tf2onnx.convert.from_function(tf.function(traced), signature, opset=request["opset"] or OPSET)
-        rename(model.graph, public)
+            concrete = tf.function(traced).get_concrete_function(
+                *(tf.TensorSpec(spec.shape, spec.dtype) for spec in specs.values())
+            )
+            # After the real inputs come the constants that it captured, which `convert.from_function` takes for more.
+            inputs = [tensor.name for tensor in concrete.inputs[: len(names)]]
+            outputs = [tensor.name for tensor in concrete.outputs]
+            frozen = tf2onnx.tf_loader.from_function(concrete, inputs, outputs)
+            model, _ = tf2onnx.convert.from_graph_def(
+                frozen, input_names=inputs, output_names=outputs, opset=request["opset"] or OPSET
+            )
+        public = [*names, *results]
+        rename(model.graph, {name: public[index] for index, name in enumerate([*inputs, *outputs])})
         onnx.save(model, path)
         return []
 

@@ -1,5 +1,6 @@
 """A TensorFlow Lite model."""
 
+# mypy: disable-error-code="import-not-found"
 from __future__ import annotations
 
 import importlib

@@ -11,17 +11,19 @@ import copy
 import os
 from typing import Any
 
+import onnx
 import torch
 from ultralytics import YOLO
 from ultralytics.nn import tasks
 
 from ....board.errors import UsageError
 from ..original import UNTRAINED, Original, refuse
-from ..pytorch.module import Network, as_original
+from ..pytorch.module import BATCH, Network, as_original
 from ..pytorch.weights import load_weights
 from .seeded import enliven
 
 _SIZE = 640
+_GREY = 114  # around a letterboxed picture
 
 
 class _Outputs(torch.nn.Module):  # type: ignore[misc, unused-ignore]
@@ -44,9 +46,11 @@ def load(request: dict[str, Any]) -> Original:
     loaded = YOLO(_under_plain_name(request, from_yaml))
     model = loaded.model.float().eval()
     height, width = _size(model, request, from_yaml)
+    channels = model.yaml.get("channels", 3)
     names = [str(name) for _, name in sorted(getattr(model, "names", {}).items())]
     facts: dict[str, Any] = {
         "resize": "crop" if loaded.task == "classify" else "letterbox",
+        "image": {"fill": _GREY},
         "labels": None if all(name.isdigit() for name in names) else names,
     }
     if request["weights"]:
@@ -69,9 +73,11 @@ def load(request: dict[str, Any]) -> Original:
         return as_original(Network(_Outputs(network), {"images": {"shape": [1, channels, height, width]}}), request)
 
     def export(path: str) -> list[str]:
-        return original(copy.deepcopy(model).fuse(verbose=False)).export(path)
+        fused = original(copy.deepcopy(model).fuse(verbose=False))
+        warnings = fused.export(path)
+        _declare_shapes(path, fused.run({"images": torch.zeros(1, channels, height, width).numpy()}))
+        return warnings
 
-    channels = model.yaml.get("channels", 3)
     return Original(original(model).run, export, facts)
 
 
@@ -123,3 +129,12 @@ def _set_to_export(head: Any, suppressed: bool) -> None:
     head.export, head.format, head.dynamic, head.xyxy, head.shape = True, "onnx", False, False, None
     if suppressed:  # its own top-k swaps rows that nearly tie, which no comparison of tensors survives
         head.postprocess = lambda rows, *_: rows.permute(0, 2, 1)
+
+
+def _declare_shapes(path: str, outputs: dict[str, Any]) -> None:
+    """The exporter leaves every size of an output open once the batch is."""
+    model = onnx.load(path, load_external_data=False)
+    for value in model.graph.output:
+        shape = [BATCH, *outputs[value.name].shape[1:]]
+        value.CopyFrom(onnx.helper.make_tensor_value_info(value.name, value.type.tensor_type.elem_type, shape))
+    onnx.save(model, path)

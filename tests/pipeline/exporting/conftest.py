@@ -1,0 +1,1 @@
+from support.frameworks import frameworks  # noqa: F401

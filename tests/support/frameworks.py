@@ -1,0 +1,141 @@
+"""The interpreter that .ci/frameworks makes, and quick ways to take a source through it."""
+
+import atexit
+import functools
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pytest
+import yaml
+
+import trtbuild
+from trtbuild.board import child, errors
+from trtbuild.pipeline.build import build
+from trtbuild.pipeline.context import Context, Options
+from trtbuild.pipeline.export import export, source_outputs
+from trtbuild.pipeline.journal import Journal
+from trtbuild.recipe.load import load_recipe
+
+HOME = Path(sys.prefix, "frameworks")
+PYTHON = HOME / "bin" / "python"
+RECIPES = Path(__file__).resolve().parents[2] / "recipes"
+_IMPORTS = {
+    "torch": ["torch", "torch._dynamo", "torchvision", "onnxscript", "onnxscript.function_libs.torch_lib.ops"],
+    "tensorflow": ["tensorflow", "keras", "tf_keras", "tf2onnx"],
+}
+_real_run_job = child.run_job
+
+
+@functools.cache
+def _server(framework):
+    script = Path(__file__).with_name("framework_server.py")
+    command = [PYTHON, script, Path(trtbuild.__file__).parent, *_IMPORTS[framework]]
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd="/")
+    atexit.register(process.communicate)
+    return process
+
+
+def forked(framework, job, request, what="the job"):
+    """`child.run_job`, in a fresh copy of a process that has the framework imported."""
+    server = _server(framework)
+    with tempfile.NamedTemporaryFile("r") as events:
+        order = {"job": job, "request": request, "what": what, "events": events.name, "environment": dict(os.environ)}
+        print(json.dumps(order), file=server.stdin, flush=True)
+        assert server.stdout.readline() == "0\n"
+        outcome = json.loads(events.readlines()[-1])
+    if "error" in outcome:
+        raise errors.from_json(outcome["error"])
+    return outcome["result"]
+
+
+def _require_python():
+    if not PYTHON.exists():
+        pytest.skip(f"no frameworks; run .ci/frameworks {sys.prefix}")
+
+
+@pytest.fixture
+def frameworks(monkeypatch):
+    """Exports in this process go through `forked`. Gives the names of the jobs that were run."""
+    _require_python()
+    monkeypatch.setenv("BUILD_ENGINE_FRAMEWORK_PYTHON", str(PYTHON))
+    jobs = []
+
+    def run_job(job, request, what, progress=None, python=""):
+        if not job.startswith("trtbuild.sources.jobs.entry:"):
+            return _real_run_job(job, request, what, progress, python)
+        jobs.append(job.split(":")[1])
+        return forked("tensorflow" if request["kind"] == "tensorflow" else "torch", job, request, what)
+
+    monkeypatch.setattr(child, "run_job", run_job)
+    return jobs
+
+
+@functools.cache
+def models(maker):
+    """The folder that a function of framework_models.py fills, once for all tests."""
+    _require_python()
+    folder = tempfile.mkdtemp(prefix="models-")
+    atexit.register(shutil.rmtree, folder)
+    forked("tensorflow" if maker == "tensorflow" else "torch", f"framework_models:{maker}", {"folder": folder})
+    return Path(folder)
+
+
+def write_recipe(source, path="recipe.yaml", **more):
+    plain = json.loads(json.dumps({"schema": 1, "name": "model", "source": source, **more}, default=str))
+    Path(path).write_text(yaml.safe_dump(plain, sort_keys=False))
+    return Path(path)
+
+
+def open_recipe(path, **options):
+    return Context(load_recipe(Path(path)), Options(**options), Journal())
+
+
+def exported(source, **options):
+    return export(open_recipe(write_recipe(source), **options))
+
+
+def refusal(source, code=2, **options):
+    with pytest.raises(errors.Error) as caught:
+        exported(source, **options)
+    assert caught.value.exit_code == code, str(caught.value)
+    return str(caught.value)
+
+
+def shapes(tensors):
+    return {tensor["name"]: tensor["shape"] for tensor in tensors}
+
+
+def run_onnx(path, feed):
+    session = onnxruntime.InferenceSession(str(path), providers=["CPUExecutionProvider"])
+    return dict(zip([output.name for output in session.get_outputs()], session.run(None, feed), strict=True))
+
+
+def assert_gives(result, case, tolerance=1e-4):
+    """Both the export and the original give what the model gave before it was saved. `case` is an .npz of both."""
+    with np.load(case) as arrays:
+        feed = {tensor["name"]: arrays[tensor["name"]] for tensor in result.model.inputs}
+        expected = {name: arrays[name] for name in arrays if name not in feed}
+    for found in (run_onnx(result.model.path, feed), source_outputs(open_recipe("recipe.yaml"), result, [feed])[0]):
+        assert sorted(found) == sorted(expected)
+        for name, values in expected.items():
+            np.testing.assert_allclose(found[name], values, atol=tolerance * np.abs(values).max())
+
+
+def built(recipe):
+    """The manifest of the recipe's RTX engine."""
+    (outcome,) = build(Path(recipe), Options(), Journal()).outcomes
+    if outcome.error:
+        raise outcome.error
+    assert trtbuild.verify(outcome.bundle, "rtx", allow_untrained=True)
+    return json.loads((outcome.bundle / "manifest.json").read_text())
+
+
+def passed(manifest):
+    return {check["id"] for check in manifest["checks"] if check["status"] == "pass"}
