@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 
 from . import manifest
 from .child import Json, Progress
@@ -12,6 +11,7 @@ from .job.machine import as_built, survey
 from .job.order import Order, target_of
 from .job.record import compose, describe_file, require_sound
 from .job.run import files_in, run
+from .job.workspace import workspace
 from .publish import publish
 
 FORMAT = 1
@@ -49,8 +49,7 @@ def build_kit(folder: str, out: str, cache: str, progress: Progress) -> Json:
     _require_whole(folder, index["files"])
     bundle = os.path.join(out, order.manifest["name"], target.name)
     os.makedirs(os.path.dirname(bundle), exist_ok=True)  # so that a wrong --out shows before the build, not after
-    os.makedirs(cache, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=os.path.abspath(cache)) as work:
+    with workspace(os.path.abspath(os.path.join(cache, "work"))) as work:
         built = run(order, machine, work, os.path.abspath(cache), progress)
         paths = {name: os.path.join(work, name) for name in files_in(work)}
         paths.update({REFERENCES: order.references} if order.references else {})

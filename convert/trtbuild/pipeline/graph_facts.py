@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import onnx
 import onnx_graphsurgeon as gs
 
 from ..graph import files, skeleton, types
@@ -31,8 +33,8 @@ def read_facts(model: Model, fixed_shapes: Mapping[str, Sequence[int]] | None, f
     return {**signature, **facts, "creators": needed_creators(skeleton.read_skeleton(model.path))}
 
 
-def _name(dtype: object) -> str:
-    return "" if dtype is None else str(dtype) if isinstance(dtype, int) else np.dtype(dtype).name  # type: ignore[call-overload]
+def _name(dtype: Any) -> str:
+    return "" if dtype is None else str(dtype) if isinstance(dtype, int) else np.dtype(dtype).name
 
 
 def _reduced_types(graph: gs.Graph) -> list[str]:
@@ -44,7 +46,10 @@ def _reduced_types(graph: gs.Graph) -> list[str]:
 
 
 def _in_fp32(graph: gs.Graph) -> Json:
-    """The nodes that compute on the model's data in FP32. One that reads dequantized values runs in INT8 or FP8."""
+    """The nodes that compute on the model's data in FP32. One that reads dequantized values runs in INT8 or FP8.
+
+    A plugin tells TensorRT its types itself, and 8.5 finds no format for one with integer outputs that is held to FP32.
+    """
     data = {tensor.name for tensor in graph.inputs}
     nodes, others = [], [*data]
     for node in graph.toposort().nodes:
@@ -53,7 +58,7 @@ def _in_fp32(graph: gs.Graph) -> Json:
             data.update(y.name for y in node.outputs)
         kinds = {_name(x.dtype) for x in fed}
         is_fp32 = "float32" in kinds and "float16" not in kinds and not any(map(_is_dequantized, node.inputs))
-        if is_fp32 and node.op not in _DO_NO_ARITHMETIC:
+        if is_fp32 and node.op not in _DO_NO_ARITHMETIC and onnx.defs.has(node.op):
             nodes.append(node)
         elif fed:
             others += [y.name for y in node.outputs]

@@ -3,7 +3,7 @@
 import dataclasses
 from pathlib import Path
 
-from ..board.gpu_checks import REFERENCES
+from ..board.gpu_checks import REFERENCES, is_by_row
 from .cache import Json
 from .context import Context
 from .digests import code_digest, versions
@@ -15,7 +15,7 @@ def with_references(context: Context, prepared: Prepared) -> Prepared:
     if "parity" in context.recipe.checks.skip:
         return prepared
     plan = prepared.plan
-    by_row = any(check["id"] == "batch-invariance" and check["status"] == "pass" for check in prepared.checks)
+    by_row = is_by_row(prepared.checks)
 
     def make(folder: Path) -> Json:
         from .reference_answers import compute

@@ -11,8 +11,8 @@ import time
 from typing import Any, BinaryIO
 
 from ..errors import Error, from_os_error
+from ..job.workspace import workspace
 from .calls import Calls
-from .store import workspace
 
 _SECONDS_TO_CLEAN_UP = 5
 _POLLRDHUP = 0x2000
@@ -56,6 +56,10 @@ def _answer(calls: Calls, line: bytes, send: Any, outgoing: BinaryIO) -> None:
         send(error=error.to_json())
     except OSError as error:
         send(error=from_os_error(error).to_json())
+    except EOFError:
+        raise
+    except Exception as error:  # else the host would take it for a lost connection
+        send(error=Error(f"{message['call']} failed", [("cause", f"{type(error).__name__}: {error}")]).to_json())
     else:
         send(result=result)
         if "attach" in result:

@@ -2,15 +2,13 @@
 
 import contextlib
 import errno
-import fcntl
 import hashlib
 import os
 import shutil
 import tempfile
 import time
-from typing import BinaryIO, Iterator, List, Mapping, Optional
+from typing import BinaryIO, Iterator, List, Mapping
 
-from ..atomic import locked, remove_tree
 from ..child import Json
 from ..errors import Error
 from ..manifest import sha256_file
@@ -98,27 +96,3 @@ def read_exactly(stream: BinaryIO, size: int) -> Iterator[bytes]:
             raise EOFError
         size -= len(chunk)
         yield chunk
-
-
-@contextlib.contextmanager
-def workspace(parent: str) -> Iterator[str]:
-    """A folder of this process's own. Those of processes that were killed are cleared away."""
-    os.makedirs(parent, exist_ok=True)
-    with contextlib.ExitStack() as stack:
-        with locked(parent):
-            for name in os.listdir(parent):
-                _remove_if_abandoned(os.path.join(parent, name))
-            folder = tempfile.mkdtemp(dir=parent)
-            stack.enter_context(locked(folder))
-        stack.callback(remove_tree, folder)
-        yield folder
-
-
-def _remove_if_abandoned(folder: str) -> None:
-    descriptor: Optional[int] = None
-    with contextlib.suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        remove_tree(folder)
-    if descriptor is not None:
-        os.close(descriptor)

@@ -47,32 +47,38 @@ def _build(library: Library, request: Request, engine: str, progress: Progress) 
     if request.builder == "rtx":  # it times nothing
         plan, timings = builder.build_serialized_network(network, config), None
     else:
-        plan, timings = _build_timed(trt, builder, network, config, request, progress)
+        plan, timings = _build_timed(library, builder, network, config, request, progress)
     # TensorRT only warns of a profile that part of the graph cannot take, and the engine then fails at run time.
     inconsistent = [text for text in library.warnings if re.search(r"not self.consistent", text)]
     if plan is None or inconsistent:
         fix = "check that the model runs at every profile's min, opt and max, and that the target has its data types"
         if "dla_core" in request.options and "gpu_fallback" not in request.options:
             fix = "set `gpu_fallback: true` to let the GPU run the layers that the DLA cannot"
-        raise _failure("TensorRT cannot build the engine", library.errors + inconsistent, fix)
+        elif "tactic_sources" in request.options and any("ForeignNode" in text for text in library.errors):
+            fix = "remove `tactic_sources`, or add cublas_lt to it: TensorRT 8 may need that for a MatMul"
+        # The error says only that no kernel was found. Why each was passed over is in the warnings.
+        reasons = [text for text in library.warnings if text.startswith("Skipping tactic")][-3:]
+        raise _failure("TensorRT cannot build the engine", library.errors + inconsistent + reasons, fix)
     with open(engine, "wb") as file:
         file.write(plan)
     inputs = [_describe(network.get_input(index), "input") for index in range(network.num_inputs)]
     outputs = [_describe(network.get_output(index), "output") for index in range(network.num_outputs)]
-    log = list(dict.fromkeys(library.warnings))[:_MOST_MESSAGES]
+    log = list(dict.fromkeys(library.errors + library.warnings))[:_MOST_MESSAGES]
     return {"tensors": inputs + outputs, "log": log, "timing_cache": timings}
 
 
 def _build_timed(
-    trt: Any, builder: Any, network: Any, config: Any, request: Request, progress: Progress
+    library: Library, builder: Any, network: Any, config: Any, request: Request, progress: Progress
 ) -> Tuple[Any, str]:
     if request.since(10):
-        config.progress_monitor = monitor = _monitor(trt, progress)  # noqa: F841 (TensorRT does not keep it alive)
+        monitor = _monitor(library.api, progress)  # named, as TensorRT may not keep it alive
+        config.progress_monitor = monitor
     with timing_cache(request.cache, request.machine, progress) as stored:
         timings = config.create_timing_cache(stored.data)
-        if stored.data and (timings is None or not config.set_timing_cache(timings, False)):
+        is_taken = timings is not None and config.set_timing_cache(timings, False)
+        # Of a cache that it cannot read, TensorRT 8 only logs an error, and hands back an empty one.
+        if stored.data and (not is_taken or any(re.search("(?i)serializ|magic", text) for text in library.errors)):
             stored.set_aside("was refused by TensorRT")
-        if not stored.data:
             timings = config.create_timing_cache(b"")
             config.set_timing_cache(timings, False)
         plan = builder.build_serialized_network(network, config)

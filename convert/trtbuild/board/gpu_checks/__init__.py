@@ -14,5 +14,10 @@ def run_gpu_checks(bundle: str, settings: Json, progress: Progress) -> List[Resu
     return list(run_job("trtbuild.board.gpu_checks.judge:job", request, "the run on the GPU", progress)["checks"])
 
 
+def is_by_row(checks: List[Result]) -> bool:
+    """Whether the checks on the CPU have shown that each sample has a row of its own in every output."""
+    return any(check["id"] == "batch-invariance" and check["status"] == "pass" for check in checks)
+
+
 def not_run(why: str) -> List[Result]:
     return [skipped("gpu-run", why, "`build-engine check BUNDLE` runs it on the target")]

@@ -7,14 +7,16 @@ import numpy as np
 from .. import cuda
 from ..child import Json, Progress
 from ..compare import TOLERANCES, Comparison, Tolerance
-from ..detections import OUTPUTS
+from ..detections import OUTPUTS, detections
 from ..results import Result, result, skipped
-from .references import Arrays, References, Run
+from . import is_by_row
+from .references import Arrays, Case, References, Run
 
 Infer = Callable[[str, Arrays, int], Arrays]  # profile, inputs, and the byte to fill the outputs with beforehand
 
 _SAMPLES = "give `checks.samples` with objects in them"
 _SHOWN = 6
+_KEPT_SAMPLES, _KEPT_DETECTIONS = 3, 100  # bounds what the manifest carries for reports
 
 
 def job(request: Json, progress: Progress) -> Json:
@@ -52,7 +54,9 @@ def judge(infer: Infer, content: Json, references: References, settings: Json, p
     asked = settings["checks"]
     found = [result("gpu-run", "pass", "every profile runs at min, opt and max", ", ".join(visited)), tally.written()]
     found += tally.parity() if "parity" in asked else [skipped("gpu-parity", "the recipe skips it")]
-    invariance = tally.invariance()
+    if found[-1]["id"] == "gpu-detections" and found[-1]["status"] != "fail" and references.groups:
+        found[-1]["samples"] = tally.detected(references.groups[0][:_KEPT_SAMPLES])
+    invariance = tally.invariance(is_by_row(content["checks"]))
     return [*found, invariance if "batch-invariance" in asked else skipped(invariance["id"], "the recipe skips it")]
 
 
@@ -91,6 +95,17 @@ class _Tally:
                 self._sizes.add(size)
                 self._to_itself.add(first, own, where)
 
+    def detected(self, cases: Sequence[Case]) -> List[Json]:
+        """What the engine itself found in these samples. Each of `best` is class, score, x1, y1, x2, y2."""
+        kept = []
+        for index, case in enumerate(cases):
+            if id(case) in self._first:
+                found = detections(self._first[id(case)])
+                rows = [[one.category, *(round(x, 4) for x in (one.score, *one.box))] for one in found]
+                best = [row for row in rows[:_KEPT_DETECTIONS] if np.isfinite(row).all()]
+                kept.append({"index": index, "count": len(found), "best": best})
+        return kept
+
     def written(self) -> Result:
         expected = "every output value is written"
         if self._unwritten:
@@ -114,20 +129,16 @@ class _Tally:
             return [found, {**found, "id": "gpu-detections"}]
         return [found, result("gpu-detections", "pass", expected, actual)]
 
-    def invariance(self) -> Result:
+    def invariance(self, by_row: bool) -> Result:
         check, expected = "gpu-batch-invariance", "the same answer alone and in a batch"
         if not self._sizes:
             if self._uncovered or not self._first:
                 return skipped(check, "there are no samples to make batches of")
-            return _no_batches(check, expected, self._first)
+            if not by_row:
+                return skipped(check, "the model has no row per sample to compare; `gpu-parity` compares whole batches")
+            return result(check, "pass", expected, "no profile has a batch above 1")
         fix = "check any plugin's indexing by batch; else try another TensorRT or CUDA release, or batch 1"
         return _verdict(check, self._to_itself, expected, f"batches of {sorted(self._sizes)}", fix, self._uncovered)
-
-
-def _no_batches(check: str, expected: str, answers: Mapping[int, Arrays]) -> Result:
-    if all(value.shape[:1] in ((), (1,)) for answer in answers.values() for value in answer.values()):
-        return result(check, "pass", expected, "no profile has a batch above 1")
-    return skipped(check, "the model has no row per sample to compare; `gpu-parity` compares whole batches")
 
 
 def _verdict(check: str, comparison: Comparison, expected: str, scope: str, fix: str, gaps: Sequence[str]) -> Result:

@@ -5,8 +5,9 @@ import os
 from .. import cuda, manifest
 from ..check import Check, from_error
 from ..child import Json, Progress
-from ..errors import Error, UsageError
+from ..errors import Error, UnavailableError, UsageError
 from ..job.gpu_lock import gpu_lock
+from ..job.machine import has_numpy
 from ..verify import Verification, verify
 from . import REFERENCES, run_gpu_checks
 
@@ -21,6 +22,8 @@ def check_bundle(path: str, strict: bool, progress: Progress) -> Verification:
     content = manifest.read(folder)
     try:
         cuda.current_gpu()
+        if not has_numpy():
+            raise UnavailableError("running an engine needs NumPy", fix="install python3-numpy")
         with gpu_lock(progress):
             results = run_gpu_checks(os.path.abspath(folder), _settings(folder, content), progress)
         checks = [Check(r["id"], r["status"], r["actual"], r["expected"], r["actual"], r["fix"]) for r in results]

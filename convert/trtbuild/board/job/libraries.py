@@ -53,7 +53,8 @@ def _compile(entry: Json, twin: bool, target: Target, cache: str, progress: Prog
             kept = None if force else _read(home)
             if kept is not None:
                 return Libraries(kept, False)
-            progress(f"compiling {entry['name']}" + (" at -O0, to compare" if twin else ""))
+            verb = "auditing" if spec.is_prebuilt else "compiling"
+            progress(f"{verb} {entry['name']}" + (" at -O0, to compare" if twin else ""))
             remove_tree(home)
             plugins = build_plugins(spec, target, home, True, progress)
             content = json.dumps([[os.path.basename(each.path), *each[1:]] for each in plugins]).encode()

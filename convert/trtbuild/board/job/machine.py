@@ -26,12 +26,19 @@ def survey(target: Target, builder: Optional[str]) -> Json:
     here = {
         "os": platform.system().lower(),
         "arch": platform.machine(),
+        "board": _board_model(),
         "gpu": gpu.name if gpu else None,
         "compute_capability": gpu.compute_capability if gpu else None,
         "cuda": gpu.cuda if gpu else None,
         "driver": gpu.driver if gpu else None,
     }
     return {**here, **(_for_rtx(target, gpu) if target.flavor == RTX else _for_standard(target, builder, gpu))}
+
+
+def expected_builder(target: Target, named: Optional[str]) -> str:
+    """What `survey` will choose, unless the machine turns out to have no Python bindings."""
+    is_old = target.builder == STANDARD and parts(target.tensorrt or "8") < _FIRST_WITH_USABLE_BINDINGS
+    return named or ("trtexec" if is_old else str(target.builder))
 
 
 def as_built(target: Target, machine: Json) -> Target:
@@ -49,6 +56,14 @@ def rtx_gpus(target: Target) -> List[str]:
     is_default = target.compute_capabilities == resolve("rtx").compute_capabilities
     has_unlisted = set(target.compute_capabilities) & set(target.unlisted_gpus)
     return [] if is_default or has_unlisted else list(target.compute_capabilities)
+
+
+def _board_model() -> Optional[str]:
+    try:
+        with open("/proc/device-tree/model", errors="replace") as file:
+            return file.read(256).rstrip("\0")
+    except OSError:
+        return None
 
 
 def _for_rtx(target: Target, gpu: Optional[cuda.Gpu]) -> Json:
@@ -76,6 +91,8 @@ def _for_standard(target: Target, builder: Optional[str], gpu: Optional[cuda.Gpu
     elif set(target.compute_capabilities) - {gpu.compute_capability}:
         wanted = ", ".join(target.compute_capabilities)
         rows.append(("gpu", f"it has {gpu.compute_capability} ({gpu.name}), the target is {wanted}"))
+    else:  # the engine would load on another model of the same capability, but `verify` would not pass it
+        rows += _differing(("gpu", gpu.name, target.gpu))
     _refuse(target, rows)  # before TensorRT is started, which takes seconds
 
     live = probe(target.name, STANDARD)
@@ -122,9 +139,12 @@ def _refuse(target: Target, rows: List[_Row]) -> None:
         raise UnavailableError(f"this machine is not {target.name}", rows, fix)
 
 
+def has_numpy() -> bool:
+    return bool(run_job("trtbuild.board.job.machine:numpy_job", {}, "the search for NumPy")["found"])
+
+
 def _lack_of_numpy() -> Optional[str]:
-    found = run_job("trtbuild.board.job.machine:numpy_job", {}, "the search for NumPy")["found"]
-    return None if found else "there is no NumPy where it was built"
+    return None if has_numpy() else "there is no NumPy where it was built"
 
 
 def numpy_job(_request: Json, _progress: Progress) -> Json:

@@ -1,0 +1,148 @@
+"""trtexec and DriveWorks, which cannot run without a board. Stand-ins show what they are given."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import onnx
+import pytest
+
+from support.boards import board_without_bindings, calls, plan_of
+from support.small_models import TWO_PROFILES, write_recipe
+from trtbuild.board import errors, manifest
+
+BUNDLE = "artifacts/small/orin"
+RIG = {"rig": {"batch": [1, 4, 8]}}
+RIG_SHAPES = "--minShapes=x:1x3x16x16 --optShapes=x:4x3x16x16 --maxShapes=x:8x3x16x16"
+ONE_SHAPE = "--minShapes=x:1x3x16x16 --optShapes=x:1x3x16x16 --maxShapes=x:1x3x16x16"
+HELD = "--fp16 --precisionConstraints=obey --layerPrecisions=second:fp32 --layerOutputTypes=second:fp32"
+
+
+@pytest.fixture
+def build_on():
+    """Builds on this machine, dressed as a board. Returns the error, if any."""
+
+    def run(version, entry=(), stand_in=(), **keys):
+        env = os.environ | board_without_bindings(version, **dict(stand_in))
+        recipe = write_recipe(targets=[{"target": "orin.json", **dict(entry)}], **{"checks": False, **keys})
+        done = subprocess.run([sys.executable, "-m", "trtbuild", recipe, "--json"], env=env, capture_output=True)
+        error = json.loads(done.stdout)["targets"][0]["error"]
+        return error and errors.from_json(error)
+
+    return run
+
+
+def flags():
+    paths = ("--onnx", "--saveEngine", "--timingCacheFile", "--out")
+    return " ".join(word for word in calls()[-1] if not word.startswith(paths))
+
+
+@pytest.mark.parametrize(
+    ("version", "options", "keys", "expected"),
+    [
+        ("5.1.6.1", {"dla_core": 1, "gpu_fallback": True}, {}, "--workspace=1024 --useDLACore=1 --allowGPUFallback"),
+        ("6.3.1.3", {}, {"profiles": RIG}, f"--buildOnly --workspace=1024 --explicitBatch {RIG_SHAPES}"),
+        ("7.1.3.0", {"workspace_mib": 64}, {"precision": "fp16"}, f"--buildOnly --workspace=64 {ONE_SHAPE} --fp16"),
+        (
+            "8.5.2.2",
+            {"workspace_mib": 64, "tactic_sources": ["cudnn"]},
+            {"precision": "fp16", "keep_fp32": "second"},
+            f"--buildOnly --memPoolSize=workspace:64 {ONE_SHAPE} {HELD} --tacticSources=-CUBLAS,-CUBLAS_LT,+CUDNN",
+        ),
+        (
+            "8.6.2.3",
+            {"optimization_level": 0, "version_compatible": True},
+            {},
+            f"--skipInference {ONE_SHAPE} --builderOptimizationLevel=0 --versionCompatible",
+        ),
+        (
+            "10.3.0.30",
+            {},
+            {"precision": "fp16", "keep_fp32": "second", "profiles": TWO_PROFILES},
+            f"--skipInference --profile=0 {ONE_SHAPE} --profile=1 {RIG_SHAPES} --stronglyTyped",
+        ),
+        (
+            "10.3.0.30",
+            {"dla_core": 0},
+            {"precision": "fp16", "keep_fp32": "second"},
+            f"--skipInference {ONE_SHAPE} {HELD} --useDLACore=0",
+        ),
+        ("11.0.1.2", {}, {"precision": "fp16"}, f"--skipInference {ONE_SHAPE}"),
+    ],
+)
+def test_each_trtexec_gets_its_own_spelling(build_on, version, options, keys, expected):
+    assert build_on(version, {"options": options}, **keys) is None
+    assert flags() == expected
+    engine = manifest.read(BUNDLE)["engine"]
+    assert (engine["version"], engine["options"], engine["log"]) == (version, options, ["[TRT] a warning"])
+    batch = onnx.load("machine/given.onnx", load_external_data=False).graph.input[0].type.tensor_type.shape.dim[0]
+    assert batch.dim_value == (1 if version.startswith("5.") else 0)
+
+
+@pytest.mark.parametrize(
+    ("version", "entry", "keys", "message"),
+    [
+        ("8.5.2.2", {"options": {"optimization_level": 5}}, {}, "optimization_level  needs TensorRT 8.6 or later"),
+        ("11.0.1.2", {"options": {"dla_core": 0}}, {}, "before 11 or 11.4.1 or later"),
+        ("8.6.2.3", {}, {"profiles": TWO_PROFILES}, "several profiles"),
+        ("8.2.1.8", {}, {"precision": "fp16", "keep_fp32": "second"}, "FP32 nodes in an FP16 graph"),
+        ("5.1.6.1", {}, {"profiles": RIG}, "a range of shapes"),
+        ("8.6.2.3", {"builder": "rtx"}, {}, "cannot build for orin"),
+        ("8.6.2.3", {"builder": "driveworks"}, {"profiles": RIG}, "a range of shapes"),
+        ("8.6.2.3", {"builder": "driveworks"}, {"image": {"std": [1, 2, 3]}}, "differs by channel"),
+        ("8.6.2.3", {"builder": "driveworks", "options": {"dla_core": 1}}, {}, "neither choose a DLA core"),
+    ],
+)
+def test_what_a_builder_lacks_is_an_error(build_on, version, entry, keys, message):
+    error = build_on(version, entry, **keys)
+    assert error.exit_code == 2 and message in str(error) and not calls()
+
+
+def test_a_kit_is_refused_what_its_board_is_known_to_lack(cli):
+    entry = {"target": "drive-agx-orin", "without_board": "kit", "options": {"version_compatible": True}}
+    assert "not supported on DRIVE" in cli(write_recipe(targets=[entry]), code=2).stderr
+
+
+def test_a_builder_chosen_by_name_is_never_replaced(build_on):
+    assert "no Python bindings" in str(build_on("8.5.2.2", {"builder": "tensorrt"})) and not calls()
+
+
+@pytest.mark.parametrize(
+    ("action", "message"),
+    [("print('[E] no such operator'); sys.exit(1)", "no such operator"), ("sys.exit()", "wrote no engine")],
+)
+def test_a_failing_program_is_quoted(build_on, action, message):
+    assert message in str(build_on("8.5.2.2", stand_in={"action": action}))
+    assert not Path(BUNDLE).exists()
+
+
+def test_trtexec_gets_the_timing_cache_back(build_on):
+    states = []
+    for precision in ("fp32", "fp16"):
+        assert build_on("8.5.2.2", precision=precision) is None
+        states.append(manifest.read(BUNDLE)["engine"]["timing_cache"])
+    (stored,) = Path("cache/timing").glob("*.cache")
+    assert states == ["cold", "reused"] and stored.read_bytes()[32:] == b"timings timings "
+
+
+def test_driveworks_writes_the_container_and_we_the_preprocessing(build_on):
+    container = b"some header" + bytes(21) + plan_of("8.6.13.3")
+    image = {"mean": [0.5, 0.25, 0], "std": 0.5, "scale": 0.125, "resize": "letterbox"}
+    assert build_on("8.6.13.3", {"builder": "driveworks"}, {"plan": container}, precision="fp16", image=image) is None
+    assert flags() == "--modelType=onnx --half2=1"
+    assert Path(BUNDLE, "model.bin").read_bytes() == container
+    assert Path(BUNDLE, "model.engine").read_bytes() == plan_of("8.6.13.3")
+    assert json.loads(Path(BUNDLE, "model.bin.json").read_text())["dataConditionerParams"] == {
+        "meanValue": [4, 2, 0],
+        "splitPlanes": True,
+        "pixelScaleCoefficient": 0.25,
+        "ignoreAspectRatio": False,
+        "doPerPlaneMeanNormalization": False,
+    }
+
+
+def test_a_driveworks_file_with_no_plan_in_it_is_not_published(build_on):
+    error = build_on("8.6.13.3", {"builder": "driveworks"}, {"plan": bytes(range(256)) * 9})
+    assert error.exit_code == 3 and "no plan that can be verified" in error.message

@@ -1,0 +1,1 @@
+from support.boards import hosts, sshd  # noqa: F401

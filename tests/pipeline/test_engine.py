@@ -1,0 +1,49 @@
+"""Candidates and extra steps, as tuning uses them."""
+
+import contextlib
+from pathlib import Path
+
+import pytest
+
+from support.small_models import write_recipe
+from trtbuild import Error
+from trtbuild.board import manifest
+from trtbuild.hosts.file import read_hosts
+from trtbuild.pipeline.build import prepare
+from trtbuild.pipeline.context import Context, Options
+from trtbuild.pipeline.destinations import chosen_targets, reach
+from trtbuild.pipeline.engine import build_engine
+from trtbuild.pipeline.journal import Journal
+from trtbuild.pipeline.publish import publish_bundle
+from trtbuild.recipe.load import load_recipe
+from trtbuild.recipe.targets import BuilderOptions
+
+STEP = """
+from trtbuild.board.verify import verify
+def weigh(request, progress):
+    assert verify(request["bundle"])
+    check = {"id": "budget", "status": request["status"], "expected": "little", "actual": "some", "fix": None}
+    return {"checks": [check], "latency": 3, "untrained": True}
+"""
+
+
+def test_a_candidate_is_built_cached_and_published_with_what_its_steps_found(monkeypatch, tmp_path):
+    Path("steps.py").write_text(STEP)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    context = Context(load_recipe(Path(write_recipe(checks=False))), Options(), Journal())
+    prepared = prepare(context)
+    destination = reach(context, read_hosts(None), *chosen_targets(context)[0], contextlib.ExitStack())
+    profiles = [{"name": "two", "index": 0, "shapes": {"x": {p: [2, 3, 16, 16] for p in ("min", "opt", "max")}}}]
+
+    def candidate(status):
+        settings = {"profiles": profiles, "options": BuilderOptions(optimization_level=2)}
+        return build_engine(context, prepared, destination, **settings, steps=[("steps:weigh", {"status": status})])
+
+    assert list(candidate("pass").files) == ["model.engine"]
+    entry = candidate("pass")
+    assert context.journal.steps[-1].outcome == "reused"
+    content = manifest.read(str(publish_bundle(context, prepared, destination, entry)))
+    assert (content["engine"]["profiles"], content["engine"]["options"]) == (profiles, {"optimization_level": 2})
+    assert (content["latency"], content["checks"][-1]["id"], content["untrained"]) == (3, "budget", False)
+    with pytest.raises(Error, match="the budget check failed"):
+        candidate("fail")
