@@ -70,7 +70,7 @@ def _bundle_facts(folder: str) -> Iterator[tuple[str, Any]]:
         yield from _flatten(section, _by("name", items))
     yield from _flatten("plugins", _by("file", content["plugins"]))
     yield from _flatten("inputs", content.get("inputs"))
-    yield from _flatten("checks", _by("id", content["checks"], without="fix"))
+    yield from _flatten("checks", _by("id", content["checks"], without=("fix", "samples")))
     yield from _flatten("environment", {key: value for key, value in environment.items() if key not in _MACHINE})
     for section in ("name", "tool", "model", "recipe"):
         yield from _flatten(section, content.get(section))
@@ -78,13 +78,13 @@ def _bundle_facts(folder: str) -> Iterator[tuple[str, Any]]:
     yield from ((f"files.{name}", file["sha256"]) for name, file in content["files"].items())
 
 
-def _by(key: str, items: list[dict[str, Any]] | None, without: str = "") -> dict[str, Any]:
+def _by(key: str, items: list[dict[str, Any]] | None, without: tuple[str, ...] = ()) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for item in items or ():
         name = item[key]
         while name in found:
             name += "'"
-        found[name] = {field: value for field, value in item.items() if field not in (key, without)} or "present"
+        found[name] = {field: value for field, value in item.items() if field not in (key, *without)} or "present"
     return found
 
 

@@ -1,0 +1,123 @@
+"""A config for DeepStream's `nvinfer`, written only where `nvinfer` can give the engine the input it was checked on."""
+
+from ... import pictures
+from ...board import manifest
+from ...board.errors import Error
+from .setup import (
+    LABELS,
+    LIBRARY,
+    Json,
+    Setup,
+    add_sources,
+    header,
+    label_file,
+    refusal,
+    require_standard_plan,
+    tensors,
+)
+
+_NAME = "DeepStream"
+_DETECTOR, _OTHER, _NO_CLUSTERING = 0, 100, 4
+_COLOURS = {"rgb": 0, "bgr": 1, "grey": 2}
+_OUTPUT_TYPES = ("float32", "float16", "int8", "int32", "int64", "uint8", "bool")
+_PARSED = {"num_detections": "int32", "boxes": "float32", "scores": "float32", "classes": "int32"}
+
+
+def describe(content: Json) -> Setup:
+    _require_loadable(content)
+    setup, engine, detects = Setup("bundle", "nvinfer.txt"), content["engine"], content["model"].get("detect")
+    keys: Json = {"gie-unique-id": 1, "process-mode": 1, "model-engine-file": f"{setup.bundle}/{manifest.ENGINE}"}
+    keys |= _input_keys(content, setup)
+    if (core := (engine.get("options") or {}).get("dla_core")) is not None:
+        keys |= {"enable-dla": 1, "use-dla-core": core}
+    if detects:
+        keys |= _detector_keys(content, setup)
+    else:
+        keys |= {"network-type": _OTHER, "output-tensor-meta": 1}
+        setup.notes.append("the recipe has no `detect`, so the outputs arrive as raw tensor metadata")
+    add_sources(setup, content, *(["parse_boxes.cpp"] if detects else []))
+    if "Makefile" in setup.files:
+        keys["custom-lib-path"] = LIBRARY
+    lines = [*header(content), "[property]", *(f"{key}={value}" for key, value in keys.items())]
+    if detects:
+        lines += ["", "# The engine has applied its own threshold.", "[class-attrs-all]", "pre-cluster-threshold=0"]
+    setup.files[setup.config] = "\n".join(lines) + "\n"
+    return setup
+
+
+def _require_loadable(content: Json) -> None:
+    require_standard_plan(_NAME, content)
+    if content["engine"].get("version_compatible"):
+        cause = "a version-compatible plan carries host code, which nvinfer does not allow"
+        raise refusal(_NAME, cause, "build it without `version_compatible`")
+    if content["model"].get("camera"):
+        cause = "it takes raw `camera` frames, and nvinfer converts and scales frames itself"
+        raise refusal(_NAME, cause, "replace `camera` with `image` in the recipe")
+    inputs = tensors(content, "input")
+    if len(inputs) != 1 or not pictures.channel_axis(inputs[0]["shape"]):
+        found = ", ".join(f"'{tensor['name']}' {tensor['shape']}" for tensor in inputs)
+        raise refusal(_NAME, f"nvinfer feeds one batch of pictures, and the engine takes {found}", "use --for triton")
+    name, dtype, shape = (inputs[0][key] for key in ("name", "dtype", "shape"))
+    if pictures.channel_axis(shape) != 1:
+        cause = f"its input '{name}' {shape} is NHWC, and the config feeds NCHW"
+        raise refusal(_NAME, cause, f"transpose it in the recipe: inputs: {{{name}: {{layout: nchw}}}}")
+    if dtype != "float32":
+        cause = f"its input '{name}' is {dtype}, and nvinfer feeds float32"
+        raise refusal(_NAME, cause, f"retype it in the recipe: inputs: {{{name}: {{dtype: float32}}}}")
+    for tensor in tensors(content, "output"):
+        if tensor["dtype"] not in _OUTPUT_TYPES:
+            cause = f"nvinfer has no type for the {tensor['dtype']} output '{tensor['name']}'"
+            raise refusal(_NAME, cause, "give it another `dtype` under the recipe's `outputs`")
+
+
+def _input_keys(content: Json, setup: Setup) -> Json:
+    """nvinfer computes factor * (pixel - offset), where a recipe has (pixel * scale - mean) / std."""
+    first, *others = content["engine"]["profiles"]
+    (ranges,) = first["shapes"].values()
+    image, (channels, height, width) = content["model"]["image"], ranges["opt"][1:]
+    mean, std = ((image[key] * channels)[:channels] for key in ("mean", "std"))
+    if len(set(std)) > 1:
+        cause = f"`image.std` is {std}, and nvinfer has one scale factor for all channels"
+        raise refusal(_NAME, cause, "divide by it inside the model, and leave `std` out of the recipe")
+    if image["resize"] == "crop":
+        raise refusal(_NAME, "nvinfer cannot crop a frame to fit", "set `image.resize` to stretch or letterbox")
+    letterbox = int(image["resize"] == "letterbox")
+    if letterbox and image["fill"]:
+        setup.warnings.append(
+            f"nvinfer fills a letterbox with black, and the engine was checked with {image['fill']:g};"
+            " set `image.fill: 0` to check what will run"
+        )
+    if others:
+        setup.warnings.append(
+            f"nvinfer uses only the first profile, '{first['name']}', with batches of up to {ranges['max'][0]};"
+            " put another first in the recipe to use that one"
+        )
+    return {
+        "batch-size": ranges["max"][0],
+        "infer-dims": f"{channels};{height};{width}",
+        "model-color-format": _COLOURS["grey" if channels == 1 else image["channels"]],
+        "net-scale-factor": repr(image["scale"] / std[0]),
+        "offsets": ";".join(f"{value / image['scale']:.9g}" for value in mean),
+        "maintain-aspect-ratio": letterbox,
+        "symmetric-padding": letterbox,
+    }
+
+
+def _detector_keys(content: Json, setup: Setup) -> Json:
+    labels = content["model"].get("labels")
+    if not labels:
+        cause = "nvinfer has to be told the number of classes, and the bundle has no labels"
+        raise refusal(_NAME, cause, "add `labels` to the recipe")
+    types = {tensor["name"]: tensor["dtype"] for tensor in tensors(content, "output")}
+    for name, wanted in _PARSED.items():
+        if types.get(name) != wanted:
+            found = [("expected", wanted), ("actual", types.get(name, "there is no such output"))]
+            raise Error(f"the box parser cannot read '{name}'", found, "leave the outputs of `detect` as they are")
+    setup.files[LABELS] = label_file(_NAME, labels, ";\r\n")
+    return {
+        "network-type": _DETECTOR,
+        "num-detected-classes": len(labels),
+        "labelfile-path": LABELS,
+        "cluster-mode": _NO_CLUSTERING,
+        "parse-bbox-func-name": "BuildEngineParseBoxes",
+    }

@@ -1,0 +1,100 @@
+"""Writes a package whole or not at all, from a bundle that verifies, and verifies the copy in it."""
+
+import os
+import re
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+
+from ...board import manifest
+from ...board.check import SKIPPED
+from ...board.errors import Error, UsageError
+from ...board.job.order import target_of
+from ...board.publish import claimed, refuse_foreign_files, replacing
+from ...board.verify import Verification, verify
+from ..enclosing import refuse_inside_bundle
+from . import deepstream, triton
+from .setup import LABELS, LIBRARY, MARK, Json, Setup
+
+
+class Consumer(str, Enum):
+    deepstream = "deepstream"
+    triton = "triton"
+
+
+@dataclass(frozen=True)
+class Package:
+    folder: Path
+    setup: Setup
+
+
+_DESCRIBERS = {Consumer.deepstream: deepstream.describe, Consumer.triton: triton.describe}
+_MADE = (LABELS, LIBRARY, "Makefile", "parse_boxes.cpp", "load_plugins.cpp", "plugin_files.inc")
+
+
+def package(
+    bundle: str,
+    consumer: Consumer,
+    out: Path,
+    *,
+    key: str | None = None,
+    allow_untrained: bool = False,
+    force: bool = False,
+) -> Package:
+    source = manifest.bundle_of(bundle)
+    if source is None:
+        cause = "is not a bundle" if os.path.exists(bundle) else "does not exist"
+        raise UsageError(f"{bundle} {cause}", fix="name artifacts/NAME/TARGET")
+    content = manifest.read(source)
+    found = _require_pass(source, content, key, allow_untrained)
+    setup = _describe(source, content, consumer)
+    if skipped := [check.id for check in found.checks if check.status == SKIPPED]:
+        setup.warnings.append(f"these checks never ran: {', '.join(skipped)}")
+    setup.warnings += ["UNTRAINED WEIGHTS: this engine's answers mean nothing"] * content["untrained"]
+    folder = out / content["name"]
+    refuse_inside_bundle(folder)
+    names = [*content["files"], manifest.MANIFEST, manifest.SIGNATURE]
+    copies = {f"{setup.bundle}/{n}": os.path.join(source, n) for n in names if os.path.exists(os.path.join(source, n))}
+    with claimed(str(folder)) as place:
+        _require_replaceable(Path(place), setup, force)
+        with replacing(place, copies, {name: text.encode() for name, text in setup.files.items()}) as staged:
+            copy = os.path.join(staged, setup.bundle)
+            if manifest.read(copy) != content or not verify(copy, allow_untrained=allow_untrained):
+                raise Error(f"{source} changed while it was being copied", fix="run this again once its build is over")
+    return Package(folder, setup)
+
+
+def _require_pass(source: str, content: Json, key: str | None, allow_untrained: bool) -> Verification:
+    try:
+        target = target_of(content["target"])
+    except TypeError as error:
+        raise Error(f"the manifest of {source} does not describe its target", fix="rebuild it") from error
+    found = verify(source, target if target.flavor else None, allow_untrained=allow_untrained, key=key)
+    if problem := found.error():
+        raise problem
+    return found
+
+
+def _describe(source: str, content: Json, consumer: Consumer) -> Setup:
+    if not re.fullmatch(r"\w[\w.+-]*", content["name"]):
+        raise Error(f"the name {content['name']!r} of {source} cannot name a folder", fix="rebuild it")
+    try:
+        return _DESCRIBERS[consumer](content)
+    except KeyError as error:  # the manifest's format requires only what a verdict rests on
+        raise Error(f"the manifest of {source} has no {error}, which a config needs", fix="rebuild it") from error
+
+
+def _require_replaceable(folder: Path, setup: Setup, force: bool) -> None:
+    """People edit configs, so even an earlier package is replaced only on request."""
+    ours: set[str] = set()
+    config, copy = folder / setup.config, folder / setup.bundle
+    if config.is_file() and config.read_bytes().startswith(MARK.encode()):
+        if not force:
+            raise UsageError(f"{folder} already holds a package", fix="--force replaces it, and any edits to it")
+        listed = manifest.read(str(copy))["files"] if manifest.is_in(str(copy)) else ()
+        ours = {
+            setup.config,
+            *_MADE,
+            *(f"{setup.bundle}/{n}" for n in (*listed, manifest.MANIFEST, manifest.SIGNATURE)),
+        }
+    refuse_foreign_files(str(folder), ours)

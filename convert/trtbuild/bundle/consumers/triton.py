@@ -1,0 +1,109 @@
+"""A model for a Triton repository. Its version 1 is the bundle itself, and every type and shape is the engine's."""
+
+from ...board import manifest
+from ...board.versions import parts
+from .setup import (
+    LABELS,
+    LIBRARY,
+    Json,
+    Setup,
+    add_sources,
+    header,
+    label_file,
+    quoted,
+    refusal,
+    require_standard_plan,
+    tensors,
+)
+
+_NAME = "Triton"
+_TYPES = {
+    "float32": "TYPE_FP32",
+    "float16": "TYPE_FP16",
+    "bfloat16": "TYPE_BF16",
+    "int8": "TYPE_INT8",
+    "uint8": "TYPE_UINT8",
+    "int32": "TYPE_INT32",
+    "int64": "TYPE_INT64",
+    "bool": "TYPE_BOOL",
+}
+
+
+def describe(content: Json) -> Setup:
+    require_standard_plan(_NAME, content)
+    setup, engine, batch = Setup("1", "config.pbtxt"), content["engine"], _largest_batch(content)
+    lines = [*header(content), f"name: {quoted(content['name'])}", 'platform: "tensorrt_plan"']
+    lines += [f"default_model_filename: {quoted(manifest.ENGINE)}", f"max_batch_size: {batch}"]
+    labels = content["model"].get("labels")
+    for mode in ("input", "output"):
+        for tensor in tensors(content, mode):
+            fields = _fields(tensor, bool(batch))
+            if (
+                mode == "output"
+                and labels
+                and not content["model"].get("detect")
+                and tensor["shape"][1:] == [len(labels)]
+            ):
+                setup.files[LABELS] = label_file(_NAME, labels, "\r\n")
+                fields.append(f"label_filename: {quoted(LABELS)}")
+            lines += [f"{mode} {{", *(f"  {field}" for field in fields), "}"]
+    profiles = ", ".join(quoted(str(profile["index"])) for profile in engine["profiles"])
+    lines += ["instance_group {", "  kind: KIND_GPU", f"  profile: [{profiles}]", "}"]
+    lines += ["dynamic_batching {}"] if batch and _serves_every_batch(engine["profiles"], batch) else []
+    setup.files[setup.config] = "\n".join(lines) + "\n"
+    add_sources(setup, content)
+    if content["plugins"]:
+        setup.notes.append(f"start tritonserver with --backend-config=tensorrt,plugins=PACKAGE/{LIBRARY}")
+    if engine.get("version_compatible"):
+        setup.notes.append("start tritonserver with --backend-config=tensorrt,version-compatible=true")
+    if (engine.get("options") or {}).get("dla_core") is not None:
+        setup.warnings.append("the engine was built for a DLA core, and this config selects none")
+    setup.warnings += _integer_warnings(content)
+    return setup
+
+
+def _fields(tensor: Json, is_batched: bool) -> list[str]:
+    name, dtype, shape = tensor["name"], tensor["dtype"], tensor["shape"]
+    if dtype not in _TYPES:
+        fix = f"give it another `dtype` under the recipe's `{tensor['mode']}s`"
+        raise refusal(_NAME, f"Triton has no type for the {dtype} tensor '{name}'", fix)
+    if not shape:
+        raise refusal(_NAME, f"'{name}' is a scalar, which a config cannot describe", "make its shape [1] in the model")
+    dims = shape[is_batched:]
+    fields = [f"name: {quoted(name)}", f"data_type: {_TYPES[dtype]}", f"dims: {dims or [1]}"]
+    return fields if dims else [*fields, "reshape { shape: [] }"]
+
+
+def _largest_batch(content: Json) -> int:
+    """0, Triton's "no batching", unless the build has shown that rows are independent: Triton will split them."""
+    engine = content["engine"]
+    is_proven = any(check["id"] == "batch-invariance" and check["status"] == "pass" for check in content["checks"])
+    if not is_proven or any((tensor["shape"] or [])[:1] != [-1] for tensor in engine["tensors"]):
+        return 0
+    largest: int = max(min(shape["max"][0] for shape in p["shapes"].values()) for p in engine["profiles"])
+    return largest if largest > 1 else 0
+
+
+def _serves_every_batch(profiles: list[Json], batch: int) -> bool:
+    """Triton's batcher forms any size up to the largest, whether or not a profile has it."""
+
+    def rest(profile: Json) -> Json:
+        return {name: (shape["min"][1:], shape["max"][1:]) for name, shape in profile["shapes"].items()}
+
+    covered = 0
+    for low, high in sorted(
+        (max(s["min"][0] for s in p["shapes"].values()), min(s["max"][0] for s in p["shapes"].values()))
+        for p in profiles
+    ):
+        covered = max(covered, high) if low <= covered + 1 else covered
+    return covered == batch and all(rest(profile) == rest(profiles[0]) for profile in profiles)
+
+
+def _integer_warnings(content: Json) -> list[str]:
+    is_old = parts(content["engine"]["version"]) < (10,)
+    dtype, other = (
+        ("int32", "from 10 on, the model's INT64 stays INT64") if is_old else ("int64", "before 10, it is INT32")
+    )
+    own = [t for t in content["engine"]["tensors"] if t["mode"] == "input" or not content["model"].get("detect")]
+    names = ", ".join(f"'{tensor['name']}'" for tensor in own if tensor["dtype"] == dtype)
+    return [f"clients must use {dtype.upper()} for {names}; on targets with TensorRT {other}"] if names else []

@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .output import print_table, say
+
+
+def command(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="PATH...", help="Bundles, folders of them, or saved lines of `build` or `bench --json`."
+        ),
+    ],
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The HTML page. Default, if no file is named: report.html.")
+    ] = None,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a JUnit report.")] = None,
+    summary: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a Markdown summary.")] = None,
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Show changes against this bundle, or folder of bundles.")
+    ] = None,
+    key: Annotated[str | None, typer.Option(metavar="PUB", help="Demand a signature by this public key.")] = None,
+) -> None:
+    """Verify bundles and show them as an HTML page, a JUnit file or a Markdown summary."""
+    from ..reporting import write_reports
+    from ..reporting.gather import gather
+    from ..reporting.wording import reason
+
+    html = report or (None if junit or summary else Path("report.html"))
+    found = write_reports(gather(paths), html=html, junit=junit, summary=summary, baseline=baseline, key=key)
+    print_table([(entry.job.verdict.word, entry.job.title, reason(entry)) for entry in found.entries])
+    say(f"{found.headline}: see " + ", ".join(str(path) for path in (html, junit, summary) if path))
+    raise typer.Exit(found.exit_code)

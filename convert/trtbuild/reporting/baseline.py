@@ -1,0 +1,51 @@
+"""Finds each job's counterpart among earlier bundles, and what changed since."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..board import manifest
+from ..board.errors import UsageError
+from ..bundle.diff import Difference, diff
+from .gather import find_outcomes
+from .jobs import Job, Verdict
+
+
+@dataclass(frozen=True)
+class Changes:
+    baseline: Job | None = None
+    differences: Sequence[Difference] = ()
+    obstacle: str | None = None  # why nothing was compared
+
+
+def find_baselines(path: Path) -> list[str]:
+    folder = manifest.bundle_of(str(path))
+    found = [outcome.bundle for outcome in find_outcomes(Path(folder)) if outcome.bundle] if folder else []
+    if not found:
+        cause = "is not a bundle" if path.exists() else "does not exist"
+        raise UsageError(f"the baseline {path} {cause}", fix="name an earlier bundle, or a folder of them")
+    return found
+
+
+def compare(job: Job, baselines: Sequence[Job], is_only_job: bool) -> Changes:
+    """By name and target. A lone baseline also serves the other targets of its name, and any lone job."""
+    if not (job.bundle and job.content):
+        return Changes(obstacle="there is no bundle to compare")
+    fitting = [old for old in baselines if (old.name, old.target) == (job.name, job.target)]
+    if len(baselines) == 1 and (is_only_job or baselines[0].name == job.name):
+        fitting = list(baselines)
+    if len(fitting) != 1:
+        return Changes(obstacle=f"the baseline has {len(fitting) or 'no'} bundles of this name and target")
+    (old,) = fitting
+    assert old.bundle
+    if os.path.realpath(old.bundle) == os.path.realpath(job.bundle):
+        return Changes(obstacle="the baseline is this very folder; copy the earlier bundle aside before building")
+    if old.verdict is Verdict.FAILED or not old.content:
+        return Changes(obstacle=f"the baseline {old.bundle} fails verification: {old.open_checks[0].detail}")
+    return Changes(old, diff(old.bundle, job.bundle))
+
+
+def left_out(jobs: Sequence[Job], baselines: Sequence[Job]) -> list[str]:
+    present = {(job.name, job.target) for job in jobs}
+    return [old.title for old in baselines if (old.name, old.target) not in present and len(baselines) > 1]

@@ -1,0 +1,150 @@
+"""The verdict on each recipe and target. A result's own word is never enough for a pass: its bundle is verified."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+
+from ..board import manifest
+from ..board.check import FAIL, PASS, SKIPPED, UNKNOWN, Check
+from ..board.errors import Error, UnavailableError
+from ..board.job.order import target_of
+from ..board.targets import Target
+from ..board.verify import Verification, verify
+from .records import Json, Outcome, Problem, Run
+
+ANY_TARGET = "(recipe)"
+
+
+class Verdict(Enum):
+    """Worst first. Each has a word and a sign of its own, so that colour is never the only difference."""
+
+    FAILED = ("failed", "✕", Error.exit_code)
+    UNTRAINED = ("untrained", "!", Error.exit_code)
+    UNKNOWN = ("unknown", "?", UnavailableError.exit_code)
+    NO_ENGINE = ("no engine", "○", 0)
+    INCOMPLETE = ("incomplete", "◐", 0)
+    PASSED = ("passed", "✓", 0)
+
+    def __init__(self, word: str, sign: str, exit_code: int) -> None:
+        self.word, self.sign, self.exit_code = word, sign, exit_code
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    target: str
+    verdict: Verdict
+    checks: tuple[Check, ...]
+    bundle: str | None = None
+    content: Json | None = None  # the manifest, if it can be read
+    problem: Problem | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} / {self.target}"
+
+    @property
+    def open_checks(self) -> list[Check]:
+        """Those that did not pass, worst first."""
+        return Verification(self.title, None, self.checks, strict=True).obstacles
+
+    @property
+    def engine_bytes(self) -> int | None:
+        return int(self.content["files"][manifest.ENGINE]["size"]) if self.content else None
+
+    def has_whole(self, file: str) -> bool:
+        """Whether the bundle's file was found to match the manifest."""
+        digest = self.content and self.content["files"].get(file, {}).get("sha256")
+        return bool(digest) and any(
+            c.id.endswith(file) and c.status == PASS and c.actual == digest for c in self.checks
+        )
+
+
+def judge(run: Run, key: str | None = None) -> Iterator[Job]:
+    name = run.name or run.recipe
+    problems = [run.error, *(outcome.error for outcome in run.targets)]
+    if run.error:
+        yield _stopped(name, ANY_TARGET, run.error)
+    elif run.exit_code and not any(problems):
+        problem = Problem(message=f"the build exited with {run.exit_code}", exit_code=run.exit_code)
+        yield _stopped(name, ANY_TARGET, problem)
+    for outcome in run.targets or [Outcome(target=None)] * (not run.error and not run.exit_code):
+        target = outcome.target or ANY_TARGET
+        if outcome.error:
+            yield _stopped(name, target, outcome.error)
+        elif outcome.bundle:
+            yield judge_bundle(outcome.bundle, run.name, outcome.target, key, run.untrained)
+        elif outcome.kit:
+            yield _kit(run, target, outcome.kit)
+        else:
+            yield _stopped(name, target, Problem(message="nothing was built", exit_code=UnavailableError.exit_code))
+
+
+def judge_bundle(
+    path: str, name: str | None = None, target: str | None = None, key: str | None = None, untrained: bool = False
+) -> Job:
+    """`name`, `target` and `untrained` are what a result says that the bundle is."""
+    content = None
+    with contextlib.suppress(Error, ValueError):
+        content = manifest.read(path)
+    folder = Path(os.path.abspath(path))
+    own = (content["name"], content["target"].get("name")) if content else (None, None)
+    name, target = name or own[0] or folder.parent.name, target or own[1] or folder.name
+    checks = _verify(path, content, key)
+    if content and (own != (name, target) or untrained > content["untrained"]):
+        detail = f"{path} ({own[0]} / {own[1]}) is not the bundle that this result is about"
+        checks = (Check("identity", FAIL, detail, fix="report on the bundles of the same run"), *checks)
+    return Job(name, target, _verdict(checks, bool(content and content["untrained"])), checks, path, content)
+
+
+def _verify(path: str, content: Json | None, key: str | None) -> tuple[Check, ...]:
+    if not os.path.isdir(path):
+        fix = "run `report` in the folder where the build ran, or keep the JSON lines beside the bundles"
+        return (Check("bundle", FAIL, f"{path} is not there", fix=fix),)
+    target = _recorded_target(content) if content else None
+    checks = verify(path, target, key=key).checks
+    if content and not target:
+        return (*checks, Check("target", UNKNOWN, "the manifest does not describe its target", fix="rebuild it"))
+    return checks
+
+
+def _recorded_target(content: Json) -> Target | None:
+    try:
+        target = target_of(content["target"])
+    except TypeError:
+        return None
+    return target if target.flavor else None
+
+
+def _verdict(checks: tuple[Check, ...], untrained: bool) -> Verdict:
+    statuses = {check.status for check in checks if not (untrained and check.id == "weights")}
+    if FAIL in statuses:
+        return Verdict.FAILED
+    if untrained:
+        return Verdict.UNTRAINED
+    if statuses == {PASS}:
+        return Verdict.PASSED
+    return Verdict.INCOMPLETE if statuses == {PASS, SKIPPED} else Verdict.UNKNOWN
+
+
+def _stopped(name: str, target: str, problem: Problem) -> Job:
+    status, verdict = FAIL, Verdict.FAILED
+    if problem.exit_code == UnavailableError.exit_code:
+        status, verdict = UNKNOWN, Verdict.UNKNOWN
+    actual = "\n".join(f"{label}: {text}" for label, text in problem.details) or None
+    return Job(
+        name, target, verdict, (Check("build", status, problem.message, None, actual, problem.fix),), problem=problem
+    )
+
+
+def _kit(run: Run, target: str, path: str) -> Job:
+    name = run.name or Path(os.path.abspath(path)).parent.name
+    fix = "run `python3 build-engine.pyz build` in it on the board"
+    check = Check("build", SKIPPED, f"there is only a kit, {path}", fix=fix)
+    if run.untrained:
+        weights = Check("weights", FAIL, "UNTRAINED: the kit has seeded weights", fix="rebuild with the real weights")
+        return Job(name, target, Verdict.UNTRAINED, (weights, check))
+    return Job(name, target, Verdict.NO_ENGINE, (check,))

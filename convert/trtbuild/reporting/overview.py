@@ -1,0 +1,86 @@
+"""All that is known of a run, ready for any of the three formats."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..board.errors import worst_exit_code
+from .baseline import Changes, compare, find_baselines, left_out
+from .jobs import ANY_TARGET, Job, Verdict, judge, judge_bundle
+from .latency import Latency, latency_of
+from .records import Bench, Run
+
+
+@dataclass(frozen=True)
+class Entry:
+    anchor: str
+    job: Job
+    latency: Latency
+    changes: Changes | None  # None: no baseline was given
+
+
+@dataclass(frozen=True)
+class Overview:
+    runs: Sequence[Run]
+    entries: Sequence[Entry]
+    notes: Sequence[str]
+
+    @property
+    def worst_first(self) -> list[Entry]:
+        return sorted(self.entries, key=lambda entry: list(Verdict).index(entry.job.verdict))
+
+    @property
+    def counts(self) -> dict[Verdict, int]:
+        """Worst first."""
+        found = Counter(entry.job.verdict for entry in self.entries)
+        return {verdict: found[verdict] for verdict in Verdict if found[verdict]}
+
+    @property
+    def verdict(self) -> Verdict:
+        return next(iter(self.counts), Verdict.UNKNOWN)
+
+    @property
+    def exit_code(self) -> int:
+        return worst_exit_code([verdict.exit_code for verdict in (self.verdict, *self.counts)])
+
+    @property
+    def headline(self) -> str:
+        return ", ".join(f"{count} {verdict.word}" for verdict, count in self.counts.items()) or "nothing to report"
+
+    @property
+    def targets(self) -> list[str]:
+        return list(dict.fromkeys(entry.job.target for entry in self.entries if entry.job.target != ANY_TARGET))
+
+    @property
+    def matrix(self) -> dict[str, dict[str, list[Entry]]]:
+        """By name and target. A cell holds a list, so that a second result never hides the first."""
+        rows: dict[str, dict[str, list[Entry]]] = {}
+        for entry in self.entries:
+            rows.setdefault(entry.job.name, {}).setdefault(entry.job.target, []).append(entry)
+        return rows
+
+
+def survey(results: Sequence[Run | Bench], baseline: Path | None, key: str | None) -> Overview:
+    runs, benches = [r for r in results if isinstance(r, Run)], [r for r in results if isinstance(r, Bench)]
+    jobs = [job for run in runs for job in judge(run, key)]
+    baselines = [judge_bundle(path) for path in find_baselines(baseline)] if baseline else []
+    entries = []
+    for number, job in enumerate(jobs, 1):
+        changes = compare(job, baselines, len(jobs) == 1) if baseline else None
+        entries.append(
+            Entry(f"job-{number}", job, latency_of(job, benches, changes.baseline if changes else None), changes)
+        )
+    notes = [f"{title} is in the baseline and not in this run" for title in left_out(jobs, baselines)]
+    return Overview(runs, entries, [*_differing_types(jobs), *notes])
+
+
+def _differing_types(jobs: Sequence[Job]) -> Iterator[str]:
+    """TensorRT before 10 narrows INT64, so one model's clients may need other types from target to target."""
+    types: dict[tuple[str, str], dict[str, str]] = {}
+    for job in jobs:
+        for tensor in (job.content["engine"].get("tensors") or ()) if job.content else ():
+            types.setdefault((job.name, tensor["name"]), {})[job.target] = str(tensor.get("dtype"))
+    for (name, tensor), by_target in types.items():
+        if len(set(by_target.values())) > 1:
+            yield f"{name}: the tensor {tensor} is " + ", ".join(f"{t} on {target}" for target, t in by_target.items())

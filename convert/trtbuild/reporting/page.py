@@ -1,0 +1,72 @@
+"""The HTML page: one file, with no script and nothing to fetch."""
+
+import math
+from collections.abc import Iterator
+from datetime import datetime, timezone
+
+import jinja2
+from markupsafe import Markup
+
+from ..board import __version__
+from ..board.detections import Detection
+from ..bundle.diff import show
+from . import wording
+from .jobs import ANY_TARGET, Verdict
+from .overview import Overview
+from .samples import Answer, Gallery, Sample, gallery_of
+
+_CAPTIONS = 12  # more would hide the picture; every box also has a tooltip
+_ACCURACY = ("parity", "batch-invariance", "input-dependence", "gpu-", "plugin-differential")
+
+
+def render_page(overview: Overview) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__ or ""),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_as_text,
+    )
+    environment.filters.update(size=wording.size, ms=wording.milliseconds, show=show)
+    environment.tests["accuracy"] = lambda check: check.id.startswith(_ACCURACY)
+    known: dict[str, list[Sample]] = {}
+    galleries = {entry.anchor: gallery_of(entry.job, known) for entry in overview.entries}
+    pictures = dict.fromkeys(sample.picture for samples in known.values() for sample in samples)
+    return environment.get_template("page.html").render(
+        overview=overview,
+        galleries=galleries,
+        pictures={url: number for number, url in enumerate(pictures)},
+        wording=wording,
+        axis_end=_axis_end,
+        place_captions=_place_captions,
+        Verdict=Verdict,
+        ANY_TARGET=ANY_TARGET,
+        version=__version__,
+        now=datetime.now(timezone.utc).strftime("%Y-%m-%d %H:%M UTC"),
+    )
+
+
+def _as_text(value: object) -> object:
+    return wording.visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _place_captions(
+    gallery: Gallery, answer: Answer, size: tuple[int, int], font: float
+) -> Iterator[tuple[Detection, float, float]]:
+    """Each goes above its box, and moves down past those of better detections."""
+    taken: list[tuple[float, float, float]] = []
+    for found in answer.drawn[:_CAPTIONS]:
+        width = 0.62 * font * len(gallery.caption(found))
+        x, y = max(0.0, min(found.box[0], size[0] - width)), max(font, min(found.box[1], size[1]) - font / 3)
+        while any(x < right and left < x + width and abs(y - line) < 1.2 * font for left, right, line in taken):
+            y += 1.4 * font
+        taken.append((x, x + width, y))
+        yield found, x, y
+
+
+def _axis_end(largest: float) -> float:
+    """The round number at which an axis of four steps ends."""
+    if not 1e-9 < largest < 1e15:
+        return max(largest, 1.0)
+    power = 10.0 ** math.floor(math.log10(largest))
+    return next(step * power for step in (1, 1.2, 1.6, 2, 2.4, 3.2, 4, 6, 8, 10, 12) if step * power >= largest)

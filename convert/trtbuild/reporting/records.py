@@ -1,0 +1,114 @@
+"""The JSON that reports are made from. It may come from another machine or release, so it is validated."""
+
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError
+
+from ..board.errors import UsageError
+
+Json = dict[str, Any]
+Number = Annotated[float, Field(allow_inf_nan=False)]
+Duration = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Problem(BaseModel):
+    message: str
+    details: list[tuple[str, str]] = []
+    fix: str | None = None
+    exit_code: int = 1
+
+
+class Stage(BaseModel):
+    stage: str
+    outcome: str
+    reason: str = ""
+    seconds: Duration
+
+
+class Outcome(BaseModel):
+    target: str | None
+    bundle: str | None = None
+    kit: str | None = None
+    error: Problem | None = None
+
+
+class Run(BaseModel):
+    """A line of `build --json`."""
+
+    recipe: str
+    name: str | None = None
+    exit_code: int
+    error: Problem | None = None
+    untrained: bool = False
+    targets: list[Outcome]
+    stages: list[Stage] = []
+    warnings: list[str] = []
+
+
+class Times(BaseModel):
+    count: int
+    p50: Duration
+    p99: Duration
+    max: Duration
+
+
+class Timing(BaseModel):
+    profile: str
+    shapes: dict[str, list[int]] = {}
+    ms: Times
+    samples_per_second: Duration | None = None
+
+
+class Bench(BaseModel):
+    """A line of `bench --json`."""
+
+    bundle: str
+    gpu: str
+    profiles: list[Timing]
+
+
+class Candidate(BaseModel):
+    name: str
+    precision: str | None = None
+    options: Json | None = None
+    outcome: str
+    reason: str | None = None
+    ms: dict[str, Duration] | None = None
+
+
+class Tuning(BaseModel):
+    chosen: str
+    candidates: list[Candidate]
+
+
+class Detected(BaseModel):
+    """What the GPU checks kept of the engine's answer to one sample."""
+
+    index: int
+    count: int
+    best: list[tuple[int, Number, Number, Number, Number, Number]]
+
+
+_Record = TypeVar("_Record", bound=BaseModel)
+
+
+def parse(kind: type[_Record], data: object, where: str) -> _Record:
+    try:
+        return kind.model_validate(data)
+    except ValidationError as error:
+        raise UsageError(
+            f"{where} is not a result of `build --json` or `bench --json`",
+            [("cause", first_fault(error))],
+            "save what that command prints on stdout, and nothing else",
+        ) from error
+
+
+def parse_result(data: object, where: str) -> Run | Bench:
+    if isinstance(data, dict) and "profiles" in data and "targets" not in data:
+        return parse(Bench, data, where)
+    return parse(Run, data, where)
+
+
+def first_fault(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    return ": ".join(filter(None, (".".join(map(str, fault["loc"])), fault["msg"])))

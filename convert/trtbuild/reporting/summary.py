@@ -1,0 +1,69 @@
+"""The Markdown summary of a CI job."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from . import wording
+from .overview import Entry, Overview
+
+MARK = "<!-- build-engine summary -->"
+
+_SPECIAL = re.compile(r"[\\`*\[\]<>&|~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.", re.IGNORECASE)
+_LONGEST = 400
+_LIMIT = 900_000  # GitHub drops a summary of more than 1 MiB
+_COLUMNS = ("Verdict", "Model", "Target", "Precision", "Engine", "Median latency", "Against the baseline")
+
+
+def render_summary(overview: Overview) -> str:
+    lines, total = [], 0
+    for line in _lines(overview, overview.worst_first):
+        total += len(line.encode()) + 1
+        if total > _LIMIT:
+            lines += ["", "The rest does not fit here; see the HTML report."]
+            break
+        lines.append(line)
+    return "\n".join(lines) + "\n"
+
+
+def _lines(overview: Overview, entries: list[Entry]) -> Iterator[str]:
+    width = len(_COLUMNS) - (not any(entry.changes for entry in entries))
+    yield from (MARK, f"## {overview.verdict.sign} build-engine: {overview.headline}", "")
+    yield from (_row(_COLUMNS[:width]), _row(["---"] * width))
+    for entry in entries:
+        verdict = entry.job.verdict
+        yield _row([f"{verdict.sign} **{verdict.word}**", *map(_text, _cells(entry))][:width])
+    for entry in entries:
+        if entry.job.open_checks:
+            yield from ("", f"### {_text(entry.job.title)}: {entry.job.verdict.word}", "")
+        for check in entry.job.open_checks:
+            yield f"- **{check.status}** {_text(check.id)}: {_text(check.detail)}"
+            for label, text in entry.job.problem.details if entry.job.problem else ():
+                yield f"  - cause, {_text(label)}: {_text(text)}"
+            yield from (f"  - fix: {_text(line)}" for line in (check.fix or "").splitlines())
+    warnings = [f"{run.name or run.recipe}: {text}" for run in overview.runs for text in run.warnings]
+    if warnings or overview.notes:
+        yield from ("", "### Warnings", "")
+        yield from (f"- ⚠ {_text(text)}" for text in [*overview.notes, *warnings])
+
+
+def _cells(entry: Entry) -> list[str]:
+    job, changes = entry.job, entry.changes
+    times = ", ".join(f"{bar.timing.profile} {wording.milliseconds(bar.timing.ms.p50)}" for bar in entry.latency.own)
+    changed = ""
+    if changes and changes.obstacle:
+        changed = f"not compared: {changes.obstacle}"
+    elif changes:
+        changed = ", ".join(dict.fromkeys(found.key.split(".")[0] for found in changes.differences)) or "no change"
+    precision = str(job.content["engine"].get("precision") or "") if job.content else ""
+    return [job.name, job.target, precision, wording.engine_size(entry), times or "not measured", changed]
+
+
+def _row(cells: Iterable[str]) -> str:
+    return "| " + " | ".join(cells) + " |"
+
+
+def _text(text: str) -> str:
+    """One line that Markdown shows as it is. Tables have their own rule for `\\|`, so those two become entities."""
+    text = " ".join(wording.visible(text).split())
+    text = text if len(text) <= _LONGEST else text[:_LONGEST] + "…"
+    return _SPECIAL.sub(lambda found: f"&#{ord(found[0])};" if found[0] in "\\|" else "\\" + found[0], text)

@@ -1,0 +1,137 @@
+import configparser
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import trtbuild
+from support import reported
+from support.bundles import compile_library
+from support.reported import DETECTIONS, IMAGE, answer, detector, plugins, profile, tensor
+from trtbuild import pictures
+from trtbuild.bundle.consumers import Consumer, package
+
+STAND_INS = Path(reported.__file__).with_name("consumer_stand_ins")
+
+
+def packaged(folder):
+    made = package(str(folder), Consumer.deepstream, Path("out"))
+    config = configparser.ConfigParser()
+    config.read(made.folder / "nvinfer.txt")
+    return made, config
+
+
+def taking(*inputs):
+    shapes = {one["name"]: one["shape"][1:] for one in inputs}
+    return {"engine": {"tensors": [*inputs, *DETECTIONS], "profiles": [profile(0, 1, 4, **shapes)]}}
+
+
+def test_a_detectors_config():
+    made, config = packaged(detector())
+    assert dict(config["property"]) == {
+        "gie-unique-id": "1",
+        "process-mode": "1",
+        "model-engine-file": "bundle/model.engine",
+        "batch-size": "4",
+        "infer-dims": "3;48;64",
+        "model-color-format": "0",
+        "net-scale-factor": "0.00392156862745098",
+        "offsets": "0;0;0",
+        "maintain-aspect-ratio": "0",
+        "symmetric-padding": "0",
+        "network-type": "0",
+        "num-detected-classes": "2",
+        "labelfile-path": "labels.txt",
+        "cluster-mode": "4",
+        "parse-bbox-func-name": "BuildEngineParseBoxes",
+        "custom-lib-path": "libbundle.so",
+    }
+    assert dict(config["class-attrs-all"]) == {"pre-cluster-threshold": "0"}
+    assert (made.folder / "labels.txt").read_text() == "cat\ndog\n" and made.setup.warnings == []
+
+
+def test_nvinfers_formula_gives_the_input_that_was_checked():
+    image = {"channels": "bgr", "mean": [0.4, 0.5, 0.6], "std": [0.25]}
+    keys = packaged(detector(image))[1]["property"]
+    ours, _ = pictures.to_input(Image.new("RGB", (64, 48), (200, 90, 10)), (1, 3, 48, 64), "float32", IMAGE | image)
+    assert keys["model-color-format"] == "1"
+    theirs = float(keys["net-scale-factor"]) * ([10, 90, 200] - np.array(keys["offsets"].split(";"), float))
+    assert theirs == pytest.approx(ours[0, :, 0, 0], abs=1e-5)
+
+
+def test_it_says_where_nvinfer_will_differ():
+    profiles = [profile(0, 1, 1, images=(3, 48, 64)), profile(1, 1, 8, images=(3, 48, 64))]
+    made, config = packaged(
+        detector({"resize": "letterbox"}, engine={"profiles": profiles, "options": {"dla_core": 0}})
+    )
+    keys = ("batch-size", "maintain-aspect-ratio", "symmetric-padding", "enable-dla", "use-dla-core")
+    assert [config["property"][key] for key in keys] == ["1", "1", "1", "1", "0"]
+    black, first = made.setup.warnings
+    assert "with black" in black and "only the first profile" in first
+
+
+def test_a_model_that_detects_nothing_gives_tensors():
+    made, config = packaged(detector(model={"detect": None}, **taking(tensor("x", "input", "float32", -1, 1, 28, 28))))
+    keys = ("network-type", "output-tensor-meta", "model-color-format", "offsets")
+    assert [config["property"][key] for key in keys] == ["100", "1", "2", "0"]
+    assert sorted(path.name for path in made.folder.iterdir()) == ["bundle", "nvinfer.txt"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        (taking(tensor("x", "input", "float32", -1, 32, 32, 3)), r"(?s)NHWC.*inputs: \{x: \{layout: nchw\}\}"),
+        (taking(tensor("x", "input", "uint8", -1, 3, 32, 32)), "feeds float32"),
+        (taking(tensor("ids", "input", "int32", -1, 16)), "one batch of pictures"),
+        (taking(*(tensor(n, "input", "float32", -1, 3, 8, 8) for n in "ab")), "one batch of pictures"),
+        ({"model": {"camera": {"format": "nv12"}}}, "raw `camera` frames"),
+        ({"model": {"labels": None}}, "number of classes"),
+        ({"model": {"labels": ["cat", "", "dog"]}}, "label of class 1"),
+        ({"model": {"labels": ["cat;lynx"]}}, "label of class 0"),
+        ({"image": {"std": [0.229, 0.224, 0.225]}}, "one scale factor"),
+        ({"image": {"resize": "crop"}}, "cannot crop"),
+        ({"engine": {"version_compatible": True}}, "host code"),
+    ],
+)
+def test_what_nvinfer_would_get_wrong_is_refused(changes, message):
+    with pytest.raises(trtbuild.Error, match=message):
+        packaged(detector(**changes))
+    assert not Path("out").exists()
+
+
+def test_the_library_registers_plugins_and_parses_boxes():
+    """Compiled and run for real, against stand-ins for DeepStream and TensorRT."""
+    old = '#include <stdio.h>\n__attribute__((constructor)) static void hello(void) { puts("self-registered"); }'
+    made, config = packaged(detector(**plugins({"libold.so": old, 'lib "new".so': "void getCreators(void) {}"})))
+    sdk = compile_library(Path("sdk/libnvinfer.so").absolute()).parent
+    settings = [f"CPPFLAGS=-I{STAND_INS} -Wall -Wextra -Werror", f"LDFLAGS=-L{sdk} -Wl,-rpath,{sdk}"]
+    subprocess.run(["make", "-sC", made.folder, *settings], check=True)
+    subprocess.run(["g++", STAND_INS / "nvinfer.cpp", "-ldl", "-o", "nvinfer"], check=True)
+    keys = config["property"]
+    command = [
+        "./nvinfer",
+        made.folder / keys["custom-lib-path"],
+        keys["parse-bbox-func-name"],
+        keys["num-detected-classes"],
+    ]
+
+    def parse(outputs):
+        words = [word for n, x in sorted(outputs.items()) for word in (n, x.dtype.kind, " ".join(map(str, x.ravel())))]
+        return subprocess.run([*command, *words], capture_output=True, text=True)
+
+    good = answer((1, 0.75, 8, 4, 40, 32), (0, 0.5, -5, 40, 70, 60), (0, 0.25, 70, 0, 80, 9))
+    loaded = ["self-registered", 'registered out/net/bundle/plugins/lib "new".so']
+    assert parse(good).stdout.splitlines() == [*loaded, "1 0.75 8 4 32 28 0", "0 0.5 0 40 64 8 0"]
+    assert parse({**good, "num_detections": np.array([0])}).stdout.splitlines() == loaded
+    for outputs, message in (
+        ({**good, "num_detections": np.array([5])}, "has room for 4"),
+        ({**good, "num_detections": np.array([-1])}, "reports -1"),
+        ({**good, "classes": good["scores"]}, "no output 'classes'"),
+        (answer((2, 0.5, 0, 0, 9, 9)), "found class 2"),
+        (answer((0, 0.5, 0, np.nan, 9, 9)), "not a number"),
+    ):
+        refused = parse(outputs)
+        assert refused.returncode == 1 and message in refused.stderr
+    assert trtbuild.verify(made.folder / "bundle")

@@ -1,0 +1,107 @@
+"""Every config is parsed with Triton's own protobuf schema."""
+
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+from google.protobuf import text_format
+
+import trtbuild
+from support.reported import bundle, detector, plugins, profile, require, result, tensor
+from trtbuild.board.builders.request import Request
+from trtbuild.bundle.consumers import Consumer, package
+from trtbuild.reporting import write_reports
+
+SCHEMA = Path(sys.prefix, "share/report-tests/tritonclient/grpc/model_config_pb2.py")
+X = tensor("x", "input", "float32", -1, 3)
+
+
+@pytest.fixture(scope="module")
+def packaged():
+    require(SCHEMA.is_file(), "tritonclient")
+    schema = runpy.run_path(str(SCHEMA))
+
+    def make(folder, out="models"):
+        made = package(str(folder), Consumer.triton, Path(out))
+        config = text_format.Parse((made.folder / "config.pbtxt").read_text(), schema["ModelConfig"]())
+        listed = [*config.input, *config.output]
+        return made, config, {x.name: (schema["DataType"].Name(x.data_type), list(x.dims)) for x in listed}
+
+    return make
+
+
+def model(*tensors, batches=((1, 4),), **changes):
+    profiles = [profile(index, *sizes, x=(3,)) for index, sizes in enumerate(batches)]
+    return bundle(engine={"tensors": list(tensors), "profiles": profiles}, **changes)
+
+
+def test_a_detector(packaged):
+    made, config, tensors = packaged(detector())
+    assert (config.name, config.platform, config.max_batch_size) == (made.folder.name, "tensorrt_plan", 4)
+    assert tensors == {
+        "images": ("TYPE_FP32", [3, 48, 64]),
+        "num_detections": ("TYPE_INT32", [1]),
+        "boxes": ("TYPE_FP32", [4, 4]),
+        "scores": ("TYPE_FP32", [4]),
+        "classes": ("TYPE_INT32", [4]),
+    }
+    assert trtbuild.verify(made.folder / "1" / config.default_model_filename)
+    assert made.setup.warnings == []
+
+
+def test_int64_follows_the_engine_and_the_difference_between_targets_is_flagged(packaged):
+    """https://github.com/triton-inference-server/server/issues/7307"""
+    graph = {"inputs": [{"name": "x", "dtype": "int64", "shape": [-1, 3]}], "outputs": []}
+    folders = []
+    for target, version, expected in (("old", "8.6.13.3", "INT32"), ("new", "10.3.0.30", "INT64")):
+        request = Request(**{**dict.fromkeys(Request._fields), "machine": {"tensorrt": version}, "graph": graph})
+        folders.append(model(*request.tensors(), target=target, version=version))
+        made, _, tensors = packaged(folders[-1], target)
+        assert tensors["x"][0] == f"TYPE_{expected}"
+        assert f"clients must use {expected} for 'x'" in made.setup.warnings[0]
+    assert write_reports([result(*folders)]).notes == ["net: the tensor x is int32 on old, int64 on new"]
+
+
+@pytest.mark.parametrize(
+    ("batches", "largest", "gathers"),
+    [([(1, 1)], 0, False), ([(1, 1), (2, 8)], 8, True), ([(1, 1), (8, 8)], 8, False), ([(2, 4)], 4, False)],
+)
+def test_requests_are_gathered_only_into_batches_that_a_profile_has(packaged, batches, largest, gathers):
+    _, config, _ = packaged(model(X, batches=batches))
+    assert (config.max_batch_size, config.HasField("dynamic_batching")) == (largest, gathers)
+    assert list(config.instance_group[0].profile) == [str(index) for index in range(len(batches))]
+
+
+def test_rows_that_are_not_known_to_be_independent_are_not_batched(packaged):
+    _, config, tensors = packaged(model(X, checks=[{"id": "batch-invariance", "status": "skipped"}]))
+    assert (config.max_batch_size, tensors["x"][1]) == (0, [-1, 3])
+    _, config, tensors = packaged(model(X, tensor("total", "output", "float32", 1)), "other")
+    assert (config.max_batch_size, tensors["total"][1]) == (0, [1])
+
+
+def test_odd_names_labels_and_one_value_a_row(packaged):
+    odd = 'a"b\\c\n} é:0'
+    outputs = [tensor(odd, "output", "float16", -1), tensor("logits", "output", "float32", -1, 2)]
+    made, config, tensors = packaged(model(X, *outputs, model={"labels": ["chat", "bête"]}))
+    assert tensors[odd] == ("TYPE_FP16", [1]) and config.output[0].HasField("reshape")
+    assert (made.folder / config.output[1].label_filename).read_text() == "chat\nbête\n"
+
+
+def test_plugins_come_with_a_loader(packaged):
+    made, _, _ = packaged(model(X, **plugins({"libyolo.so": "int x;"})))
+    assert (made.folder / "plugin_files.inc").read_text() == '"1/plugins/libyolo.so",\n'
+    assert "--backend-config=tensorrt,plugins=" in made.setup.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("output", "message"),
+    [
+        (tensor("y", "output", "fp8", -1, 2), "no type for the fp8"),
+        (tensor("y", "output", "float32"), "is a scalar"),
+        ({**tensor("y", "output", "float32"), "shape": None}, "no shape for the tensor 'y'"),
+    ],
+)
+def test_what_a_config_cannot_describe_is_refused(packaged, output, message):
+    with pytest.raises(trtbuild.Error, match=message):
+        packaged(model(X, output))
