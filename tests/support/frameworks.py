@@ -17,10 +17,10 @@ import yaml
 
 import trtbuild
 from trtbuild.board import child, errors
-from trtbuild.pipeline.build import build
 from trtbuild.pipeline.context import Context, Options
 from trtbuild.pipeline.export import export, source_outputs
 from trtbuild.pipeline.journal import Journal
+from trtbuild.pipeline.matrix import build_matrix
 from trtbuild.recipe.load import load_recipe
 
 HOME = Path(sys.prefix, "frameworks")
@@ -130,7 +130,8 @@ def assert_gives(result, case, tolerance=1e-4):
 
 def built(recipe):
     """The manifest of the recipe's RTX engine."""
-    (outcome,) = build(Path(recipe), Options(), Journal()).outcomes
+    (report,) = build_matrix([Path(recipe)], Options())
+    (outcome,) = report.outcomes
     if outcome.error:
         raise outcome.error
     assert trtbuild.verify(outcome.bundle, "rtx", allow_untrained=True)

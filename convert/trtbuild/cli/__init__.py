@@ -31,6 +31,7 @@ COMMANDS = (
     "doctor",
     "keygen",
     "sign",
+    "cache",
     "schema",
 )
 _HELP = (

@@ -1,14 +1,24 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ..board.errors import worst_exit_code
-from ..pipeline.build import Report, build
+from ..board.errors import UsageError, worst_exit_code
+from ..pipeline.build import Report
 from ..pipeline.cache import default_folder
 from ..pipeline.context import Options
-from ..pipeline.journal import Journal
-from .options import CacheOption, ForceOption, HostsOption, OfflineOption, OutOption
+from ..pipeline.matrix import build_matrix
+from .options import (
+    CacheOption,
+    DryRunOption,
+    ForceOption,
+    HostsOption,
+    JobsOption,
+    OfflineOption,
+    OutOption,
+    SchedulerOption,
+)
 from .output import JsonOption, print_error, print_json, say
 from .progress import listener, print_steps
 
@@ -25,33 +35,52 @@ def command(
     sign: Annotated[
         Path | None, typer.Option(metavar="KEY", envvar="BUILD_ENGINE_SIGNING_KEY", help="Sign with this private key.")
     ] = None,
+    tune: Annotated[bool, typer.Option("--tune", help="Time variants on the target and keep the fastest.")] = False,
     hosts: HostsOption = None,
+    jobs: JobsOption = None,
+    dry_run: DryRunOption = False,
+    scheduler: SchedulerOption = None,
+    html: Annotated[Path | None, typer.Option("--report", metavar="FILE", help="Write an HTML report.")] = None,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a JUnit report.")] = None,
+    summary: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a Markdown summary.")] = None,
+    baseline: Annotated[Path | None, typer.Option(metavar="PATH", help="Report changes against these bundles.")] = None,
     json: JsonOption = False,
 ) -> None:
     """Build, verify and publish a bundle for each target of each recipe."""
+    if wants_reports := any((html, junit, summary, baseline)):
+        if dry_run:
+            raise UsageError("a dry run builds nothing to report on", fix="drop --dry-run, or the report options")
+        from .. import reporting
+
+        reporting.check_request(html=html, junit=junit, summary=summary, baseline=baseline)
     if sign:
         from ..bundle.signing import load_private_key
 
         load_private_key(sign)
-    options = Options(tuple(target or ()), out, cache or default_folder(), offline, force, sign, hosts)
-    codes = []
-    for recipe in recipes:
-        report = build(recipe, options, Journal(listener()))
+    options = Options(tuple(target or ()), out, cache or default_folder(), offline, force, sign, hosts, tune=tune)
+    options = replace(options, dry_run=dry_run, scheduler=scheduler)
+    codes, results = [], []
+    for report in build_matrix(recipes, options, listener, jobs):
         codes.append(report.exit_code)
+        results.append(report.to_json())
         if json:
             print_json(report.to_json())
         else:
-            _print_report(report)
+            _print_report(report, dry_run)
         for outcome in report.outcomes:
             if outcome.error:
                 print_error(outcome.error)
+    if wants_reports:
+        reporting.write_reports(results, html=html, junit=junit, summary=summary, baseline=baseline)
     raise typer.Exit(worst_exit_code(codes))
 
 
-def _print_report(report: Report) -> None:
+def _print_report(report: Report, dry_run: bool) -> None:
     print_steps(report.journal.steps)
     for outcome in report.outcomes:
-        if outcome.bundle:
+        if dry_run and not outcome.error:
+            say(f"up to date: {outcome.bundle}" if outcome.bundle else f"would build: {report.name}/{outcome.target}")
+        elif outcome.bundle:
             say(f"done: {outcome.bundle}" + (" (UNTRAINED WEIGHTS)" if report.untrained else ""))
         elif outcome.kit:
             say(f"kit: {outcome.kit} (no engine yet: run `python3 build-engine.pyz build` in it on the board)")

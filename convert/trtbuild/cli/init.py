@@ -7,6 +7,7 @@ import typer
 from ..init import Wishes, write_recipe
 from ..pipeline.cache import default_folder
 from ..pipeline.context import Options
+from ..pipeline.debris import tidy_run
 from ..pipeline.journal import Journal
 from .options import CacheOption, OfflineOption
 from .output import say
@@ -28,5 +29,6 @@ def command(
     """Write a commented recipe for a model, which is loaded and exported as in a build. Never replaces a file."""
     wishes = Wishes(model, weights, tuple(inputs or ()), python)
     options = Options(cache=cache or default_folder(), offline=offline)
-    written = write_recipe(wishes, output and output.expanduser(), options, Journal(listener()))
+    with tidy_run(options.cache_folder):
+        written = write_recipe(wishes, output and output.expanduser(), options, Journal(listener()))
     say(f"wrote {written}; build it with: build-engine {shlex.quote(str(written))}")

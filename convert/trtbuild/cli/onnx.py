@@ -6,6 +6,7 @@ import typer
 from ..pipeline.build import write_onnx
 from ..pipeline.cache import default_folder
 from ..pipeline.context import Context, Options
+from ..pipeline.debris import tidy_run
 from ..pipeline.journal import Journal
 from ..recipe.load import load_recipe
 from .options import CacheOption, ForceOption, OfflineOption
@@ -23,6 +24,7 @@ def command(
     """Stop after conversion and its checks, and write the ONNX model that TensorRT would get."""
     options = Options(cache=cache or default_folder(), offline=offline, force=force)
     context = Context(load_recipe(recipe), options, Journal(listener()))
-    write_onnx(context, output.expanduser())
+    with tidy_run(options.cache_folder):
+        write_onnx(context, output.expanduser())
     print_steps(context.journal.steps)
     say(f"done: {output}")

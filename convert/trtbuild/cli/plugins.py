@@ -8,6 +8,7 @@ from ..board.targets import with_installed_version
 from ..hosts.site import Here
 from ..pipeline.cache import default_folder
 from ..pipeline.context import Context, Options
+from ..pipeline.debris import tidy_run
 from ..pipeline.destinations import chosen_targets
 from ..pipeline.journal import Journal
 from ..pipeline.plugins import write_plugins
@@ -31,13 +32,16 @@ def command(
     """Compile and audit a recipe's plugin libraries on this machine, and build no engine."""
     options = Options(tuple(target or ()), out, cache or default_folder(), offline, force)
     context = Context(load_recipe(recipe), options, Journal(listener()))
-    if not context.recipe.plugins:
+    variants = [(chosen, context.loaded.as_for(entry)) for chosen, entry in chosen_targets(context)]
+    if not any(loaded.recipe.plugins for _, loaded in variants):
         raise UsageError(f"{recipe} has no `plugins`", fix="add `plugins: [{source: FOLDER}]`")
     site, results = Here(context.cache.root, context.progress), []
-    for chosen, _ in chosen_targets(context):
+    for chosen, loaded in (variant for variant in variants if variant[1].recipe.plugins):
         folder, plugins, error = out.expanduser() / context.recipe.name / f"{chosen.name}-plugins", [], None
         try:
-            plugins = write_plugins(context, site, with_installed_version(chosen), folder)
+            with tidy_run(options.cache_folder):
+                own = Context(loaded, options, context.journal)
+                plugins = write_plugins(own, site, with_installed_version(chosen), folder)
         except Error as caught:
             print_error(error := caught)
         results.append((chosen.name, plugins, error))

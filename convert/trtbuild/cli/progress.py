@@ -13,8 +13,9 @@ if TYPE_CHECKING:
 _SECONDS_BETWEEN_COUNTS = 5
 
 
-def listener() -> Listener:
-    return _Live() if sys.stderr.isatty() else _Lines()
+def listener(job: str = "") -> Listener:
+    """Jobs that run side by side put their name before each line."""
+    return _Live() if sys.stderr.isatty() and not job else _Lines(job and f"{job}: ")
 
 
 def print_steps(steps: list[Step]) -> None:
@@ -31,8 +32,11 @@ class _Lines(Listener):
     stage = ""
     last_count = float("-inf")
 
+    def __init__(self, prefix: str = "") -> None:
+        self.prefix = prefix
+
     def started(self, stage: str) -> None:
-        self.stage = stage
+        self.stage = self.prefix + stage
 
     def progress(self, text: str, done: int | None = None, total: int | None = None) -> None:
         if done is None:
@@ -42,7 +46,7 @@ class _Lines(Listener):
             say(f"{self.stage}: {text} {_count(done, total)}", err=True)
 
     def warning(self, text: str) -> None:
-        print_warning(text)
+        print_warning(self.prefix + text)
 
 
 class _Live(_Lines):

@@ -1,22 +1,23 @@
-"""Runs a recipe's stages in order. One target's failure does not stop the others."""
+"""Runs a recipe's stages in order, for one target."""
 
 import contextlib
 import os
-import tempfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from ..board.errors import Error, UsageError, from_os_error, worst_exit_code
+from ..board.targets import Target
 from ..hosts.file import read_hosts
-from ..recipe.load import load_recipe
+from ..recipe.targets import TargetEntry
 from .cache import Json
 from .check import check
-from .context import Context, Options
-from .destinations import Destination, chosen_targets, reach
+from .context import Context
+from .debris import run_folder
+from .destinations import Destination, reach
 from .engine import build_engine
 from .export import export
 from .finish import finish
-from .journal import Journal
+from .journal import Journal, Pending
 from .plan import make_plan
 from .prepared import Prepared
 from .publish import publish_bundle, publish_kit
@@ -61,22 +62,22 @@ class Report:
         }
 
 
-def build(path: Path, options: Options, journal: Journal) -> Report:
-    report = Report(path, journal)
+def build(context: Context, target: Target, entry: TargetEntry) -> Report:
+    """One job. `matrix.build_matrix` runs them all."""
+    report = Report(context.loaded.path, context.journal, context.recipe.name)
     try:
-        context = Context(load_recipe(path), options, journal)
-        report.name = context.recipe.name
         with contextlib.ExitStack() as connections:
-            hosts, destinations = read_hosts(options.hosts), []
-            for target, entry in chosen_targets(context):  # first, so that nobody waits to hear of a wrong board
-                try:
-                    destinations.append(reach(context, hosts, target, entry, connections))
-                except (Error, OSError) as error:
-                    report.outcomes.append(Outcome(target.name, error=_as_error(error)))
-            if destinations:
-                prepared = with_references(context, prepare(context))
-                report.untrained = prepared.plan.export.untrained
-                report.outcomes += [_build_target(context, prepared, destination) for destination in destinations]
+            hosts = read_hosts(context.options.hosts)
+            try:  # first, so that nobody waits to hear of a wrong board
+                destination = reach(context, hosts, target, entry, connections)
+            except (Error, OSError) as error:
+                report.outcomes.append(Outcome(target.name, error=_as_error(error)))
+                return report
+            prepared = with_references(context, prepare(context))
+            report.untrained = prepared.plan.export.untrained
+            report.outcomes.append(_build_target(context, prepared, destination))
+    except Pending:
+        report.outcomes.append(Outcome(target.name))
     except (Error, OSError) as error:
         report.outcomes.append(Outcome(None, error=_as_error(error)))
     return report
@@ -99,15 +100,21 @@ def write_onnx(context: Context, path: Path) -> None:
     if path.is_dir():
         raise UsageError(f"{path} is a folder", fix="name a file with -o")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with context.journal.step("write"), tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
-        files.save(files.load(prepared.model.path), Path(folder, path.name), one_file=True)
+    with context.journal.step("write"), run_folder(path.parent) as partial:
+        (folder := partial / "model").mkdir()
+        files.save(files.load(prepared.model.path), folder / path.name, one_file=True)
         for name in sorted(os.listdir(folder), reverse=True):  # the data first
-            os.replace(Path(folder, name), path.with_name(name))
+            os.replace(folder / name, path.with_name(name))
 
 
 def _build_target(context: Context, prepared: Prepared, destination: Destination) -> Outcome:
     name = destination.declared.name
     try:
+        if context.options.tune:
+            from .tune import tune
+
+            tuned = tune(context, prepared, destination, lambda own: with_references(own, prepare(own)))
+            return Outcome(name, publish_bundle(tuned.context, tuned.prepared, destination, tuned.engine))
         if destination.site is None:
             return Outcome(name, kit=publish_kit(context, prepared, destination))
         engine = build_engine(context, prepared, destination)

@@ -4,22 +4,42 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..hosts.file import is_offline
 from ..recipe.load import LoadedRecipe
 from ..recipe.schema import Recipe
 from .cache import Cache, default_folder
 from .fetch import Fetcher
 from .journal import Journal
+from .shared import is_url
 
 
 @dataclass(frozen=True)
 class Options:
     targets: tuple[str, ...] = ()  # in place of the recipe's
     out: Path = Path("artifacts")
-    cache: Path = field(default_factory=default_folder)
+    cache: Path | str = field(default_factory=default_folder)  # a folder, or the URL of a shared cache
     offline: bool = False
     force: bool = False
     signing_key: Path | None = None
     hosts: Path | None = None  # default: where `hosts.file` looks
+    tune: bool = False
+    dry_run: bool = False
+    scheduler: str | None = None
+    run: str = field(default_factory=lambda: os.urandom(8).hex())
+
+    @property
+    def is_offline(self) -> bool:
+        return self.offline or is_offline()
+
+    @property
+    def cache_folder(self) -> Path:
+        return (default_folder() if is_url(str(self.cache)) else Path(self.cache)).expanduser().absolute()
+
+    @property
+    def cache_url(self) -> str | None:
+        """None also where it would take a connection, and the build is offline."""
+        url = str(self.cache)
+        return url if is_url(url) and (not self.is_offline or (url.startswith("file://") and "::" not in url)) else None
 
 
 @dataclass(frozen=True)
@@ -34,13 +54,17 @@ class Context:
 
     @property
     def cache(self) -> Cache:
-        root = self.options.cache.expanduser().absolute()
-        return Cache(root, self.journal, os.path.realpath(self.loaded.path), self.options.force)
+        options, scope = self.options, os.path.realpath(self.loaded.path) + (self.loaded.variant or "")
+        if is_url(str(options.cache)) and not options.cache_url:
+            self.journal.warn("the shared cache is not used, as this build is offline")
+        return Cache(
+            options.cache_folder, self.journal, scope, options.force, options.run, options.cache_url, options.dry_run
+        )
 
     @property
     def fetcher(self) -> Fetcher:
-        offline = os.environ.get("BUILD_ENGINE_OFFLINE", "").lower() not in ("", "0", "false", "no", "off")
-        return Fetcher(self.cache, self.loaded.path.parent, offline or self.options.offline)
+        offline, dry_run = self.options.is_offline, self.options.dry_run
+        return Fetcher(self.cache, self.loaded.path.parent, offline or dry_run, dry_run and not offline)
 
     def progress(self, text: str) -> None:
         self.journal.listener.progress(text)

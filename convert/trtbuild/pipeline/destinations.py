@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..board import targets
 from ..board.builders import features
 from ..board.errors import UnavailableError, UsageError
-from ..board.job.machine import as_built
+from ..board.job.machine import as_built, expected_builder
 from ..board.targets import Target
 from ..board.trt import RTX
 from ..hosts.file import Hosts, is_offline
@@ -30,7 +30,7 @@ class Destination:
     @property
     def builder(self) -> str:
         """For a kit, the one that is expected."""
-        return str(self.machine.get("builder") or self.entry.builder or self.declared.builder)
+        return str(self.machine.get("builder") or expected_builder(self.declared, self.entry.builder))
 
 
 def chosen_targets(context: Context) -> list[tuple[Target, TargetEntry]]:
@@ -56,10 +56,23 @@ def reach(
     """
     if entry.builder and (entry.builder == "rtx") != (target.flavor == RTX):
         raise UsageError(f"the builder '{entry.builder}' cannot build for {target.name}", fix="remove `builder`")
-    features.require(str(entry.builder or target.builder), target, features.wanted(entry.options.given))
+    features.require(expected_builder(target, entry.builder), target, features.wanted(entry.options.given))
     host, offline = hosts.find(target.name, target.preset), context.options.offline or is_offline()
     site: Site = Here(context.cache.root, context.progress)
-    if host and not offline:
+    if context.options.scheduler:
+        from .farm.site import NoWorker, connect
+
+        with context.journal.step(f"probe {target.name}") as step:
+            site = stack.enter_context(connect(context))
+            try:
+                machine = site.survey(target, entry.builder)
+            except NoWorker as error:
+                if entry.without_board != "kit":
+                    raise
+                step.outcome, step.reason = "skipped", error.message
+                return Destination(target, entry, None, {})
+            step.reason = f"the farm has TensorRT {machine['tensorrt']}, {machine['gpu'] or 'no GPU'}"
+    elif host and not offline:
         from ..hosts.board import Board
 
         with context.journal.step(f"probe {target.name}") as step:

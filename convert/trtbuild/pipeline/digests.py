@@ -15,7 +15,7 @@ from ..board.errors import Error
 from ..board.manifest import sha256_file
 
 _PACKAGE = Path(__file__).resolve().parent.parent
-_WORTH_REMEMBERING = 1 << 20
+WORTH_REMEMBERING = 1 << 20
 _COARSEST_TIMESTAMP_NS = 2_000_000_000
 
 
@@ -57,7 +57,7 @@ def hash_file(path: Path, memory: Path) -> Hashed:
     hashed = Hashed(path, sha256_file(str(path)), before)
     hashed.require_unchanged()
     # A file that was written a moment ago could be written again without its timestamps moving.
-    if hashed.size >= _WORTH_REMEMBERING and now - before[2] > _COARSEST_TIMESTAMP_NS:
+    if hashed.size >= WORTH_REMEMBERING and now - before[2] > _COARSEST_TIMESTAMP_NS:
         memory.mkdir(parents=True, exist_ok=True)
         write_atomically(str(note), json.dumps([before, hashed.sha256, digest_of([before, hashed.sha256])]).encode())
     return hashed

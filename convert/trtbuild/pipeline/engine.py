@@ -46,7 +46,8 @@ def build_engine(
         return built
 
     is_rtx, runs = destination.builder == "rtx", bool(order.checks and not machine["cannot_run"])
-    platform = [machine[key] for key in ("os", "arch", "gpu", "compute_capability", "cuda", "driver")]
+    # Every Orin module calls its GPU "Orin", so the GPU alone does not tell two kinds of board apart.
+    platform = [target.name, {key: value for key, value in machine.items() if key != "warnings"}]
     inputs = {
         "model": [shipment.model.digest, order.manifest["model"]["image"] if machine["builder"] == "driveworks" else 0],
         "profiles": order.profiles,
@@ -54,11 +55,11 @@ def build_engine(
         "plugins": [[p["record"] for p in plugins], [(e["differential"], e["sanitize"]) for e in order.plugins]],
         "target": rtx_gpus(target) if is_rtx else target.compute_capabilities,
         "tensorrt": machine["tensorrt"],
-        "machine": platform if runs or steps or not is_rtx else None,
+        "machine": platform if runs or order.steps or not is_rtx else [machine["os"], machine["arch"]],
         "checks": [order.checks, order.tolerance, prepared.references and prepared.references.sha256]
         if runs
         else [bool(order.checks), machine["cannot_run"]],
         "steps": order.steps,
-        "build-engine": code_digest("board") if runs or steps else code_digest("board/builders", "board/job"),
+        "build-engine": code_digest("board") if runs or order.steps else code_digest("board/builders", "board/job"),
     }
     return context.cache.stage("engine", inputs, make, label or f"engine {target.name}")

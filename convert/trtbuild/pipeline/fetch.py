@@ -1,5 +1,6 @@
 """Finds a recipe's file on this machine, in the cache, in a mirror or on the network, and checks its digest."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -11,7 +12,11 @@ from ..board.errors import Error, UnavailableError, UsageError
 from ..board.manifest import sha256_file
 from ..recipe.fields import File, locate
 from .cache import Cache
+from .debris import run_folder
 from .digests import Hashed
+from .journal import Pending
+
+_SHARED_NAME = "file"
 
 
 class Unfetchable(UnavailableError):
@@ -23,6 +28,7 @@ class Fetcher:
     cache: Cache
     folder: Path  # the recipe's
     offline: bool
+    would_download: bool = False  # it is offline only because this is a dry run
 
     def fetch(self, file: File) -> Hashed:
         if file.path:
@@ -33,11 +39,14 @@ class Fetcher:
         if file.sha256 is None:
             return self.cache.hash(self._from_hub(file))
         path = self.cache.root / "downloads" / file.sha256 / file.file_name
-        if found := self._cached(file, path):
-            return found
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with locked(str(path.parent)):
-            return self._cached(file, path) or self._obtain(file, path)
+        if not (found := self._cached(file, path)):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with locked(str(path.parent)):
+                found = self._cached(file, path) or self._obtain(file, path)
+        with contextlib.suppress(OSError):
+            os.utime(path.parent)  # pruning goes by last use
+        self.cache.share("download", file.sha256, {_SHARED_NAME: found}, {})
+        return found
 
     def _cached(self, file: File, path: Path) -> Hashed | None:
         found = self.cache.hash(path) if path.is_file() else None
@@ -47,6 +56,8 @@ class Fetcher:
         partial = path.with_name(path.name + ".partial")
         if mirrored := self._from_mirror(file):
             shutil.copyfile(mirrored, partial)
+        elif self._from_shared(file, partial):
+            pass
         elif file.origin.startswith("hf://"):
             shutil.copyfile(self._from_hub(file), partial)
         else:
@@ -62,6 +73,14 @@ class Fetcher:
             partial.unlink(missing_ok=True)
         return _pinned(file, self.cache.hash(path))
 
+    def _from_shared(self, file: File, partial: Path) -> bool:
+        if not (self.cache.url and file.sha256):
+            return False
+        with run_folder(self.cache.root / "transit") as folder:
+            if found := self.cache.take_shared("download", file.sha256, folder) is not None:
+                (folder / _SHARED_NAME).replace(partial)
+        return found
+
     def _from_mirror(self, file: File) -> Path | None:
         for folder in filter(None, os.environ.get("BUILD_ENGINE_MIRROR", "").split(os.pathsep)):
             path = Path(os.path.expanduser(folder), file.file_name)
@@ -72,6 +91,8 @@ class Fetcher:
         return None
 
     def _download(self, file: File, partial: Path) -> None:
+        if self.would_download:
+            raise Pending(f"{file.file_name} has to be downloaded")
         if self.offline:
             raise _unfetchable(file, "it is not in the cache, and this build is offline")
         from .download import Unreachable, download
@@ -93,6 +114,8 @@ class Fetcher:
         try:
             return Path(hf_hub_download(parts[1], parts[3], revision=parts[2], local_files_only=self.offline))
         except (OSError, ValueError, EntryNotFoundError) as error:
+            if self.would_download:
+                raise Pending(f"{file.file_name} has to be downloaded") from error
             cause = "it is not in the cache, and this build is offline" if self.offline else str(error).split("\n")[0]
             raise _unfetchable(file, cause) from error
 

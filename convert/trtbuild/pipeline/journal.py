@@ -9,9 +9,13 @@ from dataclasses import dataclass, field
 @dataclass
 class Step:
     stage: str
-    outcome: str = "done"  # built, reused, done, skipped or failed
+    outcome: str = "done"  # built, reused, done, skipped, failed, or in a dry run pending
     reason: str = ""
     seconds: float = 0.0
+
+
+class Pending(Exception):
+    """Ends a dry run at the first stage that has work to do. Its text says why."""
 
 
 class Listener:
@@ -38,6 +42,9 @@ class Journal:
         self.listener.started(stage)
         try:
             yield step
+        except Pending as pending:
+            step.outcome, step.reason = "pending", str(pending)
+            raise
         except BaseException:
             step.outcome, step.reason = "failed", ""
             raise

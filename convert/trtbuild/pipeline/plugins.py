@@ -12,6 +12,7 @@ from ..hosts.site import Cargo, Site
 from .cache import Json
 from .context import Context
 from .digests import Hashed, code_digest
+from .journal import Pending
 
 if TYPE_CHECKING:
     from ..board.plugins import PluginSpec
@@ -47,7 +48,13 @@ def compile_plugins(
     """Each library's `path` at that site, its `record` and its `checks`."""
     if not entries:
         return []
+    if site.is_local:
+        from .shared_plugins import compile_here
+
+        return compile_here(context, site, target, entries)
     with context.journal.step(f"plugins {target.name}") as step:
+        if context.options.dry_run:
+            raise Pending("the machine that builds compiles them, unless it has them already")
         found = site.plugins(entries, target, parcel, context.options.force)
         step.outcome, step.reason = "built" if found["compiled"] else "reused", "audited"
     return [{"path": path, "record": record, "checks": checks} for path, record, checks in found["plugins"]]

@@ -10,6 +10,8 @@ from ..board.publish import publish
 from .cache import Entry
 from .context import Context
 from .destinations import Destination
+from .dry_run import require_current
+from .journal import Pending
 from .order import make_order
 from .prepared import Prepared, known_manifest
 
@@ -34,6 +36,10 @@ def publish_bundle(context: Context, prepared: Prepared, destination: Destinatio
         listed = {name: {"size": file.size, "sha256": file.sha256} for name, file in files.items()}
         plan = str(engine.folder / manifest.ENGINE)
         content = compose(known_manifest(context, prepared), target, engine.result, plan, listed)
+        if context.options.dry_run:
+            require_current(folder, content)
+            step.outcome, step.reason = "reused", "verified"
+            return folder
         try:
             sources = {name: str(file.path) for name, file in files.items()}
             changed = publish(str(folder), content, sources, check, sign if key else None)
@@ -55,6 +61,8 @@ def publish_kit(context: Context, prepared: Prepared, destination: Destination) 
     if context.options.signing_key:
         context.journal.warn(f"a kit is not signed; sign the bundle that it builds for {name} with `build-engine sign`")
     with context.journal.step(f"kit {name}") as step:
+        if context.options.dry_run:
+            raise Pending("there is no board to build on, so a kit is written, or brought up to date")
         changed = write_kit(folder, shipment.order, shipment.parcel, lambda path: context.cache.hash(path).sha256)
         step.outcome, step.reason = ("done" if changed else "reused"), "there is no board to build on"
     return folder

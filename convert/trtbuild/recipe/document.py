@@ -34,15 +34,19 @@ class Document:
     data: Any = None
     lines: dict[Location, int] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    files: dict[Location, str] = field(default_factory=dict)  # of what was inherited
+    extended: list[str] = field(default_factory=list)
+    moved: dict[str | int, Location] = field(default_factory=dict)  # sections that a target entry overrides
 
     def problem(self, location: Location, message: str) -> Problem:
         """A problem at the closest thing to `location` that the file has."""
         found: Location = ()
-        for part in location:
+        for part in (*(self.moved.get(location[0], ()) if location else ()), *location):
             if (*found, part) in self.lines:
                 found = (*found, part)
         name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in found).lstrip(".")
-        return Problem(self.file, self.lines.get(found, 1), f"{name}: {message}" if name else message)
+        file = self.files.get(found, self.file)
+        return Problem(file, self.lines.get(found, 1), f"{name}: {message}" if name else message)
 
 
 def report(problems: list[Problem]) -> UsageError:
@@ -56,7 +60,7 @@ def read_document(path: Path) -> Document:
     document = Document(str(path))
     text = read_text(str(path), "a recipe")
     try:
-        _check_depth(document, text)
+        _check_limits(document, text)
         root = yaml.compose(text, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         raise report([_syntax_problem(document, text, error)]) from error
@@ -69,9 +73,13 @@ def read_document(path: Path) -> Document:
     return document
 
 
-def _check_depth(document: Document, text: str) -> None:
-    depth = 0
+def _check_limits(document: Document, text: str) -> None:
+    """Stops at the first excess, before anything is built from the text."""
+    depth = values = 0
     for event in yaml.parse(text, yaml.SafeLoader):
+        values += isinstance(event, yaml.NodeEvent)
+        if values > MAX_VALUES:
+            raise report([Problem(document.file, 1, f"holds more than {MAX_VALUES:,} values; shorten it")])
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH:
             raise _too_deep(document, event.start_mark.line + 1 if event.start_mark else 1)

@@ -1,7 +1,8 @@
 """Loads a recipe, and words pydantic's findings for the person who wrote it."""
 
 import re
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,10 @@ from ..board import targets
 from ..board.errors import UsageError
 from ..board.targets import Target
 from ..board.text import did_you_mean
-from .document import Document, Location, Problem, read_document, report
-from .fields import UnknownKey, locate
-from .schema import Recipe
+from .document import Document, Location, Problem, report
+from .extends import read_extended
+from .fields import UnknownKey, listed, locate
+from .schema import Recipe, TargetVariant
 from .targets import TargetEntry
 
 _EXPECTED = {
@@ -35,6 +37,7 @@ class LoadedRecipe:
     recipe: Recipe
     path: Path
     document: Document
+    variant: str | None = None  # the target whose overrides have been applied
 
     def locate(self, text: str) -> Path:
         return locate(text, self.path.parent)
@@ -47,18 +50,31 @@ class LoadedRecipe:
         target = targets.resolve(entry.target, str(self.path.parent))
         return targets.override(target, entry.tensorrt, entry.compute_capabilities)
 
+    def as_for(self, entry: TargetEntry) -> "LoadedRecipe":
+        """With that entry's overrides in place of the recipe's own sections."""
+        if not (isinstance(entry, TargetVariant) and entry.overrides):
+            return self
+        place = ("targets", [each is entry for each in self.recipe.targets].index(True))
+        document = replace(self.document, moved=dict.fromkeys(entry.overrides, place))
+        return LoadedRecipe(self.recipe.model_copy(update=entry.overrides), self.path, document, entry.target)
+
 
 def load_recipe(path: Path) -> LoadedRecipe:
-    document = read_document(path)
+    document = read_extended(path)
+    _complete_cameras(document.data)
     try:
         recipe = Recipe.model_validate(document.data, context={"folder": path.parent})
     except ValidationError as error:
         raise report(document.problems + [_problem(document, found) for found in error.errors()]) from error
     loaded = LoadedRecipe(recipe, path, document)
     problems = list(document.problems)
-    names = [loaded.target(entry).name for entry in recipe.targets]
-    for index, name in enumerate(names):
-        if name in names[:index]:
+    counts: Counter[str] = Counter()
+    for index, entry in enumerate(recipe.targets):
+        counts[name := loaded.target(entry).name] += 1
+        if entry.precision in ("int8", "fp8") and recipe.calibration is None:
+            message = f"{entry.precision} needs real samples: add `calibration: FOLDER` to the recipe"
+            problems.append(document.problem(("targets", index, "precision"), message))
+        if counts[name] > 1:
             message = f"'{name}' is listed twice, and both would write one bundle; keep one"
             problems.append(document.problem(("targets", index), message))
     if problems:
@@ -67,7 +83,15 @@ def load_recipe(path: Path) -> LoadedRecipe:
 
 
 def json_schema() -> dict[str, Any]:
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **Recipe.model_json_schema()}
+    schema = Recipe.model_json_schema()
+    unless_inherited = {"if": {"required": ["extends"]}, "else": {"required": schema.pop("required")}}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, **unless_inherited}
+
+
+def _complete_cameras(data: dict[str, Any]) -> None:
+    for entry in listed(data.get("targets")):
+        if isinstance(entry, dict) and isinstance(entry.get("camera"), dict) and isinstance(data.get("camera"), dict):
+            entry["camera"] = data["camera"] | entry["camera"]
 
 
 def _problem(document: Document, found: ErrorDetails) -> Problem:

@@ -64,10 +64,3 @@ class TargetEntry(Model):
         except Error as error:
             raise as_mistake(error) from error
         return value
-
-
-def _spell_out_target(value: Any) -> Any:
-    return {"target": value} if isinstance(value, str) else value
-
-
-TargetField = Annotated[TargetEntry, BeforeValidator(_spell_out_target, json_schema_input_type=str | TargetEntry)]

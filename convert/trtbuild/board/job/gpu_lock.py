@@ -14,7 +14,8 @@ from ..errors import Error
 
 @contextlib.contextmanager
 def gpu_lock(progress: Progress) -> Iterator[None]:
-    path = os.path.join(tempfile.gettempdir(), f"build-engine-gpu-{_identity()}")
+    common = "/tmp" if os.access("/tmp", os.W_OK) else tempfile.gettempdir()  # each build has its own TMPDIR
+    path = os.path.join(common, f"build-engine-gpu-{_identity()}")
     with contextlib.suppress(FileExistsError):  # a folder, since every user may lock that
         os.mkdir(path)
         os.chmod(path, 0o755)

@@ -10,6 +10,8 @@ from ...sources import formats
 from ..cache import Json
 from ..context import Context
 from ..digests import Hashed
+from ..fetch import Unfetchable
+from ..journal import Pending
 from . import hub
 
 Source = PytorchSource | TensorflowSource | UltralyticsSource
@@ -46,7 +48,10 @@ def prepare(context: Context, source: Source) -> Order:
     library, name, version = named["library"], named["name"], named["version"]
     if library == "hf":
         with context.journal.step("hub"):
-            folder, files = hub.snapshot(name, version, context.fetcher.offline)
+            try:
+                folder, files = hub.snapshot(name, version, context.fetcher.offline)
+            except Unfetchable as error:
+                raise Pending(f"{name} has to be downloaded") if context.fetcher.would_download else error from None
         return _of_folder(context, source, "transformers", f"hf://{name}@{folder.name}", folder, files)
     request = {"origin": source.model, "form": library, "name": name, "version": version}
     request["published"] = "weights" not in wanted

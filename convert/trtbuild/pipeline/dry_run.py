@@ -1,0 +1,22 @@
+"""What a dry run does in place of publishing."""
+
+from pathlib import Path
+
+from ..board import manifest
+from ..board.errors import Error
+from ..board.job.record import require_sound
+from .cache import Json
+from .journal import Pending
+
+
+def require_current(folder: Path, content: Json) -> None:
+    if not manifest.is_in(str(folder)):
+        raise Pending("there is no bundle yet")
+    try:
+        present = manifest.read(str(folder))
+        changed = [key for key in {**present, **content} if present.get(key) != content.get(key)]
+        if changed:
+            raise Pending(f"the bundle's {', '.join(changed)} changed")
+        require_sound(str(folder), content, str(folder))
+    except Error as error:
+        raise Pending("the bundle does not verify") from error

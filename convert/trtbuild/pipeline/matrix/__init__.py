@@ -1,0 +1,43 @@
+"""Many recipes by many targets. A job is one target of one recipe, and jobs share stages through the cache."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from ...board.errors import UsageError
+from ..build import Report
+from ..context import Options
+from ..debris import tidy_run
+from ..journal import Listener
+from .jobs import Job, plan_rows, run_job
+from .merge import merge
+
+__all__ = ["build_matrix"]
+
+
+def build_matrix(
+    recipes: Sequence[Path],
+    options: Options,
+    listener: Callable[[str], Listener] = lambda _: Listener(),
+    at_once: int | None = None,
+) -> Iterator[Report]:
+    """One report per recipe, in the order given. `listener` is given a job's name, or nothing if it is the only one."""
+    if options.scheduler and options.is_offline:
+        raise UsageError("a scheduler cannot be reached offline", fix="drop --scheduler, or do without --offline")
+    rows = plan_rows(recipes, options, listener(""))
+    jobs = list(dict.fromkeys(job for row in rows for job in row.jobs if not job.conflict))
+    with tidy_run(options.cache_folder):
+        if len(jobs) > 1:
+            from .pool import run_jobs
+
+            finishing = run_jobs(jobs, options, listener, at_once)
+        else:
+            finishing = ((job, run_job(job, options, listener(""))) for job in jobs)
+        done: dict[Job, Report] = {}
+        try:
+            for row in rows:
+                for job in row.jobs:
+                    while not job.conflict and job not in done:
+                        done.update([next(finishing)])
+                yield merge(row, done)
+        finally:
+            finishing.close()

@@ -1,0 +1,97 @@
+"""Turns recipes into jobs, and runs one."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...board.errors import Error, UsageError, from_os_error, unexpected
+from ...board.targets import Target
+from ...recipe.extends import is_partial
+from ...recipe.load import LoadedRecipe, load_recipe
+from ...recipe.targets import TargetEntry
+from ..build import Outcome, Report, build
+from ..context import Context, Options
+from ..destinations import chosen_targets
+from ..journal import Journal, Listener
+
+
+@dataclass(eq=False)
+class Job:
+    loaded: LoadedRecipe  # with the target's overrides
+    target: Target
+    entry: TargetEntry
+    column: int  # its place among the recipe's targets
+    conflict: Error | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.loaded.recipe.name}/{self.target.name}"
+
+    def failed(self, error: Error, journal: Journal | None = None) -> Report:
+        outcomes = [Outcome(self.target.name, error=error)]
+        return Report(self.loaded.path, journal or Journal(), self.loaded.recipe.name, outcomes=outcomes)
+
+
+@dataclass
+class Row:
+    path: Path
+    name: str | None = None
+    jobs: list[Job] = field(default_factory=list)
+    error: Error | None = None
+    extends: list[str] = field(default_factory=list)
+
+
+def plan_rows(recipes: Sequence[Path], options: Options, listener: Listener) -> list[Row]:
+    """A file that is given twice is built once. One that only serves others as their base is left out."""
+    by_file: dict[str, Row] = {}
+    for path in recipes:
+        if (file := _identity(path)) not in by_file:
+            by_file[file] = _row(path, options)
+    bases = {base for row in by_file.values() for base in row.extends}
+    for file, row in list(by_file.items()):
+        if row.error and os.path.realpath(file) in bases and is_partial(row.path):
+            listener.warning(f"{row.path} is not built: it has no `name` or no `source`, and other recipes extend it")
+            del by_file[file]
+    _mark_conflicts(list(by_file.values()))
+    return [by_file[file] for file in map(_identity, recipes) if file in by_file]
+
+
+def _identity(path: Path) -> str:
+    """A link to a recipe is another recipe, as its paths start from another folder."""
+    return os.path.join(os.path.realpath(path.parent), path.name)
+
+
+def _row(path: Path, options: Options) -> Row:
+    row = Row(path)
+    try:
+        loaded = load_recipe(path)
+        row.name, row.extends = loaded.recipe.name, loaded.document.extended
+        chosen = chosen_targets(Context(loaded, options, Journal()))
+        row.jobs = [Job(loaded.as_for(entry), target, entry, column) for column, (target, entry) in enumerate(chosen)]
+    except (Error, OSError) as error:
+        row.error = error if isinstance(error, Error) else from_os_error(error)
+    return row
+
+
+def _mark_conflicts(rows: list[Row]) -> None:
+    writers = defaultdict(list)
+    for job in (job for row in rows for job in row.jobs):
+        writers[job.name].append(job)
+    for name, jobs in writers.items():
+        if len(jobs) > 1:
+            files = [("recipe", str(job.loaded.path)) for job in jobs[:10]]
+            error = UsageError(f"{len(jobs)} recipes would write the bundle {name}", files, "give each its own `name`")
+            for job in jobs:
+                job.conflict = error
+
+
+def run_job(job: Job, options: Options, listener: Listener) -> Report:
+    journal = Journal(listener)
+    try:
+        return build(Context(job.loaded, options, journal), job.target, job.entry)
+    except Exception as error:  # a fault of our own in one job must not stop the others
+        if os.environ.get("BUILD_ENGINE_DEBUG"):
+            raise
+        return job.failed(unexpected(error), journal)
