@@ -30,7 +30,7 @@ def write_recipes(count: int, layers: int, width: int, more: str = "") -> list[s
     names = [f"net{layers}-{index}" for index in range(count)]
     for index, name in enumerate(names):
         body = "".join(f"c{n} = Conv<pads=[1,1,1,1]>(x{n}, w{n})\nx{n + 1} = Relu(c{n})\n" for n in range(layers))
-        head = f"net (float[N,3,64,64] x0) => (float[N,{width},64,64] x{layers})"
+        head = f"net (float[N,3,32,32] x0) => (float[N,{width},32,32] x{layers})"
         model = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": 13]>\n{head} {{{body}}}')
         random = np.random.default_rng(index)
         for n in range(layers):
@@ -56,7 +56,7 @@ def build(*arguments: str, empty_disk: bool = False) -> tuple[float, int]:
 
 def parallel(rounds: int) -> bool:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
-    recipes, load = write_recipes(8, 16, 32, "precision: fp16"), os.getloadavg()[0]
+    recipes, load = write_recipes(8, 50, 64, "precision: fp16"), os.getloadavg()[0]
     times: dict[str, list[float]] = {"eight commands": [], "one command, --jobs 1": [], "one command": []}
     for _ in range(rounds):
         times["eight commands"].append(sum(build(recipe, empty_disk=True)[0] for recipe in recipes))
@@ -71,7 +71,7 @@ def parallel(rounds: int) -> bool:
 
 
 def shared(_rounds: int) -> bool:
-    arguments = (*write_recipes(8, 16, 32, "precision: fp16"), "--cache", Path("shared").absolute().as_uri())
+    arguments = (*write_recipes(8, 50, 64, "precision: fp16"), "--cache", Path("shared").absolute().as_uri())
     machines = {name: build(*arguments, empty_disk=True) for name in ("first machine", "second machine")}
     print("8 recipes, each time with an empty disk and the shared cache")
     for name, (seconds, count) in machines.items():
@@ -108,6 +108,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=options.folder and os.path.abspath(options.folder)) as folder:
         os.chdir(folder)
         os.environ.update(BUILD_ENGINE_CACHE=f"{folder}/cache", BUILD_ENGINE_HOSTS=os.devnull)
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
+        os.environ["PYTHONPYCACHEPREFIX"] = f"{folder}/bytecode"
+        build(*write_recipes(2, 1, 4, "precision: fp16"), "--cache", f"file://{folder}/warm-up")
         missed = [name for name in options.parts or parts if not parts[name](options.rounds)]
     sys.exit(f"missed: {', '.join(missed)}" if missed else 0)
 

@@ -11,8 +11,10 @@ import fsspec
 import pytest
 
 import trtbuild
+from support.boards import board_without_bindings
 from support.graphs import manifest_of, write_recipe
 from support.matrix import recipes, reports, s3, s3_port, s3_settings, stages  # noqa: F401
+from support.plugin_projects import headers, write_project  # noqa: F401
 from trtbuild import Error
 from trtbuild.pipeline import cache as cache_module
 from trtbuild.pipeline.cache import Cache
@@ -92,6 +94,35 @@ def test_an_entry_serves_only_its_own_inputs_and_kind_of_machine(shared, monkeyp
     assert on_new_machine(url, "two", model=2)[:2] == ("built", "two")
     monkeypatch.setattr(cache_module, "_PLATFORM", ["Linux", "another"])
     assert on_new_machine(url, "three", model=1)[:2] == ("built", "three")
+
+
+def test_an_engine_serves_only_the_kind_of_board_that_built_it(cli, tmp_path):
+    def engine(target, version="8.5.2.2"):
+        env = board_without_bindings(version)
+        shutil.copy("orin.json", "nano.json")
+        shutil.rmtree("cache", ignore_errors=True)
+        (report,) = reports(cli, "r0.yaml", "--target", target, "--cache", f"file://{tmp_path}/s", env=env)
+        return [stage for stage in stages(report) if stage.startswith("engine")]
+
+    recipes(1)
+    assert [engine("orin.json"), engine("orin.json"), engine("nano.json")] == [["engine orin"], [], ["engine nano"]]
+    assert engine("orin.json", "8.5.2.3") == ["engine orin"]
+
+
+def test_a_targets_own_plugins_are_compiled_on_one_machine_only(cli, tmp_path, headers):  # noqa: F811
+    write_project("tiny")
+    recipes(1, f"targets: [{{target: rtx, plugins: [{{source: tiny, headers: {headers}}}]}}]")
+    arguments = ("r0.yaml", "--cache", f"file://{tmp_path}/s")
+    assert "plugins rtx" in stages(*reports(cli, *arguments))
+    shutil.rmtree("cache")
+    assert stages(*reports(cli, *arguments)) == {} and not Path("cache/plugins").exists()
+    assert (
+        trtbuild.verify("artifacts/n0/rtx", "rtx") and manifest_of("n0")["plugins"][0]["file"] == "plugins/libtiny.so"
+    )
+    cli("plugins", *arguments)
+    assert Path("artifacts/n0/rtx-plugins/libtiny.so").is_file()
+    write_project("tiny", after="# changed")
+    assert stages(*reports(cli, *arguments, "--dry-run"), "pending") == {"plugins rtx": "plugins changed"}
 
 
 def test_an_entry_cannot_name_a_file_outside_its_folder(tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from trtbuild.pipeline.cache import Cache
-from trtbuild.pipeline.debris import tidy_run
+from trtbuild.pipeline.debris import run_folder, tidy_run
 from trtbuild.pipeline.journal import Journal
 from trtbuild.pipeline.upkeep import Limits, tend_folder
 
@@ -49,3 +49,12 @@ def test_pruning_waits_for_the_builds():
             pruning = threads.submit(tend_folder, Path("cache"), Limits(days=0))
             assert concurrent.futures.wait([pruning], 0.3).not_done and home.exists()
         assert pruning.result().removed and not home.exists()
+
+
+def test_only_the_folders_of_dead_runs_are_cleared():
+    for name in ("build-engine-run-my-notes/a.txt", "build-engine-run-deadbeef/build-engine.lock"):
+        Path("tmp", name).parent.mkdir(parents=True)
+        Path("tmp", name).touch()
+    with run_folder(Path("tmp")) as first, run_folder(Path("tmp")) as second:
+        assert set(os.listdir("tmp")) == {first.name, second.name, "build-engine-run-my-notes"}
+    assert os.listdir("tmp") == ["build-engine-run-my-notes"]

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import jsonschema
@@ -102,3 +103,12 @@ def test_the_json_schema_knows_both():
     valid = jsonschema.Draft202012Validator(json_schema()).is_valid
     assert valid({"extends": "base.yaml", "targets": [{"target": "rtx", "camera": {"plugin": True}}]})
     assert not valid({"name": "net"})
+
+
+def test_the_example_in_the_manual():
+    manual = (Path(__file__).parents[2] / "docs/ci.md").read_text()
+    files = dict(re.findall(r"```yaml\n# (\w+)\.yaml\n(.*?)```", manual, re.DOTALL))
+    Path("lanes.onnx").touch()
+    loaded = load(files.pop("lanes"), **files)
+    camera = loaded.as_for(loaded.recipe.targets[2]).recipe.camera
+    assert (camera.format, camera.width, camera.plugin) == ("nv12", 1280, True)

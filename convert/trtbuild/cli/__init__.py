@@ -1,5 +1,6 @@
 """The `build-engine` command. Command `NAME` is the function `command` of the module `NAME` beside this one."""
 
+import gc
 import importlib
 import os
 import sys
@@ -42,8 +43,11 @@ _HELP = (
 def _make_app(names: tuple[str, ...]) -> typer.Typer:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(help=_HELP, context_settings={"help_option_names": ["-h", "--help"]})(lambda: None)
+    gc.disable()  # imports make no garbage, and searching them for it is much of an unchanged rebuild's time
     for name in names:
         app.command(name)(importlib.import_module(f"{__name__}.{name}").command)
+    gc.freeze()
+    gc.enable()
     return app
 
 

@@ -4,9 +4,9 @@ from typing import Annotated
 import typer
 
 from ..board.errors import UnavailableError, UsageError
-from ..pipeline.cache import default_folder
+from ..pipeline.cache import default_folder, is_url
 from ..pipeline.context import Options
-from ..pipeline.shared import is_url, open_shared
+from ..pipeline.shared import open_shared
 from ..pipeline.upkeep import Limits, tend_folder, tend_shared
 from .options import CacheOption, OfflineOption
 from .output import JsonOption, print_json, print_table, say

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import platform
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +18,6 @@ from ..board.places import cache_folder
 from ..hosts.site import Cargo
 from .digests import WORTH_REMEMBERING, Hashed, digest_of, hash_file, stamp
 from .journal import Journal, Pending, Step
-from .shared import Damaged, is_url, open_shared
 
 Json = dict[str, Any]
 Make = Callable[[Path], Json]
@@ -25,6 +25,10 @@ Make = Callable[[Path], Json]
 _RECORD = "entry.json"
 _FROM_SHARED = "from the shared cache"
 _PLATFORM = [platform.system(), platform.machine()]
+
+
+def is_url(text: str) -> bool:
+    return re.match(r"[A-Za-z][\w+.-]*(://|::)", text) is not None
 
 
 def default_folder() -> Path:
@@ -89,8 +93,12 @@ class Cache:
 
     def take_shared(self, stage: str, key: str, folder: Path) -> Json | None:
         """Fills `folder` from the shared cache and returns the result, if it has that entry whole."""
+        if self.url is None:
+            return None
+        from .shared import Damaged, open_shared
+
         try:
-            return open_shared(self.url).pull(stage, key, folder) if self.url else None
+            return open_shared(self.url).pull(stage, key, folder)
         except Damaged as damage:
             self.journal.warn(f"the shared cache's copy of '{stage}' is damaged, and is not used: {damage}")
             return None
@@ -98,6 +106,8 @@ class Cache:
     def share(self, stage: str, key: str, files: Mapping[str, Hashed], result: Json, again: bool = False) -> None:
         if self.url is None or self.dry_run:
             return
+        from .shared import open_shared
+
         shared = open_shared(self.url)
         if again or not shared.has(stage, key):
             parcel = {n: Cargo(f.path, f.sha256, f.size, os.access(f.path, os.X_OK)) for n, f in files.items()}

@@ -47,6 +47,8 @@ def check(context: Context, plan: Plan, final: Model) -> list[Result]:
             "board/compare.py",
             "board/detections.py",
             "pipeline/cpu_checks.py",
+            "pipeline/graphs.py",
+            "plugin_ops",
         ),
         **versions("numpy", "onnxruntime", "pillow"),
     }

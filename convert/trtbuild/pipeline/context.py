@@ -7,10 +7,9 @@ from pathlib import Path
 from ..hosts.file import is_offline
 from ..recipe.load import LoadedRecipe
 from ..recipe.schema import Recipe
-from .cache import Cache, default_folder
+from .cache import Cache, default_folder, is_url
 from .fetch import Fetcher
 from .journal import Journal
-from .shared import is_url
 
 
 @dataclass(frozen=True)

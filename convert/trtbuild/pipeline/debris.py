@@ -10,6 +10,7 @@ from pathlib import Path
 from ..board.atomic import remove_tree
 
 _RUN = "build-engine-run-"
+_LOCK = "build-engine.lock"
 
 
 @contextlib.contextmanager
@@ -32,12 +33,26 @@ def if_free(lock: Path) -> Iterator[bool]:
 
 
 def clear_abandoned(parent: Path) -> None:
-    for folder in parent.glob(f"{_RUN}*"):
+    for folder in parent.glob(_RUN + "?" * 8):
         with contextlib.suppress(OSError):
-            if not folder.is_symlink() and folder.stat().st_uid == os.getuid():
-                with if_free(folder / "lock") as abandoned:
-                    if abandoned:
-                        remove_tree(str(folder))
+            if folder.is_symlink() or folder.stat().st_uid != os.getuid():
+                continue
+            if not (folder / _LOCK).exists():
+                folder.rmdir()  # one that holds anything is not ours
+                continue
+            with if_free(folder / _LOCK) as abandoned:
+                if abandoned:
+                    _remove_run(folder)
+
+
+def _remove_run(folder: Path) -> None:
+    """The lock goes last, so that the next run finishes the work if this one is killed at it."""
+    with contextlib.suppress(OSError):
+        for path in folder.iterdir():
+            if path.name != _LOCK:
+                remove_tree(str(path))
+                path.unlink(missing_ok=True)
+    remove_tree(str(folder))
 
 
 @contextlib.contextmanager
@@ -46,12 +61,12 @@ def run_folder(parent: Path) -> Iterator[Path]:
     clear_abandoned(parent)
     for _ in range(100):  # another run may clear a folder away in the moment before it is locked
         folder = Path(tempfile.mkdtemp(prefix=_RUN, dir=parent))
-        with if_free(folder / "lock") as held:
-            if held and (folder / "lock").exists():
+        with if_free(folder / _LOCK) as held:
+            if held and (folder / _LOCK).exists():
                 try:
                     yield folder
                 finally:
-                    remove_tree(str(folder))
+                    _remove_run(folder)
                 return
         remove_tree(str(folder))
     raise OSError(f"cannot lock a folder in {parent}: its disk is full, or its file system has no locks")

@@ -37,10 +37,6 @@ class Damaged(Exception):
     """It is missing or has been set aside, so the next writer replaces it."""
 
 
-def is_url(text: str) -> bool:
-    return re.match(r"[A-Za-z][\w+.-]*(://|::)", text) is not None
-
-
 @functools.cache
 def open_shared(url: str) -> "SharedCache":
     if re.search(r"://[^/]*:[^/]*@", url):

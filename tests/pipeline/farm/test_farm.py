@@ -127,3 +127,7 @@ def test_a_farm_that_dies_is_an_error_and_not_a_wait(new_farm, dying, words):
         log = build.communicate(timeout=120)[1]
     assert build.returncode == 3 and f"the farm at {farm.address} {words}" in log and "Traceback" not in log, log
     assert not Path("artifacts").exists()
+
+
+def test_a_wrong_address(cli):
+    assert "unknown address scheme" in cli(*recipes(1), "--scheduler", "nonsense://127.0.0.1:1", code=3).stderr

@@ -43,10 +43,11 @@ def connect(context: Context) -> Iterator["Farm"]:
     for name in list(logging.root.manager.loggerDict):  # they log tracebacks for what becomes an error here
         if name.startswith(("distributed", "asyncio", "tornado")):
             logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    # One that failed to connect would try to close itself as Python ends, and wait for a thread that has gone.
+    client_type = type("Client", (distributed.Client,), {"__del__": lambda _: None})
     with contextlib.ExitStack() as stack:
         with _reaching(address):
-            dask: Any = distributed
-            client = stack.enter_context(dask.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False))
+            client = stack.enter_context(client_type(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False))
         url = context.options.cache_url
         if url is None:
             folder = stack.enter_context(run_folder(context.options.cache_folder / "transit"))

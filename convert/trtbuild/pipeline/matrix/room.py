@@ -16,7 +16,7 @@ WAITING = GIB // 2  # what a job holds while a worker of the farm builds for it
 
 _LEAST = {"onnx": GIB, "darknet": GIB}
 _FRAMEWORK = 3 * GIB
-_COPIES = 10  # of the weights, while the FP32 and the reduced model are both loaded for comparison
+_COPIES = 6  # of the weights, while the FP32 and the reduced model are both loaded for comparison
 _UNKNOWN_SIZE = GIB // 4
 _CGROUP = Path("/sys/fs/cgroup")
 _MEMORY_FILES = (("memory.max", "memory.stat", "anon"), ("memory/memory.limit_in_bytes", "memory/memory.stat", "rss"))
