@@ -6,6 +6,7 @@ on every path before YOLOv3-608 is timed.
 
 import itertools
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -14,7 +15,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from workbench import build_all, shipped, this_gpu, write_recipe
+from workbench import BUILD_ENGINE, build_all, shipped, this_gpu, write_recipe
 
 import trtbuild
 from trtbuild.board import cuda
@@ -68,10 +69,11 @@ def to_nv12(frame: np.ndarray) -> np.ndarray:
     return np.vstack([planar[:HEIGHT], planar[HEIGHT:].reshape(2, -1).T.reshape(-1, WIDTH)])
 
 
-def paths(folder: Path, model: str, frame: np.ndarray) -> dict[str, Callable[[], object]]:
+def paths(folder: Path, model: str, planar: np.ndarray) -> dict[str, Callable[[], object]]:
     os.environ["POLYGRAPHY_USE_TENSORRT_RTX"] = "1"
     from polygraphy.backend.trt import TrtRunner, engine_from_path
 
+    frame = cv2.cvtColor(planar, cv2.COLOR_YUV2BGR_NV12)  # so that every path sees the same colours
     bundles = {kind: folder / f"{model}-{kind}/here" for kind in ("bare", "bgr", "nv12", "eight")}
     bare, bgr, nv12, eight = (trtbuild.load(path, allow_untrained=True) for path in bundles.values())
     cfg = shipped(model)["cfg"]
@@ -97,8 +99,8 @@ def paths(folder: Path, model: str, frame: np.ndarray) -> dict[str, Callable[[],
         "bare network": lambda: pinned.infer(copy=False),
         "BGR, bound ring": ring(bgr, frame),
         "BGR, any array": lambda: bgr.infer(next(frames)),
-        "NV12, bound ring": ring(nv12, to_nv12(frame)),
-        "NV12, batch 8": ring(eight, np.stack([to_nv12(frame)] * 8)),
+        "NV12, bound ring": ring(nv12, planar),
+        "NV12, batch 8": ring(eight, np.stack([planar] * 8)),
     }
 
 
@@ -135,10 +137,16 @@ def main(folder: Path, picture: str) -> None:
         folder,
         [write_recipe(folder, f"{m}-{k}", source=shipped(m), **common, **kinds[k]) for m in models for k in kinds],
     )
-    frame = cv2.resize(cv2.imread(picture), (WIDTH, HEIGHT))
+    # Compiles each engine's kernels side by side, into the cache that `load` then finds.
+    bench = [*BUILD_ENGINE, "bench", "--count", "1"]
+    for process in [subprocess.Popen([*bench, path], stdout=subprocess.DEVNULL) for path in folder.glob("*/here")]:
+        process.wait()
+    frame = to_nv12(cv2.resize(cv2.imread(picture), (WIDTH, HEIGHT)))
     require_equal_detections(paths(folder, "yolo-fastest", frame))
 
     calls = paths(folder, "yolov3", frame)
+    # With thousands of candidates the scripts' NMS would be all that is measured.
+    assert not calls["BGR, bound ring"]()["limits_hit"].any(), "the network finds far more than a real scene holds"
     by_threads = {count: (cv2.setNumThreads(count), median_ms(calls["tuned script"]))[1] for count in (1, 2, 4, 8)}
     cv2.setNumThreads(min(by_threads, key=by_threads.get))
     rounds = [{name: median_ms(call) for name, call in calls.items()} for _ in range(ROUNDS)]

@@ -39,9 +39,7 @@ def main(folder: Path) -> None:
         seconds, peak = measure(
             [*BUILD_ENGINE, "onnx", str(recipe), "-o", str(work / "out.onnx"), "--cache", str(work / "cache")]
         )
-        print(
-            f"{size:5.0f} MB: {seconds:5.1f} s, {1000 * seconds / size:.1f} s per GB; {peak:5.0f} MB, {peak / size:.2f}x"
-        )
+        print(f"{size:5.0f} MB: {seconds:5.1f} s ({1000 * seconds / size:.1f} per GB), peak {peak / size:.2f} times")
         shutil.rmtree(work)
 
 

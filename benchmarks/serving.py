@@ -40,12 +40,13 @@ def main(folder: Path) -> None:
         "checks": False,
         "targets": [this_gpu(folder)],
     }
-    build_all(folder, [write_recipe(folder, "plain", **settings)])
-    starts = [
-        subprocess.check_output([sys.executable, "-c", START, folder / "plain/here", folder / "kernels"]) for _ in "ab"
-    ]
-    for label, first, second in zip(("the program's start", "the end of load"), *map(json.loads, starts), strict=True):
-        print(f"first result from {label}: {first:.2f} s, then {second:.2f} s: {first / second:.1f} times sooner")
+    fixed = {**settings, "profiles": {"one": {"batch": 1}}}
+    build_all(folder, [write_recipe(folder, "plain", **settings), write_recipe(folder, "fixed", **fixed)])
+    for name in ("plain", "fixed"):
+        command = [sys.executable, "-c", START, folder / name / "here", folder / "kernels"]
+        starts = [json.loads(subprocess.check_output(command).splitlines()[-1]) for _ in range(2)]
+        for label, first, second in zip(("the program's start", "the end of load"), *starts, strict=True):
+            print(f"{name}, first result from {label}: {first:.2f} s, then {second:.2f} s, {first / second:.1f} times")
 
     build_all(folder, [write_recipe(folder, "tuned", **settings)], "--tune")
     plain, tuned = (trtbuild.load(folder / name / "here") for name in ("plain", "tuned"))

@@ -14,7 +14,3 @@ labels: coco-labels.txt # the 80 categories of the COCO data set (cocodataset.or
 detect: {score: 0.25, iou: 0.45, max_detections: 100, plugin: true}
 plugins:
   - {source: builtin, build_type: Release, cxx_flags: [-O3, -DNDEBUG], cuda_flags: [-O3]}
-precision: fp16
-profiles:
-  single: {batch: 1}
-  rig: {batch: [1, 4, 8]}

@@ -12,8 +12,8 @@ def build():
     class FasterRcnn(nn.Module):
         def __init__(self):
             super().__init__()
-            widths = (3, 8, 16, CHANNELS, CHANNELS)
-            steps = [(nn.Conv2d(a, b, 3, 2, 1), nn.ReLU()) for a, b in zip(widths, widths[1:], strict=False)]
+            widths = ((3, 8), (8, 16), (16, CHANNELS), (CHANNELS, CHANNELS))
+            steps = [(nn.Conv2d(a, b, 3, 2, 1), nn.ReLU()) for a, b in widths]
             self.backbone = nn.Sequential(*(layer for step in steps for layer in step))
             self.objectness = nn.Conv2d(CHANNELS, len(ANCHORS), 1)
             self.offsets = nn.Conv2d(CHANNELS, 4 * len(ANCHORS), 1)

@@ -8,13 +8,16 @@ from support.graphs import run_graph
 from trtbuild.board.detections import detections, iou, limits_hit
 from trtbuild.graph.ops import Ops, new_graph
 from trtbuild.passes.nms import add_nms
+from trtbuild.passes.nms_rounds import avoid_matmul_in_nms
 from trtbuild.recipe.schema import Detect
 
 
-def in_graph(boxes, scores, detect):
+def in_graph(boxes, scores, detect, matmul=True):
     graph = new_graph("nms")
     graph.inputs = [gs.Variable(name, np.dtype("f4"), ["N", *x.shape[1:]]) for name, x in (("b", boxes), ("s", scores))]
     add_nms(Ops(graph), *graph.inputs, ("N", *scores.shape[1:]), detect)
+    if not matmul:
+        assert avoid_matmul_in_nms(graph) and "MatMul" not in {node.op for node in graph.nodes}
     return run_graph(graph, b=boxes, s=scores)
 
 
@@ -60,7 +63,7 @@ def test_it_equals_greedy_nms_or_says_that_it_may_not(
 ):
     detect = Detect(score=score, iou=overlap, max_detections=limit, candidates=limit + spare, rounds=rounds)
     boxes, scores = scene(seed, count, classes, spread)
-    outputs = in_graph(boxes, scores, detect)
+    outputs = in_graph(boxes, scores, detect, matmul=seed % 2)
     for row in range(2):
         expected, passing = greedy(boxes[row], scores[row], detect)
         assert ("candidates" in limits_hit(outputs, row)) == (passing > detect.candidate_limit)

@@ -6,6 +6,9 @@ import pytest
 
 import trtbuild
 from support.graphs import manifest_of, normal, small_cnn, write_recipe
+from trtbuild.board import manifest
+from trtbuild.board.job import machine, run
+from trtbuild.cli import main
 from trtbuild.pipeline import tune
 from trtbuild.recipe.targets import BuilderOptions
 
@@ -74,6 +77,31 @@ def test_with_no_gpu_tuning_is_undecided_and_a_budget_is_skipped(cli):
     assert "--tune has to time engines" in cli("recipe.yaml", "--tune", code=3, env=hidden).stderr
     cli("recipe.yaml", env=hidden)
     assert {check["id"]: check["status"] for check in manifest_of()["checks"]}["latency:one"] == "skipped"
+
+
+def test_the_winner_is_published_with_its_precision_profiles_and_table(monkeypatch):
+    """Every engine is real. Only the step that times it is a stand-in, in which FP16 and fixed shapes are faster."""
+
+    def timed(_job, request, *_):
+        content = manifest.read(request["bundle"])
+        ms = (1 + (content["engine"]["precision"] == "fp32")) / len(content["engine"]["profiles"])
+        assert request["cannot_run"] is None
+        return {"points": dict.fromkeys(request["points"], ms), "latency": [{"profile": "rig", "ms": {"p99": ms}}]}
+
+    found = machine._for_rtx
+    monkeypatch.setattr(machine, "_for_rtx", lambda *arguments: {**found(*arguments), "cannot_run": None})
+    monkeypatch.setattr(run, "run_job", timed)
+    small_cnn()
+    more = (
+        "checks: false\nprofiles: {rig: {batch: [1, 4, 8], budget_ms: 0.5}}\ntune: {precisions: fp16, batches: [1, 8]}"
+    )
+    with pytest.raises(SystemExit, match="0"):
+        main([str(write_recipe(more)), "--tune"])
+    content = manifest_of()
+    assert (content["tuning"]["chosen"], content["engine"]["precision"]) == ("fp16, fixed shapes", "fp16")
+    assert [each["name"] for each in content["engine"]["profiles"]] == ["rig", "rig@1", "rig@8"]
+    assert (content["checks"][-1]["id"], content["checks"][-1]["status"]) == ("latency:rig", "pass")
+    assert trtbuild.verify("artifacts/net/rtx", "rtx")
 
 
 @pytest.fixture

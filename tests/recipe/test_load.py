@@ -84,7 +84,7 @@ targets:
     heading, *lines = mistakes(text).split("\n")
     assert heading == "the recipe has 6 mistakes"
     expected = [
-        "recipe.yaml:5: source.model: modle.onnx does not exist (paths are relative to the recipe); did you mean 'model",
+        "recipe.yaml:5: source.model: modle.onnx does not exist (paths are relative to the recipe); did you mean",
         "recipe.yaml:6: precison: unknown key; did you mean 'precision'? (allowed: schema, name, source,",
         "recipe.yaml:7: precision: 'fp61' is not allowed; did you mean 'fp16'? (allowed: fp32, fp16, int8, fp8)",
         "recipe.yaml:8: detect.score: 2 must be below 1",

@@ -36,7 +36,8 @@ class Runtime:
 def nvinfer(folder, version):
     major, minor, patch, _ = map(int, version.split("."))
     source = f"int tensorrt_version_{version.replace('.', '_')};"
-    source += f"int getInferLibVersion(void) {{ return {major * (10000 if major > 9 else 1000) + minor * 100 + patch}; }}"
+    number = major * (10000 if major > 9 else 1000) + minor * 100 + patch
+    source += f"int getInferLibVersion(void) {{ return {number}; }}"
     return compile_library(Path(folder, f"libnvinfer.so.{major}").absolute(), source)
 
 

@@ -1,6 +1,7 @@
 """Runs a graph on the CPU with ONNX Runtime."""
 
 import hashlib
+import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ from . import files, types
 from .constants import Array
 from .ops import Ops
 
+_MOST_THREADS = 8
 _QUIET = 4
 _KEPT_BYTES = 32 << 20
 _QUANTIZING = ("QuantizeLinear", "DequantizeLinear")
@@ -38,6 +40,9 @@ class Session:
         reduced = _round_explicitly(graph) or any(node.op in _QUANTIZING for node in graph.nodes)
         options = onnxruntime.SessionOptions()
         options.log_severity_level = _QUIET
+        # It would start a spinning thread for each core of the host, also in a container and beside other builds.
+        options.intra_op_num_threads = min(_MOST_THREADS, os.cpu_count() or 1)
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.enable_cpu_mem_arena = False
         options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED  # file order, which frees tensors early
         # Repacked weights would be a second copy of the model in memory; as they are, they stay mapped from the file.

@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike
 from .. import frames, pictures, plugin_ops
 from ..graph.constants import Array
 from ..graph.ops import Ops
+from .nms import above
 
 FRAME = "frame"
 
@@ -92,8 +93,8 @@ def boxes_to_frame(graph: gs.Graph, fit: pictures.Placement) -> None:
     inner = boxes.inputs[0].outputs[0] = gs.Variable(ops.name("network_boxes"))
     scale, offset, size = (np.tile(pair, 2).reshape(1, 1, 4) for pair in (fit.scale, fit.offset, fit.size))
     moved = ops("Min", ops("Relu", ops("Div", ops("Sub", inner, offset), scale)), size)
-    used = ops.reshape(ops("Greater", outputs["scores"], 0.0), boxes.shape[1], 1)
-    ops("Where", used, moved, 0.0).inputs[0].outputs = [boxes]
+    used = ops.reshape(above(ops, outputs["scores"], 0.0), boxes.shape[1], 1)
+    ops("Mul", moved, used).inputs[0].outputs = [boxes]
 
 
 def _per_channel(ops: Ops, values: Array, dtype: DTypeLike) -> gs.Constant:

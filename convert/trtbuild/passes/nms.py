@@ -3,6 +3,9 @@
 The best (box, class) pairs above the score are the candidates. Each round keeps those that no candidate kept in the
 round before suppresses. The only fixed point of that is greedy NMS's answer, and a chain of n boxes, each
 suppressing the next, reaches it within n rounds.
+
+Truth values are the floats 0 and 1 throughout. Every TensorRT computes with those, and the older ones
+have few operators for Booleans.
 """
 
 import math
@@ -13,6 +16,8 @@ import onnx_graphsurgeon as gs
 from ..board.detections import CANDIDATES_HIT, ROUNDS_HIT
 from ..graph.ops import Ops
 from ..recipe.schema import Detect
+
+ROUND = "build_engine_nms_round"  # in the name of each round's MatMul
 
 _LONGEST_SORT = 5200
 
@@ -37,17 +42,17 @@ def add_nms(
         limits = ops("Add", limits, ops("Mul", overflow, float(CANDIDATES_HIT)))
 
     ranks, order = top(ops, ops("Mul", ops.reshape(keep, size), np.arange(size, 0, -1)[None]), limit)
-    used = ops("Greater", ranks, 0.0)
-    found = ops.reduce("ReduceSum", ops.cast(used, np.float32), [1], keep=True)
-    boxes = ops("Where", ops.reshape(used, limit, 1), _rows(ops, boxes, order, limit, 4), 0.0)
-    scores = ops("Where", used, ops("GatherElements", scores, order, axis=1), 0.0)
-    labels = ops("Where", used, ops("GatherElements", labels, order, axis=1), ops.constant(-1, np.int32))
+    used = above(ops, ranks, 0.0)
+    found = ops.reduce("ReduceSum", used, [1], keep=True)
+    boxes = ops("Mul", _rows(ops, boxes, order, limit, 4), ops.reshape(used, limit, 1))
+    scores = ops("Mul", ops("GatherElements", scores, order, axis=1), used)
+    labels = ops("Sub", ops("Mul", ops("Add", ops("GatherElements", labels, order, axis=1), 1.0), used), 1.0)
 
     ops.graph.outputs.clear()
     ops.output(ops.cast(found, np.int32), "num_detections", np.int32, [batch, 1])
     ops.output(boxes, "boxes", np.float32, [batch, limit, 4])
     ops.output(scores, "scores", np.float32, [batch, limit])
-    ops.output(labels, "classes", np.int32, [batch, limit])
+    ops.output(ops.cast(labels, np.int32), "classes", np.int32, [batch, limit])
     ops.output(ops.cast(limits, np.int32), "limits_hit", np.int32, [batch, 1])
 
 
@@ -66,7 +71,8 @@ def _candidates(
         overflow = above(ops, ops.slice(scores, 1, size, pairs), threshold)
         scores, flat = ops.slice(scores, 1, 0, size), ops.slice(flat, 1, 0, size)
     row, labels = _divide(ops, flat, classes)
-    return _rows(ops, boxes, ops("GatherElements", best, row, axis=1), size, 4), scores, labels, overflow
+    boxes = _rows(ops, boxes, ops("GatherElements", best, row, axis=1), size, 4)
+    return boxes, scores, ops.cast(labels, np.float32), overflow
 
 
 def _select(ops: Ops, x: gs.Variable, length: int, count: int) -> tuple[gs.Variable, gs.Variable]:
@@ -107,21 +113,24 @@ def suppression_matrix(ops: Ops, boxes: gs.Variable, labels: gs.Variable | None,
     overlap = ops("Mul", width, height)
     union = ops("Sub", pairwise("Add", ops("Mul", ops("Sub", right, left), ops("Sub", lower, upper))), overlap)
     rank = np.arange(size)
-    earlier = ops("Less", rank.reshape(1, size, 1), rank.reshape(1, 1, size))
-    rivals = earlier if labels is None else ops("And", pairwise("Equal", labels), earlier)
-    return ops.cast(ops("And", ops("Greater", overlap, ops("Mul", union, iou)), rivals), np.float32)
+    rivals = ops("Min", ops("Relu", ops("Sub", rank.reshape(1, 1, size), rank.reshape(1, size, 1))), 1.0)  # i before j
+    if labels is not None:
+        rivals = ops("Relu", ops("Sub", rivals, ops("Abs", pairwise("Sub", labels))))
+    return ops("Mul", above(ops, overlap, ops("Mul", union, iou)), rivals)
 
 
 def settle(ops: Ops, valid: gs.Variable, suppresses: gs.Variable, rounds: int) -> tuple[gs.Variable, gs.Variable]:
     """(N, 1, size), 1 for each candidate that is kept; and (N, 1), 1 if the last round still changed that."""
     keep = before = valid
     for _ in range(rounds):
-        before, keep = keep, ops("Relu", ops("Sub", valid, ops("MatMul", keep, suppresses)))
+        suppressed = ops("MatMul", keep, suppresses)
+        suppressed.inputs[0].name = ops.name(ROUND)
+        before, keep = keep, ops("Relu", ops("Sub", valid, suppressed))
     return keep, ops.reduce("ReduceMax", ops("Abs", ops("Sub", keep, before)), [2])
 
 
-def above(ops: Ops, x: gs.Variable, threshold: float) -> gs.Variable:
-    return ops.cast(ops("Greater", x, threshold), np.float32)
+def above(ops: Ops, x: gs.Variable, threshold: gs.Variable | float) -> gs.Variable:
+    return ops("Ceil", ops("Min", ops("Relu", ops("Sub", x, threshold)), 1.0))
 
 
 def top(ops: Ops, x: gs.Variable, count: int) -> tuple[gs.Variable, gs.Variable]:

@@ -1,6 +1,7 @@
 """Runs the CPU checks that the recipe asks for. Imported only when they really run."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import onnx_graphsurgeon as gs
 from ..board.compare import TOLERANCES, Tolerance
 from ..board.detections import limits_hit
 from ..board.results import Result, require_no_failure, skipped
-from ..checks.batching import check_batch_invariance, check_input_dependence
+from ..checks.batching import check_batch_invariance, check_input_dependence, profile_points, shuffled
 from ..checks.divergence import first_divergence
 from ..checks.parity import check_parity
 from ..checks.samples import Feed, Samples
@@ -73,7 +74,7 @@ def _parity(context: Context, plan: Plan, final: Model, reference: Session, samp
         context.progress("looking for the first tensor that diverges")
         return first_divergence(lambda: reference_graph(context, plan), reduced_graph, feed, allowed.error)
 
-    fix = "name that node in `keep_fp32`, or if the error is harmless, raise `checks.tolerance`"
+    fix = "name that node, or those just before it, in `keep_fp32`; or if that is harmless, raise `checks.tolerance`"
     if precision == "fp32":
         fix = "check the weights, and give real `checks.samples` if the model needs inputs of a certain kind"
     return check_parity("parity", cases(), reduced.run, allowed, plan.detect, fix, locate)
@@ -90,7 +91,13 @@ def _source_parity(context: Context, plan: Plan, samples: Samples) -> list[Resul
     context.progress("comparing with the original model")
     session = Session(reference_graph(context, plan), also=list(names.values()))
     chosen = list(itertools.islice(samples.stream(plan.usual_shapes, _SEEDED), _MOST_FOR_SOURCE))
-    given = [samples.alone(sample) for sample in chosen]
+    labels, given = [sample.name for sample in chosen], [samples.alone(sample) for sample in chosen]
+    if export.source_key is not None and all((x["shape"] or [-1])[0] == -1 for x in export.model.inputs):
+        # Tracing freezes a branch on a size, and only the original can show that.
+        where, shapes = max(profile_points(plan.profiles), key=lambda point: sum(map(math.prod, point[1].values())))
+        rows = samples.distinct(shapes, 2)
+        labels.append(where)
+        given.append(samples.stack([rows[pick] for pick in shuffled(len(rows), samples.batch_size(shapes))]))
     if all(tensor["dtype"] == "uint8" for tensor in export.model.inputs):  # the original can take only whole numbers
         given = [{name: value.round() for name, value in feed.items()} for feed in given]
     seen = list(map(session.run, given))
@@ -104,7 +111,6 @@ def _source_parity(context: Context, plan: Plan, samples: Samples) -> list[Resul
         whole = list(map(Session(unedited).run, feeds))
         answers = [before | after for before, after in zip(whole, answers, strict=True)]
         expected = expected or whole
-    labels = [sample.name for sample in chosen]
     return [check_source_parity(labels, feeds, expected, answers, tolerance(context, "fp32"))]
 
 

@@ -7,9 +7,11 @@ import numpy as np
 from ..board.errors import Error
 from ..board.results import require_no_failure
 from ..board.targets import Target
+from ..board.trt import RTX
 from ..checks import support
 from ..graph import files
 from ..passes.lower import LOWERINGS, lower
+from ..passes.nms_rounds import avoid_matmul_in_nms
 from ..passes.opset import convert_opset
 from ..sources.exported import MODEL
 from .cache import Json
@@ -24,6 +26,7 @@ def fit_model(context: Context, plan: Plan, model: Model, target: Target, folder
     """Writes a model to `folder` only if it had to change."""
     graph, warnings = files.load(model.path), []
     changed = bool(lower(graph, [op for op in LOWERINGS if support.lacks(target, op)]))
+    changed |= target.flavor != RTX and avoid_matmul_in_nms(graph)
     if obstacles := support.find_obstacles(graph, target, plan.profiles, context.recipe.precision):
         details = [(obstacle.where, obstacle.problem) for obstacle in obstacles[:_MOST_SHOWN]]
         details += [("and", f"{len(obstacles) - _MOST_SHOWN} more")] * (len(obstacles) > _MOST_SHOWN)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from huggingface_hub import hf_hub_download
 
 from support.frameworks import HOME, RECIPES, built, exported, open_recipe, passed, run_onnx
@@ -38,6 +39,17 @@ def test_resnet50_knows_an_eagle(shared_data):
     assert passed(manifest) >= CHECKS
     best = look(RECIPES / "resnet50.yaml", manifest, shared_data / "images/eagle.jpg")["logits"].argmax()
     assert manifest["model"]["labels"][best].split(",")[0] in ("bald eagle", "kite")
+
+
+def test_resnet50_in_int8_needs_its_first_block_in_fp32(shared_data):
+    """A few channels there reach far beyond the others, and one scale for the tensor loses the rest."""
+    recipe = yaml.safe_load((RECIPES / "resnet50.yaml").read_text())
+    images = str(shared_data / "images")
+    recipe.update(precision="int8", calibration=images, keep_fp32=["*/embedder/*", "*/stages.0/layers.0/*"])
+    Path("recipe.yaml").write_text(yaml.safe_dump({**recipe, "checks": {"samples": images, "skip": ["source-parity"]}}))
+    manifest = built("recipe.yaml")
+    assert (manifest["engine"]["precision"], manifest["model"]["quantized_nodes"]) == ("int8", 49)
+    assert "parity" in passed(manifest)
 
 
 def test_timm_brings_weights_labels_and_normalisation(shared_data):

@@ -93,7 +93,7 @@ def _check(
             found += check_plugins(order, target, request, settings, obstacle, progress)
             require_no_failure(found)
         built["checks"] += found
-        _run_steps(order, built, out, obstacle, progress)
+        _run_steps(order, built, out, obstacle if order.checks else machine["cannot_run"], progress)
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(os.path.join(out, manifest.MANIFEST))

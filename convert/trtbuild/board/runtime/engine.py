@@ -7,7 +7,7 @@ import platform
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Dict, List, Mapping, Optional, Set, Tuple
+from typing import Any, Dict, List, Optional, Set, Tuple
 
 from .. import cuda, manifest
 from ..errors import Error
@@ -19,7 +19,7 @@ from ..targets import Target
 from ..trt import RTX, Library
 from ..verify import verify
 from .context import Arrays, Context
-from .execution import IndexedExecution, NamedExecution, Shape, counts_bindings
+from .execution import IndexedExecution, NamedExecution, counts_bindings
 from .kernel_cache import KernelCache
 from .signature import Signature
 from .stream import Stream
@@ -74,10 +74,7 @@ class Engine:
         load_bundled(self._library, self._folder, self.manifest["plugins"])
         self._lock, self._local = threading.RLock(), threading.local()
         self._copies = [self._deserialize(plan, digest)]
-        self._kernels: Optional[KernelCache] = None
-        self._compiled: List[Mapping[str, Shape]] = []
-        if facts["flavor"] == RTX:
-            self._kernels = KernelCache(self._library.api, self._copies[0].engine, cache or cache_folder(), digest, gpu)
+        self._cache, self._identity = cache or cache_folder(), (digest, gpu)
 
     @property
     def profiles(self) -> List[str]:
@@ -104,7 +101,10 @@ class Engine:
         if exclusive and all(index in copy.taken for copy in self._copies):
             self._copies.append(self._deserialize(*self._read_plan()))
         copy = next(copy for copy in self._copies if index not in copy.taken)
-        raw = copy.engine.create_execution_context(*([self._kernels.config] if self._kernels else []))
+        kernels = None
+        if self._library.flavor == RTX:
+            kernels = KernelCache(self._library.api, copy.engine, self._cache, (self._identity, index))
+        raw = copy.engine.create_execution_context(*([kernels.config] if kernels else []))
         stream = Stream()
         if raw is None or not raw.set_optimization_profile_async(index, stream.number):
             raise self._failure(f"TensorRT cannot make a context for the profile {profile}")
@@ -113,13 +113,8 @@ class Engine:
         if exclusive:
             copy.taken.add(index)
             weakref.finalize(execution, copy.taken.discard, index)
-        return Context(profile, self._signature, execution, stream, self._failure, self._keep_kernels)
-
-    def _keep_kernels(self, shapes: Mapping[str, Shape]) -> None:
-        if self._kernels and shapes not in self._compiled:
-            with self._lock:
-                self._compiled.append(shapes)
-                self._kernels.save()
+        after_first_run = kernels.keep if kernels else lambda _shapes: None
+        return Context(profile, self._signature, execution, stream, self._failure, after_first_run)
 
     def _read_plan(self) -> Tuple[bytes, str]:
         """No bytes and no digest for a file that cannot be read; the verifier says why."""

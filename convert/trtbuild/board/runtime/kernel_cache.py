@@ -1,31 +1,39 @@
-"""Keeps the kernels that TensorRT-RTX compiles at an engine's first run, so that the next start skips that."""
+"""Keeps the kernels that TensorRT-RTX compiles at a context's first runs, so that the next start skips that."""
 
 import contextlib
 import hashlib
 import os
-from typing import Any
+from typing import Any, List, Mapping
 
 from ..atomic import write_atomically
-from ..cuda import Gpu
+from .execution import Shape
 
 
 class KernelCache:
-    """Only a speed-up: a file that is damaged is ignored, and one that cannot be written is done without."""
+    """Only a speed-up: a damaged file is ignored, and one that cannot be written is done without.
 
-    def __init__(self, api: Any, engine: Any, folder: str, digest: str, gpu: Gpu) -> None:
-        self._path = os.path.join(folder, "kernels", hashlib.sha256(repr((digest, gpu)).encode()).hexdigest())
+    Each context has its own. When two of one profile share a cache, the second stays on generic, slower kernels.
+    """
+
+    def __init__(self, api: Any, engine: Any, folder: str, key: object) -> None:
+        self._path = os.path.join(folder, "kernels", hashlib.sha256(repr(key).encode()).hexdigest())
         self.config = engine.create_runtime_config()
         # By default it starts on generic kernels and swaps in better ones later, which a recorded graph never sees.
         self.config.dynamic_shapes_kernel_specialization_strategy = api.DynamicShapesKernelSpecializationStrategy.EAGER
         self._cache = self.config.create_runtime_cache()
         self._size = 0
+        self._seen: List[Mapping[str, Shape]] = []
         with contextlib.suppress(OSError), open(self._path, "rb") as file:
             seal, data = file.read(32), file.read()
             if hashlib.sha256(data).digest() == seal and self._cache.deserialize(data):
                 self._size = len(data)
         self.config.set_runtime_cache(self._cache)
 
-    def save(self) -> None:
+    def keep(self, shapes: Mapping[str, Shape]) -> None:
+        """Call it after these shapes have run."""
+        if shapes in self._seen:
+            return
+        self._seen.append(shapes)
         data = bytes(self._cache.serialize() or b"")
         if len(data) != self._size:
             self._size = len(data)

@@ -9,7 +9,9 @@ from ...passes.yolo_decode import Head
 from .cfg import Section
 from .network import Feature, Network
 
-_UNTRAINED_BIAS = (-3.0, -2.0)  # so that an untrained detector finds tens of objects, not thousands
+# So that an untrained detector finds tens of objects, as a trained one does, and not tens of thousands.
+_UNTRAINED_BIAS = (-3.0, -2.0)
+_UNTRAINED_GAIN = 0.15
 
 
 def yolo(net: Network, section: Section) -> Feature:
@@ -63,9 +65,8 @@ def _finish(net: Network, section: Section, head: Head) -> Feature:
             f"set filters={needed} in the layer before it, or correct classes",
             "classes",
         )
-    for block in net.weights.blocks[-5:]:
-        if block.layer == len(net.layers) - 1 and block.role == "biases":
-            block.seeded = _UNTRAINED_BIAS
+    net.reseed_previous("biases", lambda _: _UNTRAINED_BIAS)
+    net.reseed_previous("weights", lambda span: (span[0] * _UNTRAINED_GAIN, span[1] * _UNTRAINED_GAIN))
     net.ops.output(x.tensor, head.name, np.float32, [BATCH, x.channels, x.height, x.width])
     net.heads.append(head)
     return replace(x, is_head=True)

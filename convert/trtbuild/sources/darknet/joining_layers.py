@@ -33,9 +33,7 @@ def route(net: Network, section: Section) -> Feature:
 
 def shortcut(net: Network, section: Section) -> Feature:
     x = net.previous(section)
-    for block in net.weights.blocks[-5:]:
-        if block.layer == len(net.layers) - 1 and block.role == "weights":
-            block.seeded = (block.seeded[0] * _RESIDUAL_GAIN, block.seeded[1] * _RESIDUAL_GAIN)
+    net.reseed_previous("weights", lambda span: (span[0] * _RESIDUAL_GAIN, span[1] * _RESIDUAL_GAIN))
     terms = [x.tensor, *(_fit(net, section, other, x) for other in net.referenced(section, "from"))]
     terms = _weigh(net, section, terms, x.channels)
     for index, key in enumerate(("alpha", "beta")):

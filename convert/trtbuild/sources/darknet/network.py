@@ -1,5 +1,6 @@
 """What the layers share while a cfg is being converted."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import onnx_graphsurgeon as gs
@@ -44,6 +45,12 @@ class Network:
 
     def claim(self, section: Section, role: str, count: int, seeded: tuple[float, float]) -> Block:
         return self.weights.claim(section, len(self.layers), role, count, seeded)
+
+    def reseed_previous(self, role: str, change: Callable[[tuple[float, float]], tuple[float, float]]) -> None:
+        """Changes the range of the untrained values of the layer before this one."""
+        for block in self.weights.blocks:
+            if (block.layer, block.role) == (len(self.layers) - 1, role):
+                block.seeded = change(block.seeded)
 
     def previous(self, section: Section) -> Feature:
         return self._readable(section, len(self.layers) - 1, None) if self.layers else self.image
