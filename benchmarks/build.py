@@ -1,5 +1,6 @@
 """YOLOv3 from ONNX to a published bundle against `polygraphy convert`, and a rebuild against a cold build."""
 
+import compileall
 import os
 import shutil
 import sys
@@ -13,6 +14,7 @@ PAIRS = 5
 
 
 def main(folder: Path) -> None:
+    compileall.compile_dir(RECIPES.parent / "convert", quiet=1)  # as pip does, and has done for Polygraphy
     places = ["--offline", "--out", str(folder / "out"), "--cache", str(folder / "cache")]
 
     def cold(recipe: Path) -> tuple[float, float]:

@@ -59,7 +59,7 @@ def measure(command: list[str], **options: object) -> tuple[float, float]:
             peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
         except psutil.NoSuchProcess:
             continue
-        time.sleep(0.01)
+        time.sleep(0.02)
     if process.returncode:
         sys.exit(f"failed: {' '.join(command)}")
     return time.perf_counter() - start, peak / 1e6

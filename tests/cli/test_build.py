@@ -152,6 +152,11 @@ def test_wrong_usage(cli, argument, words):
     assert words in cli(argument, code=2).stderr
 
 
+def test_an_interpreter_that_is_not_there_is_named(cli):
+    small_cnn()
+    assert "names /no/python" in cli(write_recipe(), code=3, env={"BUILD_ENGINE_PYTHON": "/no/python"}).stderr
+
+
 def test_help_lists_every_command(cli):
     from trtbuild.cli import COMMANDS
 

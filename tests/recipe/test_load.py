@@ -101,6 +101,8 @@ targets:
         ("name: net\n", "", ":1: `name` is required"),
         ("name: net", "name: ../up", ":2: name: '../up' must be"),
         ("kind: onnx", "kind: onyx", ":3: source.kind: 'onyx' is not allowed; did you mean 'onnx'?"),
+        ("schema: 1", "schema:\xa01", "line 1 has a no-break space"),
+        ("schema: 1", "```yaml\nschema: 1", "remove the ``` lines"),
         ("kind: onnx, ", "", ":3: source: `kind` is required"),
         ("model.onnx", "'https://example.invalid/m.onnx'", "a download must be pinned"),
         ("model.onnx", "{url: 'https://me:secret@example.invalid/m', sha256: abc}", "holds credentials"),

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Callable, Dict, Iterator, Mapping, Optional, Set
 
 from . import manifest
@@ -54,7 +55,12 @@ def replacing(folder: str, files: Mapping[str, str], written: Mapping[str, bytes
     staged, retired = _beside(folder, "partial"), _beside(folder, "previous")
     try:
         _stage(staged, files, written)
-        yield staged
+        paths = [os.path.join(staged, name) for name in [*files, *written]]
+        with ThreadPoolExecutor(1) as pool:  # the disk works while the body hashes
+            flushed = pool.map(flush, paths)
+            yield staged
+            list(flushed)
+        flush(staged)
         if not os.path.exists(folder):
             os.rename(staged, folder)
         elif not exchange(staged, folder):
@@ -77,14 +83,11 @@ def _stage(folder: str, files: Mapping[str, str], written: Mapping[str, bytes]) 
             path = os.path.join(folder, name)
             os.makedirs(os.path.dirname(path), exist_ok=True)
             shutil.copyfile(source, path)  # not a link: damage to one copy must not reach the other
-            flush(path)
         for name, data in written.items():
             with open(os.path.join(folder, name), "wb") as file:
                 file.write(data)
-            flush(os.path.join(folder, name))
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.path.dirname(folder)) from error
-    flush(folder)
 
 
 def _is_current(folder: str, content: Dict[str, Any], check: Step) -> bool:

@@ -16,7 +16,6 @@ from ..board.targets import Target
 from ..board.trt import RTX
 from ..board.versions import parts
 from ..graph import constants, files, types
-from ..passes.camera import FRAME
 from ..recipe.profiles import Profiles
 from .batching import profile_points
 
@@ -122,7 +121,7 @@ def _types(graph: gs.Graph, target: Target) -> Iterator[Obstacle]:
             first, instead = _INPUT_TYPES.get(name, ((), ""))
             if release(target) < first:
                 fix = f'retype it: `{section}: {{"{tensor.name}": {{dtype: {instead}}}}}`'
-                if tensor.name == FRAME and name == "uint8":
+                if tensor.name == "frame" and name == "uint8":
                     fix = "for a `camera`, set `plugin: true` in it and list our library in `plugins`; else " + fix
                 yield Obstacle(f"{section[:-1]} '{tensor.name}'", f"{name} is not supported", fix)
 

@@ -60,6 +60,8 @@ def build_engine(
         if runs
         else [bool(order.checks), machine["cannot_run"]],
         "steps": order.steps,
-        "build-engine": code_digest("board") if runs or order.steps else code_digest("board/builders", "board/job"),
+        "build-engine": code_digest("board")
+        if runs or order.steps
+        else code_digest("board/builders", "board/job", "board/onnx_skeleton.py"),
     }
     return context.cache.stage("engine", inputs, make, label or f"engine {target.name}")

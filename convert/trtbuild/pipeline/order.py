@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
+from ..board import latency
 from ..board.builders import features
 from ..board.gpu_checks import REFERENCES
 from ..board.job.order import Order
@@ -46,6 +47,9 @@ def make_order(
         {REFERENCES: references} if references else {}
     )
     is_checked = set(checks.skip) != set(get_args(CheckName))
+    budgets = budgets_of(context)
+    if not steps and (budgets or (is_checked and not destination.machine.get("cannot_run"))):
+        steps = [(latency.STEP, {"budgets": budgets})]
     order = Order(
         target=destination.declared.to_json(),
         builder=destination.entry.builder,
@@ -62,6 +66,10 @@ def make_order(
     )
     parcel = {name: Cargo(file.path, file.sha256, file.size) for name, file in files.items()} if travels else {}
     return Shipment(order, model, parcel | plugin_parcel, plugin_parcel)
+
+
+def budgets_of(context: Context) -> dict[str, float]:
+    return {name: profile.budget_ms for name, profile in context.recipe.profiles.items() if profile.budget_ms}
 
 
 def _facts(context: Context, model: Model, destination: Destination, profiles: list[Json]) -> tuple[Model, Json]:

@@ -96,6 +96,10 @@ def _syntax_problem(document: Document, text: str, error: yaml.MarkedYAMLError) 
     fix = "check the indentation, and quote values that hold ': ' or '#'"
     if "\t" in source:
         fix = "use spaces, not tabs"
+    elif "\xa0" in text:
+        fix = f"line {text.count(chr(10), 0, text.index(chr(0xA0))) + 1} has a no-break space; type a plain one"
+    elif source.startswith("```"):
+        fix = "remove the ``` lines around the recipe"
     elif error.context_mark and error.context_mark.line + 1 != line:
         fix = f"it arose {error.context} from line {error.context_mark.line + 1}; {fix}"
     return Problem(document.file, line, f"not valid YAML: {error.problem}; {fix}")

@@ -131,3 +131,16 @@ def test_a_classifier_ends_in_a_row_per_sample():
     assert_close(
         forward("[connected] output=5 activation=linear [softmax] temperature=2 [cost]", X, bias, kernel), expected
     )
+
+
+def test_a_batchnorm_layer_a_flipped_kernel_and_scaled_shortcut_terms():
+    bias, scale, mean, variance = np.abs(normal(4, 4))[:, :, None, None]
+    assert_close(
+        forward("[batchnorm]", X, bias, scale, mean, variance), (X - mean) / np.sqrt(variance + 1e-6) * scale + bias
+    )
+    kernel = normal(4, 2)
+    layers = "[conv] filters=2 flipped=1 activation=linear"
+    assert_close(forward(layers, X, [0, 0], kernel), np.einsum("nchw,cf->nfhw", X, kernel))
+    assert_close(
+        forward("[dropout] [activation] activation=relu [shortcut] from=0 alpha=2 beta=3", X), 2 * X.clip(0) + 3 * X
+    )

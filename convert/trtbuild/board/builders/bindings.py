@@ -6,6 +6,7 @@ from typing import Any, List, Tuple
 
 from ..child import Json, Progress
 from ..errors import Error
+from ..onnx_skeleton import skeleton_of
 from ..plugins.loading import Creator, tensorrt_with_plugins
 from ..trt import RTX, STANDARD, Library
 from .configure import configure
@@ -36,7 +37,7 @@ def _build(library: Library, request: Request, engine: str, progress: Progress) 
     parser = trt.OnnxParser(network, library.logger)
     if "version_compatible" in request.options or "hardware_compatibility" in request.options:
         parser.set_flag(trt.OnnxParserFlag.NATIVE_INSTANCENORM)  # the plugin that it replaces is neither
-    if not parser.parse_from_file(request.onnx):
+    if not _parse(parser, request):
         causes = [_parser_error(parser.get_error(index)) for index in range(parser.num_errors)]
         raise _failure("TensorRT cannot read the model", causes or library.errors, "replace those nodes in the model")
     config = builder.create_builder_config()
@@ -65,6 +66,13 @@ def _build(library: Library, request: Request, engine: str, progress: Progress) 
     outputs = [_describe(network.get_output(index), "output") for index in range(network.num_outputs)]
     log = list(dict.fromkeys(library.errors + library.warnings))[:_MOST_MESSAGES]
     return {"tensors": inputs + outputs, "log": log, "timing_cache": timings}
+
+
+def _parse(parser: Any, request: Request) -> bool:
+    """Weights that it maps from the file are not copied twice. They are unaligned there, so boards do without."""
+    if request.builder == "rtx":
+        return bool(parser.parse(skeleton_of(request.onnx), request.onnx))
+    return bool(parser.parse_from_file(request.onnx))
 
 
 def _build_timed(

@@ -2,11 +2,12 @@
 
 import importlib
 import platform
+import shutil
 from typing import List, Optional, Tuple
 
 from .. import cuda
 from ..builders import program
-from ..child import Json, Progress, run_job
+from ..child import Json, Progress, run_job, tensorrt_python
 from ..errors import UnavailableError
 from ..probe import probe
 from ..targets import Target, resolve, with_installed_version
@@ -69,6 +70,10 @@ def _board_model() -> Optional[str]:
 def _for_rtx(target: Target, gpu: Optional[cuda.Gpu]) -> Json:
     version = with_installed_version(resolve("rtx")).tensorrt
     if version is None or not agree(version, target.tensorrt or version):
+        if version is None and not shutil.which(tensorrt_python()):
+            raise UnavailableError(
+                f"BUILD_ENGINE_PYTHON names {tensorrt_python()}, which is no program", fix="correct it"
+            )
         pin = f"=={target.tensorrt}.*" if target.tensorrt else ""
         raise UnavailableError(
             "the target needs another TensorRT-RTX than the one installed here" if version else "no TensorRT-RTX here",

@@ -1,0 +1,77 @@
+"""The manual's commands, recipe keys and links."""
+
+import glob
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+import typer
+import yaml
+
+from support.darknet import RECIPES, mirror
+from trtbuild import cli as entry
+from trtbuild.recipe.schema import Recipe
+
+ROOT = RECIPES.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# Examples that name the reader's own files, boards or services.
+THEIRS = re.compile(r"needs a GPU|\b(run|bench|init|probe|package)\b|/car\b|model\.engine|s3://|last-release|\*")
+
+
+def blocks(page, language):
+    return re.findall(rf"^```(?:{language})\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def commands(page):
+    lines = [line.removeprefix("$ ") for block in blocks(page, "sh|console") for line in block.splitlines()]
+    return [line for line in lines if line.startswith("build-engine ")]
+
+
+def arguments(line):
+    return shlex.split(line, comments=True)[1:]
+
+
+@pytest.mark.parametrize("line", [line for page in PAGES for line in commands(page)])
+def test_every_command_has_the_options_that_it_is_shown_with(line):
+    words = arguments(line)
+    name, *rest = words if words[0] in entry.COMMANDS else ["build", *words]
+    command = typer.main.get_command(entry._make_app((name,))).commands[name]
+    assert command.make_context(name, rest).params
+
+
+def test_the_commands_that_need_nothing_of_the_readers_work_in_order(cli, shared_data):
+    """The small trained network takes YOLOv3's place and name, as `verify` fails untrained weights."""
+    shutil.copytree(RECIPES, "recipes")
+    small = Path("recipes/yolo-fastest.yaml").read_text()
+    Path("recipes/yolov3.yaml").write_text(small.replace("name: yolo-fastest", "name: yolov3"))
+    lines = [line for page in PAGES for line in commands(page) if not THEIRS.search(line)]
+    assert len(lines) >= 10
+    for line in lines:
+        cli(*arguments(line), env=mirror(shared_data))
+    assert sorted(glob.glob("artifacts/*/rtx")) == ["artifacts/yolo-fastest/rtx", "artifacts/yolov3/rtx"]
+
+
+@pytest.mark.parametrize(
+    "name", ["README.md", "docs/recipes.md", "docs/darknet.md", "docs/graph.md", "docs/runtime.md"]
+)
+def test_recipe_examples_fit_the_schema(name):
+    least = {"schema": 1, "name": "n", "source": {"kind": "onnx", "model": "m.onnx"}, "calibration": "images"}
+    examples = [yaml.load(block, yaml.BaseLoader) for block in blocks(ROOT / name, "yaml")]
+    assert [Recipe.model_validate(least | example) for example in examples]
+
+
+def test_the_recipe_page_lists_every_key():
+    page = (ROOT / "docs/recipes.md").read_text()
+    assert [name for name, field in Recipe.model_fields.items() if f"`{field.alias or name}`" not in page] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
