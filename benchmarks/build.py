@@ -10,7 +10,7 @@ from statistics import median
 
 from workbench import BUILD_ENGINE, RECIPES, measure, shipped, write_recipe
 
-PAIRS = 5
+PAIRS = 9
 
 
 def main(folder: Path) -> None:
@@ -29,7 +29,13 @@ def main(folder: Path) -> None:
     polygraphy = [str(Path(sys.executable).with_name("polygraphy")), "convert", model, "--convert-to", "trt"]
     polygraphy += ["-o", str(folder / "plain.engine")]
     environment = {**os.environ, "POLYGRAPHY_USE_TENSORRT_RTX": "1"}
-    pairs = [(cold(recipe), measure(polygraphy, env=environment)) for _ in range(PAIRS + 1)][1:]
+
+    def plain() -> tuple[float, float]:
+        (folder / "plain.engine").unlink(missing_ok=True)
+        os.sync()
+        return measure(polygraphy, env=environment)
+
+    pairs = [(cold(recipe), plain()) for _ in range(PAIRS + 1)][1:]
     for index, unit in enumerate(("s", "MB")):
         ours, theirs = (median(pair[side][index] for pair in pairs) for side in (0, 1))
         ratio = median(pair[0][index] / pair[1][index] for pair in pairs)

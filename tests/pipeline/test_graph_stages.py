@@ -90,7 +90,7 @@ def test_a_baked_batch_fails_before_the_build_by_node(cli, more):
     write_model(BAKED, s=[1, 3, 2, 4, 4])
     result = cli(write_recipe(f"{RIG}\n{more}"), code=1)
     assert "y_node" in result.stderr and "free_batch" in result.stderr
-    assert "building the engine" not in result.stderr
+    assert not list(Path().rglob("model.engine"))
 
 
 @pytest.mark.parametrize("first", ["N", "1", "2"])

@@ -2,7 +2,7 @@
 
 import mmap
 import os
-from typing import Callable, Tuple
+from typing import Callable, Iterator, Tuple, Union
 
 LARGE = 4096  # bytes; shape inference needs the values of smaller constants
 
@@ -11,6 +11,8 @@ _GRAPH, _INITIALIZER, _RAW_DATA, _EXTERNAL_DATA, _DATA_LOCATION = 7, 5, 9, 13, 1
 _KEY, _VALUE, _EXTERNAL = 1, 2, 1
 _VARINT, _BYTES = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
+
+_Data = Union[bytes, mmap.mmap]
 
 
 def skeleton_of(path: str) -> bytes:
@@ -36,29 +38,40 @@ def skeleton_of(path: str) -> bytes:
         return _replacing(data, 0, len(data), _GRAPH, graph)
 
 
-def _replacing(data: mmap.mmap, position: int, end: int, field: int, replace: Callable[[int, int], bytes]) -> bytes:
+def read_fields(message: bytes) -> Iterator[Tuple[int, Union[int, bytes]]]:
+    """Each field's number, and its value or its bytes."""
+    for tag, _, start, end in _fields(message, 0, len(message)):
+        yield tag >> 3, _read_varint(message, start)[0] if tag & 7 == _VARINT else message[start:end]
+
+
+def _replacing(data: _Data, position: int, end: int, field: int, replace: Callable[[int, int], bytes]) -> bytes:
     """A message, with `replace(start, end)` of each payload of `field` in the place of that field."""
-    parts = []
+    return b"".join(
+        replace(start, stop) if tag == field << 3 | _BYTES else data[first:stop]
+        for tag, first, start, stop in _fields(data, position, end)
+    )
+
+
+def _fields(data: _Data, position: int, end: int) -> Iterator[Tuple[int, int, int, int]]:
+    """Each field's tag, and where it, its payload and the next field start."""
     while position < end:
-        start = position
-        tag, position = _read_varint(data, position)
+        first = position
+        tag, start = _read_varint(data, position)
         if tag & 7 == _VARINT:
-            size, position = 0, _read_varint(data, position)[1]
+            position = _read_varint(data, start)[1]
         elif tag & 7 == _BYTES:
-            size, position = _read_varint(data, position)
+            size, start = _read_varint(data, start)
+            position = start + size
         elif tag & 7 in _FIXED_SIZES:
-            size = _FIXED_SIZES[tag & 7]
+            position = start + _FIXED_SIZES[tag & 7]
         else:
             raise ValueError("unknown wire type")
-        if position + size > end or tag < 8:
+        if position > end or tag < 8:
             raise ValueError("a field lies outside its message")
-        is_replaced = tag == field << 3 | _BYTES
-        parts.append(replace(position, position + size) if is_replaced else data[start : position + size])
-        position += size
-    return b"".join(parts)
+        yield tag, first, start, position
 
 
-def _read_varint(data: mmap.mmap, position: int) -> Tuple[int, int]:
+def _read_varint(data: _Data, position: int) -> Tuple[int, int]:
     value = 0
     for index, byte in enumerate(data[position : position + 10]):
         value |= (byte & 0x7F) << (7 * index)

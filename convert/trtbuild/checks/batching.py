@@ -1,6 +1,6 @@
 """Batch invariance and input dependence: a sample's answer is its own, whatever shares its batch."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,21 +9,10 @@ from ..board.compare import TOLERANCES, Comparison
 from ..board.detections import ALL_OUTPUTS
 from ..board.results import Result, result, skipped
 from ..graph.session import Session
-from ..recipe.profiles import POINTS, Profiles
-from .samples import Feed, Sample, Samples, Shapes
+from ..recipe.profiles import Profiles, profile_points
+from .samples import Feed, Sample, Samples
 
 _DISTINCT = 3
-
-
-def profile_points(profiles: Profiles) -> Iterator[tuple[str, Shapes]]:
-    """Each different set of shapes among every profile's min, opt and max."""
-    seen = []
-    for profile in profiles:
-        for point in POINTS:
-            shapes = {name: ranges[point] for name, ranges in profile["shapes"].items()}
-            if shapes not in seen:
-                seen.append(shapes)
-                yield f"{point} of profile {profile['name']}", shapes
 
 
 def shuffled(count: int, size: int) -> list[int]:

@@ -16,8 +16,7 @@ from ..board.targets import Target
 from ..board.trt import RTX
 from ..board.versions import parts
 from ..graph import constants, files, types
-from ..recipe.profiles import Profiles
-from .batching import profile_points
+from ..recipe.profiles import Profiles, profile_points
 
 Version = tuple[int, ...]
 

@@ -71,7 +71,10 @@ class Cache:
         return hash_file(path, self.root / "digests")
 
     def stage(self, stage: str, inputs: Mapping[str, Any], make: Make, label: str = "") -> Entry:
-        """The entry for these inputs. If there is none, `make` fills a new folder and returns the result."""
+        """The entry for these inputs. If there is none, `make` fills a new folder and returns the result.
+
+        In that, `warnings` are repeated on every use, and `digests` spares hashing files that `make` has hashed.
+        """
         label = label or stage
         digests = {name: digest_of(value) for name, value in {**inputs, "this machine": _PLATFORM}.items()}
         home = self.root / "stages" / stage / digest_of(digests)
@@ -155,7 +158,8 @@ class Cache:
         try:
             result = json.loads(json.dumps(make(folder)))
             paths = {str(path.relative_to(folder)): path for path in sorted(folder.rglob("*")) if path.is_file()}
-            files = {name: (sha256_file(str(path)), stamp(path)) for name, path in paths.items()}
+            known = result.pop("digests", {})
+            files = {name: (known.get(name) or sha256_file(str(path)), stamp(path)) for name, path in paths.items()}
             old = _read_entry(home)
             if old and {name: file.sha256 for name, file in old.files.items()} == {n: f[0] for n, f in files.items()}:
                 files = {name: (file.sha256, file.stamp) for name, file in old.files.items()}

@@ -10,7 +10,7 @@ import onnx_graphsurgeon as gs
 from ..board.compare import TOLERANCES, Tolerance
 from ..board.detections import limits_hit
 from ..board.results import Result, require_no_failure, skipped
-from ..checks.batching import check_batch_invariance, check_input_dependence, profile_points, shuffled
+from ..checks.batching import check_batch_invariance, check_input_dependence, shuffled
 from ..checks.divergence import first_divergence
 from ..checks.parity import check_parity
 from ..checks.samples import Feed, Samples
@@ -18,6 +18,7 @@ from ..checks.source import as_source_feed, check_source_parity
 from ..graph import files
 from ..graph.session import Session
 from ..passes.lower import lower
+from ..recipe.profiles import profile_points
 from .calibrate import calibrate
 from .context import Context
 from .export import source_outputs

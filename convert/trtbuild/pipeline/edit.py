@@ -19,6 +19,9 @@ class Edited:
 
 def edit(context: Context, export: Export) -> Edited:
     recipe = context.recipe
+    is_asked = recipe.inputs or recipe.outputs or recipe.passes
+    if not is_asked and export.model.operators is not None and "Erfc" not in export.model.operators:
+        return Edited(export.model, {x["name"]: x["name"] for x in export.model.inputs + export.model.outputs}, {})
     scripts = {step.run: context.loaded.locate(step.run.rpartition(":")[0]) for step in recipe.passes if step.run}
 
     def make(folder: Path) -> Json:

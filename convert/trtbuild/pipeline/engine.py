@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ..board.job.machine import rtx_gpus
@@ -11,6 +12,7 @@ from .cache import Entry, Json
 from .context import Context
 from .destinations import Destination
 from .digests import code_digest
+from .fit import can_overlap_build, fit
 from .order import Step, make_order
 from .plugins import compile_plugins
 from .prepared import Prepared
@@ -36,14 +38,24 @@ def build_engine(
     assert site, "a kit's engine is built on the board"
     if profiles is not None:
         prepared = dataclasses.replace(prepared, plan=dataclasses.replace(prepared.plan, profiles=profiles))
-    shipment = make_order(context, prepared, destination, (options or destination.entry.options).given, steps)
+    fit_is_due = site.is_local and can_overlap_build(prepared.model, target)
+    given = (options or destination.entry.options).given
+    shipment = make_order(context, prepared, destination, given, steps, fitted=not fit_is_due)
     order = shipment.order
     plugins = compile_plugins(context, site, target, order.plugins, shipment.plugin_parcel)
 
     def make(folder: Path) -> Json:
-        built = site.build(order, machine, shipment.parcel, folder)
+        nonlocal fit_is_due
+        if fit_is_due:
+            with ThreadPoolExecutor(1) as pool:
+                building = pool.submit(site.build, order, machine, shipment.parcel, folder)
+                fit_is_due = False
+                fit(context, prepared.plan, prepared.model, target)  # its report is better than the parser's
+            built = building.result()
+        else:
+            built = site.build(order, machine, shipment.parcel, folder)
         shipment.model.require_unchanged()
-        return built
+        return built if site.is_local else {**built, "digests": {}}  # what has travelled is hashed here
 
     is_rtx, runs = destination.builder == "rtx", bool(order.checks and not machine["cannot_run"])
     # Every Orin module calls its GPU "Orin", so the GPU alone does not tell two kinds of board apart.
@@ -64,4 +76,7 @@ def build_engine(
         if runs or order.steps
         else code_digest("board/builders", "board/job", "board/onnx_skeleton.py"),
     }
-    return context.cache.stage("engine", inputs, make, label or f"engine {target.name}")
+    entry = context.cache.stage("engine", inputs, make, label or f"engine {target.name}")
+    if fit_is_due:
+        fit(context, prepared.plan, prepared.model, target)
+    return entry

@@ -1,13 +1,22 @@
 """The fit stage, once per target: rewrites what its TensorRT lacks, and reports all that it still cannot take."""
 
+import sys
 from pathlib import Path
 
 from ..board.targets import Target
+from ..board.trt import RTX
 from .cache import Json
 from .context import Context
 from .digests import code_digest, versions
 from .model import Model
 from .plan import Plan
+
+_NEWEST_OPSET = 20  # that every TensorRT-RTX reads
+
+
+def can_overlap_build(model: Model, target: Target) -> bool:
+    """Whether `fit` would only look, and is better done while TensorRT-RTX builds, as ONNX is still to be imported."""
+    return target.flavor == RTX and (model.opset or _NEWEST_OPSET + 1) <= _NEWEST_OPSET and "onnx" not in sys.modules
 
 
 def fit(context: Context, plan: Plan, model: Model, target: Target) -> Model:

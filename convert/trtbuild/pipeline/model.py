@@ -15,6 +15,8 @@ class Model:
     files: dict[str, Hashed]  # the ONNX file and its external data, by name beside it
     inputs: list[dict[str, Any]]
     outputs: list[dict[str, Any]]
+    operators: list[str] | None = None  # with `opset`, known of a user's file that no stage has changed
+    opset: int | None = None
 
     @classmethod
     def of(cls, entry: Entry) -> "Model":

@@ -33,11 +33,17 @@ class Shipment:
 
 
 def make_order(
-    context: Context, prepared: Prepared, destination: Destination, options: Json, steps: Sequence[Step] = ()
+    context: Context,
+    prepared: Prepared,
+    destination: Destination,
+    options: Json,
+    steps: Sequence[Step] = (),
+    *,
+    fitted: bool = True,
 ) -> Shipment:
     target, profiles, checks = destination.target, prepared.plan.profiles, context.recipe.checks
     features.require(destination.builder, target, features.wanted(options, profiles))
-    model = fit(context, prepared.plan, prepared.model, target)
+    model = fit(context, prepared.plan, prepared.model, target) if fitted else prepared.model
     model, graph = _facts(context, model, destination, profiles)
     features.require(destination.builder, target, features.wanted(options, profiles, graph))
     travels = not (destination.site and destination.site.is_local)

@@ -1,5 +1,6 @@
 """Turns a recipe's profiles into a shape range for every input of the model."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from ..board.text import did_you_mean
@@ -52,6 +53,17 @@ def _ranges(
         fix = "add `free_batch` to `passes`, or export the model with a dynamic batch"
         mistakes.append(((*where, "batch"), f"the model's batch size is fixed: {shapes}; {fix}"))
     return ranges
+
+
+def profile_points(profiles: Profiles) -> Iterator[tuple[str, dict[str, list[int]]]]:
+    """Each different set of shapes among every profile's min, opt and max."""
+    seen = []
+    for profile in profiles:
+        for point in POINTS:
+            shapes = {name: ranges[point] for name, ranges in profile["shapes"].items()}
+            if shapes not in seen:
+                seen.append(shapes)
+                yield f"{point} of profile {profile['name']}", shapes
 
 
 def _fits(shape: list[int] | None, given: list[int]) -> bool:

@@ -1,7 +1,9 @@
 """Builds through the Python API of TensorRT 8.0 to 11, or of TensorRT-RTX. `build_job` runs in a child process."""
 
+import hashlib
 import re
 import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, List, Tuple
 
 from ..child import Json, Progress
@@ -60,12 +62,13 @@ def _build(library: Library, request: Request, engine: str, progress: Progress) 
         # The error says only that no kernel was found. Why each was passed over is in the warnings.
         reasons = [text for text in library.warnings if text.startswith("Skipping tactic")][-3:]
         raise _failure("TensorRT cannot build the engine", library.errors + inconsistent + reasons, fix)
-    with open(engine, "wb") as file:
+    with ThreadPoolExecutor(1) as pool, open(engine, "wb") as file:
+        digest = pool.submit(hashlib.sha256, plan)
         file.write(plan)
     inputs = [_describe(network.get_input(index), "input") for index in range(network.num_inputs)]
     outputs = [_describe(network.get_output(index), "output") for index in range(network.num_outputs)]
     log = list(dict.fromkeys(library.errors + library.warnings))[:_MOST_MESSAGES]
-    return {"tensors": inputs + outputs, "log": log, "timing_cache": timings}
+    return {"tensors": inputs + outputs, "log": log, "timing_cache": timings, "sha256": digest.result().hexdigest()}
 
 
 def _parse(parser: Any, request: Request) -> bool:

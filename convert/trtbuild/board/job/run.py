@@ -40,6 +40,7 @@ def run(order: Order, machine: Json, out: str, cache: str, progress: Progress) -
         if machine["builder"] != "rtx":
             stack.enter_context(gpu_lock(progress))
         facts = builders.build(request, progress)
+        built["digests"] = {manifest.ENGINE: facts.pop("sha256")} if "sha256" in facts else {}
         built["engine"] = {**facts, "builder": request.builder, "profiles": order.profiles, "options": order.options}
         built["environment"] = {**{key: machine[key] for key in _ENVIRONMENT}, "python": platform.python_version()}
         built["created"] = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())

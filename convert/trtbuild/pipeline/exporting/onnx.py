@@ -1,6 +1,7 @@
 """An ONNX source, which is used where it lies, with its external data."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from ...board.errors import UsageError
@@ -12,6 +13,7 @@ from ..cache import Json
 from ..context import Context
 from ..digests import Hashed, code_digest, versions
 from ..model import Model, describe
+from ..outline import outline
 from .converted import Converted
 
 
@@ -21,11 +23,13 @@ def take(context: Context, source: OnnxSource, file: Hashed) -> Converted:
     inputs = {
         "model": file.sha256,
         "file name": file.path.name,
-        "build-engine": code_digest("graph", "pipeline/exporting/onnx.py"),
+        "build-engine": code_digest(
+            "graph", "board/onnx_skeleton.py", "pipeline/outline.py", "pipeline/exporting/onnx.py"
+        ),
         **versions("onnx"),
     }
     beside = bool(source.model.path) and not source.data
-    found = context.cache.stage("read", inputs, lambda _: _read(file.path)).result
+    found = context.cache.stage("read", inputs, lambda _: outline(file.path) or _read(file.path)).result
     if beside or not (found["data"] or source.data):
         origins = {name: Path(name).name for name in found["data"]}
         path, data = file.path, {name: _beside(context, file.path, name) for name in found["data"]}
@@ -39,6 +43,7 @@ def take(context: Context, source: OnnxSource, file: Hashed) -> Converted:
         sizes = {name: each.size for name, each in data.items()}
         context.cache.stage("read", {**inputs, "data": sizes}, lambda _: describe(path), "read data")
     model = Model(path.absolute(), {file.path.name: file, **data}, found["inputs"], found["outputs"])
+    model = replace(model, operators=found.get("operators"), opset=found.get("opset"))
     return Converted(model, Exported(), {f"data:{name}": (origins[name], each) for name, each in data.items()})
 
 
