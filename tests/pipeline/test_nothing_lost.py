@@ -31,7 +31,7 @@ def recipe(isolated, tmp_path, monkeypatch):
     Path("tmp").mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
     small_cnn()
-    write_recipe("precision: fp16")
+    write_recipe("precision: fp16\ninputs: {x: images}")
 
 
 def debris():

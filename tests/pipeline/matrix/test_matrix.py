@@ -29,7 +29,10 @@ def test_a_failure_stops_no_other_job_and_the_lines_keep_their_order(cli):
 
 def test_overrides_reach_their_own_bundle_and_common_stages_run_once_even_when_forced(cli):
     Path("ada.json").write_text(ADA)
-    recipes(1, "targets: [rtx, {target: ada.json, precision: fp16, profiles: {rig: {batch: [1, 2, 4]}}}]")
+    recipes(
+        1,
+        "inputs: {x: images}\ntargets: [rtx, {target: ada.json, precision: fp16, profiles: {rig: {batch: [1, 2, 4]}}}]",
+    )
     for more in ([], ["--force"]):
         log = cli("r0.yaml", "--jobs", 2, *more).stderr
         reason = more[0] if more else "first build"
