@@ -1,8 +1,11 @@
 """Reads text files the way people save them, and suggests what a misspelt word meant."""
 
 import codecs
+import contextlib
 import difflib
-from typing import Iterable
+import os
+import stat
+from typing import Dict, Iterable, Iterator, List
 
 from .errors import UsageError
 
@@ -13,13 +16,23 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
+_piped: List[Dict[str, bytes]] = []
+
+
+@contextlib.contextmanager
+def remembering_pipes() -> Iterator[None]:
+    """Within it, a key or a target given as `<(command)` can be read again. It is for the length of one command."""
+    _piped.append({})
+    try:
+        yield
+    finally:
+        _piped.pop()
 
 
 def read_text(path: str, what: str, limit: int = 1 << 20) -> str:
     """The file's text with `\\n` line ends. `what` names it in messages: "a recipe"."""
     try:
-        with open(path, "rb") as file:
-            data = file.read(limit + 1)
+        data = _read(path, limit + 1)
     except OSError as error:
         raise UsageError("cannot read {}: {}".format(path, error.strerror), fix="give the path of " + what) from error
     if len(data) > limit:
@@ -37,6 +50,17 @@ def read_text(path: str, what: str, limit: int = 1 << 20) -> str:
             fix="check that this is the file you meant, and save it as UTF-8",
         )
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _read(path: str, size: int) -> bytes:
+    known = _piped[-1] if _piped else {}
+    if path in known:
+        return known[path]
+    with open(path, "rb") as file:
+        data = file.read(size)
+        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            known[path] = data
+    return data
 
 
 def _decode(data: bytes) -> str:

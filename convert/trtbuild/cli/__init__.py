@@ -10,7 +10,7 @@ import typer
 
 from ..board import __version__
 from ..board.errors import Error, UsageError, from_os_error, unexpected
-from ..board.text import did_you_mean
+from ..board.text import did_you_mean, remembering_pipes
 from .output import print_error
 
 COMMANDS = (
@@ -70,7 +70,8 @@ def _dispatch(arguments: list[str]) -> None:
 
 def main(arguments: list[str] | None = None) -> NoReturn:
     try:
-        _dispatch(sys.argv[1:] if arguments is None else arguments)
+        with remembering_pipes():
+            _dispatch(sys.argv[1:] if arguments is None else arguments)
     except (Error, OSError) as caught:
         error = caught if isinstance(caught, Error) else from_os_error(caught)
         print_error(error)

@@ -14,6 +14,7 @@ from ..gpu_checks.later import check_bundle, to_json
 from ..kit import build_kit
 from ..places import cache_folder
 from ..probe import probe, require_complete
+from ..text import remembering_pipes
 from ..verify import Verification, verify
 from ..verify.junit import check_destination, junit_report
 from .arguments import make_parser
@@ -22,7 +23,8 @@ from .arguments import make_parser
 def main() -> int:
     options = make_parser(os.path.dirname(sys.argv[0]) or ".").parse_args()
     try:
-        return worst_exit_code(list(_COMMANDS[options.command](options)))
+        with remembering_pipes():
+            return worst_exit_code(list(_COMMANDS[options.command](options)))
     except Error as error:
         return _report(error)
     except OSError as error:

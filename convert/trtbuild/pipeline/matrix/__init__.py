@@ -1,9 +1,11 @@
 """Many recipes by many targets. A job is one target of one recipe, and jobs share stages through the cache."""
 
+import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from ...board.errors import UsageError
+from ...hosts.file import read_hosts
 from ..build import Report
 from ..context import Options
 from ..debris import tidy_run
@@ -29,6 +31,8 @@ def build_matrix(
         if len(jobs) > 1:
             from .pool import run_jobs
 
+            with contextlib.suppress(UsageError):  # each job reports that; a pipe must be read before they part
+                read_hosts(options.hosts)
             finishing = run_jobs(jobs, options, listener, at_once)
         else:
             finishing = ((job, run_job(job, options, listener(""))) for job in jobs)
