@@ -44,6 +44,7 @@ class Entry:
     home: Path
     files: dict[str, Hashed]
     result: Json
+    just_hashed: bool = False  # and not merely remembered from an earlier run
 
     @property
     def folder(self) -> Path:
@@ -164,19 +165,20 @@ class Cache:
             if old and {name: file.sha256 for name, file in old.files.items()} == {n: f[0] for n, f in files.items()}:
                 files = {name: (file.sha256, file.stamp) for name, file in old.files.items()}
                 write_atomically(str(home / _RECORD), self._record(home, files, result))  # others may be reading them
-            else:
-                (partial / _RECORD).write_bytes(self._record(home, files, result))
-                if old is None:
-                    self._set_aside(home)
-                remove_tree(str(home))
-                partial.rename(home)
+                return Entry(home, old.files, result)
+            (partial / _RECORD).write_bytes(self._record(home, files, result))
+            if old is None:
+                self._set_aside(home)
+            remove_tree(str(home))
+            partial.rename(home)
         except OSError as error:
             if error.filename is None:  # a full disk names no file
                 error.filename = str(home.parent)
             raise
         finally:
             remove_tree(str(partial))
-        return Entry(home, {name: Hashed(home / "files" / name, *file) for name, file in files.items()}, result)
+        hashed = {name: Hashed(home / "files" / name, *file) for name, file in files.items()}
+        return Entry(home, hashed, result, just_hashed=True)
 
     def _record(self, home: Path, files: Json, result: Json) -> bytes:
         record = {"files": files, "result": result, "run": self.run}

@@ -1,5 +1,6 @@
 """SHA-256 of files, values and our own code: what cache keys are made of."""
 
+import contextlib
 import functools
 import hashlib
 import importlib.metadata
@@ -12,6 +13,8 @@ from typing import Any
 
 from ..board.atomic import write_atomically
 from ..board.errors import Error
+from ..board.files import open_regular
+from ..board.hashing import same_bytes
 from ..board.manifest import sha256_file
 
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -42,6 +45,12 @@ class Hashed:
     def require_unchanged(self) -> None:
         if stamp(self.path) != self.stamp:
             raise Error(f"{self.path} changed during the build", fix="build again once it has been written")
+
+    def is_copied_at(self, path: Path) -> bool:
+        """Whether that file has this one's bytes, and so its digest."""
+        with contextlib.suppress(OSError), open_regular(str(self.path)) as ours, open_regular(str(path)) as theirs:
+            return same_bytes(ours, theirs) and stamp(self.path) == self.stamp
+        return False
 
 
 def hash_file(path: Path, memory: Path) -> Hashed:

@@ -23,7 +23,9 @@ def publish_bundle(context: Context, prepared: Prepared, destination: Destinatio
     files = engine.files | ({REFERENCES: prepared.references} if prepared.references else {})
 
     def check(bundle: str) -> None:
-        for found in require_sound(bundle, content, str(folder)):
+        new = engine.files if engine.just_hashed else {}
+        hashed = {name: file.sha256 for name, file in new.items() if file.is_copied_at(Path(bundle, name))}
+        for found in require_sound(bundle, content, str(folder), hashed):
             context.journal.warn(f"{found.id}: {found.detail}; `verify` and `deploy` will not pass this bundle")
 
     def sign(bundle: str) -> None:

@@ -1,13 +1,12 @@
 """Builds through the Python API of TensorRT 8.0 to 11, or of TensorRT-RTX. `build_job` runs in a child process."""
 
-import hashlib
 import re
 import time
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, List, Tuple
 
 from ..child import Json, Progress
 from ..errors import Error
+from ..hashing import write_hashed
 from ..onnx_skeleton import skeleton_of
 from ..plugins.loading import Creator, tensorrt_with_plugins
 from ..trt import RTX, STANDARD, Library
@@ -62,13 +61,11 @@ def _build(library: Library, request: Request, engine: str, progress: Progress) 
         # The error says only that no kernel was found. Why each was passed over is in the warnings.
         reasons = [text for text in library.warnings if text.startswith("Skipping tactic")][-3:]
         raise _failure("TensorRT cannot build the engine", library.errors + inconsistent + reasons, fix)
-    with ThreadPoolExecutor(1) as pool, open(engine, "wb") as file:
-        digest = pool.submit(hashlib.sha256, plan)
-        file.write(plan)
+    digest = write_hashed(engine, plan)
     inputs = [_describe(network.get_input(index), "input") for index in range(network.num_inputs)]
     outputs = [_describe(network.get_output(index), "output") for index in range(network.num_outputs)]
     log = list(dict.fromkeys(library.errors + library.warnings))[:_MOST_MESSAGES]
-    return {"tensors": inputs + outputs, "log": log, "timing_cache": timings, "sha256": digest.result().hexdigest()}
+    return {"tensors": inputs + outputs, "log": log, "timing_cache": timings, "sha256": digest}
 
 
 def _parse(parser: Any, request: Request) -> bool:

@@ -1,5 +1,6 @@
 """Turns a request into the Python API's settings. `features.require` has refused what this release lacks."""
 
+import os
 from typing import Any, Dict, List
 
 from ..child import Json
@@ -9,12 +10,14 @@ from .request import Request
 
 TACTIC_SOURCES = ("cublas", "cublas_lt", "cudnn")
 DEFAULT_WORKSPACE_MIB = 1024  # before 8.4; from then on TensorRT's own default is all of the GPU's memory
+_MOST_THREADS = 4
 
 
 def configure(library: Library, builder: Any, network: Any, config: Any, request: Request) -> None:
     trt, options = library.api, request.options
     if request.builder == "rtx":
         _choose_gpus(library, config, request.gpus)
+        builder.max_threads = min(_MOST_THREADS, os.cpu_count() or 1)  # it times nothing, so the plan is the same
     if request.builder != "rtx" and not request.since(8, 4):
         config.max_workspace_size = options.get("workspace_mib", DEFAULT_WORKSPACE_MIB) << 20
     elif "workspace_mib" in options:

@@ -1,7 +1,7 @@
 """From what a job built to the bundle's manifest, and the verification that lets a bundle be published."""
 
 import os
-from typing import List, Mapping
+from typing import List, Mapping, Optional
 
 from .. import manifest
 from ..check import FAIL, UNKNOWN, Check
@@ -50,13 +50,13 @@ def compose(known: Json, target: Target, built: Json, engine: str, files: Mappin
     }
 
 
-def require_sound(bundle: str, content: Json, shown_as: str) -> List[Check]:
+def require_sound(bundle: str, content: Json, shown_as: str, hashed: Optional[Mapping[str, str]] = None) -> List[Check]:
     """Verifies a new bundle for its target.
 
     Seeded weights, and a library not known to be a Release build, are what the recipe asked for, so they stop only
     a later `verify` or `deploy`. Returns the findings about such libraries.
     """
-    found = verify(bundle, target_of(content["target"]), allow_untrained=True)
+    found = verify(bundle, target_of(content["target"]), allow_untrained=True, hashed=hashed)
     asked = [check for check in found.checks if check.id.startswith(_NOT_RELEASE) and check.status in (FAIL, UNKNOWN)]
     error = found._replace(path=shown_as, checks=tuple(c for c in found.checks if c not in asked)).error()
     if isinstance(error, Error):

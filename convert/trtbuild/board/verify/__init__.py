@@ -38,7 +38,7 @@ def verify(
 ) -> Verification:
     """Whatever is wrong with the file is in the result. Only a wrong `path` or `key` raises, a UsageError.
 
-    `hashed` has the digests of a bundle's files that the caller holds in memory and is going to use from there.
+    `hashed` has the digests of a bundle's files that the caller has just established itself.
     """
     signer = None if key is None else read_key(key)
     target = with_installed_version(target) if target else None
