@@ -1,12 +1,15 @@
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import onnx
+import onnx_graphsurgeon as gs
 import pytest
 
 from support.graphs import normal, run_file, small_cnn
 from trtbuild import UsageError
-from trtbuild.graph import files
+from trtbuild.graph import constants, files
+from trtbuild.graph.ops import Ops, new_graph
 from trtbuild.graph.skeleton import read_skeleton
 
 X = normal(2, 3, 16, 16)
@@ -49,3 +52,17 @@ def test_external_data_must_be_whole_and_beside_the_model():
     path.write_bytes(path.read_bytes().replace(b"w.bin", b"../wb"))
     with pytest.raises(UsageError, match="outside its own folder"):
         files.load(path)
+
+
+def test_one_file_is_written_a_weight_at_a_time_and_loses_nothing():
+    weights = [constants.deferred(f"w{n}", [1 << 18], np.float32, lambda n=n: normal(1 << 18) + n) for n in range(16)]
+    graph = new_graph("sum")
+    graph.inputs, ops = [gs.Variable("x", np.dtype(np.float32), [1 << 18])], Ops(graph)
+    ops.output(ops("Sum", *graph.inputs, *weights), "y", np.float32, [1 << 18])
+    tracemalloc.start()
+    files.save(graph, Path("one.onnx"), one_file=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    model = onnx.load("one.onnx")
+    assert peak < 6 << 20 and model.graph.name == "sum" and model.opset_import[0].version == graph.opset
+    assert [round(float(onnx.numpy_helper.to_array(w).mean())) for w in model.graph.initializer] == [*range(16)]

@@ -80,9 +80,24 @@ def _read_varint(data: _Data, position: int) -> Tuple[int, int]:
     raise ValueError("a number does not end")
 
 
+def graph_opening(size: int) -> bytes:
+    """What precedes a model's graph of that many bytes."""
+    return _opening(_GRAPH, size)
+
+
+def initializer_opening(tensor: bytes, size: int) -> bytes:
+    """What precedes, within a graph, that many bytes of values. `tensor` is the initializer without them."""
+    tensor += _opening(_RAW_DATA, size)
+    return _opening(_INITIALIZER, len(tensor) + size) + tensor
+
+
 def _field(number: int, payload: bytes) -> bytes:
-    header, size = bytearray([number << 3 | _BYTES]), len(payload)
+    return _opening(number, len(payload)) + payload
+
+
+def _opening(number: int, size: int) -> bytes:
+    header = bytearray([number << 3 | _BYTES])
     while size > 0x7F:
         header.append(size & 0x7F | 0x80)
         size >>= 7
-    return bytes(header) + bytes([size]) + payload
+    return bytes(header) + bytes([size])

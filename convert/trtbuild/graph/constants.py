@@ -1,6 +1,6 @@
 """Constants whose values are made on demand and not kept, so that a pass holds one weight at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -68,6 +68,37 @@ def become(tensor: gs.Tensor, constant: gs.Constant) -> None:
     """Makes `tensor` a constant with these values, without reading them."""
     tensor.inputs.clear()
     tensor.to_constant(_Deferred(constant.shape, constant.dtype, lambda: peek(constant)))
+
+
+def compute_late(graph: gs.Graph) -> None:
+    """Moves each node that works on constants alone to just before its first reader.
+
+    A topological sort puts them all first, where the casts of the weights would be in memory together.
+    """
+    waiting: dict[str, gs.Node] = {}
+    order: list[gs.Node] = []
+
+    def is_fixed(x: gs.Tensor) -> bool:
+        return isinstance(x, gs.Constant) or not x.name or x.name in waiting
+
+    def place(names: Iterable[str]) -> None:
+        needed, stack = [], list(names)
+        while stack:
+            if (node := waiting.pop(stack.pop(), None)) is not None:
+                needed.append(node)
+                stack += [x.name for x in node.inputs]
+        order.extend(sorted(needed, key=lambda node: position[id(node)]))
+
+    position = {id(node): index for index, node in enumerate(graph.nodes)}
+    for node in graph.nodes:
+        has_subgraphs = any(node.subgraphs())  # which may read any tensor
+        if len(node.outputs) == 1 and not has_subgraphs and all(map(is_fixed, node.inputs)):
+            waiting[node.outputs[0].name] = node
+        else:
+            place(waiting if has_subgraphs else [x.name for x in node.inputs])
+            order.append(node)
+    place(waiting)
+    graph.nodes = order
 
 
 @contextmanager

@@ -2,14 +2,16 @@
 
 import functools
 import math
+import operator
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import onnx
 import onnx_graphsurgeon as gs
 
 from ..board.errors import UsageError
+from ..board.onnx_skeleton import graph_opening, initializer_opening
 from . import constants
 from .constants import Array
 from .skeleton import external_tensors, read_skeleton, refer
@@ -17,6 +19,7 @@ from .skeleton import external_tensors, read_skeleton, refer
 gs.logger.G_LOGGER.severity = gs.logger.G_LOGGER.CRITICAL + 1  # it logs to stdout, where our results go
 
 _ALIGNMENT = 64
+_GRAPH = onnx.ModelProto.GRAPH_FIELD_NUMBER
 _ONE_FILE_LIMIT = 2_000_000_000  # protobuf stops at 2 GiB
 
 
@@ -88,6 +91,10 @@ def load(path: Path) -> gs.Graph:
 
 def _inline(tensor: onnx.TensorProto, values: Array) -> None:
     tensor.raw_data = values.tobytes()
+    _make_internal(tensor)
+
+
+def _make_internal(tensor: onnx.TensorProto) -> None:
     tensor.ClearField("data_location")
     del tensor.external_data[:]
 
@@ -102,16 +109,46 @@ def save(graph: gs.Graph, path: Path, *, one_file: bool = False, data_name: str 
     """Writes the model to `path` and its weights to `path`.data, unless `one_file` is asked for and they fit."""
     model, large = to_skeleton(graph)
     tensors = [tensor for tensor in model.graph.initializer if tensor.name in large]
-    size = sum(math.prod(c.shape) * np.dtype(c.dtype).itemsize for c in large.values())
-    if not tensors or (one_file and size < _ONE_FILE_LIMIT):
-        for tensor in tensors:
-            _inline(tensor, constants.peek(large[tensor.name]))
-    else:
+    if one_file and sum(map(_size, large.values())) < _ONE_FILE_LIMIT:
+        _save_as_one(model, large, path)
+        return
+    if tensors:
         data = path.with_name(data_name or path.name + ".data")
         with data.open("wb") as file:
             for tensor in tensors:
                 file.write(bytes(-file.tell() % _ALIGNMENT))
-                values = np.ascontiguousarray(constants.peek(large[tensor.name]))
-                refer(tensor, data.name, file.tell(), values.nbytes)
-                file.write(values.data)
+                refer(tensor, data.name, file.tell(), _size(large[tensor.name]))
+                _write(file, large[tensor.name])
     path.write_bytes(model.SerializeToString())
+
+
+def _save_as_one(model: onnx.ModelProto, large: dict[str, gs.Constant], path: Path) -> None:
+    """Serializing the whole model would hold its weights three times over, so they are appended to its graph."""
+    openings = {}
+    for index in reversed(range(len(model.graph.initializer))):
+        if (tensor := model.graph.initializer[index]).name in large:
+            _make_internal(tensor)
+            openings[tensor.name] = initializer_opening(tensor.SerializeToString(), _size(large[tensor.name]))
+            del model.graph.initializer[index]
+    graph = model.graph.SerializeToString()
+    before, after = (
+        onnx.ModelProto(**{field.name: value for field, value in model.ListFields() if side(field.number, _GRAPH)})
+        for side in (operator.lt, operator.gt)
+    )
+    size = len(graph) + sum(len(opening) + _size(large[name]) for name, opening in openings.items())
+    with path.open("wb") as file:
+        file.write(before.SerializeToString() + graph_opening(size) + graph)
+        for name in reversed(openings):
+            file.write(openings[name])
+            _write(file, large[name])
+        file.write(after.SerializeToString())
+
+
+def _size(constant: gs.Constant) -> int:
+    return int(math.prod(constant.shape) * np.dtype(constant.dtype).itemsize)
+
+
+def _write(file: BinaryIO, constant: gs.Constant) -> None:
+    values = np.ascontiguousarray(constants.peek(constant))
+    assert values.nbytes == _size(constant), constant.name
+    file.write(values.data)

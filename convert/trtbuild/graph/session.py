@@ -7,16 +7,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import onnx_graphsurgeon as gs
 import onnxruntime
 
 from ..board.errors import Error
 from ..plugin_ops import ReferenceSession
 from ..plugin_ops.nodes import DOMAIN
-from . import files, types
+from . import constants, files
 from .constants import Array
-from .ops import Ops
+from .rounding import quantize_weights, round_explicitly
 
 _MOST_THREADS = 8
 _QUIET = 4
@@ -37,7 +36,9 @@ class Session:
         self.names = [output.name for output in graph.outputs]
         self._answers: dict[object, dict[str, Array]] = {}
         self._room = _KEPT_BYTES
-        reduced = _round_explicitly(graph) or any(node.op in _QUANTIZING for node in graph.nodes)
+        reduced = round_explicitly(graph) or any(node.op in _QUANTIZING for node in graph.nodes)
+        quantize_weights(graph)
+        constants.compute_late(graph)
         options = onnxruntime.SessionOptions()
         options.log_severity_level = _QUIET
         # It would start a spinning thread for each core of the host, also in a container and beside other builds.
@@ -91,27 +92,3 @@ def _open(path: str, options: onnxruntime.SessionOptions, has_our_plugins: bool)
 
 def _cause(error: Exception) -> str:
     return " ".join(str(error).split(" : ", 3)[-1].split())
-
-
-def _round_explicitly(graph: gs.Graph) -> bool:
-    """Computes each FP16 node in FP32 between casts. Left alone, ONNX Runtime drops the rounding, and the overflow."""
-    if not any(_is_half(tensor) for tensor in graph.tensors().values()):
-        return False
-    types.infer(graph)
-    ops = Ops(graph, "rounding")
-    for node in list(graph.nodes):
-        if node.op in ("Cast", "CastLike", "Constant", "ConstantOfShape") or node.domain or any(node.subgraphs()):
-            continue
-        if not any(map(_is_half, node.inputs)):
-            continue
-        node.inputs = [ops.cast(x, np.float32) if _is_half(x) else x for x in node.inputs]
-        for index, y in enumerate(node.outputs):
-            if _is_half(y):
-                node.outputs[index] = gs.Variable(ops.name("exact"))
-                ops.cast(node.outputs[index], np.float16).inputs[0].outputs = [y]
-    graph.toposort()
-    return True
-
-
-def _is_half(tensor: gs.Tensor) -> bool:
-    return bool(tensor.dtype is not None and tensor.dtype == np.float16)

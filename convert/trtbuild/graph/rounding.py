@@ -1,0 +1,60 @@
+"""Prepares a reduced-precision graph for ONNX Runtime, so that the CPU rounds where the engine will."""
+
+import functools
+
+import numpy as np
+import onnx_graphsurgeon as gs
+
+from . import constants, types
+from .constants import Array
+from .ops import Ops
+
+
+def round_explicitly(graph: gs.Graph) -> bool:
+    """Computes each FP16 node in FP32 between casts. Left alone, ONNX Runtime drops the rounding, and the overflow."""
+    if not any(_is_half(tensor) for tensor in graph.tensors().values()):
+        return False
+    types.infer(graph)
+    ops = Ops(graph, "rounding")
+    for node in list(graph.nodes):
+        if node.op in ("Cast", "CastLike", "Constant", "ConstantOfShape") or node.domain or any(node.subgraphs()):
+            continue
+        if not any(map(_is_half, node.inputs)):
+            continue
+        node.inputs = [ops.cast(x, np.float32) if _is_half(x) else x for x in node.inputs]
+        for index, y in enumerate(node.outputs):
+            if _is_half(y):
+                node.outputs[index] = gs.Variable(ops.name("exact"))
+                ops.cast(node.outputs[index], np.float16).inputs[0].outputs = [y]
+    graph.toposort()
+    return True
+
+
+def _is_half(tensor: gs.Tensor) -> bool:
+    return bool(tensor.dtype is not None and tensor.dtype == np.float16)
+
+
+def quantize_weights(graph: gs.Graph) -> None:
+    """Rounds INT8 weights once. ONNX Runtime would do it for every sample, from a second FP32 copy of the model."""
+    outputs, folded = {tensor.name for tensor in graph.outputs}, set()
+    for node in graph.nodes:
+        is_inner = all(y.outputs and y.name not in outputs for y in node.outputs)
+        if node.op == "QuantizeLinear" and is_inner and _is_plain_int8(node):
+            (weights, scale, zero), result = node.inputs, node.outputs[0]
+            make = functools.partial(_to_int8, weights, scale, zero, node.attrs.get("axis", 1))
+            constants.become(result, constants.deferred(result.name, weights.shape, np.int8, make))
+            node.inputs.clear()
+            folded.add(id(node))
+    graph.nodes = [node for node in graph.nodes if id(node) not in folded]
+
+
+def _is_plain_int8(node: gs.Node) -> bool:
+    kinds = [x.dtype if isinstance(x, gs.Constant) and constants.is_plain(x.dtype) else object for x in node.inputs]
+    return kinds == [np.float32, np.float32, np.int8] and not node.domain and node.attrs.keys() <= {"axis"}
+
+
+def _to_int8(weights: gs.Constant, scale: gs.Constant, zero: gs.Constant, axis: int) -> Array:
+    values, step, offset = map(constants.peek, (weights, scale, zero))
+    shape = [-1 if step.size > 1 and index == axis % values.ndim else 1 for index in range(values.ndim)]
+    rounded = np.rint(values / step.reshape(shape)) + offset.reshape(shape)
+    return np.asarray(np.clip(rounded, -128, 127), np.int8)

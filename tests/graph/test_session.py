@@ -1,0 +1,54 @@
+import numpy as np
+import onnx
+import onnx_graphsurgeon as gs
+import pytest
+
+from support.graphs import normal, run_file
+from trtbuild.graph import constants
+from trtbuild.graph.session import Session
+
+
+def parsed(text, **weights):
+    model = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": 13]> {text}')
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(value, name) for name, value in weights.items())
+    onnx.save(model, "model.onnx")
+    return gs.import_onnx(model)
+
+
+@pytest.mark.parametrize(("axis", "count"), [("", ()), ("", (80,)), ("<axis=0>", (64,)), ("<axis=-1>", (80,))])
+def test_weights_are_quantized_once_and_exactly_as_onnx_runtime_does(axis, count):
+    random = np.random.default_rng(0)
+    graph = parsed(
+        f"""net (float[64,80] x) => (float[64,80] y) {{
+            q = QuantizeLinear{axis}(w, scale, zero)
+            d = DequantizeLinear{axis}(q, scale, zero)
+            y = Add(x, d)
+        }}""",
+        w=np.float32(random.integers(-400, 400, (64, 80)) / 4),  # ties, and values past either end
+        scale=np.asarray(random.choice([0.5, 0.3], count), np.float32),
+        zero=np.asarray(random.integers(-9, 9, count), np.int8),
+    )
+    x = normal(64, 80)
+    assert np.array_equal(Session(graph).run({"x": x})["y"], run_file("model.onnx", x=x)["y"])
+    assert [node.op for node in graph.nodes] == ["DequantizeLinear", "Add"] and "w" not in graph.tensors()
+
+
+def test_work_on_weights_is_done_just_before_they_are_read():
+    graph = parsed(
+        """net (float[2] x, bool go) => (float[2] y, float[2] alone) {
+            a = Neg(w)
+            b = Abs(w)
+            inner = Exp(w)
+            c = Neg(b)
+            first = Add(x, a)
+            second = Add(first, c)
+            y = If(go) <
+                then_branch = t () => (float[2] r) {r = Add(second, inner)},
+                else_branch = e () => (float[2] s) {s = Neg(second)}
+            >
+            alone = Sin(w)
+        }""",
+        w=normal(2),
+    )
+    constants.compute_late(graph)
+    assert [node.outputs[0].name for node in graph.nodes] == ["a", "first", "b", "c", "second", "inner", "y", "alone"]
