@@ -21,6 +21,7 @@ $(VENV)/installed-dev: $(VENV)/installed
 # Each script installs what one family of tests needs, and returns at once when that is there.
 test: $(VENV)/installed-dev
 	for script in plugin-toolchain frameworks boards reports; do .ci/$$script $(VENV) || exit; done
+	$(BIN)/python -m compileall -q convert # hundreds of tests start the command, also where Python keeps no bytecode
 	$(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/installed-dev
