@@ -23,6 +23,7 @@ import onnx
 
 LEAST_SPEEDUP = 1.6
 MOST_GROWTH = 1.25  # of the cost of one more job, from the smaller matrices to the larger
+MOST_SECONDS_FOR_ONE = 0.5
 TARGETS = 10
 DETECTOR = Path(__file__).resolve().parent.parent / "recipes" / "yolo-fastest.yaml"
 
@@ -113,7 +114,7 @@ def unchanged(rounds: int) -> bool:
     early, late = (seconds[100] - seconds[20]) / 80, (seconds[200] - seconds[100]) / 100
     print(f"  one more job costs {early * 1e3:.1f} ms from 20 to 100, and {late * 1e3:.1f} ms from 100 to 200")
     built = sum(count for run in runs for _, count in run.values())
-    return built == 0 and late <= MOST_GROWTH * early
+    return built == 0 and late <= MOST_GROWTH * early and seconds[1] < MOST_SECONDS_FOR_ONE
 
 
 def main() -> None:

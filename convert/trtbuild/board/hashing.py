@@ -3,7 +3,7 @@
 import errno
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Iterable
 
 _CHUNK = 1 << 17
 
@@ -15,10 +15,15 @@ def write_hashed(path: str, data: Any) -> str:
         digest = pool.submit(hashlib.sha256, view)
         file.write(view)
         file.seek(0)
-        if any(file.read(_CHUNK) != view[at : at + _CHUNK].tobytes() for at in range(0, len(view) + 1, _CHUNK)):
+        if not _holds(file, (view[at : at + _CHUNK].tobytes() for at in range(0, len(view), _CHUNK))):
             raise OSError(errno.EIO, "The disk does not give back what was written", path)
     return digest.result().hexdigest()
 
 
 def same_bytes(first: BinaryIO, second: BinaryIO) -> bool:
-    return all(chunk == second.read(_CHUNK) for chunk in iter(lambda: first.read(_CHUNK), b"")) and not second.read(1)
+    return _holds(second, iter(lambda: first.read(_CHUNK), b""))
+
+
+def _holds(file: BinaryIO, chunks: Iterable[bytes]) -> bool:
+    """Whether the rest of the file is these chunks, and nothing after them."""
+    return all(chunk == file.read(len(chunk)) for chunk in chunks) and not file.read(1)

@@ -108,11 +108,10 @@ def to_skeleton(graph: gs.Graph) -> tuple[onnx.ModelProto, dict[str, gs.Constant
 def save(graph: gs.Graph, path: Path, *, one_file: bool = False, data_name: str | None = None) -> None:
     """Writes the model to `path` and its weights to `path`.data, unless `one_file` is asked for and they fit."""
     model, large = to_skeleton(graph)
-    tensors = [tensor for tensor in model.graph.initializer if tensor.name in large]
     if one_file and sum(map(_size, large.values())) < _ONE_FILE_LIMIT:
         _save_as_one(model, large, path)
         return
-    if tensors:
+    if tensors := [tensor for tensor in model.graph.initializer if tensor.name in large]:
         data = path.with_name(data_name or path.name + ".data")
         with data.open("wb") as file:
             for tensor in tensors:
