@@ -14,6 +14,8 @@ from support.darknet import RECIPES, mirror
 from support.graphs import built, manifest_of, run_file, small_cnn, write_recipe
 from trtbuild import frames, pictures
 from trtbuild.board.detections import detections, iou
+from trtbuild.plugin_ops import ReferenceSession
+from trtbuild.recipe.pictures import Camera
 from trtbuild.running.feeds import read_feed
 from trtbuild.running.run import present
 
@@ -84,6 +86,22 @@ def test_a_camera_recipe_takes_raw_frames_and_gives_boxes_in_their_pixels(cli, s
     assert not outputs["boxes"][0, outputs["num_detections"].item() :].any()
     Path("dog.nv12").write_bytes(bytes(100))
     assert "3,110,400 bytes" in cli("run", "artifacts/yolo-fastest-camera/rtx", "dog.nv12", code=2).stderr
+
+
+@pytest.mark.parametrize("camera_plugin", ["false", "true"])
+def test_the_detection_plugin_gives_boxes_in_a_frames_pixels(cli, shared_data, camera_plugin):
+    Path("recipe.yaml").write_text(
+        f"extends: {RECIPES / 'yolo-fastest-camera.yaml'}\nchecks: false\nplugins: [builtin]\n"
+        f"detect: {{plugin: true}}\ncamera: {{plugin: {camera_plugin}}}\n"
+    )
+    cli("onnx", "recipe.yaml", "-o", "net.onnx", env=mirror(shared_data))
+    camera = Camera(format="nv12", width=1920, height=1080)
+    picture = pictures.open_picture(shared_data / "images/dog.jpg")
+    frame = frames.encode(picture, {**camera.model_dump(), "shape": camera.frame_shape})[None]
+    session = ReferenceSession(onnx.load("net.onnx"))
+    found = session.run(None, {"frame": frame.view(np.int32) if camera_plugin == "true" else frame})
+    dog = next(one for one in detections(dict(zip(session.output_names, found, strict=True))) if one.category == 16)
+    assert iou(dog.box, np.array([114, 189, 385, 536]) * np.tile([1920 / 768, 1080 / 576], 2)) > 0.75
 
 
 def test_only_what_a_change_reaches_is_rebuilt(cli):

@@ -90,7 +90,8 @@ def boxes_to_frame(graph: gs.Graph, fit: pictures.Placement) -> None:
     ops = Ops(graph, "camera")
     outputs = {tensor.name: tensor for tensor in graph.outputs}
     boxes = outputs["boxes"]
-    inner = boxes.inputs[0].outputs[0] = gs.Variable(ops.name("network_boxes"))
+    producer, inner = boxes.inputs[0], gs.Variable(ops.name("network_boxes"), boxes.dtype, boxes.shape)
+    producer.outputs = [inner if y is boxes else y for y in producer.outputs]
     scale, offset, size = (np.tile(pair, 2).reshape(1, 1, 4) for pair in (fit.scale, fit.offset, fit.size))
     moved = ops("Min", ops("Relu", ops("Div", ops("Sub", inner, offset), scale)), size)
     used = ops.reshape(above(ops, outputs["scores"], 0.0), boxes.shape[1], 1)
