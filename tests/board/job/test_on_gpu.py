@@ -2,50 +2,19 @@
 
 import json
 import os
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 from onnx import helper
 
+from support.gpu_board import ALL_PASS, BUNDLE, PYZ, on_board
 from support.plugin_projects import write_flawed_project
 from support.small_models import TWO_PROFILES, save_model, statuses, write_recipe
 from trtbuild.board import manifest
-from trtbuild.board.child import tensorrt_python
 from trtbuild.board.deploy import deploy, roll_back
-from trtbuild.board.probe import probe
 
-ALL_PASS = dict.fromkeys(("gpu-load", "gpu-run", "gpu-outputs", "gpu-parity", "gpu-batch-invariance"), "pass")
 DOG = 16
-BUNDLE = "artifacts/small/board"
-PYZ = "made/small/board-kit/build-engine.pyz"
-
-
-@pytest.fixture
-def board(gpu):
-    """The recipe's entry for this machine."""
-    found = probe("board", "tensorrt")
-    if not found.tensorrt:
-        pytest.skip("needs standard TensorRT")
-    Path("board.json").write_text(json.dumps(found.to_json()))
-    return {"target": "board.json", "without_board": "kit", "options": {"tactic_sources": []}}
-
-
-@pytest.fixture
-def make_kit(cli, board):
-    def make(entry=None, **keys):
-        recipe = write_recipe(targets=[{**board, **(entry or {})}], **keys)
-        cli(recipe, "--out", "made", env={"CUDA_VISIBLE_DEVICES": ""})
-
-    return make
-
-
-def on_board(*arguments, code=0):
-    result = subprocess.run([tensorrt_python(), *map(str, arguments)], capture_output=True, text=True)
-    print(result.stdout, result.stderr)
-    assert result.returncode == code and "Traceback" not in result.stderr
-    return result
 
 
 def darknet(shared_data):
@@ -106,11 +75,15 @@ def test_an_fp16_detector_decodes_its_boxes_in_fp32(make_kit, shared_data, plugi
     weights = np.random.default_rng(1).normal(0, 0.05, 7 + 7 * 3 * 16 * 16).astype(np.float32)
     Path("net.weights").write_bytes(np.array([0, 2, 0, 0, 0], np.int32).tobytes() + weights.tobytes())
     source = {"kind": "darknet", "cfg": "net.cfg", "weights": "net.weights"}
-    keys = {"precision": "fp16", "profiles": {"rig": {"batch": [1, 2, 2]}}, "plugins": ["builtin"] * plugin}
+    keys = {"precision": "fp16", "profiles": {"rig": {"batch": [1, 2, 2]}}}
+    keys["plugins"] = [{"source": "builtin", "sanitize": True}] * plugin
     keys["detect"] = {"max_detections": 20, "plugin": plugin}
     make_kit(source=source, checks={"samples": str(shared_data / "images")}, **keys)
     on_board(PYZ, "build")
-    assert statuses(manifest.read(BUNDLE)["checks"]) == {**ALL_PASS, "gpu-detections": "pass"}
+    checks = manifest.read(BUNDLE)["checks"]
+    assert statuses(checks) == {**ALL_PASS, "gpu-detections": "pass"}
+    if plugin:
+        assert [statuses(checks, "plugin-")[f"plugin-{name}"] for name in ("differential", "sanitizer")] == ["pass"] * 2
 
 
 def test_a_second_build_reuses_the_timing_cache_and_is_tested_again(make_kit):
@@ -177,6 +150,7 @@ def test_deploying_loads_the_engine_and_can_go_back(cli, board):
 
 # Only the first process to make the plugin, which is the one that builds, gets the right value.
 SET_WHEN_PARSED = 'if (FILE* f = fopen("built", "wx")) { fclose(f); not_serialized = kFound; }'
+READS_PAST_THE_END = "__device__ float sink;\n__global__ void overrun(const float* x) { sink = x[1000]; }\n"
 FAULTS = {
     "other answers at -O0": ({}, "plugin-differential", "differs by"),
     "outputs left unwritten": (
@@ -193,6 +167,15 @@ FAULTS = {
         "gpu-parity",
         "differs by",
     ),
+    "right, but reads past its input": (
+        {
+            "struct Flawed": READS_PAST_THE_END + "struct Flawed",
+            "kFound = 4": "kFound = 13",
+            "return cudaMemcpy2DAsync": "overrun<<<1, 1, 0, stream>>>((const float*)in[0]);\nreturn cudaMemcpy2DAsync",
+        },
+        "plugin-sanitizer",
+        "Invalid __global__ read",
+    ),
 }
 
 
@@ -207,7 +190,8 @@ def test_a_flawed_plugin_stops_the_build(cli, board, fault):
     source.write_text("#include <cstdio>\n" + text)
     save_model([helper.make_node("Mul", ["x", "mask"], ["y"], "keep")], [16], [16], mask=np.arange(16) < 13)
     replacement = {"plugin": "Flawed", "inputs": ["x"], "outputs": ["y"]}
-    result = cli(write_recipe(plugins=["flawed"], passes=[replacement], targets=[board]), code=1)
+    plugin = {"source": "flawed", "sanitize": check == "plugin-sanitizer"}
+    result = cli(write_recipe(plugins=[plugin], passes=[replacement], targets=[board]), code=1)
     print(result.stderr)
     assert check in result.stderr and symptom in result.stderr
     assert not Path(BUNDLE).exists()

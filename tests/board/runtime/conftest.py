@@ -1,0 +1,1 @@
+from support.gpu_board import board, make_kit  # noqa: F401

@@ -1,0 +1,69 @@
+"""The runtime as a board has it: from a kit's program, with standard TensorRT on a GPU."""
+
+import json
+
+import numpy as np
+import pytest
+from onnx import helper
+
+from support.gpu_board import ALL_PASS, BUNDLE, PYZ, on_board
+from support.small_models import TWO_PROFILES, save_model, statuses
+from trtbuild.board import manifest
+
+LOAD = f"""
+import json, sys, threading
+sys.path.insert(0, {PYZ!r})
+import numpy as np, trtbuild
+engine = trtbuild.load({BUNDLE!r})
+"""
+THREADS = """
+work = [("single", 1), ("rig", 4), ("rig", 8)]
+inputs = [np.random.RandomState(batch).rand(5, batch, 3, 16, 16).astype("float32") for _, batch in work]
+expected = [[engine.context(name).infer(x)["y"] for x in xs] for (name, _), xs in zip(work, inputs)]
+right, together = [None] * 3, threading.Barrier(3, timeout=60)
+
+def serve(index):
+    context = engine.context(work[index][0])
+    together.wait()
+    answers = [context.infer(inputs[index][n % 5])["y"] for n in range(500)]
+    right[index] = sum(bool(np.array_equal(y, expected[index][n % 5])) for n, y in enumerate(answers))
+
+threads = [threading.Thread(target=serve, args=[index]) for index in range(3)]
+for action in ("start", "join"):
+    for thread in threads:
+        getattr(thread, action)()
+print(json.dumps(right))
+"""
+FRAMES = """
+frames = np.load("frames.npy")
+buffer = np.empty_like(frames[0])
+binding, bound = engine.context().bind(buffer), []
+for frame in frames:
+    buffer[:] = frame
+    bound.append(binding.infer()["y"])
+np.savez("answers.npz", bound=np.concatenate(bound), copied=np.concatenate([engine.infer(f)["y"] for f in frames]))
+"""
+
+
+def test_threads_give_the_single_threaded_answers(make_kit):
+    """Two of them share a profile, which TensorRT 8 allows only with a copy of the engine each."""
+    make_kit(precision="fp16", profiles=TWO_PROFILES)
+    on_board(PYZ, "build")
+    assert json.loads(on_board("-c", LOAD + THREADS).stdout) == [500] * 3
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+@pytest.mark.parametrize("plugin", [False, True], ids=["plain", "plugin"])
+def test_camera_frames_match_opencv(make_kit, plugin, precision):
+    cv2 = pytest.importorskip("cv2")
+    save_model([helper.make_node("Mul", ["x", "levels"], ["y"], "levels")], [3, 24, 40], [3, 24, 40], levels=255)
+    camera = {"format": "nv12", "width": 96, "height": 64, "resize": "stretch", "plugin": plugin}
+    make_kit(camera=camera, plugins=["builtin"] * plugin, precision=precision)
+    on_board(PYZ, "build")
+    assert statuses(manifest.read(BUNDLE)["checks"]) == ALL_PASS
+    frames = np.random.default_rng(0).integers(16, 236, (4, 96, 96), np.uint8)
+    np.save("frames.npy", frames)
+    on_board("-c", LOAD + FRAMES)
+    expected = [cv2.resize(cv2.cvtColor(x, cv2.COLOR_YUV2RGB_NV12), (40, 24)).transpose(2, 0, 1) for x in frames]
+    for way in ("bound", "copied"):
+        np.testing.assert_allclose(np.load("answers.npz")[way], expected, atol=1.5)
