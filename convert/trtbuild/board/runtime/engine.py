@@ -50,11 +50,11 @@ class Engine:
         self._folder = os.path.realpath(bundle)  # a deployment may move its `current` link at any time
         self.manifest = manifest.read(self._folder)
         facts = self.manifest["engine"]
-        with ThreadPoolExecutor(1) as pool:  # starting CUDA takes about as long as reading and hashing the plan
-            reading = pool.submit(self._read_plan)
+        with ThreadPoolExecutor(2) as pool:  # starting CUDA takes about as long as both of these
+            reading, importing = pool.submit(self._read_plan), pool.submit(_library, facts["flavor"])
             gpu = cuda.current_gpu()
             cuda.activate()
-            self._library = _library(facts["flavor"])
+            self._library = importing.result()
             plan, digest = reading.result()
         here = Target(
             "this machine",
