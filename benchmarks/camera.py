@@ -1,7 +1,10 @@
 """A 1080p frame in host memory to detections in host memory: our runtime against scripts around the bare network.
 
 Needs a GPU. Usage: camera.py PICTURE. The picture should show objects; trained Yolo-Fastest must find the same ones
-on every path before YOLOv3-608 is timed.
+on every path before YOLOv3-608 is timed. Exits with 1 if a goal is missed.
+
+Seeded YOLOv3 sees a crowd of several hundred objects, which slows only the scripts. So they are timed twice: on that
+crowd, and on as many of its cells as pass with trained Yolo-Fastest on the picture. The goals are judged on the latter.
 """
 
 import itertools
@@ -15,6 +18,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from tuned_script import HEIGHT, SCORE, WIDTH, Script, logit
 from workbench import BUILD_ENGINE, build_all, shipped, this_gpu, write_recipe
 
 import trtbuild
@@ -22,46 +26,10 @@ from trtbuild.board import cuda
 from trtbuild.board.detections import detections, iou
 from trtbuild.sources.darknet.convert import convert
 
-WIDTH, HEIGHT, SCORE, IOU = 1920, 1080, 0.25, 0.45
-RING, ROUNDS, CALLS = 4, 5, 100
+RING, ROUNDS, CALLS = 4, 7, 100
+OURS = "BGR, bound ring"
 
-
-class Script:
-    """The OpenCV and NumPy that a careful person writes around the network."""
-
-    def __init__(self, heads: list, size: int) -> None:
-        self.heads, self.size, self.scale = heads, size, size / WIDTH
-        rows = round(HEIGHT * self.scale)
-        self.top = (size - rows) // 2
-        self.images = np.full((1, 3, size, size), 0.5, np.float32)  # the bars are written once
-        self.small, self.planes = np.empty((rows, size, 3), np.uint8), list(np.empty((3, rows, size), np.uint8))
-        self.targets = [self.images[0, channel, self.top : self.top + rows] for channel in (2, 1, 0)]
-
-    def letterbox(self, frame: np.ndarray) -> None:
-        cv2.resize(frame, self.small.shape[1::-1], dst=self.small)
-        cv2.split(self.small, self.planes)
-        for plane, target in zip(self.planes, self.targets, strict=True):
-            np.multiply(plane, np.float32(1 / 255), out=target)
-
-    def decode(self, outputs: dict) -> list:
-        """Only cells whose objectness passes are decoded, and that is tested on the logits."""
-        boxes, scores = [], []
-        for head in self.heads:
-            raw = outputs[head.name]
-            raw = raw.reshape(len(head.anchors), -1, *raw.shape[2:])
-            anchor, row, column = np.nonzero(raw[:, 4] > np.log(SCORE / (1 - SCORE)))
-            cells = raw[anchor, :, row, column]
-            active = 1 / (1 + np.exp(-cells))
-            centre = (np.stack([column, row], 1) + active[:, :2]) * self.size / raw.shape[2] - (0, self.top)
-            extent = np.exp(cells[:, 2:4]) * np.array(head.anchors)[anchor]
-            boxes.append(np.hstack([centre - extent / 2, extent]) / self.scale)
-            scores.append(active[:, 4:5] * active[:, 5:])
-        boxes, scores = np.concatenate(boxes), np.concatenate(scores)
-        index, category = np.nonzero(scores > SCORE)
-        boxes, scores = boxes[index], scores[index, category]
-        kept = list(cv2.dnn.NMSBoxesBatched(boxes, scores, category.astype(np.int32), SCORE, IOU))[:100]
-        corners = np.hstack([boxes[kept, :2], boxes[kept, :2] + boxes[kept, 2:]]).clip(0, [WIDTH, HEIGHT] * 2)
-        return list(zip(category[kept], scores[kept], corners, strict=True))
+Calls = dict[str, Callable[[], object]]
 
 
 def to_nv12(frame: np.ndarray) -> np.ndarray:
@@ -69,7 +37,8 @@ def to_nv12(frame: np.ndarray) -> np.ndarray:
     return np.vstack([planar[:HEIGHT], planar[HEIGHT:].reshape(2, -1).T.reshape(-1, WIDTH)])
 
 
-def paths(folder: Path, model: str, planar: np.ndarray) -> dict[str, Callable[[], object]]:
+def paths(folder: Path, model: str, planar: np.ndarray, cells: int | None = None) -> tuple[Calls, int]:
+    """The ways to the detections, and how many cells pass. The scripts decode the best `cells` of those."""
     os.environ["POLYGRAPHY_USE_TENSORRT_RTX"] = "1"
     from polygraphy.backend.trt import TrtRunner, engine_from_path
 
@@ -86,28 +55,35 @@ def paths(folder: Path, model: str, planar: np.ndarray) -> dict[str, Callable[[]
     runner = TrtRunner(engine_from_path(str(bundles["bare"] / "model.engine")))  # verified by `load` above
     runner.activate()
 
-    def scripted(infer: Callable[[], dict]) -> Callable[[], list]:
-        return lambda: (script.letterbox(next(frames)), script.decode(infer()))[1]
+    script.letterbox(frame)
+    ranked, every = script.objectness(pinned.infer()), np.float32(logit(SCORE))
+    few = every if cells is None else max(every, ranked[cells])
+
+    def scripted(infer: Callable[[], dict], floor: float) -> Callable[[], list]:
+        return lambda: (script.letterbox(next(frames)), script.decode(infer(), floor))[1]
 
     def ring(engine: object, buffer: np.ndarray) -> Callable[[], dict]:
         bindings = itertools.cycle([engine.context().bind(buffer.copy()) for _ in range(RING)])
         return lambda: next(bindings).infer()
 
     return {
-        "Polygraphy path": scripted(lambda: runner.infer({"images": script.images})),
-        "tuned script": scripted(lambda: pinned.infer(copy=False)),
+        "Polygraphy path": scripted(lambda: runner.infer({"images": script.images}), few),
+        "Polygraphy path, crowd": scripted(lambda: runner.infer({"images": script.images}), every),
+        "tuned script": scripted(lambda: pinned.infer(copy=False), few),
+        "tuned script, crowd": scripted(lambda: pinned.infer(copy=False), every),
+        "its letterbox alone": lambda: script.letterbox(next(frames)),
         "bare network": lambda: pinned.infer(copy=False),
-        "BGR, bound ring": ring(bgr, frame),
+        OURS: ring(bgr, frame),
         "BGR, any array": lambda: bgr.infer(next(frames)),
         "NV12, bound ring": ring(nv12, planar),
         "NV12, batch 8": ring(eight, np.stack([planar] * 8)),
-    }
+    }, int((ranked > every).sum())
 
 
-def require_equal_detections(calls: dict[str, Callable[[], object]]) -> None:
+def require_equal_detections(calls: Calls) -> None:
     expected = calls["tuned script"]()
     assert expected, "the picture shows nothing that the model knows"
-    for name in calls.keys() - {"bare network"}:
+    for name in calls.keys() - {"bare network", "its letterbox alone"}:
         found = calls[name]()
         found = detections(found) if isinstance(found, dict) else found
         clear = [[one for one in side if one[1] > SCORE + 0.05] for side in (expected, found)]
@@ -127,7 +103,7 @@ def median_ms(call: Callable[[], object]) -> float:
     return 1000 * float(np.median(times))
 
 
-def main(folder: Path, picture: str) -> None:
+def main(folder: Path, picture: str) -> bool:
     common = {"precision": "fp16", "checks": False, "targets": [this_gpu(folder)]}
     camera = {"width": WIDTH, "height": HEIGHT, "resize": "letterbox"}
     bgr, nv12 = ({"camera": {**camera, "format": kind}, "detect": {}} for kind in ("bgr", "nv12"))
@@ -142,20 +118,28 @@ def main(folder: Path, picture: str) -> None:
     for process in [subprocess.Popen([*bench, path], stdout=subprocess.DEVNULL) for path in folder.glob("*/here")]:
         process.wait()
     frame = to_nv12(cv2.resize(cv2.imread(picture), (WIDTH, HEIGHT)))
-    require_equal_detections(paths(folder, "yolo-fastest", frame))
+    calls, cells = paths(folder, "yolo-fastest", frame)
+    require_equal_detections(calls)
 
-    calls = paths(folder, "yolov3", frame)
-    # With thousands of candidates the scripts' NMS would be all that is measured.
-    assert not calls["BGR, bound ring"]()["limits_hit"].any(), "the network finds far more than a real scene holds"
-    by_threads = {count: (cv2.setNumThreads(count), median_ms(calls["tuned script"]))[1] for count in (1, 2, 4, 8)}
+    calls, crowd = paths(folder, "yolov3", frame, cells)
+    by_threads = {count: (cv2.setNumThreads(count), median_ms(calls["tuned script"]))[1] for count in (1, 2, 4, 8, 16)}
     cv2.setNumThreads(min(by_threads, key=by_threads.get))
     rounds = [{name: median_ms(call) for name, call in calls.items()} for _ in range(ROUNDS)]
     times = {name: float(np.median([found[name] for found in rounds])) for name in calls}
-    print(f"YOLOv3-608 FP16 on {cuda.current_gpu().name}, {len(calls['tuned script']())} detections a frame")
+    print(f"YOLOv3-608 FP16 on {cuda.current_gpu().name}; {cells} cells pass, and {crowd} in the crowd")
     for name, ms in times.items():
-        print(f"  {name:18} {ms:6.3f} ms  {ms / times['BGR, bound ring']:5.2f} times ours")
+        spread = [found[name] for found in rounds]
+        print(f"  {name:24} {ms:6.3f} ms ({min(spread):.3f} to {max(spread):.3f})  {ms / times[OURS]:5.2f} times ours")
+    goals = {
+        "3 times faster than the tuned script": times["tuned script"] >= 3 * times[OURS],
+        "6 times faster than the Polygraphy path": times["Polygraphy path"] >= 6 * times[OURS],
+        "within 1.15 times the bare network": times[OURS] <= 1.15 * times["bare network"],
+    }
+    for goal, is_met in goals.items():
+        print("met:   " if is_met else "missed:", goal)
+    return all(goals.values())
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch), sys.argv[1])
+        sys.exit(not main(Path(scratch), sys.argv[1]))

@@ -105,39 +105,46 @@ def _per_channel(ops: Ops, values: Array, dtype: DTypeLike) -> gs.Constant:
 def _resized(
     ops: Ops, frame: gs.Variable, camera: frames.Camera, fit: pictures.Placement, order: str, dtype: DTypeLike
 ) -> gs.Variable:
-    """(N, 3, rows, columns): the part of the resized frame that lies in the input, from 0 to 255."""
-    rows = ops.reshape(frame, 1, camera["shape"][0], -1)
+    """(N, 3, rows, columns): the part of the resized frame that lies in the input, from 0 to 255.
+
+    Channels stay interleaved until the end. TensorRT makes one kernel of that, twice as fast as one that joins planes.
+    """
+    rows = ops.reshape(frame, camera["shape"][0], -1)
 
     def blend(first: gs.Variable, second: gs.Variable, weight: Array) -> gs.Variable:
         return ops("Add", first, ops("Mul", ops("Sub", second, first), ops.constant(weight, dtype)))
 
     (above, below, down), (left, right, across) = fit.taps(1), fit.taps(0)
     corners = [_pixels(ops, rows, camera, y, x, order, dtype) for y in (above, below) for x in (left, right)]
-    upper, lower = (blend(corners[n], corners[n + 1], across.reshape(1, 1, 1, -1)) for n in (0, 2))
-    return blend(upper, lower, down.reshape(1, 1, -1, 1))
+    upper, lower = (blend(corners[n], corners[n + 1], across.repeat(3).reshape(1, 1, -1)) for n in (0, 2))
+    pixels = ops.reshape(blend(upper, lower, down.reshape(1, -1, 1)), len(down), len(across), 3)
+    return ops("Transpose", pixels, perm=[0, 3, 1, 2])
 
 
 def _pixels(
     ops: Ops, rows: gs.Variable, camera: frames.Camera, y: Array, x: Array, order: str, dtype: DTypeLike
 ) -> gs.Variable:
-    """(N, 3, len(y), len(x)): the colours at these rows and columns."""
+    """(N, len(y), len(x) * 3): the colours at these rows and columns."""
 
     def pick(row: Array, byte: Array) -> gs.Variable:
         return ops(
-            "Gather", ops("Gather", rows, ops.constant(row, np.int32), axis=2), ops.constant(byte, np.int32), axis=3
+            "Gather", ops("Gather", rows, ops.constant(row, np.int32), axis=1), ops.constant(byte, np.int32), axis=2
         )
 
-    kind = camera["format"]
+    def for_each_pixel(values: Array) -> Array:
+        return np.tile(values, len(x) // 3)
+
+    kind, x = camera["format"], x.repeat(3)
     if kind not in ("nv12", "yuyv"):
-        return ops("Concat", *(pick(y, x * len(kind) + kind.index(channel)) for channel in order), axis=1)
+        return pick(y, x * len(kind) + for_each_pixel(np.array([kind.index(channel) for channel in order])))
     if kind == "nv12":
         planes = [pick(y, x), *(pick(camera["height"] + y // 2, x // 2 * 2 + n) for n in (0, 1))]
     else:
         planes = [pick(y, x * 2), *(pick(y, x // 2 * 4 + n) for n in (1, 3))]
     matrix, zero = frames.yuv_to_rgb(camera)
     matrix = matrix[["rgb".index(channel) for channel in order]]
+    weights = [ops.constant(for_each_pixel(column).reshape(1, 1, -1), dtype) for column in matrix.T]
     luma, u, v = (
-        ops("Mul", ops("Sub", plane, ops.constant(zero[n], dtype)), _per_channel(ops, matrix[:, n], dtype))
-        for n, plane in enumerate(planes)
+        ops("Mul", ops("Sub", plane, ops.constant(zero[n], dtype)), weights[n]) for n, plane in enumerate(planes)
     )
     return ops("Clip", ops("Add", luma, ops("Add", u, v)), ops.constant(0, dtype), ops.constant(255, dtype))

@@ -19,7 +19,7 @@ from ..recipe.schema import Detect
 
 ROUND = "build_engine_nms_round"  # in the name of each round's MatMul
 
-_LONGEST_SORT = 5200
+_LONGEST_SORT = 4096  # TopK takes twice as long for a row just above this
 
 
 def add_nms(
