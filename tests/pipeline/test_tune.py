@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 import trtbuild
-from support.graphs import manifest_of, normal, small_cnn, write_recipe
+from support.graphs import manifest_of, normal, small_cnn, write_model, write_recipe
 from trtbuild.board import manifest
 from trtbuild.board.job import machine, run
 from trtbuild.cli import main
@@ -79,18 +79,23 @@ def test_with_no_gpu_tuning_is_undecided_and_a_budget_is_skipped(cli):
     assert {check["id"]: check["status"] for check in manifest_of()["checks"]}["latency:one"] == "skipped"
 
 
-def test_the_winner_is_published_with_its_precision_profiles_and_table(monkeypatch):
-    """Every engine is real. Only the step that times it is a stand-in, in which FP16 and fixed shapes are faster."""
+def time_with(monkeypatch, milliseconds):
+    """Every engine is real. Only the step that times it is a stand-in, which asks `milliseconds(manifest)`."""
 
     def timed(_job, request, *_):
-        content = manifest.read(request["bundle"])
-        ms = (1 + (content["engine"]["precision"] == "fp32")) / len(content["engine"]["profiles"])
+        ms = milliseconds(manifest.read(request["bundle"]))
         assert request["cannot_run"] is None
         return {"points": dict.fromkeys(request["points"], ms), "latency": [{"profile": "rig", "ms": {"p99": ms}}]}
 
     found = machine._for_rtx
     monkeypatch.setattr(machine, "_for_rtx", lambda *arguments: {**found(*arguments), "cannot_run": None})
     monkeypatch.setattr(run, "run_job", timed)
+
+
+def test_the_winner_is_published_with_its_precision_profiles_and_table(monkeypatch):
+    time_with(
+        monkeypatch, lambda built: (1 + (built["engine"]["precision"] == "fp32")) / len(built["engine"]["profiles"])
+    )
     small_cnn()
     more = (
         "checks: false\nprofiles: {rig: {batch: [1, 4, 8], budget_ms: 0.5}}\ntune: {precisions: fp16, batches: [1, 8]}"
@@ -102,6 +107,21 @@ def test_the_winner_is_published_with_its_precision_profiles_and_table(monkeypat
     assert [each["name"] for each in content["engine"]["profiles"]] == ["rig", "rig@1", "rig@8"]
     assert (content["checks"][-1]["id"], content["checks"][-1]["status"]) == ("latency:rig", "pass")
     assert trtbuild.verify("artifacts/net/rtx", "rtx")
+
+
+@pytest.mark.parametrize(("times", "chosen"), [([3, 2, 1], "split sums, aligned heads"), ([2, 3, 1], "aligned heads")])
+def test_rewrites_add_up_if_each_gains(monkeypatch, times, chosen):
+    digests = []
+    time_with(
+        monkeypatch,
+        lambda built: (digests.append(built["files"]["model.engine"]["sha256"]), *times, 9, 9)[len(digests)],
+    )
+    write_model("net (float[1,256,4,4] x) => (float[1,13,2,2] y) { y = Conv(x, w) }", w=normal(13, 256, 3, 3))
+    with pytest.raises(SystemExit, match="0"):
+        main([str(write_recipe("checks: false")), "--tune"])
+    content = manifest_of()
+    assert content["tuning"]["chosen"] == chosen
+    assert content["files"]["model.engine"]["sha256"] == digests[2] != digests[0]
 
 
 @pytest.fixture

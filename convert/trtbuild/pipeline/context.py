@@ -46,6 +46,7 @@ class Context:
     loaded: LoadedRecipe
     options: Options
     journal: Journal
+    rewrites: tuple[str, ...] = ()  # of `passes.convolutions`, which `--tune` tries
 
     @property
     def recipe(self) -> Recipe:

@@ -15,7 +15,7 @@ def finish(context: Context, plan: Plan) -> tuple[Model, Json]:
     """The final model, and what the passes decided."""
     recipe = context.recipe
     replacements = [step.model_dump() for step in recipe.passes if step.plugin]
-    if recipe.precision == "fp32" and not (recipe.detect or recipe.camera or replacements):
+    if recipe.precision == "fp32" and not (recipe.detect or recipe.camera or replacements or context.rewrites):
         return plan.model, {}
     limits = calibrate(context, plan) if plan.calibration else {}
 
@@ -36,6 +36,7 @@ def finish(context: Context, plan: Plan) -> tuple[Model, Json]:
         "precision": recipe.precision,
         "keep_fp32": recipe.keep_fp32,
         "passes": replacements,
+        "rewrites": context.rewrites,
         "calibration": limits,
         "samples": [plan.samples.key, plan.usual_shapes] if recipe.precision == "fp16" else None,
         "build-engine": code_digest(

@@ -15,6 +15,7 @@ from ..graph.ranges import measure_ranges
 from ..graph.session import CannotRun
 from ..passes import quantize
 from ..passes.camera import add_camera, boxes_to_frame
+from ..passes.convolutions import rewrite_convolutions
 from ..passes.detect import add_detection
 from ..passes.detect_plugin import add_detection_plugin
 from ..passes.fp16 import convert_to_fp16, matching_nodes
@@ -58,6 +59,8 @@ def final_graph(
             raise context.loaded.mistake(("precision",), message)
         quantize.quantize(graph, nodes, recipe.precision, limits)
         decisions["quantized_nodes"] = len(nodes)
+    if context.rewrites:
+        rewrite_convolutions(graph, context.rewrites)
     return _complete(
         context, plan, graph, np.float16 if recipe.precision == "fp16" else np.float32, plugins=True
     ), decisions

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from ..board import latency
 from ..board.errors import Error, UnavailableError
 from ..board.results import require_no_failure
+from ..graph import files
+from ..passes.convolutions import suitable_rewrites
 from ..recipe.profiles import POINTS, Profiles
 from ..recipe.targets import BuilderOptions
 from .cache import Entry, Json
@@ -29,6 +31,7 @@ class Variant:
     precision: str
     options: BuilderOptions
     fixed_profiles: bool = False
+    rewrites: tuple[str, ...] = ()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Tuned:
 def tune(
     context: Context, prepared: Prepared, destination: Destination, prepare: Callable[[Context], Prepared]
 ) -> Tuned:
-    """`prepare` converts and checks the model, for a variant in another precision."""
+    """`prepare` converts and checks the model, for a variant in another precision or with rewrites."""
     if obstacle := "there is no board" if destination.site is None else destination.machine["cannot_run"]:
         raise UnavailableError(
             f"--tune has to time engines on {destination.declared.name}",
@@ -52,9 +55,10 @@ def tune(
 
     def attempt(variant: Variant) -> Tuned:
         own, model = context, prepared
-        if variant.precision != context.recipe.precision:
+        if variant.precision != context.recipe.precision or variant.rewrites:
             recipe = context.recipe.model_copy(update={"precision": variant.precision})
-            own = dataclasses.replace(context, loaded=dataclasses.replace(context.loaded, recipe=recipe))
+            loaded = dataclasses.replace(context.loaded, recipe=recipe)
+            own = dataclasses.replace(context, loaded=loaded, rewrites=variant.rewrites)
             model = prepare(own)
         engine = build_engine(
             *(own, model, destination),
@@ -67,7 +71,8 @@ def tune(
 
     first = Variant("as written", context.recipe.precision, destination.entry.options)
     can_fix = with_fixed_profiles(prepared.plan.profiles, points) != prepared.plan.profiles
-    changes = _changes(first, can_fix, context.recipe.tune.precisions)
+    rewrites = suitable_rewrites(files.load(prepared.model.path))
+    changes = _changes(first, can_fix, context.recipe.tune.precisions, rewrites)
     best, table = search(first, changes, attempt, budgets, context.recipe.tune.seconds)
     checks = latency.budget_checks(best.engine.result["extras"]["latency"], budgets)
     require_no_failure(checks)
@@ -82,11 +87,14 @@ def tune(
     return dataclasses.replace(best, engine=dataclasses.replace(best.engine, result=result))
 
 
-def _changes(first: Variant, can_fix: bool, precisions: Sequence[str]) -> Iterator[tuple[str, Json]]:
+def _changes(
+    first: Variant, can_fix: bool, precisions: Sequence[str], rewrites: Sequence[str] = ()
+) -> Iterator[tuple[str, Json]]:
     """Those that promise most come first, as time may run out."""
     yield from ((name, {"precision": name}) for name in dict.fromkeys(precisions) if name != first.precision)
     if can_fix:
         yield "fixed shapes", {"fixed_profiles": True}
+    yield from ((name, {"rewrites": (name,)}) for name in rewrites)
     for level in _LEVELS if first.options.optimization_level is None else ():
         yield f"level {level}", {"options": first.options.model_copy(update={"optimization_level": level})}
 
@@ -114,6 +122,7 @@ def search(
     chosen, best = first, attempt(first)
     longest, rows = time.monotonic() - start, [row(first, "timed", tuned=best)]
     for name, change in changes:
+        change = {**change, "rewrites": chosen.rewrites + change.get("rewrites", ())}
         variant = dataclasses.replace(chosen, name=name if chosen is first else f"{chosen.name}, {name}", **change)
         began = time.monotonic()
         if began - start + longest > seconds:
