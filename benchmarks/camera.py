@@ -19,7 +19,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from tuned_script import HEIGHT, SCORE, WIDTH, Script, logit
-from workbench import BUILD_ENGINE, build_all, shipped, this_gpu, write_recipe
+from workbench import BUILD_ENGINE, build_all, build_tuned, shipped, this_gpu, write_recipe
 
 import trtbuild
 from trtbuild.board import cuda
@@ -43,8 +43,8 @@ def paths(folder: Path, model: str, planar: np.ndarray, cells: int | None = None
     from polygraphy.backend.trt import TrtRunner, engine_from_path
 
     frame = cv2.cvtColor(planar, cv2.COLOR_YUV2BGR_NV12)  # so that every path sees the same colours
-    bundles = {kind: folder / f"{model}-{kind}/here" for kind in ("bare", "bgr", "nv12", "eight")}
-    bare, bgr, nv12, eight = (trtbuild.load(path, allow_untrained=True) for path in bundles.values())
+    bundles = {kind: folder / f"{model}-{kind}/here" for kind in ("bare", "bgr", "nv12", "eight", "tuned")}
+    bare, bgr, nv12, eight, tuned = (trtbuild.load(path, allow_untrained=True) for path in bundles.values())
     cfg = shipped(model)["cfg"]
     network = convert(
         Path(cfg) if isinstance(cfg, str) else next((folder / "cache/downloads" / cfg["sha256"]).iterdir())
@@ -74,6 +74,7 @@ def paths(folder: Path, model: str, planar: np.ndarray, cells: int | None = None
         "its letterbox alone": lambda: script.letterbox(next(frames)),
         "bare network": lambda: pinned.infer(copy=False),
         OURS: ring(bgr, frame),
+        "BGR, after --tune": ring(tuned, frame),
         "BGR, any array": lambda: bgr.infer(next(frames)),
         "NV12, bound ring": ring(nv12, planar),
         "NV12, batch 8": ring(eight, np.stack([planar] * 8)),
@@ -113,6 +114,8 @@ def main(folder: Path, picture: str) -> bool:
         folder,
         [write_recipe(folder, f"{m}-{k}", source=shipped(m), **common, **kinds[k]) for m in models for k in kinds],
     )
+    for model in models:
+        build_tuned(folder, f"{model}-tuned", source=shipped(model), precision="fp16", **bgr)
     # Compiles each engine's kernels side by side, into the cache that `load` then finds.
     bench = [*BUILD_ENGINE, "bench", "--count", "1"]
     for process in [subprocess.Popen([*bench, path], stdout=subprocess.DEVNULL) for path in folder.glob("*/here")]:

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import torch
 import torchvision
-from workbench import build_all, this_gpu, write_recipe
+from workbench import build_all, build_tuned, this_gpu, write_recipe
 
 import trtbuild
 from trtbuild.board.runtime.measure import time_calls
@@ -26,6 +26,18 @@ loaded = time.perf_counter()
 engine.infer(numpy.zeros((1, 3, 224, 224), "float32"))
 print([time.perf_counter() - start, time.perf_counter() - loaded])
 """
+
+
+def report_starts(folder: Path) -> None:
+    """The medians of three pairs, each with an empty cache of kernels and then a full one."""
+    pairs = []
+    for pair in range(3):
+        command = [sys.executable, "-c", START, folder / "here", folder / f"kernels-{pair}"]
+        pairs.append([json.loads(subprocess.check_output(command).splitlines()[-1]) for _ in range(2)])
+    for label, first, second in zip(("the program's start", "the end of load"), *np.median(pairs, 0), strict=True):
+        print(
+            f"{folder.name}, first result from {label}: {first:.2f} s, then {second:.2f} s, {first / second:.1f} times"
+        )
 
 
 def main(folder: Path) -> None:
@@ -43,16 +55,12 @@ def main(folder: Path) -> None:
     fixed = {**settings, "profiles": {"one": {"batch": 1}}}
     build_all(folder, [write_recipe(folder, "plain", **settings), write_recipe(folder, "fixed", **fixed)])
     for name in ("plain", "fixed"):
-        command = [sys.executable, "-c", START, folder / name / "here", folder / "kernels"]
-        starts = [json.loads(subprocess.check_output(command).splitlines()[-1]) for _ in range(2)]
-        for label, first, second in zip(("the program's start", "the end of load"), *starts, strict=True):
-            print(f"{name}, first result from {label}: {first:.2f} s, then {second:.2f} s, {first / second:.1f} times")
+        report_starts(folder / name)
 
-    build_all(folder, [write_recipe(folder, "tuned", **settings)], "--tune")
+    build_tuned(folder, "tuned", **{key: settings[key] for key in ("source", "precision", "profiles")})
     plain, tuned = (trtbuild.load(folder / name / "here") for name in ("plain", "tuned"))
-    print("tuning:", json.dumps(tuned.manifest["tuning"]))
     for batch in (1, 8):
-        x = np.zeros((batch, 3, 224, 224), np.float32)
+        x = np.random.default_rng(0).random((batch, 3, 224, 224), np.float32)
         bindings = [engine.context(engine._signature.choose({"x": x.shape})).bind(x) for engine in (plain, tuned)]
         before, after = (time_calls(binding.infer, 500)["p50"] for binding in bindings)
         context, route = bindings[0]._context, bindings[0]._route

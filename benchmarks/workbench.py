@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import yaml
 
-from trtbuild.board import cuda
+from trtbuild.board import cuda, manifest
 from trtbuild.board.versions import RTX_GPUS
 
 RECIPES = Path(__file__).resolve().parent.parent / "recipes"
@@ -48,6 +48,16 @@ def build_all(folder: Path, recipes: list[Path], *options: str) -> None:
 
     with ThreadPoolExecutor(max(1, (os.cpu_count() or 1) // 2)) as pool:
         list(pool.map(build, recipes))
+
+
+def build_tuned(folder: Path, name: str, **settings: object) -> None:
+    """With every check, so that only what passes them is timed. Optimisation levels are left out, to save time."""
+    target = {"target": this_gpu(folder), "options": {"optimization_level": 3}}
+    build_all(folder, [write_recipe(folder, name, **settings, targets=[target])], "--tune")
+    table = manifest.read(str(folder / name / "here"))["tuning"]
+    print(f"{name} keeps '{table['chosen']}' of")
+    for row in table["candidates"]:
+        print(f"  {row['name']}: {row['ms'] or row['reason']}")
 
 
 def measure(command: list[str], **options: object) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""The search is tested on made-up timings; the last two tests time real engines."""
+"""The search is tested on made-up timings; the tests that take `here` time real engines."""
 
 from types import SimpleNamespace
 
@@ -145,3 +145,11 @@ def test_a_tuned_bundle_records_its_table_and_runs(cli, here):
     rows = manifest_of(target="here")["tuning"]["candidates"]
     assert [(row["outcome"], list(row["ms"])) for row in rows] == [("timed", ["rig@1", "rig@8"])] * 4
     assert trtbuild.load("artifacts/net/here").infer(normal(3, 3, 16, 16))["y"].shape == (3, 10)
+
+
+def test_rewritten_convolutions_pass_the_checks_on_the_gpu(cli, here):
+    write_model("net (float[N,256,6,6] x) => (float[N,13,4,4] y) { y = Conv(x, w) }", w=normal(13, 256, 3, 3) / 48)
+    cli(write_recipe(f"{here}\nprecision: fp16"), "--tune")
+    rows = manifest_of(target="here")["tuning"]["candidates"]
+    assert [row["outcome"] for row in rows] == ["timed"] * 5
+    assert rows[1]["name"] == "split sums" and rows[2]["name"].endswith("aligned heads")
