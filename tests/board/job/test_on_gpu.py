@@ -195,3 +195,17 @@ def test_a_flawed_plugin_stops_the_build(cli, board, fault):
     print(result.stderr)
     assert check in result.stderr and symptom in result.stderr
     assert not Path(BUNDLE).exists()
+
+
+def test_tuning_times_fixed_shapes_and_rewritten_convolutions(cli, board):
+    weights = np.random.default_rng(0).normal(0, 0.02, (13, 256, 3, 3))
+    save_model([helper.make_node("Conv", ["x", "w"], ["y"], "deep")], [256, 6, 6], [13, 4, 4], w=weights)
+    cli(
+        write_recipe(precision="fp16", targets=[board], profiles={"rig": {"batch": [1, 2, 2]}}, tune={"batches": [1]}),
+        "--tune",
+    )
+    content = manifest.read(BUNDLE)
+    print(content["tuning"])
+    outcomes = {row["name"].split(", ")[-1]: row["outcome"] for row in content["tuning"]["candidates"]}
+    assert [outcomes[name] for name in ("as written", "fixed shapes", "split sums", "aligned heads")] == ["timed"] * 4
+    assert statuses(content["checks"]) == ALL_PASS
