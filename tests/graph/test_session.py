@@ -1,24 +1,15 @@
 import numpy as np
-import onnx
-import onnx_graphsurgeon as gs
 import pytest
 
-from support.graphs import normal, run_file
+from support.graphs import graph_of, normal, run_file
 from trtbuild.graph import constants
 from trtbuild.graph.session import Session
-
-
-def parsed(text, **weights):
-    model = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": 13]> {text}')
-    model.graph.initializer.extend(onnx.numpy_helper.from_array(value, name) for name, value in weights.items())
-    onnx.save(model, "model.onnx")
-    return gs.import_onnx(model)
 
 
 @pytest.mark.parametrize(("axis", "count"), [("", ()), ("", (80,)), ("<axis=0>", (64,)), ("<axis=-1>", (80,))])
 def test_weights_are_quantized_once_and_exactly_as_onnx_runtime_does(axis, count):
     random = np.random.default_rng(0)
-    graph = parsed(
+    graph = graph_of(
         f"""net (float[64,80] x) => (float[64,80] y) {{
             q = QuantizeLinear{axis}(w, scale, zero)
             d = DequantizeLinear{axis}(q, scale, zero)
@@ -34,7 +25,7 @@ def test_weights_are_quantized_once_and_exactly_as_onnx_runtime_does(axis, count
 
 
 def test_work_on_weights_is_done_just_before_they_are_read():
-    graph = parsed(
+    graph = graph_of(
         """net (float[2] x, bool go) => (float[2] y, float[2] alone) {
             a = Neg(w)
             b = Abs(w)

@@ -46,6 +46,12 @@ class Ops:
         self.graph.nodes.append(gs.Node(op, name, attributes, tensors, outputs))
         return outputs
 
+    def detach(self, tensor: gs.Variable, stem: str) -> gs.Variable:
+        """Gives its producer a new, untyped output in its place, so that another node can write `tensor`."""
+        producer, spare = tensor.inputs[0], gs.Variable(self.name(stem))
+        producer.outputs = [spare if y is tensor else y for y in producer.outputs]
+        return spare
+
     def constant(self, value: Any, dtype: DTypeLike = np.float32) -> gs.Constant:
         return gs.Constant(self.name("constant"), np.array(value, dtype))
 

@@ -22,10 +22,8 @@ def round_explicitly(graph: gs.Graph) -> bool:
         if not any(map(_is_half, node.inputs)):
             continue
         node.inputs = [ops.cast(x, np.float32) if _is_half(x) else x for x in node.inputs]
-        for index, y in enumerate(node.outputs):
-            if _is_half(y):
-                node.outputs[index] = gs.Variable(ops.name("exact"))
-                ops.cast(node.outputs[index], np.float16).inputs[0].outputs = [y]
+        for y in list(filter(_is_half, node.outputs)):
+            ops.cast(ops.detach(y, "exact"), np.float16).inputs[0].outputs = [y]
     graph.toposort()
     return True
 

@@ -90,8 +90,8 @@ def boxes_to_frame(graph: gs.Graph, fit: pictures.Placement) -> None:
     ops = Ops(graph, "camera")
     outputs = {tensor.name: tensor for tensor in graph.outputs}
     boxes = outputs["boxes"]
-    producer, inner = boxes.inputs[0], gs.Variable(ops.name("network_boxes"), boxes.dtype, boxes.shape)
-    producer.outputs = [inner if y is boxes else y for y in producer.outputs]
+    inner = ops.detach(boxes, "network_boxes")
+    inner.dtype, inner.shape = boxes.dtype, boxes.shape  # nothing else knows those of a plugin
     scale, offset, size = (np.tile(pair, 2).reshape(1, 1, 4) for pair in (fit.scale, fit.offset, fit.size))
     moved = ops("Min", ops("Relu", ops("Div", ops("Sub", inner, offset), scale)), size)
     used = ops.reshape(above(ops, outputs["scores"], 0.0), boxes.shape[1], 1)
@@ -107,7 +107,7 @@ def _resized(
 ) -> gs.Variable:
     """(N, 3, rows, columns): the part of the resized frame that lies in the input, from 0 to 255.
 
-    Channels stay interleaved until the end. TensorRT makes one kernel of that, twice as fast as one that joins planes.
+    Channels stay interleaved until the end. TensorRT's one kernel for that is up to twice as fast as for planes.
     """
     rows = ops.reshape(frame, camera["shape"][0], -1)
 

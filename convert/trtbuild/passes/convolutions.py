@@ -25,7 +25,8 @@ class _Rewrite(NamedTuple):
 
 
 def suitable_rewrites(graph: gs.Graph) -> list[str]:
-    return [name for name, rewrite in _REWRITES.items() if any(map(rewrite.suits, _convolutions(graph)))]
+    nodes = _convolutions(graph)
+    return [name for name, rewrite in _REWRITES.items() if any(map(rewrite.suits, nodes))]
 
 
 def rewrite_convolutions(graph: gs.Graph, names: Collection[str]) -> None:
@@ -33,7 +34,7 @@ def rewrite_convolutions(graph: gs.Graph, names: Collection[str]) -> None:
         rewrite, ops = _REWRITES[name], Ops(graph, "rewrite")
         for node in list(filter(rewrite.suits, _convolutions(graph))):
             result = node.outputs[0]
-            node.outputs = [gs.Variable(ops.name("wide"))]
+            ops.detach(result, "wide")
             rewrite.apply(ops, node).inputs[0].outputs = [result]
         graph.cleanup().toposort()
 

@@ -78,7 +78,8 @@ def _rewrite(ops: Ops, node: gs.Node, suffix: str, mistake: Callable[[str], Erro
         ops("Reshape", picks, ops.integers(total)),
     )
     rows = ops("Mul", rows, ops("Reshape", ops.cast(nms.above(ops, places, 0.0), np.int32), ops.integers(total, 1)))
-    result, node.outputs = node.outputs[0], [gs.Variable(ops.name("replaced"))]
+    result = node.outputs[0]
+    ops.detach(result, "replaced")
     ops.cast(rows, np.int64).inputs[0].outputs = [result]
 
     limits = ops("Mul", ops.reduce("ReduceMax", unsettled, [0]), float(ROUNDS_HIT))

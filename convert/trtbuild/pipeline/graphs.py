@@ -59,8 +59,7 @@ def final_graph(
             raise context.loaded.mistake(("precision",), message)
         quantize.quantize(graph, nodes, recipe.precision, limits)
         decisions["quantized_nodes"] = len(nodes)
-    if context.rewrites:
-        rewrite_convolutions(graph, context.rewrites)
+    rewrite_convolutions(graph, context.rewrites)
     return _complete(
         context, plan, graph, np.float16 if recipe.precision == "fp16" else np.float32, plugins=True
     ), decisions
