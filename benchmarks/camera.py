@@ -125,6 +125,8 @@ def main(folder: Path, picture: str) -> bool:
     require_equal_detections(calls)
 
     calls, crowd = paths(folder, "yolov3", frame, cells)
+    # With thousands of candidates the scripts' NMS would be all that is measured.
+    assert not calls[OURS]()["limits_hit"].any(), "the network finds far more than a real scene holds"
     by_threads = {count: (cv2.setNumThreads(count), median_ms(calls["tuned script"]))[1] for count in (1, 2, 4, 8, 16)}
     cv2.setNumThreads(min(by_threads, key=by_threads.get))
     rounds = [{name: median_ms(call) for name, call in calls.items()} for _ in range(ROUNDS)]
