@@ -22,8 +22,8 @@ from tuned_script import HEIGHT, SCORE, WIDTH, Script, logit
 from workbench import BUILD_ENGINE, build_all, build_tuned, shipped, this_gpu, write_recipe
 
 import trtbuild
-from trtbuild.board import cuda
-from trtbuild.board.detections import detections, iou
+from trtbuild.board.base import cuda
+from trtbuild.board.results.detections import detections, iou
 from trtbuild.sources.darknet.convert import convert
 
 RING, ROUNDS, CALLS = 4, 7, 100

@@ -12,7 +12,7 @@ import threading
 import numpy as np
 
 import trtbuild
-from trtbuild.board import cuda
+from trtbuild.board.base import cuda
 from trtbuild.board.runtime.measure import seeded_inputs
 
 FRAMES, RING = 10_000, 4

@@ -18,7 +18,7 @@ import timeit
 from pathlib import Path
 
 import trtbuild
-from trtbuild.board import manifest
+from trtbuild.board.formats import manifest
 
 MOST_TIME = 1.2  # times openssl's
 MOST_MEGABYTES = 80

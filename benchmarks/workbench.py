@@ -11,8 +11,9 @@ from pathlib import Path
 import psutil
 import yaml
 
-from trtbuild.board import cuda, manifest
-from trtbuild.board.versions import RTX_GPUS
+from trtbuild.board.base import cuda
+from trtbuild.board.base.versions import RTX_GPUS
+from trtbuild.board.formats import manifest
 
 RECIPES = Path(__file__).resolve().parent.parent / "recipes"
 BUILD_ENGINE = [sys.executable, "-m", "trtbuild"]

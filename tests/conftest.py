@@ -19,7 +19,7 @@ def shared_data():
 
 @pytest.fixture(scope="session")
 def gpu():
-    from trtbuild.board.cuda import find_gpu
+    from trtbuild.board.base.cuda import find_gpu
 
     return find_gpu() or pytest.skip("needs an NVIDIA GPU")
 

@@ -2,10 +2,10 @@
 
 from .api import include_dir, inspect, load, verify
 from .board import __version__
-from .board.check import Check
-from .board.device_array import DeviceArray
-from .board.errors import Error, UnavailableError, UsageError
-from .board.plan import Inspection
+from .board.base.check import Check
+from .board.base.device_array import DeviceArray
+from .board.base.errors import Error, UnavailableError, UsageError
+from .board.formats.plan import Inspection
 from .board.verify import Verification
 
 __all__ = [

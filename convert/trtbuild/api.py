@@ -4,8 +4,9 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from .board import plan, targets
+from .board import targets
 from .board import verify as verifier
+from .board.formats import plan
 
 if TYPE_CHECKING:
     from .board.runtime.engine import Engine

@@ -11,8 +11,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 import trtbuild
 from support.bundles import check, make_bundle, obstacles, reseal, sha256, write
 from support.plans import container_plan
-from trtbuild.board import dsse
-from trtbuild.board.manifest import SIGNATURE
+from trtbuild.board.formats import dsse
+from trtbuild.board.formats.manifest import SIGNATURE
 from trtbuild.bundle import signing
 
 # The test vector of DSSE 1.0, from protocol.md of github.com/secure-systems-lab/dsse

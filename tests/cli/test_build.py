@@ -12,8 +12,9 @@ import pytest
 import trtbuild
 from support.darknet import RECIPES, mirror
 from support.graphs import built, manifest_of, run_file, small_cnn, write_recipe
-from trtbuild import frames, pictures
-from trtbuild.board.detections import detections, iou
+from trtbuild import pictures
+from trtbuild.board.results.detections import detections, iou
+from trtbuild.pictures import frames
 from trtbuild.plugin_ops import ReferenceSession
 from trtbuild.recipe.pictures import Camera
 from trtbuild.running.feeds import read_feed

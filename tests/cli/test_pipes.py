@@ -8,7 +8,7 @@ from pathlib import Path
 import trtbuild
 from support.bundles import make_bundle
 from support.matrix import recipes
-from trtbuild.board.text import read_text, remembering_pipes
+from trtbuild.board.base.text import read_text, remembering_pipes
 from trtbuild.bundle import signing
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from support.graphs import small_cnn, write_recipe
-from trtbuild.board.cuda import find_gpu
+from trtbuild.board.base.cuda import find_gpu
 
 
 def test_a_real_build_is_reported_at_once_and_again_later(cli):

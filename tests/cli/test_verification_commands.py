@@ -80,7 +80,7 @@ def test_diff(cli):
 def test_probe_reads_the_real_tensorrt_rtx_library(cli):
     from importlib.metadata import version
 
-    from trtbuild.board.cuda import find_gpu
+    from trtbuild.board.base.cuda import find_gpu
 
     (found,) = lines(cli("probe", "--flavor", "tensorrt-rtx", "--json", code=0 if find_gpu() else 3))
     assert (found["tensorrt"], found["builder"]) == (version("tensorrt-rtx"), "rtx")

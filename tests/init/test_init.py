@@ -7,12 +7,12 @@ import pytest
 import yaml
 
 from support.frameworks import built, models, open_recipe
-from trtbuild.board.errors import UsageError
+from trtbuild.board.base.errors import UsageError
 from trtbuild.init import Wishes, write_recipe
 from trtbuild.pipeline.context import Options
 from trtbuild.pipeline.export import export
-from trtbuild.pipeline.journal import Journal
 from trtbuild.pipeline.plan import make_plan
+from trtbuild.store.journal import Journal
 
 SHAPES = ("image=N,3,8,8", "speed=N,1:float32")
 

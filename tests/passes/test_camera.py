@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 
 from support.graphs import graph_of, run_graph
-from trtbuild import frames, pictures
+from trtbuild import pictures
 from trtbuild.passes.camera import add_camera
+from trtbuild.pictures import frames
 from trtbuild.recipe.pictures import Camera, Image
 
 CONVERSIONS = {

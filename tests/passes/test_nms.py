@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.graphs import run_graph
-from trtbuild.board.detections import detections, iou, limits_hit
+from trtbuild.board.results.detections import detections, iou, limits_hit
 from trtbuild.graph.ops import Ops, new_graph
 from trtbuild.passes.nms import add_nms
 from trtbuild.passes.nms_rounds import avoid_matmul_in_nms

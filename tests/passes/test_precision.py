@@ -5,13 +5,13 @@ import onnx
 import pytest
 
 from support.graphs import graph_of, normal, run_file, run_graph, small_cnn
-from trtbuild.board.compare import relative_error
+from trtbuild.board.results.compare import relative_error
 from trtbuild.graph import files
-from trtbuild.graph.calibration import calibrate
 from trtbuild.graph.ranges import measure_ranges
-from trtbuild.passes import quantize
 from trtbuild.passes.fp16 import convert_to_fp16
 from trtbuild.passes.opset import convert_opset
+from trtbuild.quantize import pairs as quantize
+from trtbuild.quantize.calibration import calibrate
 
 X = normal(4, 3, 16, 16)
 SQUARE = "net (float[N,2] x) => (float[N,2] y) { p = Pow(x, two)\n r = Sqrt(p)\n y = Relu(r) }"

@@ -7,16 +7,16 @@ import pytest
 
 from support.small_models import write_recipe
 from trtbuild import Error
-from trtbuild.board import manifest
-from trtbuild.hosts.file import read_hosts
+from trtbuild.board.formats import manifest
 from trtbuild.pipeline.build import prepare
 from trtbuild.pipeline.context import Context, Options
 from trtbuild.pipeline.destinations import chosen_targets, reach
 from trtbuild.pipeline.engine import build_engine
-from trtbuild.pipeline.journal import Journal
 from trtbuild.pipeline.publish import publish_bundle
 from trtbuild.recipe.load import load_recipe
 from trtbuild.recipe.targets import BuilderOptions
+from trtbuild.sites.file import read_hosts
+from trtbuild.store.journal import Journal
 
 STEP = """
 from trtbuild.board.verify import verify

@@ -12,7 +12,7 @@ from onnx import helper
 from support.boards import hosts, sshd  # noqa: F401
 from support.plugin_projects import headers, write_flawed_project, write_project  # noqa: F401
 from support.small_models import save_model, statuses, write_recipe
-from trtbuild.board import manifest
+from trtbuild.board.formats import manifest
 
 BUNDLE = "artifacts/small/rtx"
 ONE_GPU = {"target": "rtx", "compute_capabilities": "8.6"}

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from support.graphs import small_cnn, write_recipe
-from trtbuild.board import hashing
+from trtbuild.board.base import hashing
 from trtbuild.pipeline.context import Options
-from trtbuild.pipeline.digests import hash_file
 from trtbuild.pipeline.matrix import build_matrix
+from trtbuild.store.digests import hash_file
 
 CHUNK = hashing._CHUNK
 

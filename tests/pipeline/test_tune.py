@@ -6,7 +6,7 @@ import pytest
 
 import trtbuild
 from support.graphs import manifest_of, normal, small_cnn, write_model, write_recipe
-from trtbuild.board import manifest
+from trtbuild.board.formats import manifest
 from trtbuild.board.job import machine, run
 from trtbuild.cli import main
 from trtbuild.pipeline import tune

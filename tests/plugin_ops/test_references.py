@@ -9,8 +9,8 @@ import pytest
 from support.plugin_cases import ANCHORS, assert_same_outputs, export, graph_of, head
 from trtbuild import UsageError, plugin_ops
 from trtbuild.graph.ops import Ops
+from trtbuild.heads.darknet import Head, decode
 from trtbuild.passes.nms import add_nms
-from trtbuild.passes.yolo_decode import Head, decode
 from trtbuild.recipe.schema import Detect
 
 SIZE = {"width": 64, "height": 32}

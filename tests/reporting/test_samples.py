@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from support.reported import DETECT, NO_GPU, PASSED, answer, detector, references
-from trtbuild.board import manifest
-from trtbuild.board.gpu_checks.judge import judge
+from trtbuild.board.formats import manifest
+from trtbuild.board.job.gpu_checks.judge import judge
 from trtbuild.bundle.diff import diff
 from trtbuild.reporting.jobs import judge_bundle
 from trtbuild.reporting.samples import gallery_of

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import trtbuild
 from support.plans import container_plan
-from trtbuild.board import manifest
+from trtbuild.board.formats import manifest
 
 
 def write(data, name="some.engine"):

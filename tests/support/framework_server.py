@@ -11,7 +11,7 @@ package.__path__ = [sys.argv[1]]
 sys.modules["trtbuild"] = package
 for name in sys.argv[2:]:
     importlib.import_module(name)
-serve = importlib.import_module("trtbuild.board.child").serve
+serve = importlib.import_module("trtbuild.board.base.child").serve
 
 for line in sys.stdin:
     order = json.loads(line)

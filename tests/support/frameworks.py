@@ -16,12 +16,12 @@ import pytest
 import yaml
 
 import trtbuild
-from trtbuild.board import child, errors
+from trtbuild.board.base import child, errors
 from trtbuild.pipeline.context import Context, Options
 from trtbuild.pipeline.export import export, source_outputs
-from trtbuild.pipeline.journal import Journal
 from trtbuild.pipeline.matrix import build_matrix
 from trtbuild.recipe.load import load_recipe
+from trtbuild.store.journal import Journal
 
 HOME = Path(sys.prefix, "frameworks")
 PYTHON = HOME / "bin" / "python"

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from support.small_models import write_recipe
-from trtbuild.board.child import tensorrt_python
-from trtbuild.board.probe import probe
+from trtbuild.board.base.child import tensorrt_python
+from trtbuild.board.targets.probe import probe
 
 ALL_PASS = dict.fromkeys(("gpu-load", "gpu-run", "gpu-outputs", "gpu-parity", "gpu-batch-invariance"), "pass")
 BUNDLE = "artifacts/small/board"

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from trtbuild.board import manifest
+from trtbuild.board.formats import manifest
 from trtbuild.graph import files
 from trtbuild.graph.session import Session
 

@@ -15,7 +15,7 @@ LARGEST_BATCH = 4
 
 
 def call(action, flavor, folder, libraries=(), under=()):
-    from trtbuild.board.child import tensorrt_python
+    from trtbuild.board.base.child import tensorrt_python
 
     command = [*under, tensorrt_python(), __file__, action, flavor, str(folder), *libraries]
     return subprocess.run(command, capture_output=True, text=True, timeout=600)
@@ -59,7 +59,7 @@ def infer(trt, engine, context, feeds):
     """Runs plainly and then as a CUDA graph, which no allocation or wait survives. Both must give the same bits."""
     import numpy as np
 
-    from trtbuild.board import cuda
+    from trtbuild.board.base import cuda
 
     cuda.activate()
     for name, array in feeds.items():
@@ -103,7 +103,7 @@ def mount_board():
     """As a child process does: this interpreter need have none of the package's dependencies."""
     package = sys.modules["trtbuild"] = type(sys)("trtbuild")
     package.__path__ = [str(Path(__file__).resolve().parents[2] / "convert" / "trtbuild")]
-    return importlib.import_module("trtbuild.board.plugins")
+    return importlib.import_module("trtbuild.board.toolchain")
 
 
 if __name__ == "__main__":

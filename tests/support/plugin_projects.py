@@ -12,8 +12,8 @@ import onnx_graphsurgeon as gs
 import pytest
 
 from support.plugin_cases import export, graph_of
-from trtbuild.board.plugins import Plugin, PluginSpec, build_plugins
 from trtbuild.board.targets import Target
+from trtbuild.board.toolchain import Plugin, PluginSpec, build_plugins
 from trtbuild.plugin_ops import library_sources
 
 EXTRAS = Path(sys.prefix) / "share" / "plugin-tests"

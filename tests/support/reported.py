@@ -12,8 +12,8 @@ from support.bundles import compile_library, make_bundle, sha256
 from support.plans import container_plan
 from trtbuild import pictures
 from trtbuild.board import targets
-from trtbuild.board.gpu_checks import REFERENCES
-from trtbuild.board.gpu_checks.references import Case, References
+from trtbuild.board.job.gpu_checks import REFERENCES
+from trtbuild.board.job.gpu_checks.references import Case, References
 
 IMAGE = {"channels": "rgb", "fill": 127.5, "mean": [0.0], "resize": "stretch", "scale": 1 / 255, "std": [1.0]}
 DETECT = {"score": 0.25, "iou": 0.45, "max_detections": 4}

@@ -1,1 +1,1 @@
-"""Making bundles: their manifest, their signature, their place on disk."""
+"""What is done with finished bundles: signing, comparing and packaging them."""

@@ -5,9 +5,10 @@ import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ..board import manifest, plan, targets
-from ..board.errors import Error, UsageError
-from ..board.text import did_you_mean
+from ..board import targets
+from ..board.base.errors import Error, UsageError
+from ..board.base.text import did_you_mean
+from ..board.formats import manifest, plan
 
 # What both a build and a machine have, in the order that it is shown.
 _MACHINE = ("flavor", "tensorrt", "compute_capabilities", "gpu", "cuda", "driver", "os", "arch")

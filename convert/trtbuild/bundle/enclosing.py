@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from ..board import manifest
-from ..board.errors import UsageError
+from ..board.base.errors import UsageError
+from ..board.formats import manifest
 
 
 def refuse_inside_bundle(path: Path) -> None:

@@ -5,10 +5,11 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ..board import __version__, dsse, manifest
-from ..board.check import PASS
-from ..board.errors import Error, UsageError
-from ..board.files import refuse_existing, write_whole
+from ..board import __version__
+from ..board.base.check import PASS
+from ..board.base.errors import Error, UsageError
+from ..board.base.files import refuse_existing, write_whole
+from ..board.formats import dsse, manifest
 from ..board.verify.contents import check_contents
 from ..board.verify.signature import PAYLOAD_TYPE, PREDICATE_TYPE, STATEMENT_TYPE, subjects
 

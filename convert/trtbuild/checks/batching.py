@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..board.compare import TOLERANCES, Comparison
-from ..board.detections import ALL_OUTPUTS
-from ..board.results import Result, result, skipped
+from ..board.base.results import Result, result, skipped
+from ..board.results.compare import TOLERANCES, Comparison
+from ..board.results.detections import ALL_OUTPUTS
 from ..graph.session import Session
 from ..recipe.profiles import Profiles, profile_points
 from .samples import Feed, Sample, Samples

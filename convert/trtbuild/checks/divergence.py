@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import onnx_graphsurgeon as gs
 
-from ..board.compare import relative_error
+from ..board.results.compare import relative_error
 from ..graph.session import Session
 from ..passes.fp16 import SUFFIX
 from .samples import Feed

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ..board.compare import Comparison, Tolerance
-from ..board.results import Result, result
+from ..board.base.results import Result, result
+from ..board.results.compare import Comparison, Tolerance
 from .samples import Feed
 
 Run = Callable[[Feed], Feed]

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from .. import frames, pictures
-from ..board.errors import UsageError
+from .. import pictures
+from ..board.base.errors import UsageError
 from ..graph.constants import Array
+from ..pictures import frames
 from ..recipe.profiles import show_shape
 
 Feed = dict[str, Array]

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..board.compare import Tolerance
-from ..board.results import Result
+from ..board.base.results import Result
+from ..board.results.compare import Tolerance
 from .parity import check_parity
 from .samples import Feed
 

@@ -12,9 +12,9 @@ import numpy as np
 import onnx
 import onnx_graphsurgeon as gs
 
+from ..board.base.trt import RTX
+from ..board.base.versions import parts
 from ..board.targets import Target
-from ..board.trt import RTX
-from ..board.versions import parts
 from ..graph import constants, files, types
 from ..recipe.profiles import Profiles, profile_points
 

@@ -9,8 +9,8 @@ from typing import NoReturn
 import typer
 
 from ..board import __version__
-from ..board.errors import Error, UsageError, from_os_error, unexpected
-from ..board.text import did_you_mean, remembering_pipes
+from ..board.base.errors import Error, UsageError, from_os_error, unexpected
+from ..board.base.text import did_you_mean, remembering_pipes
 from .output import print_error
 
 COMMANDS = (

@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from ..board.errors import UsageError, worst_exit_code
+from ..board.base.errors import UsageError, worst_exit_code
 from ..pipeline.build import Report
-from ..pipeline.cache import default_folder
 from ..pipeline.context import Options
 from ..pipeline.matrix import build_matrix
+from ..store.cache import default_folder
 from .options import (
     CacheOption,
     DryRunOption,

@@ -3,11 +3,11 @@ from typing import Annotated
 
 import typer
 
-from ..board.errors import UnavailableError, UsageError
-from ..pipeline.cache import default_folder, is_url
+from ..board.base.errors import UnavailableError, UsageError
 from ..pipeline.context import Options
-from ..pipeline.shared import open_shared
-from ..pipeline.upkeep import Limits, tend_folder, tend_shared
+from ..store.cache import default_folder, is_url
+from ..store.shared import open_shared
+from ..store.upkeep import Limits, tend_folder, tend_shared
 from .options import CacheOption, OfflineOption
 from .output import JsonOption, print_json, print_table, say
 

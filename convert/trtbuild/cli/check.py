@@ -2,13 +2,13 @@ from typing import Annotated
 
 import typer
 
-from ..board.check import from_error
-from ..board.errors import Error, worst_exit_code
-from ..board.gpu_checks.later import to_json
+from ..board.base.check import from_error
+from ..board.base.errors import Error, worst_exit_code
+from ..board.job.gpu_checks.later import to_json
 from ..board.verify import Verification
-from ..hosts.bundles import check
-from ..hosts.file import read_hosts
-from ..pipeline.journal import Journal
+from ..sites.bundles import check
+from ..sites.file import read_hosts
+from ..store.journal import Journal
 from .options import HostsOption
 from .output import JsonOption, print_error, print_json, print_table, say
 from .progress import listener

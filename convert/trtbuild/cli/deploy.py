@@ -2,10 +2,10 @@ from typing import Annotated
 
 import typer
 
-from ..board.errors import Error, UsageError
-from ..hosts.bundles import deploy, roll_back
-from ..hosts.file import read_hosts
-from ..pipeline.journal import Journal
+from ..board.base.errors import Error, UsageError
+from ..sites.bundles import deploy, roll_back
+from ..sites.file import read_hosts
+from ..store.journal import Journal
 from .options import HostsOption
 from .output import JsonOption, print_json, say
 from .progress import listener

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from ..board import targets
-from ..hosts.doctor import examine
+from ..sites.doctor import examine
 from .options import HostsOption
 from .output import JsonOption, print_json, print_table, say
 

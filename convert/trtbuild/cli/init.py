@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 from ..init import Wishes, write_recipe
-from ..pipeline.cache import default_folder
 from ..pipeline.context import Options
-from ..pipeline.debris import tidy_run
-from ..pipeline.journal import Journal
+from ..store.cache import default_folder
+from ..store.debris import tidy_run
+from ..store.journal import Journal
 from .options import CacheOption, OfflineOption
 from .output import say
 from .progress import listener

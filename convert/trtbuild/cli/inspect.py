@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from ..board import plan
-from ..board.errors import Error, UnavailableError, UsageError, worst_exit_code
+from ..board.base.errors import Error, UnavailableError, UsageError, worst_exit_code
+from ..board.formats import plan
 from .output import JsonOption, print_error, print_json, print_table, say
 
 

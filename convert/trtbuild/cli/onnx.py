@@ -4,11 +4,11 @@ from typing import Annotated
 import typer
 
 from ..pipeline.build import write_onnx
-from ..pipeline.cache import default_folder
 from ..pipeline.context import Context, Options
-from ..pipeline.debris import tidy_run
-from ..pipeline.journal import Journal
 from ..recipe.load import load_recipe
+from ..store.cache import default_folder
+from ..store.debris import tidy_run
+from ..store.journal import Journal
 from .options import CacheOption, ForceOption, OfflineOption
 from .output import say
 from .progress import listener, print_steps

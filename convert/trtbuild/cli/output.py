@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..board.errors import Error
+from ..board.base.errors import Error
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object per input, a line each.")]
 

@@ -3,16 +3,16 @@ from typing import Annotated
 
 import typer
 
-from ..board.errors import Error, UsageError, worst_exit_code
+from ..board.base.errors import Error, UsageError, worst_exit_code
 from ..board.targets import with_installed_version
-from ..hosts.site import Here
-from ..pipeline.cache import default_folder
 from ..pipeline.context import Context, Options
-from ..pipeline.debris import tidy_run
 from ..pipeline.destinations import chosen_targets
-from ..pipeline.journal import Journal
 from ..pipeline.plugins import write_plugins
 from ..recipe.load import load_recipe
+from ..sites.site import Here
+from ..store.cache import default_folder
+from ..store.debris import tidy_run
+from ..store.journal import Journal
 from .options import CacheOption, ForceOption, OfflineOption
 from .output import JsonOption, print_error, print_json, print_table, say
 from .progress import listener

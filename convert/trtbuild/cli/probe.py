@@ -3,8 +3,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from ..board.files import refuse_existing, write_whole
-from ..board.probe import probe, require_complete
+from ..board.base.files import refuse_existing, write_whole
+from ..board.targets.probe import probe, require_complete
 from .output import JsonOption, print_json, print_warning, say
 
 

@@ -4,7 +4,7 @@ import sys
 import time
 from typing import TYPE_CHECKING
 
-from ..pipeline.journal import Listener, Step
+from ..store.journal import Listener, Step
 from .output import print_table, print_warning, say
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from ..board.errors import Error, from_os_error, worst_exit_code
-from ..board.manifest import SIGNATURE
+from ..board.base.errors import Error, from_os_error, worst_exit_code
+from ..board.formats.manifest import SIGNATURE
 from ..bundle.signing import load_private_key, sign_with
 from .output import JsonOption, print_error, print_json, print_warning, say
 

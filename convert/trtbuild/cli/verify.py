@@ -3,9 +3,9 @@ from typing import Annotated
 import typer
 
 from ..board import targets
-from ..board.check import from_error
-from ..board.errors import UsageError, worst_exit_code
-from ..board.files import write_whole
+from ..board.base.check import from_error
+from ..board.base.errors import UsageError, worst_exit_code
+from ..board.base.files import write_whole
 from ..board.verify import Verification, verify
 from ..board.verify.junit import check_destination, junit_report
 from .output import JsonOption, print_error, print_json, print_table, say

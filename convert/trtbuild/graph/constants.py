@@ -10,7 +10,7 @@ import onnx_graphsurgeon as gs
 from numpy.typing import DTypeLike, NDArray
 from onnx_graphsurgeon.ir.tensor import LazyValues
 
-from ..board.onnx_skeleton import LARGE
+from ..board.formats.onnx_skeleton import LARGE
 
 Array = NDArray[Any]
 

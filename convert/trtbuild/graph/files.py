@@ -10,8 +10,8 @@ import numpy as np
 import onnx
 import onnx_graphsurgeon as gs
 
-from ..board.errors import UsageError
-from ..board.onnx_skeleton import graph_opening, initializer_opening
+from ..board.base.errors import UsageError
+from ..board.formats.onnx_skeleton import graph_opening, initializer_opening
 from . import constants
 from .constants import Array
 from .skeleton import external_tensors, read_skeleton, refer

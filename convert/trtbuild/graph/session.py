@@ -10,7 +10,7 @@ from typing import Any
 import onnx_graphsurgeon as gs
 import onnxruntime
 
-from ..board.errors import Error
+from ..board.base.errors import Error
 from ..plugin_ops import ReferenceSession
 from ..plugin_ops.nodes import DOMAIN
 from . import constants, files

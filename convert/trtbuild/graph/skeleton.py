@@ -6,8 +6,8 @@ from pathlib import Path
 import onnx
 from google.protobuf.message import DecodeError
 
-from ..board.errors import UsageError
-from ..board.onnx_skeleton import skeleton_of
+from ..board.base.errors import UsageError
+from ..board.formats.onnx_skeleton import skeleton_of
 
 
 def read_skeleton(path: Path) -> onnx.ModelProto:

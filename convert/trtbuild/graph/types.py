@@ -5,7 +5,7 @@ from typing import Any
 import onnx
 import onnx_graphsurgeon as gs
 
-from ..board.errors import UsageError
+from ..board.base.errors import UsageError
 from .files import to_skeleton
 
 INVALID = (onnx.shape_inference.InferenceError, onnx.checker.ValidationError)

@@ -4,12 +4,12 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from ..board.errors import Error
-from ..board.files import refuse_existing, write_whole
+from ..board.base.errors import Error
+from ..board.base.files import refuse_existing, write_whole
 from ..pipeline.context import Context, Options
 from ..pipeline.export import export
-from ..pipeline.journal import Journal
 from ..recipe.load import LoadedRecipe, load_recipe
+from ..store.journal import Journal
 from .draft import Wishes, default_output, draft
 from .text import opening, rest
 

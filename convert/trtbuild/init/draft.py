@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..board.errors import UsageError
-from ..board.text import read_text
-from ..pipeline.fetch import Fetcher
+from ..board.base.errors import UsageError
+from ..board.base.text import read_text
+from ..recipe import formats
 from ..recipe.fields import File
 from ..recipe.sources import FACTORY, NAMED
-from ..sources import formats
+from ..store.fetch import Fetcher
 
 
 @dataclass(frozen=True)

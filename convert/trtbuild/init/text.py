@@ -5,8 +5,8 @@ from typing import Any
 
 import yaml
 
-from ..board.errors import UsageError
-from ..board.text import did_you_mean
+from ..board.base.errors import UsageError
+from ..board.base.text import did_you_mean
 from ..pipeline.export import Export
 from ..recipe.profiles import show_shape
 from .draft import Draft

@@ -11,9 +11,10 @@ import numpy as np
 import onnx_graphsurgeon as gs
 from numpy.typing import DTypeLike
 
-from .. import frames, pictures, plugin_ops
+from .. import pictures, plugin_ops
 from ..graph.constants import Array
 from ..graph.ops import Ops
+from ..pictures import frames
 from .nms import above
 
 FRAME = "frame"

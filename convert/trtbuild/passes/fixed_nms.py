@@ -9,8 +9,8 @@ from collections.abc import Callable
 import numpy as np
 import onnx_graphsurgeon as gs
 
-from ..board.detections import CANDIDATES_HIT, ROUNDS_HIT
-from ..board.errors import Error
+from ..board.base.errors import Error
+from ..board.results.detections import CANDIDATES_HIT, ROUNDS_HIT
 from ..graph import constants, types
 from ..graph.ops import Ops
 from . import nms

@@ -13,7 +13,7 @@ import math
 import numpy as np
 import onnx_graphsurgeon as gs
 
-from ..board.detections import CANDIDATES_HIT, ROUNDS_HIT
+from ..board.results.detections import CANDIDATES_HIT, ROUNDS_HIT
 from ..graph.ops import Ops
 from ..recipe.schema import Detect
 

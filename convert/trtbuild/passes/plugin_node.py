@@ -5,8 +5,8 @@ from collections.abc import Callable
 import onnx
 import onnx_graphsurgeon as gs
 
-from ..board.errors import Error
-from ..board.text import did_you_mean
+from ..board.base.errors import Error
+from ..board.base.text import did_you_mean
 from ..graph import types
 from ..graph.ops import Ops
 from ..recipe.graph import Pass

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import onnx_graphsurgeon as gs
 
-from ..board.errors import Error, UsageError
-from ..board.text import did_you_mean
+from ..board.base.errors import Error, UsageError
+from ..board.base.text import did_you_mean
 
 
 def run_user_pass(graph: gs.Graph, file: Path, function: str) -> gs.Graph:

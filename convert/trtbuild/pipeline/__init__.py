@@ -1,1 +1,1 @@
-"""From a loaded recipe to published bundles: the stages and their cache."""
+"""Runs the stages of a recipe: their order, the matrix and tuning."""

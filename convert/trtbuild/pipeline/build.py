@@ -5,19 +5,19 @@ import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from ..board.errors import Error, UsageError, from_os_error, worst_exit_code
+from ..board.base.errors import Error, UsageError, from_os_error, worst_exit_code
 from ..board.targets import Target
-from ..hosts.file import read_hosts
 from ..recipe.targets import TargetEntry
-from .cache import Json
+from ..sites.file import read_hosts
+from ..store.cache import Json
+from ..store.debris import run_folder
+from ..store.journal import Journal, Pending
 from .check import check
 from .context import Context
-from .debris import run_folder
 from .destinations import Destination, reach
 from .engine import build_engine
 from .export import export
 from .finish import finish
-from .journal import Journal, Pending
 from .plan import make_plan
 from .prepared import Prepared
 from .publish import publish_bundle, publish_kit

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from .cache import Json
+from ..store.cache import Json
+from ..store.digests import code_digest, versions
 from .context import Context
-from .digests import code_digest, versions
 from .plan import Plan
 
 

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import get_args
 
-from ..board.results import Result, require_no_failure, skipped
+from ..board.base.results import Result, require_no_failure, skipped
 from ..recipe.schema import CheckName
-from .cache import Json
+from ..store.cache import Json
+from ..store.digests import code_digest, versions
 from .context import Context
-from .digests import code_digest, versions
 from .model import Model
 from .plan import Plan
 

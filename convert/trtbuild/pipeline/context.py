@@ -4,12 +4,12 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..hosts.file import is_offline
 from ..recipe.load import LoadedRecipe
 from ..recipe.schema import Recipe
-from .cache import Cache, default_folder, is_url
-from .fetch import Fetcher
-from .journal import Journal
+from ..sites.file import is_offline
+from ..store.cache import Cache, default_folder, is_url
+from ..store.fetch import Fetcher
+from ..store.journal import Journal
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Options:
     offline: bool = False
     force: bool = False
     signing_key: Path | None = None
-    hosts: Path | None = None  # default: where `hosts.file` looks
+    hosts: Path | None = None  # default: where `sites.file` looks
     tune: bool = False
     dry_run: bool = False
     scheduler: str | None = None

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import onnx_graphsurgeon as gs
 
-from ..board.compare import TOLERANCES, Tolerance
-from ..board.detections import limits_hit
-from ..board.results import Result, require_no_failure, skipped
+from ..board.base.results import Result, require_no_failure, skipped
+from ..board.results.compare import TOLERANCES, Tolerance
+from ..board.results.detections import limits_hit
 from ..checks.batching import check_batch_invariance, check_input_dependence, shuffled
 from ..checks.divergence import first_divergence
 from ..checks.parity import check_parity

@@ -4,15 +4,15 @@ import contextlib
 from dataclasses import dataclass
 
 from ..board import targets
+from ..board.base.errors import UnavailableError, UsageError
+from ..board.base.trt import RTX
 from ..board.builders import features
-from ..board.errors import UnavailableError, UsageError
 from ..board.job.machine import as_built, expected_builder
 from ..board.targets import Target
-from ..board.trt import RTX
-from ..hosts.file import Hosts, is_offline
-from ..hosts.site import Here, Site
 from ..recipe.targets import TargetEntry
-from .cache import Json
+from ..sites.file import Hosts, is_offline
+from ..sites.site import Here, Site
+from ..store.cache import Json
 from .context import Context
 
 
@@ -60,7 +60,7 @@ def reach(
     host, offline = hosts.find(target.name, target.preset), context.options.offline or is_offline()
     site: Site = Here(context.cache.root, context.progress)
     if context.options.scheduler:
-        from .farm.site import NoWorker, connect
+        from ..sites.farm.site import NoWorker, connect
 
         with context.journal.step(f"probe {target.name}") as step:
             site = stack.enter_context(connect(context))
@@ -73,7 +73,7 @@ def reach(
                 return Destination(target, entry, None, {})
             step.reason = f"the farm has TensorRT {machine['tensorrt']}, {machine['gpu'] or 'no GPU'}"
     elif host and not offline:
-        from ..hosts.board import Board
+        from ..sites.board import Board
 
         with context.journal.step(f"probe {target.name}") as step:
             site = stack.enter_context(Board(host, context.journal.listener.progress))

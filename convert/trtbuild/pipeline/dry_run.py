@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from ..board import manifest
-from ..board.errors import Error
+from ..board.base.errors import Error
+from ..board.formats import manifest
 from ..board.job.record import require_sound
-from .cache import Json
-from .journal import Pending
+from ..store.cache import Json
+from ..store.journal import Pending
 
 
 def require_current(folder: Path, content: Json) -> None:

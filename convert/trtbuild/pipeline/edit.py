@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from .cache import Json
+from ..store.cache import Json
+from ..store.digests import code_digest, versions
 from .context import Context
-from .digests import code_digest, versions
 from .export import Export
 from .model import Model
 

@@ -14,7 +14,7 @@ from ..passes.free_batch import free_batch
 from ..passes.lower import lower
 from ..passes.user import run_user_pass
 from ..sources.exported import MODEL
-from .cache import Json
+from ..store.cache import Json
 from .context import Context
 from .export import Export
 from .model import describe

@@ -8,10 +8,10 @@ from pathlib import Path
 from ..board.job.machine import rtx_gpus
 from ..recipe.profiles import Profiles
 from ..recipe.targets import BuilderOptions
-from .cache import Entry, Json
+from ..store.cache import Entry, Json
+from ..store.digests import code_digest
 from .context import Context
 from .destinations import Destination
-from .digests import code_digest
 from .fit import can_overlap_build, fit
 from .order import Step, make_order
 from .plugins import compile_plugins

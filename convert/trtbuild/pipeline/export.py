@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ..board.text import read_text
+from ..board.base.text import read_text
 from ..recipe.fields import File, WeightsFile
 from ..recipe.sources import DarknetSource, OnnxSource
 from ..sources.exported import Exported
-from .cache import Json
+from ..store.cache import Json
+from ..store.digests import Hashed
+from ..store.fetch import Unfetchable
 from .context import Context
-from .digests import Hashed
 from .exporting import darknet, framework, onnx, request
-from .fetch import Unfetchable
 from .model import Model
 
 if TYPE_CHECKING:

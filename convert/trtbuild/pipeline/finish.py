@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from ..sources.exported import MODEL
-from .cache import Json
+from ..store.cache import Json
+from ..store.digests import code_digest, versions
 from .calibrate import calibrate
 from .context import Context
-from .digests import code_digest, versions
 from .model import Model, describe
 from .plan import Plan
 

@@ -3,11 +3,11 @@
 import sys
 from pathlib import Path
 
+from ..board.base.trt import RTX
 from ..board.targets import Target
-from ..board.trt import RTX
-from .cache import Json
+from ..store.cache import Json
+from ..store.digests import code_digest, versions
 from .context import Context
-from .digests import code_digest, versions
 from .model import Model
 from .plan import Plan
 

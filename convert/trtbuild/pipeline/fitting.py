@@ -4,17 +4,17 @@ from pathlib import Path
 
 import numpy as np
 
-from ..board.errors import Error
-from ..board.results import require_no_failure
+from ..board.base.errors import Error
+from ..board.base.results import require_no_failure
+from ..board.base.trt import RTX
 from ..board.targets import Target
-from ..board.trt import RTX
 from ..checks import support
 from ..graph import files
 from ..passes.lower import LOWERINGS, lower
 from ..passes.nms_rounds import avoid_matmul_in_nms
 from ..passes.opset import convert_opset
 from ..sources.exported import MODEL
-from .cache import Json
+from ..store.cache import Json
 from .context import Context
 from .model import Model, describe
 from .plan import Plan

@@ -11,7 +11,7 @@ import onnx_graphsurgeon as gs
 from ..graph import files, skeleton, types
 from ..plugin_ops.library import needed_creators
 from ..sources.exported import MODEL
-from .cache import Json
+from ..store.cache import Json
 from .model import Model, describe
 
 _DO_NO_ARITHMETIC = ("Cast", "CastLike", "Shape", "Size", "QuantizeLinear", "DequantizeLinear")

@@ -7,22 +7,23 @@ import numpy as np
 import onnx_graphsurgeon as gs
 from numpy.typing import DTypeLike
 
-from ..board.errors import Error
-from ..board.text import did_you_mean
+from ..board.base.errors import Error
+from ..board.base.text import did_you_mean
 from ..checks.samples import Feed, Samples
-from ..graph import calibration, files
+from ..graph import files
 from ..graph.ranges import measure_ranges
 from ..graph.session import CannotRun
-from ..passes import quantize
+from ..heads.detect import add_detection
+from ..heads.detect_plugin import add_detection_plugin
 from ..passes.camera import add_camera, boxes_to_frame
 from ..passes.convolutions import rewrite_convolutions
-from ..passes.detect import add_detection
-from ..passes.detect_plugin import add_detection_plugin
 from ..passes.fp16 import convert_to_fp16, matching_nodes
 from ..passes.lift_constants import lift_constants
 from ..passes.opset import convert_opset
 from ..passes.plugin_node import replace_with_plugin
-from .cache import Json
+from ..quantize import calibration
+from ..quantize import pairs as quantize
+from ..store.cache import Json
 from .context import Context
 from .plan import Plan
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from ..sources.exported import MODEL
-from .cache import Entry, Json
-from .digests import Hashed, digest_of
+from ..store.cache import Entry, Json
+from ..store.digests import Hashed, digest_of
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
-from ..board import latency
+from ..board.base.versions import parts
 from ..board.builders import features
-from ..board.gpu_checks import REFERENCES
+from ..board.job import latency
+from ..board.job.gpu_checks import REFERENCES
 from ..board.job.order import Order
-from ..board.versions import parts
-from ..hosts.site import Cargo
 from ..recipe.schema import CheckName
-from .cache import Json
+from ..store.cache import Json
+from ..store.digests import Cargo, code_digest, versions
 from .context import Context
 from .destinations import Destination
-from .digests import code_digest, versions
 from .fit import fit
 from .model import Model
 from .plugins import plugin_entries

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..board.onnx_skeleton import read_fields, skeleton_of
-from .cache import Json
+from ..board.formats.onnx_skeleton import read_fields, skeleton_of
+from ..store.cache import Json
 
 Message = dict[int, list[Any]]
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from ..recipe.pictures import Image
 from ..recipe.profiles import Profiles, resolve_profiles, show_shape
-from .cache import Json
+from ..store.cache import Json
+from ..store.digests import Hashed
 from .context import Context
-from .digests import Hashed
 from .edit import Edited, edit
 from .export import Export
 from .model import Model

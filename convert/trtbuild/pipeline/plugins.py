@@ -5,17 +5,17 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..board.files import write_whole
+from ..board.base.files import write_whole
 from ..board.targets import Target
-from ..hosts.file import is_offline
-from ..hosts.site import Cargo, Site
-from .cache import Json
+from ..sites.file import is_offline
+from ..sites.site import Site
+from ..store.cache import Json
+from ..store.digests import Cargo, Hashed, code_digest
+from ..store.journal import Pending
 from .context import Context
-from .digests import Hashed, code_digest
-from .journal import Pending
 
 if TYPE_CHECKING:
-    from ..board.plugins import PluginSpec
+    from ..board.toolchain import PluginSpec
 
 
 def cargo(file: Hashed) -> Cargo:
@@ -72,7 +72,7 @@ def write_plugins(context: Context, site: Site, target: Target, folder: Path) ->
 
 
 def _snapshot(context: Context, spec: "PluginSpec", name: str) -> tuple["PluginSpec", dict[str, Hashed]]:
-    from ..board.plugins.sources import source_digest, stage_sources
+    from ..board.toolchain.sources import source_digest, stage_sources
 
     if spec.is_prebuilt:
         return spec, {os.path.basename(spec.source): context.cache.hash(Path(spec.source))}
@@ -88,7 +88,7 @@ def _snapshot(context: Context, spec: "PluginSpec", name: str) -> tuple["PluginS
 
 def _headers(context: Context, spec: "PluginSpec", target: Target) -> list[Hashed]:
     """Those that the recipe names. Without any, the board finds its own."""
-    from ..board.plugins.headers import find_headers
+    from ..board.toolchain.headers import find_headers
 
     if not spec.headers or spec.is_prebuilt:
         return []

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from ..board import __version__, manifest
-from ..board.results import Result
-from .cache import Json
+from ..board import __version__
+from ..board.base.results import Result
+from ..board.formats import manifest
+from ..store.cache import Json
+from ..store.digests import Hashed, versions
 from .context import Context
-from .digests import Hashed, versions
 from .model import Model
 from .plan import Plan
 

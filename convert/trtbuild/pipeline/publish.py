@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from ..board import manifest
-from ..board.errors import Error
-from ..board.gpu_checks import REFERENCES
+from ..board.base.errors import Error
+from ..board.formats import manifest
+from ..board.job.gpu_checks import REFERENCES
+from ..board.job.publish import publish
 from ..board.job.record import compose, require_sound
-from ..board.publish import publish
-from .cache import Entry
+from ..store.cache import Entry
+from ..store.journal import Pending
 from .context import Context
 from .destinations import Destination
 from .dry_run import require_current
-from .journal import Pending
 from .order import make_order
 from .prepared import Prepared, known_manifest
 
@@ -55,7 +55,7 @@ def publish_bundle(context: Context, prepared: Prepared, destination: Destinatio
 
 
 def publish_kit(context: Context, prepared: Prepared, destination: Destination) -> Path:
-    from ..hosts.kit import write_kit
+    from ..sites.kit import write_kit
 
     name = destination.target.name
     folder = context.options.out.expanduser() / context.recipe.name / f"{name}-kit"

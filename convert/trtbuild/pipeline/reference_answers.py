@@ -1,6 +1,6 @@
 """Works out the references. Imported only when that stage really runs."""
 
-from ..board.gpu_checks.references import Case, References, points
+from ..board.job.gpu_checks.references import Case, References, points
 from ..checks.samples import Feed, Sample, Samples, Shapes
 from ..graph.session import Session
 from .context import Context

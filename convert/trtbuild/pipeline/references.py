@@ -3,10 +3,10 @@
 import dataclasses
 from pathlib import Path
 
-from ..board.gpu_checks import REFERENCES, is_by_row
-from .cache import Json
+from ..board.job.gpu_checks import REFERENCES, is_by_row
+from ..store.cache import Json
+from ..store.digests import code_digest, versions
 from .context import Context
-from .digests import code_digest, versions
 from .prepared import Prepared
 
 

@@ -3,14 +3,14 @@
 import shutil
 from pathlib import Path
 
-from ..board.errors import Error
+from ..board.base.errors import Error
 from ..board.job.libraries import spec_of
-from ..board.plugins import fingerprint
 from ..board.targets import Target
-from ..hosts.site import Site
-from .cache import Json
+from ..board.toolchain import fingerprint
+from ..sites.site import Site
+from ..store.cache import Json
+from ..store.digests import code_digest
 from .context import Context
-from .digests import code_digest
 
 
 def compile_here(context: Context, site: Site, target: Target, entries: list[Json]) -> list[Json]:

@@ -5,14 +5,14 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 
-from ..board import latency
-from ..board.errors import Error, UnavailableError
-from ..board.results import require_no_failure
+from ..board.base.errors import Error, UnavailableError
+from ..board.base.results import require_no_failure
+from ..board.job import latency
 from ..graph import files
 from ..passes.convolutions import suitable_rewrites
 from ..recipe.profiles import POINTS, Profiles
 from ..recipe.targets import BuilderOptions
-from .cache import Entry, Json
+from ..store.cache import Entry, Json
 from .context import Context
 from .destinations import Destination
 from .engine import build_engine

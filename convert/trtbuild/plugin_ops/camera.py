@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import onnx_graphsurgeon as gs
 
-from ..board.errors import UsageError
-from ..board.text import did_you_mean
+from ..board.base.errors import UsageError
+from ..board.base.text import did_you_mean
 from .nodes import MAX_SIDE, Array, Attributes, add_node, within
 
 OP = "BuildEngineCamera"

@@ -1,12 +1,12 @@
 """Where our plugin library's sources are, and which plugins a model needs."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import onnx
 
-from ..board.errors import UnavailableError
-from ..board.plugins import Creator
-from ..graph.skeleton import all_graphs
+from ..board.base.errors import UnavailableError
+from ..board.toolchain import Creator
 
 _HERE = Path(__file__).resolve().parent
 
@@ -22,8 +22,7 @@ def library_sources() -> Path:
 def needed_creators(model: onnx.ModelProto) -> list[Creator]:
     """One for each operator that neither ONNX nor the model defines, as TensorRT's parser then looks for a plugin."""
     defined = {(function.domain, function.name) for function in model.functions}
-    nodes = [node for graph in all_graphs(model.graph) for node in graph.node]
-    nodes += [node for function in model.functions for node in function.node]
+    nodes = _with_inner([*model.graph.node, *(node for function in model.functions for node in function.node)])
     return sorted(
         {
             creator_of(node)
@@ -33,6 +32,12 @@ def needed_creators(model: onnx.ModelProto) -> list[Creator]:
             if not node.op_type.startswith("TRT_")
         }
     )
+
+
+def _with_inner(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
+    for node in nodes:
+        yield node
+        yield from _with_inner(n for each in node.attribute for graph in (each.g, *each.graphs) for n in graph.node)
 
 
 def creator_of(node: onnx.NodeProto) -> Creator:

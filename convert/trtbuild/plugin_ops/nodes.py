@@ -7,7 +7,7 @@ import onnx
 import onnx_graphsurgeon as gs
 from numpy.typing import DTypeLike, NDArray
 
-from ..board.errors import UsageError
+from ..board.base.errors import UsageError
 
 DOMAIN = "build_engine"
 VERSION = "1"

@@ -8,8 +8,8 @@ from typing import Any
 import onnx
 import onnxruntime
 
-from ..board.errors import UnavailableError
-from ..board.plugins import Creator
+from ..board.base.errors import UnavailableError
+from ..board.toolchain import Creator
 from . import camera, crop_and_resize, proposal, yolo_detect
 from .library import creator_of, needed_creators
 from .nodes import VERSION, Array, Attributes

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 import onnx_graphsurgeon as gs
 
-from ..board.errors import UsageError
+from ..board.base.errors import UsageError
 from .nodes import MAX_ANCHORS, MAX_ROWS, MAX_SIDE, Array, Attributes, add_node, within
 from .suppression import best, survivors
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import yaml
 
-from ..board.errors import UsageError
-from ..board.text import read_text
+from ..board.base.errors import UsageError
+from ..board.base.text import read_text
 
 Location = tuple[str | int, ...]
 

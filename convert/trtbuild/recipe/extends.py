@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..board.errors import UsageError
+from ..board.base.errors import UsageError
 from ..board.targets import is_file
 from .document import Document, Location, read_document, report
 from .fields import listed, locate

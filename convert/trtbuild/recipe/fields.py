@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from ..board.text import did_you_mean
+from ..board.base.text import did_you_mean
 
 
 @dataclass(frozen=True)

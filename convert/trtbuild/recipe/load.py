@@ -10,9 +10,9 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from ..board import targets
-from ..board.errors import UsageError
+from ..board.base.errors import UsageError
+from ..board.base.text import did_you_mean
 from ..board.targets import Target
-from ..board.text import did_you_mean
 from .document import Document, Location, Problem, report
 from .extends import read_extended
 from .fields import UnknownKey, listed, locate

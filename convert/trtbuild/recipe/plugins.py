@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, ValidationInfo, model_validator
 
-from ..board.errors import Error
+from ..board.base.errors import Error
 from .fields import LocalPath, Model, listed, locate
 from .targets import as_mistake
 
 if TYPE_CHECKING:
-    from ..board.plugins import PluginSpec
+    from ..board.toolchain import PluginSpec
 
 BUILTIN = "builtin"
 
@@ -45,7 +45,7 @@ class PluginEntry(Model):
 
     @model_validator(mode="after")
     def _is_buildable(self, info: ValidationInfo) -> "PluginEntry":
-        from ..board.plugins.spec import validate
+        from ..board.toolchain.spec import validate
 
         try:
             validate(self._spec(self.source, None))
@@ -70,7 +70,7 @@ class PluginEntry(Model):
         return self._spec(self.source if is_url else str(path.resolve()), folder)
 
     def _spec(self, source: str, folder: Path | None) -> "PluginSpec":
-        from ..board.plugins.spec import PluginSpec
+        from ..board.toolchain.spec import PluginSpec
 
         headers, toolchain_file = (
             str(locate(path, folder).resolve()) if path and folder else None

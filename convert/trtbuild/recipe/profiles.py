@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..board.text import did_you_mean
+from ..board.base.text import did_you_mean
 from .document import Location, report
 from .load import LoadedRecipe
 from .schema import Profile

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, ValidationInfo, model_validator
 
-from ..sources.formats import RETIRED
 from .fields import AnyCase, Count, File, FileField, Model, WeightsField, listed, locate
+from .formats import RETIRED
 
 FACTORY = re.compile(r"(?!\w+://)(?P<module>.+\.py|[\w.]+):(?P<function>[^\W\d][\w.]*)")
 NAMED = re.compile(

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from ..board import targets
-from ..board.errors import Error
+from ..board.base.errors import Error
+from ..board.base.versions import parse_version
 from ..board.targets.file import parse_gpus
-from ..board.versions import parse_version
 from .fields import AnyCase, Model, listed
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..board import manifest
-from ..board.errors import UsageError
+from ..board.base.errors import UsageError
+from ..board.formats import manifest
 from ..bundle.diff import Difference, diff
 from .gather import find_outcomes
 from .jobs import Job, Verdict

@@ -5,10 +5,11 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..board import kit, manifest
-from ..board.errors import UsageError
-from ..board.gpu_checks import REFERENCES
-from ..board.text import read_text
+from ..board.base.errors import UsageError
+from ..board.base.text import read_text
+from ..board.formats import manifest
+from ..board.job import kit
+from ..board.job.gpu_checks import REFERENCES
 from .records import Bench, Json, Outcome, Run, parse_result
 
 _LIMIT = 64 << 20

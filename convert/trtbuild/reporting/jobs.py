@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
-from ..board import manifest
-from ..board.check import FAIL, PASS, SKIPPED, UNKNOWN, Check
-from ..board.errors import Error, UnavailableError
+from ..board.base.check import FAIL, PASS, SKIPPED, UNKNOWN, Check
+from ..board.base.errors import Error, UnavailableError
+from ..board.formats import manifest
 from ..board.job.order import target_of
 from ..board.targets import Target
 from ..board.verify import Verification, verify

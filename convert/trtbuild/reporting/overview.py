@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..board.errors import worst_exit_code
+from ..board.base.errors import worst_exit_code
 from .baseline import Changes, compare, find_baselines, left_out
 from .jobs import ANY_TARGET, Job, Verdict, judge, judge_bundle
 from .latency import Latency, latency_of

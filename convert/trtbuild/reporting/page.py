@@ -8,7 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from ..board import __version__
-from ..board.detections import Detection
+from ..board.results.detections import Detection
 from ..bundle.diff import show
 from . import wording
 from .jobs import ANY_TARGET, Verdict

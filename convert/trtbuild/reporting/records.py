@@ -4,7 +4,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
-from ..board.errors import UsageError
+from ..board.base.errors import UsageError
 
 Json = dict[str, Any]
 Number = Annotated[float, Field(allow_inf_nan=False)]

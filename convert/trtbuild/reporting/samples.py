@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from .. import frames, pictures
-from ..board.detections import Detection, detections
-from ..board.gpu_checks import REFERENCES
-from ..board.gpu_checks.references import References
+from .. import pictures
+from ..board.job.gpu_checks import REFERENCES
+from ..board.job.gpu_checks.references import References
+from ..board.results.detections import Detection, detections
+from ..pictures import frames
 from .jobs import Job
 from .records import Detected, Json
 

@@ -4,10 +4,10 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..board.atomic import write_atomically
-from ..board.check import UNKNOWN, Check
-from ..board.errors import UsageError
-from ..board.files import open_regular
+from ..board.base.atomic import write_atomically
+from ..board.base.check import UNKNOWN, Check
+from ..board.base.errors import UsageError
+from ..board.base.files import open_regular
 from ..board.verify import Verification
 from ..board.verify.junit import check_destination, junit_report
 from ..bundle.enclosing import refuse_inside_bundle

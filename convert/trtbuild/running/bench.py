@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..board import cuda
-from ..board.child import run_job
+from ..board.base import cuda
+from ..board.base.child import run_job
 from .run import verified_bundle
 
 

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from .. import frames, pictures
-from ..board.errors import UsageError
+from .. import pictures
+from ..board.base.errors import UsageError
 from ..board.runtime.signature import Signature
 from ..checks.samples import read_arrays
+from ..pictures import frames
 
 _ARRAYS = (".npy", ".npz")
 _RAW = (".raw", ".yuv", ".bin", ".nv12", ".yuyv", ".rgb", ".bgr", ".rgba", ".bgra")

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ..board import cuda, manifest
-from ..board.child import run_job
-from ..board.detections import detections, limits_hit
-from ..board.errors import UsageError
+from ..board.base import cuda
+from ..board.base.child import run_job
+from ..board.base.errors import UsageError
+from ..board.formats import manifest
+from ..board.results.detections import detections, limits_hit
 from ..board.verify import verify
 from .drawing import draw
 from .feeds import Feed, expand, read_feed

@@ -10,9 +10,9 @@ import pytest
 
 from support.small_models import write_recipe
 from trtbuild import UsageError
-from trtbuild.board import manifest
 from trtbuild.board.builders import Request
 from trtbuild.board.builders.configure import configure
+from trtbuild.board.formats import manifest
 
 
 def settings(version, options=(), fp32=()):

@@ -11,7 +11,8 @@ import pytest
 
 from support.boards import board_without_bindings, calls, plan_of
 from support.small_models import TWO_PROFILES, write_recipe
-from trtbuild.board import errors, manifest
+from trtbuild.board.base import errors
+from trtbuild.board.formats import manifest
 
 BUNDLE = "artifacts/small/orin"
 RIG = {"rig": {"batch": [1, 4, 8]}}

@@ -11,8 +11,8 @@ from onnx import helper
 from support.gpu_board import ALL_PASS, BUNDLE, PYZ, on_board
 from support.plugin_projects import write_flawed_project
 from support.small_models import TWO_PROFILES, save_model, statuses, write_recipe
-from trtbuild.board import manifest
-from trtbuild.board.deploy import deploy, roll_back
+from trtbuild.board.formats import manifest
+from trtbuild.board.job.deploy import deploy, roll_back
 
 DOG = 16
 

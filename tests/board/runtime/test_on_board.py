@@ -8,7 +8,7 @@ from onnx import helper
 
 from support.gpu_board import ALL_PASS, BUNDLE, PYZ, on_board
 from support.small_models import TWO_PROFILES, save_model, statuses
-from trtbuild.board import manifest
+from trtbuild.board.formats import manifest
 
 LOAD = f"""
 import json, sys, threading

@@ -12,7 +12,7 @@ import pytest
 
 import trtbuild
 from support.graphs import normal, run_file, small_cnn, write_recipe
-from trtbuild.board import cuda
+from trtbuild.board.base import cuda
 
 PROFILES = "profiles: {one: {batch: 1}, rig: {batch: [1, 4, 8]}}"
 

@@ -7,7 +7,7 @@ import pytest
 import trtbuild
 from support.bundles import check, compile_library, make_bundle, obstacles, reseal, sha256, write
 from support.plans import container_plan, patched
-from trtbuild.board import manifest
+from trtbuild.board.formats import manifest
 from trtbuild.board.verify import contents
 
 LIBRARY = "plugins/libyolo.so"

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import trtbuild
 from support.bundles import make_bundle, write
 from support.plans import one_of_each, patched, ultralytics
-from trtbuild.board import manifest
+from trtbuild.board.formats import manifest
 from trtbuild.board.verify.junit import junit_report
 from trtbuild.bundle import signing
 from trtbuild.bundle.diff import diff

@@ -11,8 +11,8 @@ from support import machine
 from support.bundles import check, make_bundle, write
 from support.plans import container_plan
 from support.tiny_rtx import BUILD
-from trtbuild.board.cuda import find_gpu
-from trtbuild.board.versions import RTX_GPUS
+from trtbuild.board.base.cuda import find_gpu
+from trtbuild.board.base.versions import RTX_GPUS
 
 
 def test_with_no_gpu_a_load_is_unknown():

@@ -13,8 +13,8 @@ import pytest
 
 import trtbuild
 from support.frameworks import PYTHON, exported, models, refusal, run_onnx, write_recipe
-from trtbuild.board import child
-from trtbuild.board.errors import Error
+from trtbuild.board.base import child
+from trtbuild.board.base.errors import Error
 
 FACTORY = """
 import json, torch

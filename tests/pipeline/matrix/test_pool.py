@@ -11,9 +11,9 @@ from support.bundles import compile_library
 from support.matrix import recipes
 from trtbuild.pipeline.build import Outcome, Report
 from trtbuild.pipeline.context import Options
-from trtbuild.pipeline.journal import Journal
 from trtbuild.pipeline.matrix import build_matrix, process, room
 from trtbuild.pipeline.matrix.jobs import plan_rows
+from trtbuild.store.journal import Journal
 
 
 @pytest.fixture

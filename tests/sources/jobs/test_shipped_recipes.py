@@ -11,7 +11,7 @@ from huggingface_hub import hf_hub_download
 
 from support.frameworks import HOME, RECIPES, built, exported, open_recipe, passed, run_onnx
 from trtbuild import pictures
-from trtbuild.board.errors import Error
+from trtbuild.board.base.errors import Error
 from trtbuild.pipeline.export import export
 
 pytestmark = pytest.mark.usefixtures("frameworks")

@@ -3,8 +3,8 @@
 import os
 from typing import Callable, Dict
 
-from ..child import Json, Progress, run_job
-from ..manifest import ENGINE
+from ..base.child import Json, Progress, run_job
+from ..formats.manifest import ENGINE
 from . import driveworks, trtexec
 from .request import Request
 

@@ -4,12 +4,12 @@ import re
 import time
 from typing import Any, List, Tuple
 
-from ..child import Json, Progress
-from ..errors import Error
-from ..hashing import write_hashed
-from ..onnx_skeleton import skeleton_of
-from ..plugins.loading import Creator, tensorrt_with_plugins
-from ..trt import RTX, STANDARD, Library
+from ..base.child import Json, Progress
+from ..base.errors import Error
+from ..base.hashing import write_hashed
+from ..base.trt import RTX, STANDARD, Library
+from ..formats.onnx_skeleton import skeleton_of
+from ..toolchain.loading import Creator, tensorrt_with_plugins
 from .configure import configure
 from .request import POINTS, Request
 from .timing_cache import timing_cache

@@ -3,9 +3,9 @@
 import os
 from typing import Any, Dict, List
 
-from ..child import Json
-from ..errors import Error, UsageError
-from ..trt import Library
+from ..base.child import Json
+from ..base.errors import Error, UsageError
+from ..base.trt import Library
 from .request import Request
 
 TACTIC_SOURCES = ("cublas", "cublas_lt", "cudnn")

@@ -6,9 +6,9 @@ import shutil
 import tempfile
 from typing import Optional
 
-from .. import plan
-from ..child import Json, Progress
-from ..errors import UnavailableError, UsageError
+from ..base.child import Json, Progress
+from ..base.errors import UnavailableError, UsageError
+from ..formats import plan
 from . import program
 from .request import Request
 

@@ -2,10 +2,10 @@
 
 from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
-from ..child import Json
-from ..errors import UsageError
+from ..base.child import Json
+from ..base.errors import UsageError
+from ..base.versions import parts
 from ..targets import Target
-from ..versions import parts
 
 _Release = Tuple[int, ...]
 _Span = Tuple[_Release, _Release]  # the first release that has it, and the first that has it no more

@@ -9,8 +9,8 @@ import signal
 import subprocess
 from typing import Deque, List, Optional, Sequence
 
-from ..child import Progress
-from ..errors import Error, UnavailableError
+from ..base.child import Progress
+from ..base.errors import Error, UnavailableError
 
 _PLACES = {
     "trtexec": ("trtexec", "/usr/src/tensorrt/bin/trtexec", "/opt/tensorrt/bin/trtexec"),

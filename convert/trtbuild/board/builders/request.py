@@ -2,8 +2,8 @@
 
 from typing import List, NamedTuple
 
-from ..child import Json
-from ..versions import parts
+from ..base.child import Json
+from ..base.versions import parts
 
 POINTS = ("min", "opt", "max")
 

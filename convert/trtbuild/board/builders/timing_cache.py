@@ -6,8 +6,8 @@ import json
 import os
 from typing import Iterator
 
-from ..atomic import locked, write_atomically
-from ..child import Json, Progress
+from ..base.atomic import locked, write_atomically
+from ..base.child import Json, Progress
 from ..targets.file import safe_name
 
 _IDENTITY = ("tensorrt", "compute_capability", "gpu", "cuda", "driver")

@@ -4,9 +4,9 @@ import os
 import tempfile
 from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence
 
-from ..child import Json, Progress
-from ..errors import UsageError
-from ..versions import parts
+from ..base.child import Json, Progress
+from ..base.errors import UsageError
+from ..base.versions import parts
 from . import program
 from .configure import DEFAULT_WORKSPACE_MIB, TACTIC_SOURCES
 from .request import POINTS, Request

@@ -7,16 +7,16 @@ import shutil
 import tempfile
 from typing import List, Optional
 
+from ..base.child import Json, Progress, run_job, tensorrt_python
+from ..base.errors import Error, UnavailableError
+from ..base.results import Result, result, skipped
 from ..builders import Request
-from ..child import Json, Progress, run_job, tensorrt_python
-from ..errors import Error, UnavailableError
-from ..results import Result, result, skipped
 from ..targets import Target
 from .libraries import compile_all, spec_of
 from .order import Order
 
 _DIFFERENTIAL, _SANITIZER = "plugin-differential", "plugin-sanitizer"
-_JOBS = "trtbuild.board.gpu_checks.twins:"
+_JOBS = "trtbuild.board.job.gpu_checks.twins:"
 _SHOWN_LINES = 12
 
 

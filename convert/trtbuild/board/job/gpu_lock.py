@@ -6,10 +6,10 @@ import os
 import tempfile
 from typing import Iterator
 
-from .. import cuda
-from ..atomic import locked
-from ..child import Progress
-from ..errors import Error
+from ..base import cuda
+from ..base.atomic import locked
+from ..base.child import Progress
+from ..base.errors import Error
 
 
 @contextlib.contextmanager

@@ -7,12 +7,12 @@ import os
 from typing import List, NamedTuple, Optional, Sequence
 
 from .. import __version__
-from ..atomic import locked, remove_tree, write_atomically
-from ..child import Json, Progress
-from ..errors import Error, UsageError
-from ..manifest import sha256_file
-from ..plugins import Plugin, PluginSpec, build_plugins, fingerprint, unoptimised_twin
+from ..base.atomic import locked, remove_tree, write_atomically
+from ..base.child import Json, Progress
+from ..base.errors import Error, UsageError
+from ..formats.manifest import sha256_file
 from ..targets import Target
+from ..toolchain import Plugin, PluginSpec, build_plugins, fingerprint, unoptimised_twin
 
 
 class Libraries(NamedTuple):

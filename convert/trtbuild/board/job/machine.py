@@ -5,14 +5,14 @@ import platform
 import shutil
 from typing import List, Optional, Tuple
 
-from .. import cuda
+from ..base import cuda
+from ..base.child import Json, Progress, run_job, tensorrt_python
+from ..base.errors import UnavailableError
+from ..base.trt import RTX, STANDARD
+from ..base.versions import agree, parts
 from ..builders import program
-from ..child import Json, Progress, run_job, tensorrt_python
-from ..errors import UnavailableError
-from ..probe import probe
 from ..targets import Target, resolve, with_installed_version
-from ..trt import RTX, STANDARD
-from ..versions import agree, parts
+from ..targets.probe import probe
 
 _FIRST_WITH_USABLE_BINDINGS = (8,)
 _Row = Tuple[str, str]

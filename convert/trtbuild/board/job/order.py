@@ -3,7 +3,7 @@
 import os
 from typing import List, NamedTuple, Optional
 
-from ..child import Json
+from ..base.child import Json
 from ..targets import Installation, Target
 
 

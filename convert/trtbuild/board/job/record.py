@@ -3,14 +3,14 @@
 import os
 from typing import List, Mapping, Optional
 
-from .. import manifest
-from ..check import FAIL, UNKNOWN, Check
-from ..child import Json
-from ..errors import Error
-from ..plan import inspect
+from ..base.check import FAIL, UNKNOWN, Check
+from ..base.child import Json
+from ..base.errors import Error
+from ..base.versions import agree
+from ..formats import manifest
+from ..formats.plan import inspect
 from ..targets import Target
 from ..verify import verify
-from ..versions import agree
 from .order import target_of
 
 _NOT_RELEASE = "plugin-build:"

@@ -7,18 +7,21 @@ import shutil
 import time
 from typing import List, Optional
 
-from .. import builders, manifest
+from .. import builders
+from ..base.child import Json, Progress, run_job
+from ..base.results import require_no_failure, result
 from ..builders import features, program, trtexec
-from ..child import Json, Progress, run_job
-from ..gpu_checks import not_run, run_gpu_checks
-from ..results import require_no_failure, result
+from ..formats import manifest
 from ..targets import Target
+from .gpu_checks import not_run, run_gpu_checks
 from .gpu_lock import gpu_lock
 from .machine import as_built, rtx_gpus
 from .order import Order, target_of
 from .record import compose, describe_file, require_sound
 
 _ENVIRONMENT = ("tensorrt", "cuda", "driver", "gpu", "os", "arch")
+
+_MOVED = {"trtbuild.board.latency:step": "trtbuild.board.job.latency:step"}  # as earlier kits name it
 
 
 def run(order: Order, machine: Json, out: str, cache: str, progress: Progress) -> Json:
@@ -103,7 +106,7 @@ def _check(
 def _run_steps(order: Order, built: Json, bundle: str, obstacle: Optional[str], progress: Progress) -> None:
     for step in order.steps:
         request = {**step["settings"], "bundle": bundle, "references": order.references, "cannot_run": obstacle}
-        answer = run_job(step["job"], request, "the step " + step["job"], progress)
+        answer = run_job(_MOVED.get(step["job"]) or step["job"], request, "the step " + step["job"], progress)
         checks = answer.pop("checks", [])
         require_no_failure(checks)
         built["checks"] += checks

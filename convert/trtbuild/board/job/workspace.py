@@ -6,7 +6,7 @@ import os
 import tempfile
 from typing import Iterator, Optional
 
-from ..atomic import locked, remove_tree
+from ..base.atomic import locked, remove_tree
 
 
 @contextlib.contextmanager

@@ -5,9 +5,9 @@ from typing import Any, Callable, Dict, List, Mapping, Optional, Tuple
 
 import numpy as np
 
-from .. import cuda
-from ..device_array import DeviceArray
-from ..errors import Error, UsageError
+from ..base import cuda
+from ..base.device_array import DeviceArray
+from ..base.errors import Error, UsageError
 from .execution import NamedExecution, Shape
 from .memory import Buffer, Registration, size_of
 from .signature import Signature

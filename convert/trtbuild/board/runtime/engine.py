@@ -9,14 +9,15 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Dict, List, Optional, Set, Tuple
 
-from .. import cuda, manifest
-from ..errors import Error
-from ..files import open_regular
-from ..places import cache_folder
-from ..plugins.loading import load_bundled
-from ..probe import loaded_version
+from ..base import cuda
+from ..base.errors import Error
+from ..base.files import open_regular
+from ..base.places import cache_folder
+from ..base.trt import RTX, Library
+from ..formats import manifest
 from ..targets import Target
-from ..trt import RTX, Library
+from ..targets.probe import loaded_version
+from ..toolchain.loading import load_bundled
 from ..verify import verify
 from .context import Arrays, Context
 from .execution import IndexedExecution, NamedExecution, counts_bindings

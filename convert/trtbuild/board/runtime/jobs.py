@@ -5,10 +5,11 @@ from typing import Any, List
 
 import numpy as np
 
-from .. import cuda, manifest
-from ..child import Json, Progress
-from ..trt import RTX
-from ..versions import RTX_GPUS
+from ..base import cuda
+from ..base.child import Json, Progress
+from ..base.trt import RTX
+from ..base.versions import RTX_GPUS
+from ..formats import manifest
 from .engine import Engine
 from .measure import measure_profile, peak_host_bytes
 

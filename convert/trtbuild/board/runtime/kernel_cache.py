@@ -6,7 +6,7 @@ import json
 import os
 from typing import Any, List, Mapping
 
-from ..atomic import write_atomically
+from ..base.atomic import write_atomically
 from .execution import Shape
 
 _LAYOUT = 2  # a digest of the rest; the shapes that have run, as one line of JSON; TensorRT's own bytes

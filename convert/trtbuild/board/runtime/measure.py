@@ -7,8 +7,8 @@ from typing import Any, Callable, Dict, List, Mapping, Sequence
 
 import numpy as np
 
-from .. import cuda
-from ..child import Json
+from ..base import cuda
+from ..base.child import Json
 from .context import Binding
 from .engine import Engine
 from .stream import Event

@@ -6,9 +6,9 @@ from typing import Any, Dict, List, Optional, Sequence, Tuple
 
 import numpy as np
 
-from .. import cuda
-from ..device_array import DEFAULT_STREAM, DeviceArray
-from ..errors import Error, UsageError
+from ..base import cuda
+from ..base.device_array import DEFAULT_STREAM, DeviceArray
+from ..base.errors import Error, UsageError
 
 _DLPACK_ON_GPU = (2, 13)  # device and managed memory
 _DLPACK_KINDS = {0: "i", 1: "u", 2: "f", 6: "b"}

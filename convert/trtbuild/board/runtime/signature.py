@@ -5,9 +5,9 @@ from typing import Any, Dict, List, Mapping, Optional, Sequence, Tuple
 
 import numpy as np
 
-from ..device_array import DeviceArray
-from ..errors import UsageError
-from ..text import did_you_mean
+from ..base.device_array import DeviceArray
+from ..base.errors import UsageError
+from ..base.text import did_you_mean
 from .memory import as_array, size_of
 
 Ranges = Dict[str, Dict[str, List[int]]]

@@ -3,8 +3,8 @@
 import ctypes
 from typing import Callable, Optional
 
-from .. import cuda
-from ..errors import Error
+from ..base import cuda
+from ..base.errors import Error
 
 _NON_BLOCKING = 1
 _CAPTURE_THIS_THREAD = 1

@@ -3,9 +3,9 @@
 import os
 from typing import List, Optional, Sequence, Union
 
-from ..errors import UsageError
-from ..text import did_you_mean
-from ..versions import parse_version
+from ..base.errors import UsageError
+from ..base.text import did_you_mean
+from ..base.versions import parse_version
 from .file import as_text, parse_gpus, read_target
 from .installed import with_installed_version
 from .presets import presets

@@ -5,11 +5,11 @@ import re
 import reprlib
 from typing import Any, Callable, Dict, Sequence, Tuple
 
-from ..errors import UnavailableError, UsageError
-from ..strict_json import parse_object, unique_keys
-from ..text import did_you_mean, read_text
-from ..trt import RTX, STANDARD
-from ..versions import RTX_GPUS, parse_compute_capability, parse_version, parts
+from ..base.errors import UnavailableError, UsageError
+from ..base.strict_json import parse_object, unique_keys
+from ..base.text import did_you_mean, read_text
+from ..base.trt import RTX, STANDARD
+from ..base.versions import RTX_GPUS, parse_compute_capability, parse_version, parts
 from .presets import presets
 from .target import Installation, Target
 

@@ -6,9 +6,9 @@ import importlib
 import os
 from typing import Optional
 
-from ..errors import Error
-from ..trt import RTX
-from ..versions import parse_version, parts
+from ..base.errors import Error
+from ..base.trt import RTX
+from ..base.versions import parse_version, parts
 from .target import Target
 
 
@@ -25,7 +25,7 @@ def _installed(other_python: str) -> Optional[str]:
             version = parse_version(importlib.import_module("importlib.metadata").version(RTX))
             if len(parts(version)) == 4:
                 return version
-    from ..probe import find_installations  # starting a process costs imports that nothing else here needs
+    from .probe import find_installations  # starting a process costs imports that nothing else here needs
 
     try:
         found = find_installations(RTX)

@@ -3,7 +3,7 @@
 import functools
 from typing import Dict, Iterator
 
-from ..trt import RTX, STANDARD
+from ..base.trt import RTX, STANDARD
 from .target import Target
 
 # board: (release, TensorRT, CUDA, compute capability, builder, description), oldest first

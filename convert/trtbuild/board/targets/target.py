@@ -2,7 +2,7 @@
 
 from typing import Any, Dict, NamedTuple, Optional, Tuple
 
-from ..versions import agree
+from ..base.versions import agree
 
 
 class Installation(NamedTuple):

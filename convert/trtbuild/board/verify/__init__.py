@@ -2,10 +2,10 @@
 
 from typing import List, Mapping, NamedTuple, Optional, Tuple
 
-from .. import manifest
-from ..check import PASS, SKIPPED, Check, from_error
-from ..errors import Error, UnavailableError
-from ..plan.inspection import Inspection, inspect_file
+from ..base.check import PASS, SKIPPED, Check, from_error
+from ..base.errors import Error, UnavailableError
+from ..formats import manifest
+from ..formats.plan.inspection import Inspection, inspect_file
 from ..targets import Target, with_installed_version
 from .compatibility import Origin, check_compatibility
 from .contents import check_contents

@@ -2,13 +2,13 @@
 
 from typing import Any, Callable, Dict, Iterator, NamedTuple, Optional
 
-from ..check import FAIL, PASS, SKIPPED, UNKNOWN, Check
-from ..plan import Inspection
-from ..plan.container import ENGINE, WEIGHTS
-from ..plan.inspection import product
+from ..base.check import FAIL, PASS, SKIPPED, UNKNOWN, Check
+from ..base.trt import RTX
+from ..base.versions import RTX_GPUS, agree, parts
+from ..formats.plan import Inspection
+from ..formats.plan.container import ENGINE, WEIGHTS
+from ..formats.plan.inspection import product
 from ..targets import Target, preset_names
-from ..trt import RTX
-from ..versions import RTX_GPUS, agree, parts
 
 PROBE = "run `build-engine probe -o target.json` on the target and pass --target target.json"
 _UNREADABLE = "if the file is whole, upgrade build-engine, or try it on the target with `verify --load`"

@@ -4,8 +4,8 @@ import os
 import stat
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional
 
-from ..check import FAIL, PASS, UNKNOWN, Check
-from ..manifest import MANIFEST, RECOPY, SIGNATURE, sha256_file
+from ..base.check import FAIL, PASS, UNKNOWN, Check
+from ..formats.manifest import MANIFEST, RECOPY, SIGNATURE, sha256_file
 
 _MOST_NAMED = 10
 

@@ -4,12 +4,12 @@ import json
 import zlib
 from typing import Iterator
 
-from ..check import FAIL, PASS, UNKNOWN, Check
-from ..files import open_regular
-from ..plan import Inspection, archive
-from ..plan.header import RECOPY
-from ..plan.locate import ULTRALYTICS
-from ..plan.window import Window
+from ..base.check import FAIL, PASS, UNKNOWN, Check
+from ..base.files import open_regular
+from ..formats.plan import Inspection, archive
+from ..formats.plan.header import RECOPY
+from ..formats.plan.locate import ULTRALYTICS
+from ..formats.plan.window import Window
 
 
 def check_integrity(plan: Inspection) -> Iterator[Check]:

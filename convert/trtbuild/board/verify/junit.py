@@ -5,9 +5,9 @@ import re
 from typing import Sequence
 from xml.etree import ElementTree
 
-from ..check import FAIL, SKIPPED, Check
-from ..errors import UsageError
-from ..files import open_regular
+from ..base.check import FAIL, SKIPPED, Check
+from ..base.errors import UsageError
+from ..base.files import open_regular
 from .result import Verification
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

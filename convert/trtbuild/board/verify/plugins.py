@@ -2,10 +2,10 @@
 
 from typing import Any, Dict, Iterator, Optional
 
-from ..check import FAIL, PASS, UNKNOWN, Check
-from ..elf import Elf, optimization, read_elf
-from ..errors import Error, from_os_error
-from ..manifest import RECOPY
+from ..base.check import FAIL, PASS, UNKNOWN, Check
+from ..base.errors import Error, from_os_error
+from ..formats.elf import Elf, optimization, read_elf
+from ..formats.manifest import RECOPY
 from ..targets import Target
 
 _OPTIMIZED = ("-O2", "-O3", "-Ofast")

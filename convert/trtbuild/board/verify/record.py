@@ -2,9 +2,9 @@
 
 from typing import Any, Dict, Iterator
 
-from ..check import FAIL, PASS, SKIPPED, UNKNOWN, Check
-from ..manifest import RECOPY
-from ..plan import Inspection
+from ..base.check import FAIL, PASS, SKIPPED, UNKNOWN, Check
+from ..formats.manifest import RECOPY
+from ..formats.plan import Inspection
 
 _GPU_RUN = "gpu-run"
 _OUTCOMES = {PASS: "passed at build time", FAIL: "failed at build time", SKIPPED: "never ran"}

@@ -2,8 +2,8 @@
 
 from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
-from ..check import FAIL, PASS, SKIPPED, UNKNOWN, Check
-from ..errors import Error, UnavailableError
+from ..base.check import FAIL, PASS, SKIPPED, UNKNOWN, Check
+from ..base.errors import Error, UnavailableError
 from ..targets import Target
 
 _EXIT_CODES = {PASS: 0, FAIL: Error.exit_code, UNKNOWN: UnavailableError.exit_code}

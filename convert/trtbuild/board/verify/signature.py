@@ -2,12 +2,12 @@
 
 from typing import Any, Dict, List, NamedTuple, Optional
 
-from .. import dsse
-from ..check import FAIL, PASS, SKIPPED, UNKNOWN, Check, from_error
-from ..errors import UnavailableError
-from ..files import open_regular
-from ..manifest import MANIFEST, SIGNATURE
-from ..strict_json import parse_object
+from ..base.check import FAIL, PASS, SKIPPED, UNKNOWN, Check, from_error
+from ..base.errors import UnavailableError
+from ..base.files import open_regular
+from ..base.strict_json import parse_object
+from ..formats import dsse
+from ..formats.manifest import MANIFEST, SIGNATURE
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"

@@ -2,11 +2,11 @@
 
 from typing import Dict, Optional, Tuple
 
-from ..check import FAIL, Check
-from ..plan import Inspection
+from ..base.check import FAIL, Check
+from ..base.trt import RTX
+from ..base.versions import parts
+from ..formats.plan import Inspection
 from ..targets import Target
-from ..trt import RTX
-from ..versions import parts
 
 _BSIZE = "Assertion `size >= bsize` failed"
 _MAGIC = "Magic tag does not match"

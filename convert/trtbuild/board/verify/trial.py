@@ -3,10 +3,10 @@
 import os
 from typing import Sequence
 
-from ..check import PASS, Check, from_error
-from ..child import run_job
-from ..errors import Error
-from ..plan import Inspection
+from ..base.check import PASS, Check, from_error
+from ..base.child import run_job
+from ..base.errors import Error
+from ..formats.plan import Inspection
 from ..targets import Target
 
 
@@ -20,7 +20,7 @@ def check_load(plan: Inspection, plugins: Sequence[str], version_compatible: boo
         "compute_capabilities": [*(plan.compute_capabilities or ()), *target.compute_capabilities],
     }
     try:
-        loaded_by = run_job("trtbuild.board.load:job", request, "the trial load")["loaded_by"]
+        loaded_by = run_job("trtbuild.board.verify.load:job", request, "the trial load")["loaded_by"]
     except Error as error:
         return from_error("load", error)
     return Check("load", PASS, f"loaded by {loaded_by}", "loads", "loads")

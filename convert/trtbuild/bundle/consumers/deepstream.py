@@ -1,8 +1,8 @@
 """A config for DeepStream's `nvinfer`, written only where `nvinfer` can give the engine the input it was checked on."""
 
 from ... import pictures
-from ...board import manifest
-from ...board.errors import Error
+from ...board.base.errors import Error
+from ...board.formats import manifest
 from .setup import (
     LABELS,
     LIBRARY,

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
-from ...board import manifest
-from ...board.check import SKIPPED
-from ...board.errors import Error, UsageError
+from ...board.base.check import SKIPPED
+from ...board.base.errors import Error, UsageError
+from ...board.formats import manifest
 from ...board.job.order import target_of
-from ...board.publish import claimed, refuse_foreign_files, replacing
+from ...board.job.publish import claimed, refuse_foreign_files, replacing
 from ...board.verify import Verification, verify
 from ..enclosing import refuse_inside_bundle
 from . import deepstream, triton

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from importlib import resources
 from typing import Any
 
-from ...board.errors import Error
-from ...board.trt import RTX
+from ...board.base.errors import Error
+from ...board.base.trt import RTX
 
 Json = dict[str, Any]
 

@@ -1,7 +1,7 @@
 """A model for a Triton repository. Its version 1 is the bundle itself, and every type and shape is the engine's."""
 
-from ...board import manifest
-from ...board.versions import parts
+from ...board.base.versions import parts
+from ...board.formats import manifest
 from .setup import (
     LABELS,
     LIBRARY,

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from ...sources.exported import Exported
-from ..cache import Json
-from ..digests import Hashed
+from ...store.cache import Json
+from ...store.digests import Hashed
 from ..model import Model
 
 

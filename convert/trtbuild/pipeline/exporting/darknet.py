@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ...recipe.sources import DarknetSource
 from ...sources.exported import MODEL, Exported
-from ..cache import Json
+from ...store.cache import Json
+from ...store.digests import Hashed, code_digest, versions
 from ..context import Context
-from ..digests import Hashed, code_digest, versions
 from ..model import Model, describe
 from .converted import Converted
 

@@ -5,13 +5,13 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...board import child
-from ...board.errors import Error
-from ...sources import formats
+from ...board.base import child
+from ...board.base.errors import Error
+from ...recipe import formats
 from ...sources.exported import MODEL, Exported
-from ..cache import Json
+from ...store.cache import Json
+from ...store.digests import Hashed, code_digest
 from ..context import Context
-from ..digests import Hashed, code_digest
 from ..model import Model, describe
 from . import interpreter, reads
 from .converted import Converted

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..fetch import Unfetchable
+from ...store.fetch import Unfetchable
 
 _SETTINGS = ["config.json", "preprocessor_config.json"]
 _WEIGHTS = (["model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors"], ["pytorch_model*.bin*"])

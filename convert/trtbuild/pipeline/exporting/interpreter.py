@@ -4,10 +4,10 @@ import os
 import shutil
 import sys
 
-from ...board import child
-from ...board.errors import UnavailableError
+from ...board.base import child
+from ...board.base.errors import UnavailableError
 from ...sources.jobs.original import install_command
-from ..cache import Json
+from ...store.cache import Json
 from ..context import Context
 
 _MODULES = {  # by kind, form or exporter

@@ -4,14 +4,14 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from ...board.errors import UsageError
+from ...board.base.errors import UsageError
+from ...recipe import formats
 from ...recipe.fields import File
 from ...recipe.sources import OnnxSource
-from ...sources import formats
 from ...sources.exported import Exported
-from ..cache import Json
+from ...store.cache import Json
+from ...store.digests import Hashed, code_digest, versions
 from ..context import Context
-from ..digests import Hashed, code_digest, versions
 from ..model import Model, describe
 from ..outline import outline
 from .converted import Converted

@@ -7,9 +7,9 @@ so on until an export fits or there is none. No entry is ever replaced, so check
 from dataclasses import replace
 from pathlib import Path
 
-from ..cache import Cache, Json
-from ..digests import digest_of
-from ..journal import Journal
+from ...store.cache import Cache, Json
+from ...store.digests import digest_of
+from ...store.journal import Journal
 
 KEY = "a file that the model's code reads"
 

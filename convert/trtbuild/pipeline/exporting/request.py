@@ -4,14 +4,14 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ...recipe import formats
 from ...recipe.fields import File
 from ...recipe.sources import FACTORY, NAMED, PytorchSource, TensorflowSource, UltralyticsSource
-from ...sources import formats
-from ..cache import Json
+from ...store.cache import Json
+from ...store.digests import Hashed
+from ...store.fetch import Unfetchable
+from ...store.journal import Pending
 from ..context import Context
-from ..digests import Hashed
-from ..fetch import Unfetchable
-from ..journal import Pending
 from . import hub
 
 Source = PytorchSource | TensorflowSource | UltralyticsSource

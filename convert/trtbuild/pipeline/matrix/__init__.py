@@ -4,12 +4,12 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from ...board.errors import UsageError
-from ...hosts.file import read_hosts
+from ...board.base.errors import UsageError
+from ...sites.file import read_hosts
+from ...store.debris import tidy_run
+from ...store.journal import Listener
 from ..build import Report
 from ..context import Options
-from ..debris import tidy_run
-from ..journal import Listener
 from .jobs import Job, plan_rows, run_job
 from .merge import merge
 

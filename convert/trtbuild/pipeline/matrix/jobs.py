@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...board.errors import Error, UsageError, from_os_error, unexpected
+from ...board.base.errors import Error, UsageError, from_os_error, unexpected
 from ...board.targets import Target
 from ...recipe.extends import is_partial
 from ...recipe.load import LoadedRecipe, load_recipe
 from ...recipe.targets import TargetEntry
+from ...store.journal import Journal, Listener
 from ..build import Outcome, Report, build
 from ..context import Context, Options
 from ..destinations import chosen_targets
-from ..journal import Journal, Listener
 
 
 @dataclass(eq=False)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from ...store.journal import Journal, Step
 from ..build import Outcome, Report
-from ..journal import Journal, Step
 from .jobs import Job, Row
 
 _FOLLOW_OVERRIDES = ("calibrate", "graph", "checks", "references")

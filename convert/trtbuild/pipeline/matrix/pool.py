@@ -7,10 +7,10 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from multiprocessing.connection import wait
 
-from ...board.errors import Error
+from ...board.base.errors import Error
+from ...store.journal import Journal, Listener, Step
 from ..build import Report
 from ..context import Options
-from ..journal import Journal, Listener, Step
 from . import room
 from .jobs import Job
 from .process import Process

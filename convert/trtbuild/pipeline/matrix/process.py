@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from multiprocessing.connection import Connection
 from typing import Any
 
+from ...store.journal import Listener, Step
 from ..context import Options
-from ..journal import Listener, Step
 from .jobs import Job, run_job
 
 _PR_SET_PDEATHSIG = 1

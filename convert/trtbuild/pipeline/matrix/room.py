@@ -7,8 +7,8 @@ import re
 import sys
 from pathlib import Path
 
-from ...board.child import run_job
-from ...board.errors import Error
+from ...board.base.child import run_job
+from ...board.base.errors import Error
 from .jobs import Job
 
 GIB = 1 << 30
@@ -65,7 +65,9 @@ def like_gpus() -> list[str]:
     if not _has_driver():
         return []
     try:  # in a child, as a process that has started CUDA cannot fork
-        names = run_job("trtbuild.pipeline.gpus:names_job", {}, "the search for GPUs", python=sys.executable)["names"]
+        names = run_job("trtbuild.pipeline.matrix.gpus:names_job", {}, "the search for GPUs", python=sys.executable)[
+            "names"
+        ]
     except Error:
         return []
     visible = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...board.errors import UsageError
-from ...board.text import did_you_mean, read_text
+from ...board.base.errors import UsageError
+from ...board.base.text import did_you_mean, read_text
 
 
 @dataclass

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import onnx_graphsurgeon as gs
 
-from ...board.text import did_you_mean
+from ...board.base.text import did_you_mean
 from ...graph.ops import BATCH, Ops, new_graph
-from ...passes.yolo_decode import Head
+from ...heads.darknet import Head
 from . import heads, joining_layers, plain_layers, training_keys, weighted_layers
 from .cfg import Section, read_cfg
 from .network import Feature, Network

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...graph.ops import BATCH
-from ...passes.yolo_decode import Head
+from ...heads.darknet import Head
 from .cfg import Section
 from .network import Feature, Network
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import onnx_graphsurgeon as gs
 
-from ...board.errors import UsageError
+from ...board.base.errors import UsageError
 from ...graph.ops import Ops
-from ...passes.yolo_decode import Head
+from ...heads.darknet import Head
 from .cfg import Section
 from .weights import Block, Weights
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...board.errors import Error
+from ...board.base.errors import Error
 from ...graph.constants import Array
 from .cfg import Section
 

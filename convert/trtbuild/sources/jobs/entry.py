@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from ...board.errors import Error
+from ...board.base.errors import Error
 from ..exported import MODEL
 from .original import Original, explained
 from .reads import Reads

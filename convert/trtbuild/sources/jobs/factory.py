@@ -8,8 +8,8 @@ import os
 import sys
 from typing import Any
 
-from ...board.errors import UsageError
-from ...board.text import did_you_mean
+from ...board.base.errors import UsageError
+from ...board.base.text import did_you_mean
 from .original import explained
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...board.errors import Error, UnavailableError, UsageError
+from ...board.base.errors import Error, UnavailableError, UsageError
 from .reads import is_installed
 
 OPSET = 17  # the newest that TensorRT 8.5 reads

@@ -12,7 +12,7 @@ import sys
 import sysconfig
 from typing import Any
 
-from ...board.errors import Error
+from ...board.base.errors import Error
 
 _OURS = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 _SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/usr/lib", "/usr/share")

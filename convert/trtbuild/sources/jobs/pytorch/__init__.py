@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from ....board.errors import UsageError
+from ....board.base.errors import UsageError
 from ..factory import find_factory
 from ..original import UNTRAINED, Original, explained, refuse
 from . import huggingface, program, zoos

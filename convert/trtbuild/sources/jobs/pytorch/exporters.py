@@ -10,7 +10,7 @@ from typing import Any
 import onnx
 import torch
 
-from ....board.errors import Error, UsageError
+from ....board.base.errors import Error, UsageError
 from ..original import OPSET, explained
 from ..reads import is_installed
 

@@ -7,7 +7,7 @@ import json
 import os
 from typing import Any
 
-from ....board.errors import UsageError
+from ....board.base.errors import UsageError
 from ..original import refuse
 from .module import Network, parameters
 from .weights import some

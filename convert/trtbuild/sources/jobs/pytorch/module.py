@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from ....board.errors import UsageError
+from ....board.base.errors import UsageError
 from ..original import Original, explained, named_leaves
 from . import exporters
 

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
-from ....board.errors import Error, UsageError
+from ....board.base.errors import Error, UsageError
 from ..original import Original, explained, named_leaves, refuse
 from .exporters import with_dynamo
 from .module import as_arrays

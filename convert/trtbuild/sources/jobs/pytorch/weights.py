@@ -10,8 +10,8 @@ from typing import Any
 
 import torch
 
-from ....board.errors import UsageError
-from ...formats import is_safetensors
+from ....board.base.errors import UsageError
+from ....recipe.formats import is_safetensors
 from ..original import explained
 
 _WRAPPERS = re.compile(r"^(module\.|_orig_mod\.)+")  # what DataParallel and torch.compile put before each name

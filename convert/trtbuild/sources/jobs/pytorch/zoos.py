@@ -9,8 +9,8 @@ from typing import Any
 
 import torch
 
-from ....board.errors import UnavailableError, UsageError
-from ....board.text import did_you_mean
+from ....board.base.errors import UnavailableError, UsageError
+from ....board.base.text import did_you_mean
 from ..original import refuse
 from .module import Network
 from .weights import load_weights

@@ -10,8 +10,8 @@ from typing import Any
 import onnx
 import tensorflow as tf
 
-from ....board.errors import Error, UsageError
-from ....board.text import did_you_mean
+from ....board.base.errors import Error, UsageError
+from ....board.base.text import did_you_mean
 from ..original import OPSET, Original, explained, named_leaves
 from .names import rename
 

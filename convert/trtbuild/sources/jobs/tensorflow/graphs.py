@@ -8,8 +8,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from ....board.errors import UsageError
-from ....board.text import did_you_mean
+from ....board.base.errors import UsageError
+from ....board.base.text import did_you_mean
 from .function import Function
 from .names import plain
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from ....board.errors import UnavailableError, UsageError
+from ....board.base.errors import UnavailableError, UsageError
 from ..factory import find_factory
 from ..original import UNTRAINED, explained, install_command
 from .function import Function, sizes

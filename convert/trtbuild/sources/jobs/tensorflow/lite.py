@@ -9,7 +9,7 @@ from typing import Any
 
 import onnx
 
-from ....board.errors import Error, UsageError
+from ....board.base.errors import Error, UsageError
 from ..original import OPSET, Original, explained, refuse
 from .function import EXPORT_FIX
 from .names import plain, rename

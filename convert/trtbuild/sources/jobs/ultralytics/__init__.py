@@ -16,7 +16,7 @@ import torch
 from ultralytics import YOLO
 from ultralytics.nn import tasks
 
-from ....board.errors import UsageError
+from ....board.base.errors import UsageError
 from ..original import UNTRAINED, Original, refuse
 from ..pytorch.module import BATCH, Network, as_original
 from ..pytorch.weights import load_weights

@@ -1,0 +1,1 @@
+"""Errors, files, hashing and child processes: what every other folder builds on."""

@@ -1,0 +1,60 @@
+"""What the host can ask of a board."""
+
+import os
+import tempfile
+from typing import BinaryIO, List
+
+from ...base.child import Json, Progress
+from ...job.deploy import deploy, roll_back
+from ...job.gpu_checks.later import check_bundle
+from ...job.libraries import compile_all
+from ...job.machine import survey
+from ...job.order import Order, plugins_within, target_of
+from ...job.record import describe_file
+from ...job.run import files_in, run
+from .store import Store, inside
+
+
+class Calls:
+    def __init__(self, cache: str, work: str, incoming: BinaryIO, progress: Progress) -> None:
+        self._cache, self._work, self._incoming, self._progress = cache, work, incoming, progress
+        self._store = Store(os.path.join(cache, "received"), work)
+        self._out = ""
+
+    def survey(self, target: Json, builder: str) -> Json:
+        return survey(target_of(target), builder)
+
+    def lacking(self, files: Json) -> Json:
+        return {"digests": self._store.lacking(files)}
+
+    def put(self, sha256: str, size: int) -> Json:
+        self._store.receive(self._incoming, sha256, size)
+        return {}
+
+    def plugins(self, entries: List[Json], target: Json, force: bool, files: Json) -> Json:
+        placed = plugins_within(entries, self._store.lay_out(files))
+        return compile_all(placed, target_of(target), self._cache, self._progress, force)._asdict()
+
+    def build(self, order: Json, machine: Json, files: Json) -> Json:
+        self._out = tempfile.mkdtemp(dir=self._work)
+        placed = Order(**order).within(self._store.lay_out(files))
+        built = run(placed, machine, self._out, self._cache, self._progress)
+        return {"built": built, "files": {n: describe_file(os.path.join(self._out, n)) for n in files_in(self._out)}}
+
+    def get(self, name: str) -> Json:
+        """`serve` sends the file that `attach` names after the result."""
+        return {"attach": inside(self._out, name)}
+
+    def check(self, strict: bool, files: Json) -> Json:
+        found = check_bundle(self._store.lay_out(files), strict, self._progress)
+        return {"checks": [check.to_json() for check in found.checks]}
+
+    def deploy(self, folder: str, policy: Json, files: Json) -> Json:
+        return deploy(self._store.lay_out(files), _on_board(folder), policy, self._progress)
+
+    def roll_back(self, folder: str, policy: Json) -> Json:
+        return roll_back(_on_board(folder), policy, self._progress)
+
+
+def _on_board(folder: str) -> str:
+    return os.path.abspath(os.path.expanduser(folder))

@@ -1,0 +1,1 @@
+"""The files that we read: plans, manifests, signatures, ELF libraries and ONNX skeletons."""

@@ -1,0 +1,113 @@
+"""What a file or a bundle is. Reads a bounded number of bytes, however large the file."""
+
+import os
+from typing import Any, Dict, NamedTuple, Optional, Tuple
+
+from ...base.check import PASS, Check, from_error
+from ...base.errors import Error, UnavailableError, UsageError
+from ...base.files import open_regular
+from ...base.trt import RTX, STANDARD
+from .. import manifest
+from .header import Header
+from .locate import Located, locate
+from .size import check_size
+from .window import Window
+
+# Seen on plans from discrete GPUs, from Jetson Orin and from TensorRT-RTX. NVIDIA documents none of them.
+_PLATFORMS = {(STANDARD, b"rtrt"): "linux-x86_64", (STANDARD, b"utrt"): "linux-aarch64", (RTX, b"vtrt"): "any"}
+
+
+class Inspection(NamedTuple):
+    """None means unknown. In a wrapper, `size` is the file's and `declared_size` the plan's."""
+
+    path: str
+    kind: str
+    description: str
+    size: Optional[int] = None
+    flavor: Optional[str] = None
+    version: Optional[str] = None
+    compute_capabilities: Optional[Tuple[str, ...]] = None
+    platform: Optional[str] = None
+    declared_size: Optional[int] = None
+    wrapper: Optional[str] = None
+    offset: int = 0  # of the plan in the file
+    metadata: Optional[Dict[str, Any]] = None  # the wrapper's, or what a bundle's manifest says of itself
+    looks_like: Optional[str] = None
+    fix: Optional[str] = None
+    checks: Tuple[Check, ...] = ()
+    header: Optional[Header] = None
+
+    @property
+    def problems(self) -> Tuple[Check, ...]:
+        return tuple(check for check in self.checks if check.status != PASS)
+
+    @property
+    def is_readable(self) -> bool:
+        if self.kind in ("plan", "bundle"):
+            return None not in (self.version, self.compute_capabilities, self.declared_size)
+        return self.kind != "unknown"
+
+    def to_json(self) -> Dict[str, Any]:
+        data = {key: value for key, value in self._asdict().items() if key not in ("checks", "header")}
+        gpus = None if self.compute_capabilities is None else list(self.compute_capabilities)
+        return {**data, "compute_capabilities": gpus, "problems": [check.to_json() for check in self.problems]}
+
+
+def product(flavor: Optional[str]) -> str:
+    return "TensorRT-RTX" if flavor == RTX else "TensorRT"
+
+
+def inspect(path: str) -> Inspection:
+    """Raises UsageError if there is no such file, UnavailableError if it cannot be read."""
+    return _inspect_folder(path) if os.path.isdir(path) else inspect_file(path)
+
+
+def inspect_file(path: str) -> Inspection:
+    try:
+        with open_regular(path) as file:
+            whole = Window(file)
+            found = locate(whole)
+            if isinstance(found, Located):
+                return _describe(path, whole.size, found)
+    except OSError as error:
+        if os.path.isfile(path) or isinstance(error, PermissionError):
+            fix = "check its permissions, and the disk that it is on"
+            raise UnavailableError(f"cannot read {path}: {error.strerror}", fix=fix) from error
+        raise UsageError(f"cannot read {path}: {error.strerror}", fix="name an engine file or a bundle") from error
+    return Inspection(path, found.kind, found.description, whole.size, looks_like=found.looks_like, fix=found.fix)
+
+
+def _describe(path: str, size: int, found: Located) -> Inspection:
+    header = found.header
+    return Inspection(
+        path,
+        "plan",
+        f"a {product(header.flavor)} plan",
+        size,
+        header.flavor,
+        header.version,
+        header.compute_capabilities,
+        _PLATFORMS.get((header.flavor, header.platform_tag or b"")),
+        header.declared_size,
+        found.wrapper,
+        found.window.start,
+        found.metadata,
+        fix=f"extract the plain plan: build-engine inspect {path} --extract OUT.engine" if found.wrapper else None,
+        checks=(check_size(found.window, header), *header.structure),
+        header=header,
+    )
+
+
+def _inspect_folder(folder: str) -> Inspection:
+    try:
+        content = manifest.read(folder)
+    except Error as error:
+        kind = "bundle" if manifest.is_in(folder) else "unknown"
+        return Inspection(folder, kind, "a folder", checks=(from_error("manifest", error),))
+    about = {"name": content["name"], "target": content["target"].get("name"), "untrained": content["untrained"]}
+    path = os.path.join(folder, manifest.ENGINE)
+    if os.path.islink(path) or not os.path.isfile(path):
+        return Inspection(folder, "bundle", f"a bundle with no {manifest.ENGINE}", metadata=about, fix=manifest.RECOPY)
+    engine = inspect_file(path)
+    description = f"a bundle whose {manifest.ENGINE} is {engine.description}"
+    return engine._replace(path=folder, kind="bundle", description=description, metadata=about)

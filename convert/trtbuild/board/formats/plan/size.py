@@ -1,0 +1,35 @@
+"""Compares a plan's size with the one it declares, and names the likely cause of a difference."""
+
+import re
+
+from ...base.check import FAIL, PASS, UNKNOWN, Check
+from .header import ARCHIVE_END, RECOPY, Header
+from .window import Window
+
+
+def check_size(window: Window, header: Header) -> Check:
+    declared, size = header.declared_size, window.size
+    if declared == size:
+        return Check("size", PASS, f"{size:,} bytes, as its header says", str(declared), str(size))
+    if declared is None and size >= 24:
+        return Check("size", UNKNOWN, "its declared size cannot be read", None, str(size))
+    if declared is None:
+        detail = f"the file has {size} bytes, less than a plan's header: the copy was cut short"
+        return Check("size", FAIL, detail, "at least 24", str(size), RECOPY)
+    detail = f"its header says {declared:,} bytes, the file has {size:,}: {_cause(window, declared)}"
+    return Check("size", FAIL, detail, str(declared), str(size), RECOPY)
+
+
+def _cause(window: Window, declared: int) -> str:
+    head = window.read(0, 1 << 16)
+    if head.count(b"\r\n") == head.count(b"\n") > 1:
+        return "a text-mode transfer (FTP in ASCII mode, Git's autocrlf) turned each LF into CRLF"
+    if re.search(rb"\x02(\xc2\x80|\xef\xbf\xbd)\x01\x00", head[:256]):
+        return "it was read as text and written back as UTF-8"
+    if window.size > declared:
+        if window.read(declared, 24) == head[:24]:
+            return "a second copy was appended to the first"
+        return "bytes were added, or it was written over a longer file"
+    if window.read(window.size - 3, 3) == ARCHIVE_END[1:] and b"\r\n" not in head:
+        return "its end is there, so bytes were dropped on the way, as by a text-mode transfer"
+    return "the copy was cut short (a full disk, an interrupted transfer)"

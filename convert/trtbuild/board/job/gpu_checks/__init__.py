@@ -1,0 +1,23 @@
+"""Checks a saved engine on the GPU. Only this module is for use outside a child process."""
+
+from typing import List
+
+from ...base.child import Json, Progress, run_job
+from ...base.results import Result, skipped
+
+REFERENCES = "references.npz"
+
+
+def run_gpu_checks(bundle: str, settings: Json, progress: Progress) -> List[Result]:
+    """`settings` has `references` (a path or None), `checks` and `tolerance`, as an order has them."""
+    request = {**settings, "bundle": bundle}
+    return list(run_job("trtbuild.board.job.gpu_checks.judge:job", request, "the run on the GPU", progress)["checks"])
+
+
+def is_by_row(checks: List[Result]) -> bool:
+    """Whether the checks on the CPU have shown that each sample has a row of its own in every output."""
+    return any(check["id"] == "batch-invariance" and check["status"] == "pass" for check in checks)
+
+
+def not_run(why: str) -> List[Result]:
+    return [skipped("gpu-run", why, "`build-engine check BUNDLE` runs it on the target")]

@@ -1,0 +1,151 @@
+"""The GPU checks themselves: what a freshly loaded engine answers, against the references and against itself."""
+
+from typing import Any, Callable, Dict, List, Mapping, Optional, Sequence, Set, Tuple
+
+import numpy as np
+
+from ...base import cuda
+from ...base.child import Json, Progress
+from ...base.results import Result, result, skipped
+from ...results.compare import TOLERANCES, Comparison, Tolerance
+from ...results.detections import OUTPUTS, detections
+from . import is_by_row
+from .references import Arrays, Case, References, Run
+
+Infer = Callable[[str, Arrays, int], Arrays]  # profile, inputs, and the byte to fill the outputs with beforehand
+
+_SAMPLES = "give `checks.samples` with objects in them"
+_SHOWN = 6
+_KEPT_SAMPLES, _KEPT_DETECTIONS = 3, 100  # bounds what the manifest carries for reports
+
+
+def job(request: Json, progress: Progress) -> Json:
+    from ...runtime.jobs import open_engine
+
+    engine = open_engine(request, progress)
+    loaded = result("gpu-load", "pass", "loads in a fresh process", f"loaded on {cuda.current_gpu().name}")
+    references = References.read(request["references"])
+    return {"checks": [loaded, *judge(poisoning(engine), engine.manifest, references, request, progress)]}
+
+
+def poisoning(engine: Any) -> Infer:
+    def infer(profile: str, feed: Arrays, byte: int) -> Arrays:
+        context = engine.context(profile)
+        context.infer(feed, copy=False)  # makes the buffers for these shapes, so that it is they that get filled
+        context.poison(byte)
+        return dict(context.infer(feed))
+
+    return infer
+
+
+def judge(infer: Infer, content: Json, references: References, settings: Json, progress: Progress) -> List[Result]:
+    precision = content["engine"]["precision"]
+    tolerance = TOLERANCES["tf32" if precision == "fp32" else precision]._replace(**settings["tolerance"])
+    tally = _Tally(tolerance, content["model"].get("detect"))
+    visited: List[str] = []
+    for run in references.runs(content["engine"]):
+        if run.where not in visited:
+            visited.append(run.where)
+            progress(f"running {run.where}")
+        outputs = infer(run.profile, run.feed, 0xFF)
+        if any(_filled(value, 0xFF).any() for value in outputs.values()):  # -1 is an answer too, so ask again
+            tally.note_unwritten(outputs, infer(run.profile, run.feed, 0x55), run.where)
+        tally.add(run, outputs)
+    asked = settings["checks"]
+    found = [result("gpu-run", "pass", "every profile runs at min, opt and max", ", ".join(visited)), tally.written()]
+    found += tally.parity() if "parity" in asked else [skipped("gpu-parity", "the recipe skips it")]
+    if found[-1]["id"] == "gpu-detections" and found[-1]["status"] != "fail" and references.groups:
+        found[-1]["samples"] = tally.detected(references.groups[0][:_KEPT_SAMPLES])
+    invariance = tally.invariance(is_by_row(content["checks"]))
+    return [*found, invariance if "batch-invariance" in asked else skipped(invariance["id"], "the recipe skips it")]
+
+
+def _filled(value: Any, byte: int) -> Any:
+    return (np.frombuffer(value.tobytes(), np.uint8).reshape(-1, value.itemsize) == byte).all(axis=1)
+
+
+class _Tally:
+    def __init__(self, tolerance: Tolerance, detect: Optional[Mapping[str, Any]]) -> None:
+        self._to_reference, self._to_itself = Comparison(tolerance, detect), Comparison(tolerance, detect)
+        self._first: Dict[int, Arrays] = {}  # each sample's answer in the smallest batch
+        self._sizes: Set[int] = set()
+        self._counts: Dict[Tuple[str, int, int], None] = {}
+        self._unwritten: Optional[str] = None
+        self._uncovered: List[str] = []
+
+    def note_unwritten(self, first: Arrays, second: Arrays, where: str) -> None:
+        for name, value in first.items():
+            count = int((_filled(value, 0xFF) & _filled(second[name], 0x55)).sum())
+            if count and not self._unwritten:
+                self._unwritten = f"{count} of the {value.size} values of '{name}' are never written ({where})"
+
+    def add(self, run: Run, outputs: Arrays) -> None:
+        size = len(run.cases)
+        self._uncovered += [] if size else [run.where]
+        for row, case in enumerate(run.cases):
+            is_rowwise = size > 1 and all(value.shape[:1] == (size,) for value in outputs.values())
+            own = {name: value[row : row + 1] for name, value in outputs.items()} if is_rowwise else outputs
+            where = case.name + (f" as row {row} of {size}, " if size > 1 else ", ") + run.where
+            self._to_reference.add(case.expected, own, where)
+            if self._to_reference.detect:
+                counts = (int(np.sum(answer[OUTPUTS[0]])) for answer in (own, case.expected))
+                self._counts[case.name, next(counts), next(counts)] = None
+            first = self._first.setdefault(id(case), own)
+            if first is not own and size > 1:
+                self._sizes.add(size)
+                self._to_itself.add(first, own, where)
+
+    def detected(self, cases: Sequence[Case]) -> List[Json]:
+        """What the engine itself found in these samples. Each of `best` is class, score, x1, y1, x2, y2."""
+        kept = []
+        for index, case in enumerate(cases):
+            if id(case) in self._first:
+                found = detections(self._first[id(case)])
+                rows = [[one.category, *(round(x, 4) for x in (one.score, *one.box))] for one in found]
+                best = [row for row in rows[:_KEPT_DETECTIONS] if np.isfinite(row).all()]
+                kept.append({"index": index, "count": len(found), "best": best})
+        return kept
+
+    def written(self) -> Result:
+        expected = "every output value is written"
+        if self._unwritten:
+            return result("gpu-outputs", "fail", expected, self._unwritten, "make the plugin fill all of its outputs")
+        return result("gpu-outputs", "pass", expected, "nothing was left of what the outputs were filled with")
+
+    def parity(self) -> List[Result]:
+        comparison = self._to_reference
+        expected = f"the FP32 model's answers, within {comparison.tolerance.error:g} of their range"
+        fix = "keep the sensitive nodes in `keep_fp32`, check any plugin, or if it is harmless raise `checks.tolerance`"
+        found = _verdict("gpu-parity", comparison, expected, f"{len(self._first)} samples", fix, self._uncovered)
+        if not comparison.detect:
+            return [found]
+        differing = [key for key in self._counts if key[1] != key[2]]
+        shown = list(dict.fromkeys([*differing, *self._counts]))[:_SHOWN]
+        actual = ", ".join(f"{name}: {count} of {wanted}" for name, count, wanted in shown)
+        expected = "as many detections as the FP32 model, but for those on a threshold"
+        if found["status"] == "fail" and differing:
+            return [found, result("gpu-detections", "fail", expected, actual, fix)]
+        if found["status"] == "skipped":
+            return [found, {**found, "id": "gpu-detections"}]
+        return [found, result("gpu-detections", "pass", expected, actual)]
+
+    def invariance(self, by_row: bool) -> Result:
+        check, expected = "gpu-batch-invariance", "the same answer alone and in a batch"
+        if not self._sizes:
+            if self._uncovered or not self._first:
+                return skipped(check, "there are no samples to make batches of")
+            if not by_row:
+                return skipped(check, "the model has no row per sample to compare; `gpu-parity` compares whole batches")
+            return result(check, "pass", expected, "no profile has a batch above 1")
+        fix = "check any plugin's indexing by batch; else try another TensorRT or CUDA release, or batch 1"
+        return _verdict(check, self._to_itself, expected, f"batches of {sorted(self._sizes)}", fix, self._uncovered)
+
+
+def _verdict(check: str, comparison: Comparison, expected: str, scope: str, fix: str, gaps: Sequence[str]) -> Result:
+    if comparison.problem:
+        return result(check, "fail", expected, comparison.problem, fix)
+    if gaps:
+        return skipped(check, "there are no references for " + ", ".join(dict.fromkeys(gaps)))
+    if comparison.is_vacuous:
+        return skipped(check, "the model detects nothing in the samples, so there is nothing to compare", _SAMPLES)
+    return result(check, "pass", expected, f"{scope}: {comparison.summary()}")

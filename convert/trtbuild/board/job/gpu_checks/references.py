@@ -1,0 +1,106 @@
+"""Samples with the FP32 model's answers, and the batches that are made of them. Needs NumPy.
+
+The file is an .npz. Its `index` is JSON: `inputs`, `outputs`, `batched` (the inputs whose samples are single rows, to
+be stacked) and `groups`, each a list of the names of samples of one shape. Array `G.S.N` is the Nth input or output of
+sample S of group G.
+"""
+
+import io
+import json
+import zipfile
+from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Tuple
+
+import numpy as np
+
+from ...base.child import Json
+
+Arrays = Dict[str, Any]
+
+_POINTS = ("min", "opt", "max")
+
+
+class Case(NamedTuple):
+    name: str
+    feed: Arrays
+    expected: Arrays
+
+
+class Run(NamedTuple):
+    profile: str
+    where: str
+    feed: Arrays
+    cases: Sequence[Case]  # one for each row, or one for the whole; none if there is no reference for these shapes
+
+
+class References(NamedTuple):
+    batched: Sequence[str] = ()
+    groups: Sequence[Sequence[Case]] = ()
+
+    def write(self, path: str) -> None:
+        first = self.groups[0][0]
+        names = [[case.name for case in group] for group in self.groups]
+        index = {"inputs": list(first.feed), "outputs": list(first.expected), "batched": self.batched, "groups": names}
+        arrays = {"index": np.frombuffer(json.dumps(index).encode(), np.uint8)}
+        for g, group in enumerate(self.groups):
+            for s, case in enumerate(group):
+                values = [*(case.feed[n] for n in first.feed), *(case.expected[n] for n in first.expected)]
+                arrays.update((f"{g}.{s}.{n}", value) for n, value in enumerate(values))
+        with zipfile.ZipFile(path, "w") as archive:
+            for name, value in arrays.items():
+                data = io.BytesIO()
+                np.save(data, value, allow_pickle=False)
+                archive.writestr(zipfile.ZipInfo(name + ".npy"), data.getvalue(), zipfile.ZIP_DEFLATED, 1)
+
+    @classmethod
+    def read(cls, path: Optional[str]) -> "References":
+        if path is None:
+            return cls()
+        with np.load(path, allow_pickle=False) as arrays:
+            index = json.loads(arrays["index"].tobytes().decode())
+            split = len(index["inputs"])
+
+            def case(g: int, s: int, name: str) -> Case:
+                values = [arrays[f"{g}.{s}.{n}"] for n in range(split + len(index["outputs"]))]
+                return Case(name, dict(zip(index["inputs"], values)), dict(zip(index["outputs"], values[split:])))
+
+            groups = [[case(g, s, name) for s, name in enumerate(names)] for g, names in enumerate(index["groups"])]
+        return cls(index["batched"], groups)
+
+    def runs(self, engine: Json) -> Iterator[Run]:
+        """Every profile of the manifest's `engine` at min, opt and max, with every sample, smallest batches first."""
+        types = {x["name"]: x["dtype"] for x in engine["tensors"] if x["mode"] == "input"}
+        for profile, where, shapes in sorted(points(engine["profiles"]), key=lambda point: self._size(point[2])):
+            wanted = {n: (1, *shape[1:]) if n in self.batched else tuple(shape) for n, shape in shapes.items()}
+            group = next((g for g in self.groups if {n: x.shape for n, x in g[0].feed.items()} == wanted), None)
+            if group is None:
+                yield Run(profile, where, {n: _made_up(shapes[n], dtype) for n, dtype in types.items()}, ())
+                continue
+            for picks in _batches(len(group), self._size(shapes)):
+                cases = [group[pick] for pick in picks]
+                feed = {**cases[0].feed, **{n: np.concatenate([c.feed[n] for c in cases]) for n in self.batched}}
+                yield Run(profile, where, {n: feed[n].astype(dtype, copy=False) for n, dtype in types.items()}, cases)
+
+    def _size(self, shapes: Mapping[str, Sequence[int]]) -> int:
+        return shapes[self.batched[0]][0] if self.batched else 1
+
+
+def points(profiles: Sequence[Json]) -> Iterator[Tuple[str, str, Json]]:
+    for profile in profiles:
+        seen = []
+        for point in _POINTS:
+            shapes = {name: ranges[point] for name, ranges in profile["shapes"].items()}
+            if shapes not in seen:
+                seen.append(shapes)
+                yield profile["name"], f"{point} of profile {profile['name']}", shapes
+
+
+def _batches(count: int, size: int) -> List[List[int]]:
+    """Every sample at least once. In a real batch, also with other neighbours and in another row."""
+    straight = [[(start + row) % count for row in range(size)] for start in range(0, count, size)]
+    shuffled = np.random.RandomState(size).permutation(size)
+    return straight + ([[(int(row) + 1) % count for row in shuffled]] if size > 1 else [])
+
+
+def _made_up(shape: Sequence[int], dtype: str) -> Any:
+    values = np.random.RandomState(0).random_sample(tuple(shape))
+    return np.asarray(values if np.dtype(dtype).kind == "f" else values > 0.5).astype(dtype)

@@ -1,0 +1,69 @@
+"""The two halves of the differential check. A process can hold only one build of a plugin, so each has its own."""
+
+import os
+from typing import Any, Iterable, Iterator, Optional, Tuple
+
+import numpy as np
+
+from ...base.child import Json, Progress
+from ...base.errors import Error
+from ...base.results import Result, result, skipped
+from ...base.trt import Library
+from ...formats import manifest
+from ...results.compare import TOLERANCES, Comparison
+from ...results.detections import OUTPUTS
+from ...runtime.jobs import open_engine
+from ...toolchain.loading import load_in_place_of
+from .references import Arrays, References
+
+_CHECK = "plugin-differential"
+
+
+def record_job(request: Json, progress: Progress) -> Json:
+    for number, (_, outputs) in enumerate(_answers(open_engine(request, progress), request)):
+        if request["answers"]:
+            np.savez(os.path.join(request["answers"], f"{number}.npz"), *outputs.values())
+    return {}
+
+
+def compare_job(request: Json, progress: Progress) -> Json:
+    content = manifest.read(request["bundle"])
+    library = Library(content["engine"]["flavor"])
+    replaced = {os.path.realpath(os.path.join(request["bundle"], n)): twin for n, twin in request["twins"].items()}
+    for original, twin in replaced.items():
+        load_in_place_of(library, original, twin)
+    engine = open_engine(request, progress)
+    with open("/proc/self/maps", "rb") as maps:
+        mapped = maps.read()
+    if any(os.fsencode(original) in mapped for original in replaced):
+        raise Error("the optimised library was loaded as well, so the two cannot be told apart")
+
+    def pairs() -> Iterator[Tuple[str, Arrays, Arrays]]:
+        for number, (where, outputs) in enumerate(_answers(engine, request)):
+            with np.load(os.path.join(request["answers"], f"{number}.npz")) as saved:
+                yield where, {name: saved[f"arr_{n}"] for n, name in enumerate(outputs)}, outputs
+
+    return compare(pairs(), content["model"].get("detect"))
+
+
+def compare(pairs: Iterable[Tuple[str, Arrays, Arrays]], detect: Optional[Json]) -> Result:
+    """One plan gave both answers of a pair, so even a detection on a threshold has no reason to come or go."""
+    comparison, expected = Comparison(TOLERANCES["fp32"], detect), "the same answers at -O0"
+    problem = None
+    for where, optimised, plain in pairs:
+        if detect and not np.array_equal(optimised[OUTPUTS[0]], plain[OUTPUTS[0]]):
+            counts = (answer[OUTPUTS[0]].ravel().tolist() for answer in (optimised, plain))
+            problem = problem or f"it finds {next(counts)} objects as built, and {next(counts)} at -O0 ({where})"
+        comparison.add(optimised, plain, where)
+    problem = problem or comparison.problem
+    if problem:
+        fix = "look for undefined behaviour in the plugin, such as a member that is never initialised"
+        return result(_CHECK, "fail", expected, problem, fix)
+    if comparison.is_vacuous:
+        return skipped(_CHECK, "neither build detects anything", "give `checks.samples` with objects in them")
+    return result(_CHECK, "pass", expected, comparison.summary())
+
+
+def _answers(engine: Any, request: Json) -> Iterator[Tuple[str, Arrays]]:
+    for run in References.read(request["references"]).runs(engine.manifest["engine"]):
+        yield run.where, engine.context(run.profile).infer(run.feed)

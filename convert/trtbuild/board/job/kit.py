@@ -1,0 +1,74 @@
+"""A kit is an order with all of its files, in a folder that is carried to a board. This builds one there."""
+
+import json
+import os
+
+from ..base.child import Json, Progress
+from ..base.errors import Error, UnavailableError, UsageError
+from ..formats import manifest
+from .gpu_checks import REFERENCES
+from .machine import as_built, survey
+from .order import Order, target_of
+from .publish import publish
+from .record import compose, describe_file, require_sound
+from .run import files_in, run
+from .workspace import workspace
+
+FORMAT = 1
+INDEX = "kit.json"
+PROGRAM = "build-engine.pyz"
+
+_RECOPY = "copy the whole kit again, or make it again with `build-engine RECIPE`"
+
+
+def read_index(folder: str) -> Json:
+    """It has `format`, `order` and `files`, and is sealed as a manifest is."""
+    path = os.path.join(folder, INDEX)
+    if not os.path.isfile(path):
+        raise UsageError(f"{folder} is not a kit: it has no {INDEX}", fix="name the kit's folder")
+    with open(path, "rb") as file:
+        data = file.read()
+    try:
+        index = dict(json.loads(data.decode()))
+        is_whole = manifest.encode(index) == data
+    except (ValueError, TypeError):
+        is_whole = False
+    if not is_whole:
+        raise Error(f"{path} was edited or damaged", fix=_RECOPY)
+    if index["format"] != FORMAT:
+        raise UnavailableError(f"{folder} is of a newer format", fix=f"build it with the {PROGRAM} that is in it")
+    return index
+
+
+def build_kit(folder: str, out: str, cache: str, progress: Progress) -> Json:
+    """Builds, checks and publishes `out`/NAME/TARGET. Returns that path as `bundle`, with the `manifest`."""
+    index = read_index(folder)
+    order = Order(**index["order"]).within(os.path.abspath(folder))
+    target = target_of(order.target)
+    machine = survey(target, order.builder)
+    _require_whole(folder, index["files"])
+    bundle = os.path.join(out, order.manifest["name"], target.name)
+    os.makedirs(os.path.dirname(bundle), exist_ok=True)  # so that a wrong --out shows before the build, not after
+    with workspace(os.path.abspath(os.path.join(cache, "work"))) as work:
+        built = run(order, machine, work, os.path.abspath(cache), progress)
+        paths = {name: os.path.join(work, name) for name in files_in(work)}
+        paths.update({REFERENCES: order.references} if order.references else {})
+        files = {name: describe_file(path) for name, path in paths.items()}
+        content = compose(order.manifest, as_built(target, machine), built, paths[manifest.ENGINE], files)
+        publish(bundle, content, paths, lambda staged: require_sound(staged, content, bundle))
+    return {"bundle": bundle, "manifest": content, "warnings": [*machine["warnings"], *built["warnings"]]}
+
+
+def _require_whole(folder: str, files: Json) -> None:
+    roots = {name.split("/")[0] for name in files if "/" in name}
+    present = {os.path.join(root, name) for root in roots for name in files_in(os.path.join(folder, root))}
+    # macOS leaves dot files beside the real ones on a USB stick.
+    faults = [(name, "is not part of it") for name in sorted(present - set(files)) if "/." not in name]
+    for name, recorded in sorted(files.items()):
+        path = os.path.join(folder, name)
+        if not os.path.isfile(path):
+            faults.append((name, "is missing"))
+        elif describe_file(path)["sha256"] != recorded["sha256"]:
+            faults.append((name, "is damaged"))
+    if faults:
+        raise Error(f"the kit {folder} is not as it was made", [("file", " ".join(f)) for f in faults[:8]], _RECOPY)

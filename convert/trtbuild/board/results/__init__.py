@@ -1,0 +1,1 @@
+"""Compares a model's answers, with the same code on the CPU and on a board."""

@@ -1,0 +1,116 @@
+"""Turns a picture into a model's input, and the model's boxes back into the picture's pixels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from ..board.base.errors import UsageError
+
+SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".ppm", ".pgm", ".tif", ".tiff", ".webp")
+
+Taps = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a picture lies in the input: input = picture * scale + offset. Every pair is (x, y)."""
+
+    size: tuple[int, int]  # of the picture
+    resized: tuple[int, int]
+    canvas: tuple[int, int]  # the input's size
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        return self.resized[0] / self.size[0], self.resized[1] / self.size[1]
+
+    @property
+    def offset(self) -> tuple[int, int]:
+        return int((self.canvas[0] - self.resized[0]) / 2), int((self.canvas[1] - self.resized[1]) / 2)
+
+    def taps(self, axis: int) -> Taps:
+        """For each visible column (0) or row (1): the two of the picture that it blends, and the second's weight.
+
+        That is bilinear with no smoothing, as in OpenCV. Pillow smooths when it shrinks, which moves scores.
+        """
+        visible = np.arange(self.resized[axis])[max(-self.offset[axis], 0) :][: self.canvas[axis]]
+        position = np.clip((visible + 0.5) / self.scale[axis] - 0.5, 0, self.size[axis] - 1)
+        first = position.astype(int)
+        return first, np.minimum(first + 1, self.size[axis] - 1), position - first
+
+    def to_picture(self, box: Sequence[float]) -> list[float]:
+        return [
+            min(max((value - self.offset[i % 2]) / self.scale[i % 2], 0.0), float(self.size[i % 2]))
+            for i, value in enumerate(box)
+        ]
+
+
+def fit(size: tuple[int, int], canvas: tuple[int, int], mode: str) -> Placement:
+    if mode == "stretch":
+        return Placement(size, canvas, canvas)
+    factor = (min if mode == "letterbox" else max)(canvas[0] / size[0], canvas[1] / size[1])
+    return Placement(size, (max(1, round(size[0] * factor)), max(1, round(size[1] * factor))), canvas)
+
+
+def open_picture(path: Path) -> Image.Image:
+    """Upright and in RGB, whatever its EXIF orientation and mode."""
+    try:
+        with Image.open(path) as stored:
+            picture = ImageOps.exif_transpose(stored)
+            if picture.mode.startswith("I"):  # converting would clip 16 bits to white
+                picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+            return picture.convert("RGB")
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        cause = getattr(error, "strerror", None) or str(error)
+        raise UsageError(
+            f"cannot read the picture {path}", [("cause", cause)], "give a whole JPEG or PNG file"
+        ) from error
+
+
+def channel_axis(shape: Sequence[int]) -> int | None:
+    """1 for NCHW, 3 for NHWC, None for a shape that is no batch of pictures."""
+    return next((axis for axis in (1, 3) if len(shape) == 4 and shape[axis] in (1, 3)), None)
+
+
+def to_input(
+    picture: Image.Image, shape: Sequence[int], dtype: str, settings: Mapping[str, Any]
+) -> tuple[NDArray[Any], Placement]:
+    """One row of an input of `shape`. `settings` is the recipe's `image`."""
+    axis = channel_axis(shape)
+    assert axis is not None
+    height, width = shape[2:] if axis == 1 else shape[1:3]
+    pixels = np.asarray(picture if shape[axis] == 3 else picture.convert("L"), np.float32)
+    placement = fit(picture.size, (width, height), settings["resize"])
+    pixels = _resample(pixels.reshape(picture.height, picture.width, -1), 0, placement.taps(1))
+    pixels = _resample(pixels, 1, placement.taps(0))
+    values: NDArray[Any] = np.full((height, width, shape[axis]), settings["fill"], np.float32)
+    left, top = (max(offset, 0) for offset in placement.offset)
+    values[top : top + pixels.shape[0], left : left + pixels.shape[1]] = pixels
+    values = values[..., ::-1] if settings["channels"] == "bgr" else values
+    if np.dtype(dtype).kind == "f":
+        mean, std = (np.array(settings[key][: shape[axis]], np.float32) for key in ("mean", "std"))
+        values = (values * np.float32(settings["scale"]) - mean) / std
+    else:
+        values = values.round()
+    return np.ascontiguousarray((values.transpose(2, 0, 1) if axis == 1 else values)[None], dtype), placement
+
+
+def _resample(pixels: NDArray[Any], axis: int, taps: Taps) -> NDArray[Any]:
+    first, second, weight = taps
+    weight = weight.astype(np.float32).reshape(-1, *[1] * (2 - axis))
+    return np.asarray(pixels.take(first, axis) * (1 - weight) + pixels.take(second, axis) * weight)
+
+
+def seeded_picture(random: np.random.Generator) -> Image.Image:
+    """Shapes at several scales. Plain noise averages out, and every such picture would get one answer."""
+    layers = [
+        np.asarray(
+            Image.fromarray(random.integers(0, 256, (n, n, 3), np.uint8)).resize((256, 256), Image.Resampling.BICUBIC)
+        )
+        for n in (3, 12, 64)
+    ]
+    return Image.fromarray(np.average(layers, axis=0, weights=(4, 2, 1)).astype(np.uint8))

@@ -1,0 +1,1 @@
+"""INT8 and FP8: calibration, and the Q/DQ pairs in the graph."""

@@ -1,0 +1,92 @@
+"""What a worker of the farm does: the same job as anywhere, here or on a board that its own hosts file names."""
+
+import asyncio
+import contextlib
+import functools
+import logging
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from ...board.base import errors
+from ...board.formats.manifest import sha256_file
+from ...board.job.order import Order, plugins_within, target_of
+from ...board.job.run import files_in
+from ...board.targets import Target
+from ...store.cache import Json, default_folder
+from ...store.debris import cache_lock, run_folder
+from ...store.digests import Cargo, code_digest
+from ...store.shared import Damaged, open_shared
+from ..board import Board
+from ..file import read_hosts
+from ..site import Here, Parcel, Site
+
+_log = logging.getLogger("distributed.worker")
+CODE = code_digest("board", "hosts", "pipeline/farm")  # as it was imported, whatever is installed later
+
+
+def _answering(call: Callable[[Json], Json]) -> Callable[[Json], Json]:
+    """Errors travel as data, so that neither side has to unpickle the other's classes."""
+
+    @functools.wraps(call)
+    def answer(request: Json) -> Json:
+        try:
+            if request["code"] != CODE:
+                raise errors.UnavailableError(
+                    "it has another build-engine", fix="install this one there, and restart it"
+                )
+            return {"result": call(request)}
+        except Damaged as damage:
+            return {"damaged": str(damage)}
+        except errors.Error as error:
+            return {"error": error.to_json()}
+        except OSError as error:
+            return {"error": errors.from_os_error(error).to_json()}
+
+    return answer
+
+
+@contextlib.contextmanager
+def _site(target: Target) -> Iterator[Site]:
+    def progress(text: str, done: int | None = None, total: int | None = None) -> None:
+        if done is None:
+            _log.info("%s: %s", target.name, text)
+
+    host = read_hosts(None).find(target.name, target.preset)
+    with Board(host, progress) if host else contextlib.nullcontext(Here(default_folder().absolute(), progress)) as site:
+        yield site
+
+
+@_answering
+def _survey(request: Json) -> Json:
+    with _site(target := target_of(request["target"])) as site:
+        return site.survey(target, request["builder"])
+
+
+async def survey(request: Json) -> Json:
+    """Runs beside the worker's tasks, so it does not queue behind a build."""
+    return await asyncio.to_thread(_survey, request)
+
+
+@_answering
+def work(request: Json) -> Json:
+    target, cache = target_of(request["target"]), default_folder().absolute()
+    with cache_lock(cache, alone=False), run_folder(cache / "transit") as folder, _site(target) as site:
+        if site.survey(target, request["builder"]) != request["machine"]:  # the result is kept under that description
+            raise errors.UnavailableError("the machine has changed since it was probed", fix="build again")
+        given = folder / "given"
+        parcel = open_shared(request["cache"]).get_all(request["files"], given)
+        if "order" in request:
+            return _build(request, site, parcel, given, folder / "made")
+        entries = plugins_within(request["entries"], str(given)) if site.is_local else request["entries"]
+        return site.plugins(entries, target, parcel, request["force"])
+
+
+def _build(request: Json, site: Site, parcel: Parcel, given: Path, out: Path) -> Json:
+    order = Order(**request["order"])
+    out.mkdir()
+    built = site.build(order.within(str(given)) if site.is_local else order, request["machine"], parcel, out)
+    made = {
+        name: Cargo(out / name, sha256_file(str(out / name)), (out / name).stat().st_size)
+        for name in files_in(str(out))
+    }
+    return {"built": built, "files": open_shared(request["cache"]).put_all(made)}

@@ -1,0 +1,46 @@
+"""What the pipeline asks of the place where a job runs, and that place when it is this machine."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Protocol
+
+from ..board.base.child import Json, Progress
+from ..board.job.machine import survey
+from ..board.job.order import Order
+from ..board.targets import Target
+from ..store.digests import Cargo
+
+Parcel = Mapping[str, Cargo]  # by the relative path that the order knows it by
+
+
+class Site(Protocol):
+    is_local: ClassVar[bool]  # if so, an order has absolute paths and its parcel is empty
+
+    def survey(self, target: Target, builder: str | None) -> Json: ...
+
+    def plugins(self, entries: list[Json], target: Target, parcel: Parcel, force: bool) -> Json:
+        """`job.libraries.Libraries` as JSON."""
+
+    def build(self, order: Order, machine: Json, parcel: Parcel, out: Path) -> Json: ...
+
+
+@dataclass(frozen=True)
+class Here:
+    is_local: ClassVar[bool] = True
+
+    cache: Path
+    progress: Progress
+
+    def survey(self, target: Target, builder: str | None) -> Json:
+        return survey(target, builder)
+
+    def plugins(self, entries: list[Json], target: Target, parcel: Parcel, force: bool) -> Json:
+        from ..board.job.libraries import compile_all
+
+        return compile_all(entries, target, str(self.cache), self.progress, force)._asdict()
+
+    def build(self, order: Order, machine: Json, parcel: Parcel, out: Path) -> Json:
+        from ..board.job.run import run
+
+        return run(order, machine, str(out), str(self.cache), self.progress)

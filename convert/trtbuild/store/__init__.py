@@ -1,0 +1,1 @@
+"""The cache, the shared cache, digests and downloads."""

@@ -1,0 +1,219 @@
+"""Keeps each stage's files under a key made of the content of all its inputs."""
+
+import contextlib
+import json
+import os
+import platform
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..board.base.atomic import locked, remove_tree, write_atomically
+from ..board.base.errors import UnavailableError, UsageError
+from ..board.base.files import open_regular
+from ..board.base.places import cache_folder
+from ..board.formats.manifest import sha256_file
+from .digests import WORTH_REMEMBERING, Cargo, Hashed, digest_of, hash_file, stamp
+from .journal import Journal, Pending, Step
+
+Json = dict[str, Any]
+Make = Callable[[Path], Json]
+
+_RECORD = "entry.json"
+_FROM_SHARED = "from the shared cache"
+_PLATFORM = [platform.system(), platform.machine()]
+
+
+def is_url(text: str) -> bool:
+    return re.match(r"[A-Za-z][\w+.-]*(://|::)", text) is not None
+
+
+def default_folder() -> Path:
+    if is_url(cache_folder()):
+        raise UsageError("BUILD_ENGINE_CACHE must be a folder on this machine", fix="give the URL to --cache")
+    return Path(cache_folder())
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What a stage left: files in `folder`, and a JSON result."""
+
+    home: Path
+    files: dict[str, Hashed]
+    result: Json
+    just_hashed: bool = False  # and not merely remembered from an earlier run
+
+    @property
+    def folder(self) -> Path:
+        return self.home / "files"
+
+    @property
+    def digest(self) -> str:
+        return digest_of({name: file.sha256 for name, file in self.files.items()})
+
+    def discard(self) -> None:
+        remove_tree(str(self.home))
+
+
+@dataclass(frozen=True)
+class Cache:
+    root: Path
+    journal: Journal
+    scope: str  # whose last build a rebuild is explained against
+    force: bool = False
+    run: str = ""  # `force` spares what this same run has made for another job
+    url: str | None = None  # of the shared cache
+    dry_run: bool = False
+
+    def hash(self, path: Path) -> Hashed:
+        return hash_file(path, self.root / "digests")
+
+    def stage(self, stage: str, inputs: Mapping[str, Any], make: Make, label: str = "") -> Entry:
+        """The entry for these inputs. If there is none, `make` fills a new folder and returns the result.
+
+        In that, `warnings` are repeated on every use, and `digests` spares hashing files that `make` has hashed.
+        """
+        label = label or stage
+        digests = {name: digest_of(value) for name, value in {**inputs, "this machine": _PLATFORM}.items()}
+        home = self.root / "stages" / stage / digest_of(digests)
+        history = self.root / "history" / digest_of([self.scope, label])
+        with self.journal.step(label) as step:
+            last = _read_json(history)
+            step.outcome = "reused"
+            entry = self._find(home) or self._obtain(home, make, step, lambda: self._reason(home, last, digests))
+            with contextlib.suppress(OSError):
+                os.utime(home)  # pruning goes by last use
+            if step.reason != _FROM_SHARED and not any(file.path.is_symlink() for file in entry.files.values()):
+                self.share(stage, home.name, entry.files, entry.result, again=step.outcome == "built")
+            if last != digests and not self.dry_run:
+                history.parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(str(history), json.dumps(digests).encode())
+        for note in entry.result.get("warnings", []):
+            self.journal.warn(note)
+        return entry
+
+    def take_shared(self, stage: str, key: str, folder: Path) -> Json | None:
+        """Fills `folder` from the shared cache and returns the result, if it has that entry whole."""
+        if self.url is None:
+            return None
+        from .shared import Damaged, open_shared
+
+        try:
+            return open_shared(self.url).pull(stage, key, folder)
+        except Damaged as damage:
+            self.journal.warn(f"the shared cache's copy of '{stage}' is damaged, and is not used: {damage}")
+            return None
+
+    def share(self, stage: str, key: str, files: Mapping[str, Hashed], result: Json, again: bool = False) -> None:
+        if self.url is None or self.dry_run:
+            return
+        from .shared import open_shared
+
+        shared = open_shared(self.url)
+        if again or not shared.has(stage, key):
+            parcel = {n: Cargo(f.path, f.sha256, f.size, os.access(f.path, os.X_OK)) for n, f in files.items()}
+            try:
+                shared.push(stage, key, parcel, result)
+            except UnavailableError as error:  # a pull request's build may have the right only to read
+                cause = error.details[0][1].split(": '")[0]  # without the file's name, so that it is said once
+                self.journal.warn(f"cannot write to the cache {self.url}: {cause}")
+
+    def _find(self, home: Path) -> Entry | None:
+        return _read_entry(home, self.run or "none" if self.force else None)
+
+    def _obtain(self, home: Path, make: Make, step: Step, reason: Callable[[], str]) -> Entry:
+        def fill(folder: Path) -> Json:
+            if not self.force and (result := self.take_shared(home.parent.name, home.name, folder)) is not None:
+                step.reason = _FROM_SHARED
+                return result
+            if self.dry_run:
+                raise Pending(reason())
+            remove_tree(str(folder))
+            folder.mkdir()
+            step.outcome, step.reason = "built", reason()
+            self.journal.listener.progress(step.reason)
+            return make(folder)
+
+        home.parent.mkdir(parents=True, exist_ok=True)
+        with locked(f"{home}.lock", lambda: self.journal.listener.progress("waiting for another build of the same")):
+            return self._find(home) or self._make_entry(home, fill)
+
+    def _reason(self, home: Path, last: Json, digests: Json) -> str:
+        if self.force:
+            return "--force"
+        if home.exists():
+            return "the cached copy was damaged"
+        if not last:
+            return "first build"
+        changed = [name for name in {**last, **digests} if last.get(name) != digests.get(name)]
+        return f"{', '.join(changed)} changed" if changed else "no longer in the cache"
+
+    def _make_entry(self, home: Path, make: Make) -> Entry:
+        partial = self.root / "partial" / home.parent.name / home.name
+        remove_tree(str(partial))
+        folder = partial / "files"
+        folder.mkdir(parents=True)
+        try:
+            result = json.loads(json.dumps(make(folder)))
+            paths = {str(path.relative_to(folder)): path for path in sorted(folder.rglob("*")) if path.is_file()}
+            known = result.pop("digests", {})
+            files = {name: (known.get(name) or sha256_file(str(path)), stamp(path)) for name, path in paths.items()}
+            old = _read_entry(home)
+            if old and {name: file.sha256 for name, file in old.files.items()} == {n: f[0] for n, f in files.items()}:
+                files = {name: (file.sha256, file.stamp) for name, file in old.files.items()}
+                write_atomically(str(home / _RECORD), self._record(home, files, result))  # others may be reading them
+                return Entry(home, old.files, result)
+            (partial / _RECORD).write_bytes(self._record(home, files, result))
+            if old is None:
+                self._set_aside(home)
+            remove_tree(str(home))
+            partial.rename(home)
+        except OSError as error:
+            if error.filename is None:  # a full disk names no file
+                error.filename = str(home.parent)
+            raise
+        finally:
+            remove_tree(str(partial))
+        hashed = {name: Hashed(home / "files" / name, *file) for name, file in files.items()}
+        return Entry(home, hashed, result, just_hashed=True)
+
+    def _record(self, home: Path, files: Json, result: Json) -> bytes:
+        record = {"files": files, "result": result, "run": self.run}
+        return json.dumps({**record, "seal": digest_of([home.name, record])}).encode()
+
+    def _set_aside(self, home: Path) -> None:
+        """Only the last one of each stage is kept."""
+        if os.path.lexists(home):
+            place = self.root / "damaged" / home.parent.name
+            remove_tree(str(place))
+            with contextlib.suppress(OSError):
+                place.mkdir(parents=True)
+                home.rename(place / home.name)
+
+
+def _read_json(path: Path) -> Json:
+    try:
+        with open_regular(str(path)) as file:
+            value = json.load(file)
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _read_entry(home: Path, of_run: str | None = None) -> Entry | None:
+    """A large file is hashed again only if its inode or a timestamp has moved."""
+    record = _read_json(home / _RECORD)
+    if record.pop("seal", None) != digest_of([home.name, record]) or of_run not in (None, record.get("run")):
+        return None
+    files = {}
+    for name, (sha256, known) in record["files"].items():
+        path = home / "files" / name
+        try:
+            file = files[name] = Hashed(path, sha256, stamp(path))
+            if (file.stamp != known or file.size < WORTH_REMEMBERING) and sha256_file(str(path)) != sha256:
+                return None
+        except OSError:
+            return None
+    return Entry(home, files, record["result"])

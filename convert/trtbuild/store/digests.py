@@ -1,0 +1,110 @@
+"""SHA-256 of files, values and our own code: what cache keys are made of."""
+
+import contextlib
+import functools
+import hashlib
+import importlib.metadata
+import json
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..board.base.atomic import write_atomically
+from ..board.base.errors import Error
+from ..board.base.files import open_regular
+from ..board.base.hashing import same_bytes
+from ..board.formats.manifest import sha256_file
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+WORTH_REMEMBERING = 1 << 20
+_COARSEST_TIMESTAMP_NS = 2_000_000_000
+
+
+def digest_of(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def stamp(path: Path) -> list[int]:
+    """Changes whenever the file does. The inode's change time cannot be set back, as `touch` can the other one."""
+    status = path.stat()
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+
+
+@dataclass(frozen=True)
+class Hashed:
+    path: Path
+    sha256: str
+    stamp: list[int]
+
+    @property
+    def size(self) -> int:
+        return self.stamp[0]
+
+    def require_unchanged(self) -> None:
+        if stamp(self.path) != self.stamp:
+            raise Error(f"{self.path} changed during the build", fix="build again once it has been written")
+
+    def is_copied_at(self, path: Path) -> bool:
+        """Whether that file has this one's bytes, and so its digest."""
+        with contextlib.suppress(OSError), open_regular(str(self.path)) as ours, open_regular(str(path)) as theirs:
+            return same_bytes(ours, theirs) and stamp(self.path) == self.stamp
+        return False
+
+
+@dataclass(frozen=True)
+class Cargo:
+    """A file that travels with an order."""
+
+    path: Path
+    sha256: str
+    size: int
+    executable: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        return {"sha256": self.sha256, "size": self.size, "executable": self.executable}
+
+
+def hash_file(path: Path, memory: Path) -> Hashed:
+    """Hashes a large file once per change, keeping the result in the folder `memory`."""
+    now, before = time.time_ns(), stamp(path)
+    note = memory / digest_of(os.path.realpath(path))
+    try:
+        known, sha256, seal = json.loads(note.read_text())
+        if known == before and seal == digest_of([known, sha256]):
+            return Hashed(path, sha256, before)
+    except (OSError, ValueError, TypeError):
+        pass
+    hashed = Hashed(path, sha256_file(str(path)), before)
+    hashed.require_unchanged()
+    # A file that was written a moment ago could be written again without its timestamps moving.
+    if hashed.size >= WORTH_REMEMBERING and now - before[2] > _COARSEST_TIMESTAMP_NS:
+        memory.mkdir(parents=True, exist_ok=True)
+        write_atomically(str(note), json.dumps([before, hashed.sha256, digest_of([before, hashed.sha256])]).encode())
+    return hashed
+
+
+@functools.cache
+def code_digest(*parts: str) -> str:
+    """Of these files and folders of the package. A release rebuilds only the stages whose code it changed."""
+    files = sorted(file for file in _python_files(_PACKAGE))
+    return digest_of(
+        [(str(file.relative_to(_PACKAGE)), hashlib.sha256(file.read_bytes()).hexdigest()) for file in files]
+    )
+
+
+def _python_files(path: Path) -> list[Path]:
+    return list(path.rglob("*.py")) if path.is_dir() else [path]
+
+
+@functools.cache
+def _installed(package: str) -> str:
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        return "not installed"
+
+
+def versions(*packages: str) -> dict[str, str]:
+    return {package: _installed(package) for package in packages}
