@@ -16,9 +16,9 @@ from support.graphs import manifest_of, write_recipe
 from support.matrix import recipes, reports, s3, s3_port, s3_settings, stages  # noqa: F401
 from support.plugin_projects import headers, write_project  # noqa: F401
 from trtbuild import Error
+from trtbuild.board.base.sealed import seal, unseal
 from trtbuild.store import cache as cache_module
 from trtbuild.store.cache import Cache
-from trtbuild.store.digests import digest_of
 from trtbuild.store.journal import Journal
 from trtbuild.store.shared import open_shared
 from trtbuild.store.upkeep import Limits, tend_shared
@@ -128,9 +128,8 @@ def test_a_targets_own_plugins_are_compiled_on_one_machine_only(cli, tmp_path, h
 def test_an_entry_cannot_name_a_file_outside_its_folder(tmp_path):
     on_new_machine(url := f"file://{tmp_path}/s")
     (path,) = Path("s/entries/stage").iterdir()
-    record = json.loads(path.read_text().replace("sub/out", "../../../../../escaped"))
-    del record["seal"]
-    path.write_text(json.dumps({**record, "seal": digest_of(["stage", path.name, record])}))
+    record = unseal(["stage", path.name], path.read_bytes()).replace(b"sub/out", b"../../../../../escaped")
+    path.write_bytes(seal(["stage", path.name], record))
     assert on_new_machine(url)[0] == "built" and not list(Path().rglob("escaped"))
 
 

@@ -18,9 +18,10 @@ from pathlib import Path
 from typing import Any
 
 from ..board.base.errors import Error, UnavailableError, UsageError
+from ..board.base.sealed import seal, unseal
 from ..board.base.strict_json import parse_object
 from ..board.commands.agent.store import inside
-from .digests import Cargo, digest_of
+from .digests import Cargo
 
 Json = dict[str, Any]
 
@@ -90,8 +91,8 @@ class SharedCache:
         except FileNotFoundError:
             return None
         with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError, Error):
-            record = parse_object(data)
-            if record.pop("seal") == digest_of([stage, key, record]) and _is_well_formed(record):
+            record = parse_object(unseal([stage, key], data) or b"")
+            if _is_well_formed(record):
                 return record
         self._set_aside(name)
         raise Damaged("its list of files does not match its digest")
@@ -99,7 +100,7 @@ class SharedCache:
     def push(self, stage: str, key: str, files: Mapping[str, Cargo], result: Json) -> None:
         record = {"files": self.put_all(files), "result": result}
         with tempfile.NamedTemporaryFile() as file:
-            file.write(json.dumps({**record, "seal": digest_of([stage, key, record])}).encode())
+            file.write(seal([stage, key], json.dumps(record).encode()))
             file.flush()
             self._write(f"entries/{stage}/{key}", file.name)
 

@@ -1,23 +1,22 @@
 """Keeps TensorRT's kernel timings between builds: one file for each GPU model and version, never merged."""
 
 import contextlib
-import hashlib
-import json
 import os
 from typing import Iterator
 
-from ..base.atomic import locked, write_atomically
+from ..base.atomic import locked
 from ..base.child import Json, Progress
+from ..base.sealed import read_sealed, write_sealed
 from ..targets.file import safe_name
 
 _IDENTITY = ("tensorrt", "compute_capability", "gpu", "cuda", "driver")
 
 
 class TimingCache:
-    """The file starts with a digest of its content and of whose it is, so TensorRT never sees another's or damage."""
+    """The file is sealed for this GPU and version, so TensorRT never sees another's, or damage."""
 
     def __init__(self, folder: str, machine: Json, progress: Progress) -> None:
-        self._identity = json.dumps([machine[key] for key in _IDENTITY]).encode()
+        self._identity = [machine[key] for key in _IDENTITY]
         name = safe_name("-".join(str(machine[key]) for key in _IDENTITY if machine[key]))
         self.path = os.path.join(folder, "timing", name + ".cache")
         self.data = b""
@@ -28,10 +27,10 @@ class TimingCache:
         return "reused" if self.data else "cold"
 
     def load(self) -> None:
-        with contextlib.suppress(FileNotFoundError), open(self.path, "rb") as file:
-            seal, self.data = file.read(32), file.read()
-            if seal != self._seal(self.data):
-                self.set_aside("is damaged, or from another GPU or TensorRT")
+        kept = read_sealed(self.path, self._identity)
+        self.data = kept or b""
+        if kept is None and os.path.exists(self.path):
+            self.set_aside("is damaged, or from another GPU or TensorRT")
         self._progress("reusing the timing cache" if self.data else "there is no timing cache yet")
 
     def set_aside(self, why: str) -> None:
@@ -41,12 +40,9 @@ class TimingCache:
 
     def save(self, data: bytes) -> None:
         try:
-            write_atomically(self.path, self._seal(data) + data)
+            write_sealed(self.path, self._identity, data)
         except OSError as error:  # the engine is worth more than the next build's time
             self._progress(f"warning: cannot write {self.path}: {error.strerror}")
-
-    def _seal(self, data: bytes) -> bytes:
-        return hashlib.sha256(self._identity + data).digest()
 
 
 @contextlib.contextmanager
