@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..board.base.results import Result, result, skipped
+from ..board.base.check import Check, result, skipped
 from ..board.results.compare import TOLERANCES, Comparison
 from ..board.results.detections import ALL_OUTPUTS
 from ..graph.session import Session
@@ -27,7 +27,7 @@ def check_batch_invariance(
     profiles: Profiles,
     detect: Mapping[str, Any] | None,
     progress: Callable[[str], None],
-) -> Result:
+) -> Check:
     comparison = Comparison(TOLERANCES["fp32"], detect)
     alone: dict[tuple[str, str], Feed] = {}
     sizes: set[int] = set()
@@ -67,7 +67,7 @@ def check_batch_invariance(
     return result("batch-invariance", "pass", expected, f"batches of {sorted(sizes)}: {comparison.summary()}")
 
 
-def check_input_dependence(answers: list[Feed], is_detector: bool) -> Result:
+def check_input_dependence(answers: list[Feed], is_detector: bool) -> Check:
     """`answers` are those to different samples. A class number, or finding nothing, may well be the same for all."""
     if len(answers) < 2:
         return skipped("input-dependence", "there are no two different samples")

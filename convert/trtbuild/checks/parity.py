@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ..board.base.results import Result, result
+from ..board.base.check import Check, result
 from ..board.results.compare import Comparison, Tolerance
 from .samples import Feed
 
@@ -18,7 +18,7 @@ def check_parity(
     detect: Mapping[str, Any] | None,
     fix: str,
     locate: Callable[[Feed], str | None] = lambda feed: None,
-) -> Result:
+) -> Check:
     """Each case is a name, inputs and the expected outputs. `locate` names the tensor where a failure starts."""
     comparison = Comparison(tolerance, detect)
     expected = f"finite outputs within {tolerance.error:g} of their range"

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..board.base.results import Result
+from ..board.base.check import Check
 from ..board.results.compare import Tolerance
 from .parity import check_parity
 from .samples import Feed
@@ -27,7 +27,7 @@ def as_source_feed(seen: Feed, inputs: Sequence[Mapping[str, Any]], names: Mappi
 
 def check_source_parity(
     labels: Sequence[str], feeds: Sequence[Feed], expected: Sequence[Feed], actual: Sequence[Feed], tolerance: Tolerance
-) -> Result:
+) -> Check:
     aligned = (
         {name: _like(value, wanted.get(name, value)) for name, value in found.items()}
         for wanted, found in zip(expected, actual, strict=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..board import __version__
-from ..board.base.results import Result
+from ..board.base.check import Check, to_records
 from ..board.formats import manifest
 from ..store.cache import Json
 from ..store.digests import Hashed, versions
@@ -17,8 +17,11 @@ class Prepared:
     plan: Plan
     model: Model
     decisions: Json
-    checks: list[Result]
+    checks: list[Check]
     references: Hashed | None = None  # for the GPU checks; see `references.with_references`
+
+    def __post_init__(self) -> None:
+        self.checks[:] = map(Check._make, self.checks)
 
 
 def known_manifest(context: Context, prepared: Prepared) -> Json:
@@ -39,5 +42,5 @@ def known_manifest(context: Context, prepared: Prepared) -> Json:
             **prepared.decisions,
         },
         "environment": {"packages": versions("numpy", "onnx", "onnxruntime")},
-        "checks": prepared.checks,
+        "checks": to_records(prepared.checks),
     }

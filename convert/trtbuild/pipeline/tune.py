@@ -5,8 +5,8 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 
+from ..board.base.check import require_no_failure, to_records
 from ..board.base.errors import Error, UnavailableError
-from ..board.base.results import require_no_failure
 from ..board.job import latency
 from ..graph import files
 from ..passes.convolutions import suitable_rewrites
@@ -79,7 +79,7 @@ def tune(
     extras = {key: value for key, value in best.engine.result["extras"].items() if key != "points"}
     result = {
         **best.engine.result,
-        "checks": best.engine.result["checks"] + checks,
+        "checks": best.engine.result["checks"] + to_records(checks),
         "extras": {**extras, "tuning": table},
     }
     with context.journal.step(f"tune {destination.declared.name}") as step:
@@ -110,7 +110,7 @@ def search(
 
     def cost(tuned: Tuned) -> tuple[bool, float]:
         extras = tuned.engine.result["extras"]
-        over = any(check["status"] == "fail" for check in latency.budget_checks(extras["latency"], budgets))
+        over = any(check.status == "fail" for check in latency.budget_checks(extras["latency"], budgets))
         return over, math.prod(extras["points"].values()) ** (1 / len(extras["points"]))
 
     def row(variant: Variant, outcome: str, reason: str = "", tuned: Tuned | None = None) -> Json:

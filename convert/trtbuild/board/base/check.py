@@ -1,6 +1,6 @@
 """The result of one check."""
 
-from typing import Any, Dict, NamedTuple, Optional
+from typing import Any, Dict, Iterable, List, NamedTuple, Optional
 
 from .errors import Error, UnavailableError
 
@@ -26,3 +26,30 @@ class Check(NamedTuple):
 def from_error(check: str, error: Error) -> Check:
     status = UNKNOWN if isinstance(error, UnavailableError) else FAIL
     return Check(check, status, error.message + "".join(f": {text}" for _, text in error.details), fix=error.fix)
+
+
+def result(check: str, status: str, expected: Optional[str], actual: str, fix: Optional[str] = None) -> Check:
+    """A check of the build. What it found needs no other wording."""
+    return Check(check, status, actual, expected, actual, fix)
+
+
+def skipped(check: str, why: str, fix: Optional[str] = None) -> Check:
+    return result(check, SKIPPED, None, why, fix)
+
+
+def to_records(checks: Iterable[Check]) -> List[Dict[str, Any]]:
+    """As a manifest lists them, and as they pass between processes."""
+    return [{key: getattr(check, key) for key in ("id", "status", "expected", "actual", "fix")} for check in checks]
+
+
+def from_records(records: Iterable[Dict[str, Any]]) -> List[Check]:
+    return [result(r["id"], r["status"], r.get("expected"), r.get("actual") or "", r.get("fix")) for r in records]
+
+
+def require_no_failure(checks: Iterable[Check]) -> None:
+    failed = [check for check in checks if check.status == FAIL]
+    if failed:
+        details = [(check.id, f"{check.actual}\nexpected {check.expected}") for check in failed]
+        fixes = dict.fromkeys(check.fix for check in failed if check.fix)
+        names = " and ".join(check.id for check in failed)
+        raise Error(f"the {names} check{'s' * (len(failed) > 1)} failed", details, "\n".join(fixes) or None)

@@ -7,9 +7,9 @@ import shutil
 import tempfile
 from typing import List, Optional
 
+from ..base.check import Check, from_records, result, skipped
 from ..base.child import Json, Progress, run_job, tensorrt_python
 from ..base.errors import Error, UnavailableError
-from ..base.results import Result, result, skipped
 from ..builders import Request
 from ..targets import Target
 from .libraries import compile_all, spec_of
@@ -22,7 +22,7 @@ _SHOWN_LINES = 12
 
 def check_plugins(
     order: Order, target: Target, request: Request, settings: Json, obstacle: Optional[str], progress: Progress
-) -> List[Result]:
+) -> List[Check]:
     asked = [entry for entry in order.plugins if entry["differential"] and not spec_of(entry["spec"]).is_prebuilt]
     sanitize = any(entry["sanitize"] for entry in order.plugins)
     if obstacle:
@@ -38,17 +38,18 @@ def check_plugins(
     return found
 
 
-def _compare(job: Json, twins: Json, progress: Progress) -> Result:
+def _compare(job: Json, twins: Json, progress: Progress) -> Check:
     progress("comparing the plugins with their -O0 builds")
     run_job(_JOBS + "record_job", job, "the run with the plugins", progress)
     try:
-        return run_job(_JOBS + "compare_job", {**job, "twins": twins}, "the run with the plugins at -O0", progress)
+        found = run_job(_JOBS + "compare_job", {**job, "twins": twins}, "the run with the plugins at -O0", progress)
     except Error as error:
         fix = "look for undefined behaviour in the plugin; `sanitize: true` may find it"
         return result(_DIFFERENTIAL, "fail", "the same answers at -O0", str(error), fix)
+    return from_records([found])[0]
 
 
-def _sanitize(job: Json, folder: str, progress: Progress) -> Result:
+def _sanitize(job: Json, folder: str, progress: Progress) -> Check:
     homes = [os.environ.get("CUDA_HOME") or "/usr/local/cuda"]
     names = ["compute-sanitizer", *(os.path.join(home, "bin", "compute-sanitizer") for home in homes)]
     sanitizer = next(filter(None, map(shutil.which, names)), None)

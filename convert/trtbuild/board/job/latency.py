@@ -2,8 +2,8 @@
 
 from typing import List, Mapping, Sequence
 
+from ..base.check import Check, result, skipped, to_records
 from ..base.child import Json, Progress
-from ..base.results import Result, result, skipped
 
 STEP = "trtbuild.board.job.latency:step"
 
@@ -14,13 +14,14 @@ def step(request: Json, progress: Progress) -> Json:
     """`budgets` has milliseconds by profile. `points`, for tuning, has input shapes to time on their best profile."""
     budgets = request["budgets"]
     if request["cannot_run"]:
-        return {"checks": [skipped(f"latency:{name}", f"not timed: {request['cannot_run']}") for name in budgets]}
+        why = f"not timed: {request['cannot_run']}"
+        return {"checks": to_records(skipped(f"latency:{name}", why) for name in budgets)}
     from ..runtime import jobs, measure  # only these need NumPy
 
     engine = jobs.open_engine(request, lambda _warning: None)
     progress("timing the engine")
     latency = [measure.measure_profile(engine, name, _CALLS, details=False) for name in engine.profiles]
-    found: Json = {"latency": latency, "checks": budget_checks(latency, budgets)}
+    found: Json = {"latency": latency, "checks": to_records(budget_checks(latency, budgets))}
     if request.get("points"):
         found["points"] = {
             name: measure.time_shapes(engine, shapes, _CALLS) for name, shapes in request["points"].items()
@@ -28,7 +29,7 @@ def step(request: Json, progress: Progress) -> Json:
     return found
 
 
-def budget_checks(latency: Sequence[Json], budgets: Mapping[str, float]) -> List[Result]:
+def budget_checks(latency: Sequence[Json], budgets: Mapping[str, float]) -> List[Check]:
     p99 = {found["profile"]: found["ms"]["p99"] for found in latency}
     fix = "`build-engine bench` shows where the time goes; try --tune, a lower precision or a smaller input"
     return [

@@ -8,8 +8,8 @@ import time
 from typing import List, Optional
 
 from .. import builders
+from ..base.check import from_records, require_no_failure, result, to_records
 from ..base.child import Json, Progress, run_job
-from ..base.results import require_no_failure, result
 from ..builders import features, program, trtexec
 from ..formats import manifest
 from ..targets import Target
@@ -85,17 +85,17 @@ def _check(
         if by_trtexec:
             engine = os.path.join(out, manifest.ENGINE)
             trtexec.trial_load(request.version, engine, request.plugins, built["engine"], progress)
-            found.append(result("gpu-load", "pass", "loads in a fresh process", "trtexec loaded and ran it"))
+            found += to_records([result("gpu-load", "pass", "loads in a fresh process", "trtexec loaded and ran it")])
         settings = {"references": order.references, "checks": order.checks, "tolerance": order.tolerance}
-        found += not_run(obstacle) if obstacle else run_gpu_checks(out, settings, progress)
-        require_no_failure(found)
+        found += to_records(not_run(obstacle)) if obstacle else run_gpu_checks(out, settings, progress)
+        require_no_failure(from_records(found))
         if obstacle and order.checks and machine["gpu"]:
             built["warnings"].append(f"the engine's answers were not checked on the GPU: {obstacle}")
         if order.plugins:
             from .differential import check_plugins
 
-            found += check_plugins(order, target, request, settings, obstacle, progress)
-            require_no_failure(found)
+            found += to_records(check_plugins(order, target, request, settings, obstacle, progress))
+            require_no_failure(from_records(found))
         built["checks"] += found
         _run_steps(order, built, out, obstacle if order.checks else machine["cannot_run"], progress)
     finally:
@@ -108,6 +108,6 @@ def _run_steps(order: Order, built: Json, bundle: str, obstacle: Optional[str], 
         request = {**step["settings"], "bundle": bundle, "references": order.references, "cannot_run": obstacle}
         answer = run_job(_MOVED.get(step["job"]) or step["job"], request, "the step " + step["job"], progress)
         checks = answer.pop("checks", [])
-        require_no_failure(checks)
+        require_no_failure(from_records(checks))
         built["checks"] += checks
         built["extras"].update(answer)

@@ -3,8 +3,9 @@
 import os
 from typing import Dict, List, Sequence
 
+from ..base.check import Check
 from .commands import CUDA, CXX, C, Commands
-from .findings import Finding, abridge, judge, skipped
+from .findings import abridge, judge, skipped
 from .flags import effect, level_suits, normalise
 from .spec import PluginSpec, cuda_flags, cxx_flags
 
@@ -16,7 +17,7 @@ def asked_flags(spec: PluginSpec) -> Dict[str, List[str]]:
     return {CXX: host, C: host, CUDA: normalise(cuda_flags(spec), nvcc=True)}
 
 
-def audit_commands(commands: Commands, spec: PluginSpec, build_type: str, source_folder: str) -> List[Finding]:
+def audit_commands(commands: Commands, spec: PluginSpec, build_type: str, source_folder: str) -> List[Check]:
     """`build_type` is the one that the project ended up with."""
     asked = asked_flags(spec)
     levels, asserts, debug, fast, lost = [], [], [], [], []

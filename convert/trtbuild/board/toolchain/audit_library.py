@@ -2,10 +2,11 @@
 
 from typing import List
 
+from ..base.check import Check
 from ..formats.elf import Elf
 from ..targets import Target
 from .audit_commands import asked_flags
-from .findings import Finding, abridge, judge, skipped
+from .findings import abridge, judge, skipped
 from .flags import effect, level_suits
 from .gpu_code import covers, describe, read_images
 from .spec import PluginSpec
@@ -17,7 +18,7 @@ _NO_ASSERTS = "no call of assert() unless asked for"
 _GPU_OPTIMISED = "no GPU code compiled with -G unless asked for"
 
 
-def audit_machine(elf: Elf, target: Target) -> Finding:
+def audit_machine(elf: Elf, target: Target) -> Check:
     wanted = target.arch or host_arch()
     faults = [f"it is for {elf.machine}"] if elf.machine != wanted else []
     faults += [] if elf.is_shared_library else ["it is not a shared library"]
@@ -25,7 +26,7 @@ def audit_machine(elf: Elf, target: Target) -> Finding:
     return judge("arch", f"a shared library for {wanted}", faults, fix)
 
 
-def audit_switches(elf: Elf, spec: PluginSpec) -> Finding:
+def audit_switches(elf: Elf, spec: PluginSpec) -> Check:
     asked = [effect(flags) for flags in asked_flags(spec).values()]
     expected = " or ".join(dict.fromkeys(str(each.level) for each in asked)) + ", and no fast-math unless asked for"
     if not elf.switches:
@@ -45,7 +46,7 @@ def audit_switches(elf: Elf, spec: PluginSpec) -> Finding:
     return judge("switches", expected, faults, fix, "it records " + levels)
 
 
-def audit_gpu_code(path: str, spec: PluginSpec, target: Target, cuobjdump: Tool) -> List[Finding]:
+def audit_gpu_code(path: str, spec: PluginSpec, target: Target, cuobjdump: Tool) -> List[Check]:
     expected = "machine code for " + ", ".join(target.compute_capabilities or ["the target's GPU"])
     if cuobjdump.problem:
         reason = f"cuobjdump: {cuobjdump.problem}"
@@ -69,7 +70,7 @@ def audit_gpu_code(path: str, spec: PluginSpec, target: Target, cuobjdump: Tool)
     return [gpus, judge("gpu-debug", _GPU_OPTIMISED, debug, "compile it without -G, or ask for -G in cuda_flags")]
 
 
-def audit_imports(path: str, spec: PluginSpec, readelf: Tool) -> List[Finding]:
+def audit_imports(path: str, spec: PluginSpec, readelf: Tool) -> List[Check]:
     if readelf.problem:
         reason = f"readelf: {readelf.problem}"
         return [
@@ -84,13 +85,13 @@ def audit_imports(path: str, spec: PluginSpec, readelf: Tool) -> List[Finding]:
     return [_audit_symbols(imports), judge("asserts", _NO_ASSERTS, faults, fix)]
 
 
-def resolved_by_loading(findings: List[Finding]) -> List[Finding]:
+def resolved_by_loading(findings: List[Check]) -> List[Check]:
     """The findings of a library that has been loaded with every symbol bound."""
     proof = judge("symbols", _RESOLVED, [], "")
     return [proof if finding.id == proof.id and finding.status == "skipped" else finding for finding in findings]
 
 
-def _audit_symbols(imports: Imports) -> Finding:
+def _audit_symbols(imports: Imports) -> Check:
     names = [demangle(symbol) for symbol in imports.unversioned]
     if names and imports.possible_providers:
         reason = f"only loading it can show that {', '.join(imports.possible_providers)} has "

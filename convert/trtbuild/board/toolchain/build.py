@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
+from ..base.check import Check, to_records
 from ..base.child import Json, Progress
 from ..base.errors import UnavailableError, UsageError
 from ..base.files import open_regular, write_whole
@@ -17,7 +18,7 @@ from . import audit_library as audit
 from .audit_commands import audit_commands
 from .cmake import Project, settings
 from .commands import CUDA, CXX, flags_in_effect
-from .findings import Finding, judge, require_passed, skipped
+from .findings import judge, require_passed, skipped
 from .headers import Headers, find_headers, mismatch, read_headers
 from .loading import Creator, trial_load
 from .sources import source_digest, stage_sources
@@ -38,7 +39,7 @@ class Plugin(NamedTuple):
 class _Candidate(NamedTuple):
     path: str
     how: Json  # the part of the record that says how it was compiled
-    findings: List[Finding]
+    findings: List[Check]
 
 
 def fingerprint(spec: PluginSpec, target: Target) -> Json:
@@ -113,7 +114,7 @@ def _compile(project: Project, target: Target, headers: Headers, progress: Progr
     if len(set(names)) < len(names):
         raise UsageError(f"{project.name} builds two libraries of one name", fix="choose one with cmake_targets")
 
-    def audited(library: str) -> List[Finding]:
+    def audited(library: str) -> List[Check]:
         findings = audit_commands(project.commands([library]), project.spec, project.build_type(), project.spec.source)
         require_passed(findings, project.name)
         return findings
@@ -136,7 +137,7 @@ def _compile(project: Project, target: Target, headers: Headers, progress: Progr
     return candidates
 
 
-def _audit_headers(included: Sequence[Headers], target: Target) -> Finding:
+def _audit_headers(included: Sequence[Headers], target: Target) -> Check:
     expected = f"headers that suit {target.name}"
     faults = [f"the project includes headers that {why}" for why in (mismatch(h, target) for h in included) if why]
     actual = ", ".join(f"{headers.flavor} {headers.version}" for headers in included)
@@ -164,7 +165,7 @@ def _inspect(candidate: _Candidate, spec: PluginSpec, target: Target, cuobjdump:
     return _Candidate(candidate.path, {"arch": elf.machine, **candidate.how}, findings)
 
 
-def _load(candidates: Sequence[_Candidate], target: Target) -> Tuple[List[List[Creator]], Finding]:
+def _load(candidates: Sequence[_Candidate], target: Target) -> Tuple[List[List[Creator]], Check]:
     reason = f"a library for {target.arch} cannot be loaded on {host_arch()}"
     if target.arch in (None, host_arch()):
         with tempfile.TemporaryDirectory(prefix="build-engine-") as folder:  # side by side, as in a bundle
@@ -180,7 +181,7 @@ def _load(candidates: Sequence[_Candidate], target: Target) -> Tuple[List[List[C
     return [[] for _ in candidates], skipped("creators", _CREATORS, reason, "build where the target's TensorRT is")
 
 
-def _publish(candidate: _Candidate, creators: Sequence[Creator], loading: Finding, out: str) -> Plugin:
+def _publish(candidate: _Candidate, creators: Sequence[Creator], loading: Check, out: str) -> Plugin:
     name = os.path.basename(candidate.path)
     path = os.path.join(out, name)
     with open_regular(candidate.path) as source, write_whole(path, replace=True, mode=0o777) as copy:
@@ -192,4 +193,4 @@ def _publish(candidate: _Candidate, creators: Sequence[Creator], loading: Findin
         "creators": [dict(creator._asdict()) for creator in creators],
     }
     findings = audit.resolved_by_loading(candidate.findings) if loading.status == "pass" else candidate.findings
-    return Plugin(path, record, [dict(finding._asdict()) for finding in (*findings, loading)])
+    return Plugin(path, record, to_records([*findings, loading]))

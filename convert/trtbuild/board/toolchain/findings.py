@@ -1,29 +1,22 @@
-"""What an audit found, in the form of a manifest's checks."""
+"""What an audit found, as checks."""
 
-from typing import List, NamedTuple, Optional, Sequence
+from typing import List, Optional, Sequence
 
+from ..base.check import Check, result
 from ..base.errors import Error
 
 _SHOWN = 6
 
 
-class Finding(NamedTuple):
-    id: str
-    status: str
-    expected: str
-    actual: str
-    fix: Optional[str] = None
-
-
-def judge(name: str, expected: str, faults: Sequence[str], fix: str, actual: str = "") -> Finding:
+def judge(name: str, expected: str, faults: Sequence[str], fix: str, actual: str = "") -> Check:
     """A pass if there are no faults."""
     if not faults:
-        return Finding("plugin-" + name, "pass", expected, actual or expected)
-    return Finding("plugin-" + name, "fail", expected, "\n".join(abridge(faults)), fix)
+        return result("plugin-" + name, "pass", expected, actual or expected)
+    return result("plugin-" + name, "fail", expected, "\n".join(abridge(faults)), fix)
 
 
-def skipped(name: str, expected: str, reason: str, fix: Optional[str]) -> Finding:
-    return Finding("plugin-" + name, "skipped", expected, reason, fix)
+def skipped(name: str, expected: str, reason: str, fix: Optional[str]) -> Check:
+    return result("plugin-" + name, "skipped", expected, reason, fix)
 
 
 def abridge(lines: Sequence[str]) -> List[str]:
@@ -31,7 +24,7 @@ def abridge(lines: Sequence[str]) -> List[str]:
     return unique[:_SHOWN] + ([f"and {len(unique) - _SHOWN} more"] if len(unique) > _SHOWN else [])
 
 
-def require_passed(findings: Sequence[Finding], what: str) -> None:
+def require_passed(findings: Sequence[Check], what: str) -> None:
     failed = [finding for finding in findings if finding.status == "fail"]
     if failed:
         raise Error(

@@ -8,6 +8,7 @@ import pytest
 from onnx import helper
 
 from support.small_models import TWO_PROFILES, save_model, statuses, write_recipe
+from trtbuild.board.base.check import to_records
 from trtbuild.board.job.gpu_checks.judge import judge
 from trtbuild.board.job.gpu_checks.references import Case, References
 from trtbuild.board.job.gpu_checks.twins import compare
@@ -36,7 +37,7 @@ def judged(fault=lambda y, profile, byte: y, batches=None, **keys):
 
     tensors = [{**prepared.model.inputs[0], "mode": "input"}]
     engine = {"precision": "fp32", "profiles": profiles, "tensors": tensors}
-    content = {"engine": engine, "model": {}, "checks": prepared.checks}
+    content = {"engine": engine, "model": {}, "checks": to_records(prepared.checks)}
     found = statuses(judge(infer, content, References.read(str(prepared.references.path)), EVERYTHING, print))
     return {check: status for check, status in found.items() if status != "pass"}, seen
 
@@ -99,9 +100,9 @@ def test_detections_are_counted_and_finding_nothing_proves_nothing(expected, act
     content = {"engine": engine, "model": {"detect": DETECT}, "checks": []}
     found = statuses(judge(lambda *_: answer(*actual), content, references, EVERYTHING, print))
     assert (found["gpu-outputs"], found["gpu-parity"], found["gpu-detections"]) == ("pass", status, status)
-    assert compare([("here", answer(*expected), answer(*actual))], DETECT)["status"] == status
+    assert compare([("here", answer(*expected), answer(*actual))], DETECT).status == status
 
 
 def test_the_differential_check_allows_no_detection_on_the_threshold_to_differ():
     found = compare([("here", answer(0.9, 0.251), answer(0.9))], DETECT)
-    assert found["status"] == "fail" and "[2] objects as built, and [1] at -O0" in found["actual"]
+    assert found.status == "fail" and "[2] objects as built, and [1] at -O0" in found.actual

@@ -2,22 +2,22 @@
 
 from typing import List
 
+from ...base.check import Check, skipped
 from ...base.child import Json, Progress, run_job
-from ...base.results import Result, skipped
 
 REFERENCES = "references.npz"
 
 
-def run_gpu_checks(bundle: str, settings: Json, progress: Progress) -> List[Result]:
-    """`settings` has `references` (a path or None), `checks` and `tolerance`, as an order has them."""
+def run_gpu_checks(bundle: str, settings: Json, progress: Progress) -> List[Json]:
+    """`settings` has `references` (a path or None), `checks` and `tolerance`, as an order has them. Returns records."""
     request = {**settings, "bundle": bundle}
     return list(run_job("trtbuild.board.job.gpu_checks.judge:job", request, "the run on the GPU", progress)["checks"])
 
 
-def is_by_row(checks: List[Result]) -> bool:
+def is_by_row(checks: List[Check]) -> bool:
     """Whether the checks on the CPU have shown that each sample has a row of its own in every output."""
-    return any(check["id"] == "batch-invariance" and check["status"] == "pass" for check in checks)
+    return any(check.id == "batch-invariance" and check.status == "pass" for check in checks)
 
 
-def not_run(why: str) -> List[Result]:
+def not_run(why: str) -> List[Check]:
     return [skipped("gpu-run", why, "`build-engine check BUNDLE` runs it on the target")]

@@ -5,8 +5,8 @@ from typing import Any, Callable, Dict, List, Mapping, Optional, Sequence, Set, 
 import numpy as np
 
 from ...base import cuda
+from ...base.check import Check, from_records, result, skipped, to_records
 from ...base.child import Json, Progress
-from ...base.results import Result, result, skipped
 from ...results.compare import TOLERANCES, Comparison, Tolerance
 from ...results.detections import OUTPUTS, detections
 from . import is_by_row
@@ -15,6 +15,7 @@ from .references import Arrays, Case, References, Run
 Infer = Callable[[str, Arrays, int], Arrays]  # profile, inputs, and the byte to fill the outputs with beforehand
 
 _SAMPLES = "give `checks.samples` with objects in them"
+_UNASKED = "the recipe skips it"
 _SHOWN = 6
 _KEPT_SAMPLES, _KEPT_DETECTIONS = 3, 100  # bounds what the manifest carries for reports
 
@@ -25,7 +26,7 @@ def job(request: Json, progress: Progress) -> Json:
     engine = open_engine(request, progress)
     loaded = result("gpu-load", "pass", "loads in a fresh process", f"loaded on {cuda.current_gpu().name}")
     references = References.read(request["references"])
-    return {"checks": [loaded, *judge(poisoning(engine), engine.manifest, references, request, progress)]}
+    return {"checks": to_records([loaded]) + judge(poisoning(engine), engine.manifest, references, request, progress)}
 
 
 def poisoning(engine: Any) -> Infer:
@@ -38,7 +39,8 @@ def poisoning(engine: Any) -> Infer:
     return infer
 
 
-def judge(infer: Infer, content: Json, references: References, settings: Json, progress: Progress) -> List[Result]:
+def judge(infer: Infer, content: Json, references: References, settings: Json, progress: Progress) -> List[Json]:
+    """The checks as a manifest records them, which for `gpu-detections` is with what was detected."""
     precision = content["engine"]["precision"]
     tolerance = TOLERANCES["tf32" if precision == "fp32" else precision]._replace(**settings["tolerance"])
     tally = _Tally(tolerance, content["model"].get("detect"))
@@ -53,11 +55,12 @@ def judge(infer: Infer, content: Json, references: References, settings: Json, p
         tally.add(run, outputs)
     asked = settings["checks"]
     found = [result("gpu-run", "pass", "every profile runs at min, opt and max", ", ".join(visited)), tally.written()]
-    found += tally.parity() if "parity" in asked else [skipped("gpu-parity", "the recipe skips it")]
-    if found[-1]["id"] == "gpu-detections" and found[-1]["status"] != "fail" and references.groups:
-        found[-1]["samples"] = tally.detected(references.groups[0][:_KEPT_SAMPLES])
-    invariance = tally.invariance(is_by_row(content["checks"]))
-    return [*found, invariance if "batch-invariance" in asked else skipped(invariance["id"], "the recipe skips it")]
+    found += tally.parity() if "parity" in asked else [skipped("gpu-parity", _UNASKED)]
+    invariance = tally.invariance(is_by_row(from_records(content["checks"])))
+    records = to_records([*found, invariance if "batch-invariance" in asked else skipped(invariance.id, _UNASKED)])
+    if found[-1].id == "gpu-detections" and found[-1].status != "fail" and references.groups:
+        records[-2]["samples"] = tally.detected(references.groups[0][:_KEPT_SAMPLES])
+    return records
 
 
 def _filled(value: Any, byte: int) -> Any:
@@ -106,13 +109,13 @@ class _Tally:
                 kept.append({"index": index, "count": len(found), "best": best})
         return kept
 
-    def written(self) -> Result:
+    def written(self) -> Check:
         expected = "every output value is written"
         if self._unwritten:
             return result("gpu-outputs", "fail", expected, self._unwritten, "make the plugin fill all of its outputs")
         return result("gpu-outputs", "pass", expected, "nothing was left of what the outputs were filled with")
 
-    def parity(self) -> List[Result]:
+    def parity(self) -> List[Check]:
         comparison = self._to_reference
         expected = f"the FP32 model's answers, within {comparison.tolerance.error:g} of their range"
         fix = "keep the sensitive nodes in `keep_fp32`, check any plugin, or if it is harmless raise `checks.tolerance`"
@@ -123,13 +126,13 @@ class _Tally:
         shown = list(dict.fromkeys([*differing, *self._counts]))[:_SHOWN]
         actual = ", ".join(f"{name}: {count} of {wanted}" for name, count, wanted in shown)
         expected = "as many detections as the FP32 model, but for those on a threshold"
-        if found["status"] == "fail" and differing:
+        if found.status == "fail" and differing:
             return [found, result("gpu-detections", "fail", expected, actual, fix)]
-        if found["status"] == "skipped":
-            return [found, {**found, "id": "gpu-detections"}]
+        if found.status == "skipped":
+            return [found, found._replace(id="gpu-detections")]
         return [found, result("gpu-detections", "pass", expected, actual)]
 
-    def invariance(self, by_row: bool) -> Result:
+    def invariance(self, by_row: bool) -> Check:
         check, expected = "gpu-batch-invariance", "the same answer alone and in a batch"
         if not self._sizes:
             if self._uncovered or not self._first:
@@ -141,7 +144,7 @@ class _Tally:
         return _verdict(check, self._to_itself, expected, f"batches of {sorted(self._sizes)}", fix, self._uncovered)
 
 
-def _verdict(check: str, comparison: Comparison, expected: str, scope: str, fix: str, gaps: Sequence[str]) -> Result:
+def _verdict(check: str, comparison: Comparison, expected: str, scope: str, fix: str, gaps: Sequence[str]) -> Check:
     if comparison.problem:
         return result(check, "fail", expected, comparison.problem, fix)
     if gaps:

@@ -3,7 +3,7 @@
 import os
 
 from ...base import cuda
-from ...base.check import Check, from_error
+from ...base.check import from_error, from_records
 from ...base.child import Json, Progress
 from ...base.errors import Error, UnavailableError, UsageError
 from ...formats import manifest
@@ -27,7 +27,7 @@ def check_bundle(path: str, strict: bool, progress: Progress) -> Verification:
             raise UnavailableError("running an engine needs NumPy", fix="install python3-numpy")
         with gpu_lock(progress):
             results = run_gpu_checks(os.path.abspath(folder), _settings(folder, content), progress)
-        checks = [Check(r["id"], r["status"], r["actual"], r["expected"], r["actual"], r["fix"]) for r in results]
+        checks = from_records(results)
     except Error as error:
         checks = [from_error("gpu-run", error)]
     return Verification(path, None, tuple(checks), strict)

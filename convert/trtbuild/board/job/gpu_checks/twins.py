@@ -5,9 +5,9 @@ from typing import Any, Iterable, Iterator, Optional, Tuple
 
 import numpy as np
 
+from ...base.check import Check, result, skipped, to_records
 from ...base.child import Json, Progress
 from ...base.errors import Error
-from ...base.results import Result, result, skipped
 from ...base.trt import Library
 from ...formats import manifest
 from ...results.compare import TOLERANCES, Comparison
@@ -43,10 +43,10 @@ def compare_job(request: Json, progress: Progress) -> Json:
             with np.load(os.path.join(request["answers"], f"{number}.npz")) as saved:
                 yield where, {name: saved[f"arr_{n}"] for n, name in enumerate(outputs)}, outputs
 
-    return compare(pairs(), content["model"].get("detect"))
+    return to_records([compare(pairs(), content["model"].get("detect"))])[0]
 
 
-def compare(pairs: Iterable[Tuple[str, Arrays, Arrays]], detect: Optional[Json]) -> Result:
+def compare(pairs: Iterable[Tuple[str, Arrays, Arrays]], detect: Optional[Json]) -> Check:
     """One plan gave both answers of a pair, so even a detection on a threshold has no reason to come or go."""
     comparison, expected = Comparison(TOLERANCES["fp32"], detect), "the same answers at -O0"
     problem = None
