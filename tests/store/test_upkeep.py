@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from trtbuild.board.base.workspace import run_folder
 from trtbuild.store.cache import Cache
-from trtbuild.store.debris import run_folder, tidy_run
+from trtbuild.store.debris import tidy_run
 from trtbuild.store.journal import Journal
 from trtbuild.store.upkeep import Limits, tend_folder
 

@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from ..board.base.errors import Error, UsageError, from_os_error, worst_exit_code
+from ..board.base.workspace import run_folder
 from ..board.targets import Target
 from ..recipe.targets import TargetEntry
 from ..sites.file import read_hosts
 from ..store.cache import Json
-from ..store.debris import run_folder
 from ..store.journal import Journal, Pending
 from .check import check
 from .context import Context

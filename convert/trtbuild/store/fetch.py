@@ -9,10 +9,10 @@ from pathlib import Path
 
 from ..board.base.atomic import locked
 from ..board.base.errors import Error, UnavailableError, UsageError
+from ..board.base.workspace import run_folder
 from ..board.formats.manifest import sha256_file
 from ..recipe.fields import File, locate
 from .cache import Cache
-from .debris import run_folder
 from .digests import Hashed
 from .journal import Pending
 

@@ -2,9 +2,12 @@
 
 import json
 import os
+import tempfile
+from pathlib import Path
 
 from ..base.child import Json, Progress
 from ..base.errors import Error, UnavailableError, UsageError
+from ..base.workspace import run_folder
 from ..formats import manifest
 from .gpu_checks import REFERENCES
 from .machine import as_built, survey
@@ -12,7 +15,6 @@ from .order import Order, target_of
 from .publish import publish
 from .record import compose, describe_file, require_sound
 from .run import files_in, run
-from .workspace import workspace
 
 FORMAT = 1
 INDEX = "kit.json"
@@ -49,7 +51,8 @@ def build_kit(folder: str, out: str, cache: str, progress: Progress) -> Json:
     _require_whole(folder, index["files"])
     bundle = os.path.join(out, order.manifest["name"], target.name)
     os.makedirs(os.path.dirname(bundle), exist_ok=True)  # so that a wrong --out shows before the build, not after
-    with workspace(os.path.abspath(os.path.join(cache, "work"))) as work:
+    with run_folder(Path(cache, "work").absolute()) as own:
+        work = tempfile.mkdtemp(dir=str(own))  # empty, where `own` holds its lock
         built = run(order, machine, work, os.path.abspath(cache), progress)
         paths = {name: os.path.join(work, name) for name in files_in(work)}
         paths.update({REFERENCES: order.references} if order.references else {})

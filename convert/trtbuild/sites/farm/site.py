@@ -13,11 +13,11 @@ from typing import Any, ClassVar
 
 from ...board.base import errors
 from ...board.base.errors import UnavailableError
+from ...board.base.workspace import run_folder
 from ...board.job.order import Order
 from ...board.targets import Target
 from ...pipeline.context import Context
 from ...store.cache import Json
-from ...store.debris import run_folder
 from ...store.digests import digest_of
 from ...store.shared import Damaged, open_shared
 from ..site import Parcel

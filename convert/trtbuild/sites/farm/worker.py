@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ...board.base import errors
+from ...board.base.workspace import run_folder
 from ...board.formats.manifest import sha256_file
 from ...board.job.order import Order, plugins_within, target_of
 from ...board.job.run import files_in
 from ...board.targets import Target
 from ...store.cache import Json, default_folder
-from ...store.debris import cache_lock, run_folder
+from ...store.debris import cache_lock
 from ...store.digests import Cargo, code_digest
 from ...store.shared import Damaged, open_shared
 from ..board import Board

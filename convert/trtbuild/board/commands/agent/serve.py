@@ -8,10 +8,11 @@ import shutil
 import signal
 import threading
 import time
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from ...base.errors import Error, from_os_error
-from ...job.workspace import workspace
+from ...base.workspace import run_folder
 from .calls import Calls
 
 _SECONDS_TO_CLEAN_UP = 5
@@ -35,8 +36,8 @@ def serve(cache: str) -> None:
 
     with contextlib.suppress(KeyboardInterrupt, EOFError, BrokenPipeError):
         try:
-            with workspace(os.path.join(cache, "work")) as work:
-                calls = Calls(cache, work, incoming, lambda text: send(progress=text))
+            with run_folder(Path(cache, "work")) as work:
+                calls = Calls(cache, str(work), incoming, lambda text: send(progress=text))
                 send(result={})
                 for line in iter(incoming.readline, b""):
                     _answer(calls, line, send, outgoing)
