@@ -211,3 +211,20 @@ def test_the_fingerprint_follows_everything_that_changes_the_library(project, tm
     monkeypatch.setenv("CXX", "aarch64-linux-gnu-g++")
     seen.append(fingerprint(spec, RTX))
     assert len({json.dumps(each, sort_keys=True) for each in seen}) == len(seen)
+
+
+def test_every_file_from_outside_the_project_is_reported(project, tmp_path, headers):
+    outside = tmp_path / "out side"
+    outside.mkdir()
+    files = {"host.h": "", "device.h": "", "more.cmake": "", "libmore.a": "!<arch>\n"}
+    for name, text in {**files, "unused.h": ""}.items():
+        (outside / name).write_text(text)
+    spec = project(
+        more_cpp=f'#include "{outside}/host.h"',
+        kernel_cu=f'#include "{outside}/device.h"\n{KERNEL}',
+        after=f'include("{outside}/more.cmake")\ntarget_link_libraries(tiny PRIVATE "{outside}/libmore.a")',
+    )
+    read = []
+    build_plugins(spec, RTX, "out", note_read=read.append)
+    assert {Path(path).name for path in read if path.startswith(str(tmp_path))} == set(files)
+    assert all(os.path.isfile(path) and not path.startswith(headers) for path in read)

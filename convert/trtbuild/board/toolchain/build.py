@@ -1,15 +1,13 @@
 """From a spec to audited libraries and their records for the manifest."""
 
-import glob
 import os
 import shutil
 import tempfile
-from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Callable, Dict, List, NamedTuple, Sequence, Tuple
 
 from ..base.check import Check, to_records
 from ..base.child import Json, Progress
 from ..base.errors import UnavailableError, UsageError
-from ..base.files import open_regular, write_whole
 from ..base.trt import STANDARD
 from ..formats.elf import read_elf
 from ..formats.manifest import sha256_file
@@ -19,7 +17,7 @@ from .audit_commands import audit_commands
 from .cmake import Project, settings
 from .commands import CUDA, CXX, flags_in_effect
 from .findings import judge, require_passed, skipped
-from .headers import Headers, find_headers, mismatch, read_headers
+from .headers import VERSION_HEADER, Headers, find_headers, mismatch, read_headers
 from .loading import Creator, trial_load
 from .sources import source_digest, stage_sources
 from .spec import PluginSpec, validate
@@ -43,7 +41,7 @@ class _Candidate(NamedTuple):
 
 
 def fingerprint(spec: PluginSpec, target: Target) -> Json:
-    """All that decides what `build_plugins` gives, for a cache key. It compiles and fetches nothing."""
+    """What decides the result of `build_plugins` and is known beforehand. It compiles and fetches nothing."""
     validate(spec)
     facts: Dict[str, Any] = {
         "source": source_digest(spec),
@@ -58,20 +56,27 @@ def fingerprint(spec: PluginSpec, target: Target) -> Json:
         auditors = [find_cuobjdump().version, find_readelf().version]
         return {**facts, "name": os.path.basename(spec.source), "auditors": auditors}
     tools, headers = _prerequisites(spec, target)
-    files = sorted(glob.glob(os.path.join(glob.escape(headers.folder), "Nv*.h")))
     return {
         **facts,
         "settings": settings(spec, target, tools),
         "tools": {**{tool.name: tool.version for tool in tools}, "compiler": identify(tools.cxx.path)},
-        "headers": {os.path.basename(path): sha256_file(path) for path in files},
+        "headers": {os.path.basename(path): sha256_file(path) for path in headers.files},
         "toolchain_file": sha256_file(spec.toolchain_file) if spec.toolchain_file else None,
     }
 
 
 def build_plugins(
-    spec: PluginSpec, target: Target, out: str, offline: bool = False, progress: Optional[Progress] = None
+    spec: PluginSpec,
+    target: Target,
+    out: str,
+    offline: bool = False,
+    progress: Progress = lambda text: None,
+    note_read: Callable[[str], None] = lambda path: None,
 ) -> List[Plugin]:
-    """Compiles the project, or takes the prebuilt library, and audits it. Writes into `out` only if all passed."""
+    """Compiles the project, or takes the prebuilt library, and audits it. Writes into `out` only if all passed.
+
+    `note_read` hears of each file that went into the libraries and that `fingerprint` does not cover.
+    """
     validate(spec)
     with tempfile.TemporaryDirectory(prefix="build-engine-") as work:
         if spec.is_prebuilt:
@@ -80,7 +85,11 @@ def build_plugins(
             tools, headers = _prerequisites(spec, target)
             staged = stage_sources(spec, os.path.join(work, "source"), offline)
             project = Project(spec.source, staged, tools, os.path.join(work, "build"))
-            candidates, cuobjdump = _compile(project, target, headers, progress or (lambda text: None)), tools.cuobjdump
+            candidates, cuobjdump = _compile(project, target, headers, progress), tools.cuobjdump
+            covered = [*headers.files, os.path.abspath(spec.toolchain_file or work)]
+            for path in sorted(set(project.inputs()).difference(covered)):
+                if not os.path.realpath(path).startswith(os.path.realpath(work) + "/"):
+                    note_read(path)
         candidates = [_inspect(candidate, spec, target, cuobjdump) for candidate in candidates]
         creators, loading = _load(candidates, target)
         require_passed([loading], spec.source)
@@ -122,7 +131,8 @@ def _compile(project: Project, target: Target, headers: Headers, progress: Progr
     for library in libraries:  # first, so that nobody waits for a build that is bound to be refused
         audited(library)
     project.compile(libraries, progress)
-    included = _audit_headers([read_headers(folder) for folder in project.included_headers()], target)
+    opened = [os.path.dirname(path) for path in project.inputs() if os.path.basename(path) == VERSION_HEADER]
+    included = _audit_headers([read_headers(folder) for folder in opened], target)
     candidates = []
     for library in libraries:
         units = project.commands([library]).units
@@ -183,9 +193,8 @@ def _load(candidates: Sequence[_Candidate], target: Target) -> Tuple[List[List[C
 
 def _publish(candidate: _Candidate, creators: Sequence[Creator], loading: Check, out: str) -> Plugin:
     name = os.path.basename(candidate.path)
-    path = os.path.join(out, name)
-    with open_regular(candidate.path) as source, write_whole(path, replace=True, mode=0o777) as copy:
-        shutil.copyfileobj(source, copy)
+    path = shutil.copyfile(candidate.path, os.path.join(out, name))
+    os.chmod(path, 0o755)
     record = {
         "file": "plugins/" + name,
         "sha256": sha256_file(candidate.path),

@@ -10,7 +10,7 @@ from ..base.versions import parts
 from ..targets import Target
 from .commands import Commands, read_commands
 from .findings import abridge
-from .headers import VERSION_HEADER, Headers
+from .headers import Headers
 from .process import run
 from .spec import BUILD_TYPES, PluginSpec, cuda_flags, cxx_flags
 from .toolchain import Toolchain, cuda_root
@@ -130,11 +130,12 @@ class Project:
             fix = "link with libraries that were built for the target's CPU"
         raise Error(f"{self.name} does not compile", [("log", self._excerpt(ran.output))], fix)
 
-    def included_headers(self) -> List[str]:
-        """The folders of the TensorRT headers that the compilers really opened."""
-        listed = run([self.tools.ninja.path, "-t", "deps"], self.folder).output.splitlines()
-        paths = {os.path.join(self.folder, line.strip()) for line in listed if line.endswith("/" + VERSION_HEADER)}
-        return sorted({os.path.dirname(os.path.abspath(path)) for path in paths})
+    def inputs(self) -> List[str]:
+        """Every file that the compilers opened, that CMake ran, or that was linked in, less shared libraries."""
+        questions = (["deps"], ["targets", "rule"], ["query", "build.ninja"])
+        listed = "\n".join(run([self.tools.ninja.path, "-t", *each], self.folder).output for each in questions)
+        paths = {os.path.abspath(os.path.join(self.folder, line.lstrip(" |"))) for line in listed.splitlines()}
+        return sorted(path for path in paths if os.path.isfile(path) and not re.search(r"\.so(\.\d+)*$", path))
 
     def _excerpt(self, output: str) -> str:
         lines = [line for line in output.replace(self.spec.source + "/", "").splitlines() if line.strip()]

@@ -1,5 +1,6 @@
 """Finds TensorRT's headers, and refuses those that do not suit the target."""
 
+import glob
 import os
 import platform
 import re
@@ -20,6 +21,10 @@ class Headers(NamedTuple):
     folder: str
     flavor: str
     version: str
+
+    @property
+    def files(self) -> List[str]:
+        return sorted(glob.glob(os.path.join(glob.escape(self.folder), "Nv*.h")))
 
 
 def find_headers(path: Optional[str], target: Target) -> Headers:
