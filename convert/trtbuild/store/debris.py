@@ -1,14 +1,13 @@
 """Keeps a run's temporary files together, and clears from the cache what killed runs left."""
 
 import contextlib
-import fcntl
 import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..board.base.atomic import remove_tree
-from ..board.base.workspace import clear_abandoned, if_free, run_folder
+from ..board.base.atomic import locked, remove_tree
+from ..board.base.workspace import clear_abandoned, run_folder
 
 
 @contextlib.contextmanager
@@ -27,9 +26,9 @@ def own_temporary_folder() -> Iterator[None]:
 
 def clear_partial_entries(cache: Path) -> None:
     for partial in (cache / "partial").glob("*/" + "[0-9a-f]" * 64):
-        with if_free(cache / "stages" / partial.parent.name / f"{partial.name}.lock") as abandoned:
-            if abandoned:
-                remove_tree(str(partial))
+        lock = cache / "stages" / partial.parent.name / f"{partial.name}.lock"
+        with contextlib.suppress(OSError), locked(str(lock), wait=False):
+            remove_tree(str(partial))
     clear_abandoned(cache / "transit")
 
 
@@ -39,8 +38,7 @@ def cache_lock(cache: Path, *, alone: bool) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):  # a cache that cannot be written says so when a stage needs to
             cache.mkdir(parents=True, exist_ok=True)
-            file = stack.enter_context((cache / "use.lock").open("a+b"))
-            fcntl.flock(file, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+            stack.enter_context(locked(str(cache / "use.lock"), shared=not alone))
         yield
 
 

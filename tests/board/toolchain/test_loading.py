@@ -10,7 +10,8 @@ import pytest
 
 from support.plugin_projects import RTX
 from trtbuild import Error
-from trtbuild.board.toolchain import Creator, PluginSpec, build_plugins, require_creators
+from trtbuild.board.toolchain import Creator, PluginSpec, build_plugins
+from trtbuild.board.toolchain.loading import trial_load
 
 TINY = Creator("Tiny", "2")
 LOAD_BUNDLES = """
@@ -39,14 +40,14 @@ def bundle(name, library, padding=b""):
 
 def test_needs_are_met_by_several_libraries_and_the_stock_plugins(tiny_library, our_library):
     needed = [TINY, Creator("BuildEngineCamera", "1"), Creator("ROIAlign_TRT", "2")]
-    require_creators("tensorrt-rtx", [tiny_library.path, our_library.path], needed)
+    trial_load("tensorrt-rtx", None, [tiny_library.path, our_library.path], needed)
     with pytest.raises(Error, match=r"needs the plugin BuildEngineCamera version 1, which no library provides"):
-        require_creators("tensorrt-rtx", [tiny_library.path], needed)
+        trial_load("tensorrt-rtx", None, [tiny_library.path], needed)
 
 
 def test_the_wrong_version_of_a_plugin_shows_the_one_there_is(tiny_library):
     with pytest.raises(Error, match=r"needs the plugin Tiny version 1.*\s+libtiny.so +Tiny version 2"):
-        require_creators("tensorrt-rtx", [tiny_library.path], [Creator("Tiny", "1")])
+        trial_load("tensorrt-rtx", None, [tiny_library.path], [Creator("Tiny", "1")])
 
 
 def test_a_bundle_without_its_library_names_creator_version_and_file(tiny_library):

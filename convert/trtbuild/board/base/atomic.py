@@ -7,7 +7,7 @@ import fcntl
 import os
 import platform
 import shutil
-from typing import Callable, Iterator, Optional
+from typing import Callable, Iterator
 
 from .files import write_whole
 
@@ -22,16 +22,20 @@ def write_atomically(path: str, data: bytes) -> None:
 
 
 @contextlib.contextmanager
-def locked(path: str, on_wait: Optional[Callable[[], None]] = None) -> Iterator[None]:
+def locked(
+    path: str, on_wait: Callable[[], None] = lambda: None, *, shared: bool = False, wait: bool = True
+) -> Iterator[None]:
     """Holds a lock on a folder, or on a file that it makes. The system releases it if the process dies."""
-    descriptor = os.open(path, os.O_RDONLY if os.path.isdir(path) else os.O_RDWR | os.O_CREAT, 0o666)
+    descriptor = os.open(path, os.O_RDONLY if os.path.isdir(path) else os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+    kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
     try:
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
         except BlockingIOError:
-            if on_wait:
-                on_wait()
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            if not wait:
+                raise
+            on_wait()
+            fcntl.flock(descriptor, kind)
         yield
     finally:
         os.close(descriptor)

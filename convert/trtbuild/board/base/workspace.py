@@ -1,35 +1,15 @@
 """Folders that last for one run, and the clearing of those that a killed run left. A lock tells which are in use."""
 
 import contextlib
-import fcntl
 import os
 import tempfile
 from pathlib import Path
 from typing import Iterator
 
-from .atomic import remove_tree
+from .atomic import locked, remove_tree
 
 _RUN = "build-engine-run-"
 _LOCK = "build-engine.lock"
-
-
-@contextlib.contextmanager
-def if_free(lock: Path) -> Iterator[bool]:
-    """Takes the lock if nobody has it."""
-    try:
-        descriptor = os.open(lock, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
-    except OSError:  # another user's, or gone
-        yield False
-        return
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            yield False
-        else:
-            yield True
-    finally:
-        os.close(descriptor)
 
 
 def clear_abandoned(parent: Path) -> None:
@@ -40,9 +20,8 @@ def clear_abandoned(parent: Path) -> None:
             if not (folder / _LOCK).exists():
                 folder.rmdir()  # one that holds anything is not ours
                 continue
-            with if_free(folder / _LOCK) as abandoned:
-                if abandoned:
-                    _remove_run(folder)
+            with locked(str(folder / _LOCK), wait=False):
+                _remove_run(folder)
 
 
 def _remove_run(folder: Path) -> None:
@@ -62,12 +41,13 @@ def run_folder(parent: Path) -> Iterator[Path]:
     clear_abandoned(parent)
     for _ in range(100):  # another run may clear a folder away in the moment before it is locked
         folder = Path(tempfile.mkdtemp(prefix=_RUN, dir=str(parent)))
-        with if_free(folder / _LOCK) as held:
-            if held and (folder / _LOCK).exists():
-                try:
-                    yield folder
-                finally:
-                    _remove_run(folder)
+        with contextlib.ExitStack() as stack:
+            stack.callback(_remove_run, folder)
+            try:
+                stack.enter_context(locked(str(folder / _LOCK), wait=False))
+            except OSError:
+                continue
+            if (folder / _LOCK).exists():
+                yield folder
                 return
-        remove_tree(str(folder))
     raise OSError(f"cannot lock a folder in {parent}: its disk is full, or its file system has no locks")

@@ -1,7 +1,7 @@
 """Compiles, audits and loads TensorRT plugin libraries."""
 
 from .build import Plugin, build_plugins, fingerprint
-from .loading import Creator, load_bundled, load_libraries, require_creators, tensorrt_with_plugins
+from .loading import Creator, load_bundled, load_libraries, tensorrt_with_plugins
 from .sources import stage_sources
 from .spec import PluginSpec, unoptimised_twin
 from .toolchain import Tool, toolchain_report
@@ -15,7 +15,6 @@ __all__ = [
     "fingerprint",
     "load_bundled",
     "load_libraries",
-    "require_creators",
     "stage_sources",
     "tensorrt_with_plugins",
     "toolchain_report",

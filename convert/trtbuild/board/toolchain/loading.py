@@ -1,4 +1,4 @@
-"""Loads plugin libraries into TensorRT. Only `require_creators` and `trial_load` are for use outside a child."""
+"""Loads plugin libraries into TensorRT. Only `trial_load` is for use outside a child."""
 
 import contextlib
 import ctypes
@@ -81,19 +81,13 @@ def load_in_place_of(trt: Library, path: str, twin: str) -> None:
     _loaded[trt.flavor + sha256_file(path)] = _load(trt, twin)
 
 
-def require_creators(flavor: str, paths: Sequence[str], needed: Sequence[Creator]) -> None:
-    """Checks in a child process that the libraries load together and, with the stock plugins, cover `needed`."""
-    _in_child({"flavor": flavor, "paths": list(paths), "needed": list(needed), "version": None})
-
-
-def trial_load(flavor: str, version: Optional[str], paths: Sequence[str]) -> List[List[Creator]]:
+def trial_load(
+    flavor: str, version: Optional[str], paths: Sequence[str], needed: Sequence[Creator] = ()
+) -> List[List[Creator]]:
     """Each library's creators. UnavailableError if the TensorRT here is missing or cannot stand for `version`."""
-    return _in_child({"flavor": flavor, "paths": list(paths), "needed": [], "version": version})
-
-
-def _in_child(request: Json) -> List[List[Creator]]:
-    names = ", ".join(os.path.basename(path) for path in request["paths"]) or "the plugins"
-    result = run_job("trtbuild.board.toolchain.loading:list_creators", request, f"loading {names}")
+    names = ", ".join(map(os.path.basename, paths)) or "the plugins"
+    request = {"flavor": flavor, "paths": list(paths), "needed": list(needed), "version": version}
+    result = run_job(__name__ + ":list_creators", request, f"loading {names}")
     return [[Creator(*each) for each in creators] for creators in result["creators"]]
 
 
