@@ -13,7 +13,8 @@ import pytest
 
 from support.plugin_cases import export, graph_of
 from trtbuild.board.targets import Target
-from trtbuild.board.toolchain import Plugin, PluginSpec, build_plugins
+from trtbuild.board.toolchain.build import Plugin, build_plugins
+from trtbuild.board.toolchain.spec import PluginSpec
 from trtbuild.plugin_ops import library_sources
 
 EXTRAS = Path(sys.prefix) / "share" / "plugin-tests"

@@ -15,7 +15,7 @@ from ..store.journal import Pending
 from .context import Context
 
 if TYPE_CHECKING:
-    from ..board.toolchain import PluginSpec
+    from ..board.toolchain.spec import PluginSpec
 
 
 def cargo(file: Hashed) -> Cargo:

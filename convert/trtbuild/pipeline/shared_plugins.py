@@ -6,7 +6,7 @@ from pathlib import Path
 from ..board.base.errors import Error
 from ..board.job.libraries import spec_of
 from ..board.targets import Target
-from ..board.toolchain import fingerprint
+from ..board.toolchain.build import fingerprint
 from ..sites.site import Site
 from ..store.cache import Json
 from ..store.digests import code_digest

@@ -6,7 +6,7 @@ from pathlib import Path
 import onnx
 
 from ..board.base.errors import UnavailableError
-from ..board.toolchain import Creator
+from ..board.toolchain.loading import Creator
 
 _HERE = Path(__file__).resolve().parent
 

@@ -9,7 +9,7 @@ import onnx
 import onnxruntime
 
 from ..board.base.errors import UnavailableError
-from ..board.toolchain import Creator
+from ..board.toolchain.loading import Creator
 from . import camera, crop_and_resize, proposal, yolo_detect
 from .library import creator_of, needed_creators
 from .nodes import VERSION, Array, Attributes

@@ -11,7 +11,7 @@ from .fields import LocalPath, Model, listed, locate
 from .targets import as_mistake
 
 if TYPE_CHECKING:
-    from ..board.toolchain import PluginSpec
+    from ..board.toolchain.spec import PluginSpec
 
 BUILTIN = "builtin"
 

@@ -10,7 +10,7 @@ from ..board.base.trt import RTX, STANDARD
 from ..board.builders import program
 from ..board.targets import Target
 from ..board.targets.probe import find_installations
-from ..board.toolchain import Tool, toolchain_report
+from ..board.toolchain.toolchain import Tool, toolchain_report
 from .file import read_hosts
 
 _PRODUCTS = (

@@ -8,9 +8,10 @@ import pytest
 from support.plugin_projects import CREATOR, KERNEL, ORIN, RTX
 from trtbuild import Error
 from trtbuild.board.formats.elf import Elf
-from trtbuild.board.toolchain import PluginSpec, build_plugins, fingerprint
 from trtbuild.board.toolchain.audit_library import audit_switches
+from trtbuild.board.toolchain.build import build_plugins, fingerprint
 from trtbuild.board.toolchain.gpu_code import Image, covers
+from trtbuild.board.toolchain.spec import PluginSpec
 from trtbuild.board.toolchain.toolchain import cuda_root, find_toolchain
 
 RECORDED = ("-O3", "-frecord-gcc-switches")

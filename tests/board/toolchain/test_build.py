@@ -11,7 +11,8 @@ from support.plugin_projects import CREATOR, EXTRAS, KERNEL, ORIN, RTX, write_pr
 from trtbuild import Error, UnavailableError, UsageError
 from trtbuild.board.formats.elf import read_elf
 from trtbuild.board.formats.manifest import sha256_file
-from trtbuild.board.toolchain import PluginSpec, build_plugins, fingerprint, unoptimised_twin
+from trtbuild.board.toolchain.build import build_plugins, fingerprint
+from trtbuild.board.toolchain.spec import PluginSpec, unoptimised_twin
 from trtbuild.plugin_ops import library_sources
 
 

@@ -10,8 +10,9 @@ import pytest
 
 from support.plugin_projects import RTX
 from trtbuild import Error
-from trtbuild.board.toolchain import Creator, PluginSpec, build_plugins
-from trtbuild.board.toolchain.loading import trial_load
+from trtbuild.board.toolchain.build import build_plugins
+from trtbuild.board.toolchain.loading import Creator, trial_load
+from trtbuild.board.toolchain.spec import PluginSpec
 
 TINY = Creator("Tiny", "2")
 LOAD_BUNDLES = """

@@ -7,8 +7,9 @@ import pytest
 
 from support.plugin_projects import RTX, write_project
 from trtbuild import UnavailableError, UsageError
-from trtbuild.board.toolchain import PluginSpec, build_plugins, stage_sources
-from trtbuild.board.toolchain.sources import source_digest
+from trtbuild.board.toolchain.build import build_plugins
+from trtbuild.board.toolchain.sources import source_digest, stage_sources
+from trtbuild.board.toolchain.spec import PluginSpec
 
 
 @pytest.fixture

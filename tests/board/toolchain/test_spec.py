@@ -1,8 +1,7 @@
 import pytest
 
 from trtbuild import UsageError
-from trtbuild.board.toolchain import PluginSpec
-from trtbuild.board.toolchain.spec import cuda_flags, validate
+from trtbuild.board.toolchain.spec import PluginSpec, cuda_flags, validate
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,7 @@ import pytest
 
 from support.plugin_projects import ORIN, RTX
 from trtbuild import UnavailableError
-from trtbuild.board.toolchain import toolchain_report
-from trtbuild.board.toolchain.toolchain import require_toolchain
+from trtbuild.board.toolchain.toolchain import require_toolchain, toolchain_report
 
 
 def report(target, headers=None):

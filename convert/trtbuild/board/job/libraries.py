@@ -12,7 +12,8 @@ from ..base.child import Json, Progress
 from ..base.errors import Error, UsageError
 from ..formats.manifest import sha256_file
 from ..targets import Target
-from ..toolchain import Plugin, PluginSpec, build_plugins, fingerprint, unoptimised_twin
+from ..toolchain.build import Plugin, build_plugins, fingerprint
+from ..toolchain.spec import PluginSpec, unoptimised_twin
 
 
 class Libraries(NamedTuple):
