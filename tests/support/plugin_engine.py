@@ -103,7 +103,7 @@ def mount_board():
     """As a child process does: this interpreter need have none of the package's dependencies."""
     package = sys.modules["trtbuild"] = type(sys)("trtbuild")
     package.__path__ = [str(Path(__file__).resolve().parents[2] / "convert" / "trtbuild")]
-    return importlib.import_module("trtbuild.board.toolchain")
+    return importlib.import_module("trtbuild.board.toolchain.loading")
 
 
 if __name__ == "__main__":
