@@ -6,18 +6,23 @@ import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import typer
 import yaml
+from onnx import TensorProto, helper, save
 
 from support.darknet import RECIPES, mirror
 from trtbuild import cli as entry
 from trtbuild.recipe.schema import Recipe
 
 ROOT = RECIPES.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+GUIDES = sorted(ROOT.glob("docs/guides/*.md"))
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *GUIDES]
 # Examples that name the reader's own files, boards or services.
-THEIRS = re.compile(r"needs a GPU|\b(run|bench|init|probe|package)\b|/car\b|model\.engine|s3://|last-release|\*")
+THEIRS = re.compile(
+    r"needs a GPU|\b(run|bench|init|probe|package|lanes)\b|/car\b|model\.engine|s3://|last-release|\*",
+)
 
 
 def blocks(page, language):
@@ -60,6 +65,33 @@ def test_recipe_examples_fit_the_schema(name):
     least = {"schema": 1, "name": "n", "source": {"kind": "onnx", "model": "m.onnx"}, "calibration": "images"}
     examples = [yaml.load(block, yaml.BaseLoader) for block in blocks(ROOT / name, "yaml")]
     assert [Recipe.model_validate(least | example) for example in examples]
+
+
+def test_the_jetson_guide_leads_to_the_kit_that_it_names(cli):
+    guide = ROOT / "docs/guides/onnx-to-jetson.md"
+    sides = [helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, 4]) for name in "xy"]
+    graph = helper.make_graph([helper.make_node("Tanh", ["x"], ["y"])], "lanes", sides[:1], sides[1:])
+    save(helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)]), "lanes.onnx")
+    Path("samples").mkdir()
+    for seed in range(3):
+        np.save(f"samples/{seed}.npy", np.random.default_rng(seed).random((1, 4), np.float32))
+    init, _, build, deploy = map(arguments, commands(guide))
+    edits, hosts = map(yaml.safe_load, blocks(guide, "yaml"))
+
+    cli(*init)
+    recipe = Path("lanes.yaml")
+    recipe.write_text(yaml.safe_dump(yaml.safe_load(recipe.read_text()) | edits))
+    cli(*build, "--offline")
+
+    kit = Path(deploy[1] + "-kit")
+    assert f"`{kit}`" in guide.read_text()
+    assert (kit / "build-engine.pyz").is_file()
+    assert list(hosts["hosts"]) == [Path(deploy[1]).name]
+
+
+def test_the_readme_links_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"]({page.relative_to(ROOT)}" not in readme] == []
 
 
 def test_the_recipe_page_lists_every_key():
