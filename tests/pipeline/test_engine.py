@@ -8,6 +8,7 @@ import pytest
 from support.small_models import write_recipe
 from trtbuild import Error
 from trtbuild.board.formats import manifest
+from trtbuild.board.job.order import ExtraStep
 from trtbuild.pipeline.build import prepare
 from trtbuild.pipeline.context import Context, Options
 from trtbuild.pipeline.destinations import chosen_targets, reach
@@ -37,7 +38,9 @@ def test_a_candidate_is_built_cached_and_published_with_what_its_steps_found(mon
 
     def candidate(status):
         settings = {"profiles": profiles, "options": BuilderOptions(optimization_level=2)}
-        return build_engine(context, prepared, destination, **settings, steps=[("steps:weigh", {"status": status})])
+        return build_engine(
+            context, prepared, destination, **settings, steps=[ExtraStep("steps:weigh", {"status": status})]
+        )
 
     assert list(candidate("pass").files) == ["model.engine"]
     entry = candidate("pass")

@@ -41,7 +41,7 @@ def search(times, monkeypatch, budgets=None, seconds=1000):
             raise trtbuild.Error("the parity check failed")
         median, p99 = times[variant.name]
         extras = {"points": {"one": median}, "latency": [{"profile": "one", "ms": {"p99": p99}}]}
-        return SimpleNamespace(variant=variant, engine=SimpleNamespace(result={"extras": extras}))
+        return SimpleNamespace(variant=variant, built=SimpleNamespace(extras=extras))
 
     first = tune.Variant("as written", "fp32", BuilderOptions())
     best, table = tune.search(first, tune._changes(first, True, ["fp16", "int8"]), attempt, budgets or {}, seconds)
@@ -88,7 +88,7 @@ def time_with(monkeypatch, milliseconds):
         return {"points": dict.fromkeys(request["points"], ms), "latency": [{"profile": "rig", "ms": {"p99": ms}}]}
 
     found = machine._for_rtx
-    monkeypatch.setattr(machine, "_for_rtx", lambda *arguments: {**found(*arguments), "cannot_run": None})
+    monkeypatch.setattr(machine, "_for_rtx", lambda *arguments: found(*arguments)._replace(cannot_run=None))
     monkeypatch.setattr(run, "run_job", timed)
 
 

@@ -7,12 +7,12 @@ from ..board import targets
 from ..board.base.errors import UnavailableError, UsageError
 from ..board.base.trt import RTX
 from ..board.builders import features
-from ..board.job.machine import as_built, expected_builder
+from ..board.job.machine import as_built, choose_builder
 from ..board.targets import Target
+from ..board.targets.machine import BUILDERS, Machine
 from ..recipe.targets import TargetEntry
-from ..sites.file import Hosts, is_offline
+from ..sites.file import Hosts
 from ..sites.site import Here, Site
-from ..store.cache import Json
 from .context import Context
 
 
@@ -20,17 +20,21 @@ from .context import Context
 class Destination:
     declared: Target
     entry: TargetEntry
-    site: Site | None  # None: it gets a kit
-    machine: Json  # what the site said of itself
+    site: Site | None = None  # None: it gets a kit
+    machine: Machine | None = None  # what the site said of itself
 
     @property
     def target(self) -> Target:
-        return as_built(self.declared, self.machine) if self.site else self.declared
+        return as_built(self.declared, self.machine) if self.machine else self.declared
+
+    @property
+    def cannot_run(self) -> str | None:
+        return self.machine.cannot_run if self.machine else None
 
     @property
     def builder(self) -> str:
         """For a kit, the one that is expected."""
-        return str(self.machine.get("builder") or expected_builder(self.declared, self.entry.builder))
+        return self.machine.builder if self.machine else choose_builder(self.declared, self.entry.builder)
 
 
 def chosen_targets(context: Context) -> list[tuple[Target, TargetEntry]]:
@@ -54,41 +58,41 @@ def reach(
 
     A connection stays open until `stack` is closed.
     """
-    if entry.builder and (entry.builder == "rtx") != (target.flavor == RTX):
+    if entry.builder and BUILDERS[entry.builder] != target.flavor:
         raise UsageError(f"the builder '{entry.builder}' cannot build for {target.name}", fix="remove `builder`")
-    features.require(expected_builder(target, entry.builder), target, features.wanted(entry.options.given))
-    host, offline = hosts.find(target.name, target.preset), context.options.offline or is_offline()
+    features.require(choose_builder(target, entry.builder), target, features.wanted(entry.options.given))
+    host, options = hosts.find(target.name, target.preset), context.options
     site: Site = Here(context.cache.root, context.progress)
-    if context.options.scheduler:
+    if scheduler := options.scheduler:
         from ..sites.farm.site import NoWorker, connect
 
         with context.journal.step(f"probe {target.name}") as step:
-            site = stack.enter_context(connect(context))
+            site = stack.enter_context(connect(scheduler, options.cache_url, options.cache_folder, context.journal))
             try:
                 machine = site.survey(target, entry.builder)
             except NoWorker as error:
                 if entry.without_board != "kit":
                     raise
                 step.outcome, step.reason = "skipped", error.message
-                return Destination(target, entry, None, {})
-            step.reason = f"the farm has TensorRT {machine['tensorrt']}, {machine['gpu'] or 'no GPU'}"
-    elif host and not offline:
+                return Destination(target, entry)
+            step.reason = f"the farm has TensorRT {machine.tensorrt}, {machine.gpu or 'no GPU'}"
+    elif host and not options.is_offline:
         from ..sites.board import Board
 
         with context.journal.step(f"probe {target.name}") as step:
             site = stack.enter_context(Board(host, context.journal.listener.progress))
             machine = site.survey(target, entry.builder)
-            step.reason = f"{host.ssh} has TensorRT {machine['tensorrt']}, {machine['gpu'] or 'no GPU'}"
+            step.reason = f"{host.ssh} has TensorRT {machine.tensorrt}, {machine.gpu or 'no GPU'}"
     else:
         try:
             machine = site.survey(target, entry.builder)
         except UnavailableError as error:
             if entry.without_board == "kit":
-                return Destination(target, entry, None, {})
+                return Destination(target, entry)
             if target.flavor == RTX:
                 raise
             raise _no_board(target, error, "do without --offline" if host else hosts.advice(target.name)) from error
-    for warning in machine["warnings"]:
+    for warning in machine.warnings:
         context.journal.warn(warning)
     return Destination(target, entry, site, machine)
 

@@ -5,7 +5,11 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from ..board import builders
+from ..board.base.trt import RTX
+from ..board.formats import manifest
 from ..board.job.machine import rtx_gpus
+from ..board.job.order import ExtraStep
 from ..recipe.profiles import Profiles
 from ..recipe.targets import BuilderOptions
 from ..store.cache import Entry, Json
@@ -13,7 +17,7 @@ from ..store.digests import code_digest
 from .context import Context
 from .destinations import Destination
 from .fit import can_overlap_build, fit
-from .order import Step, make_order
+from .order import make_order
 from .plugins import compile_plugins
 from .prepared import Prepared
 
@@ -25,17 +29,12 @@ def build_engine(
     *,
     profiles: Profiles | None = None,
     options: BuilderOptions | None = None,
-    steps: Sequence[Step] = (),
+    steps: Sequence[ExtraStep] = (),
     label: str = "",
 ) -> Entry:
-    """Builds one candidate, by default with the recipe's profiles and options. `publish_bundle` takes any of them.
-
-    Each of `steps` is called in a fresh child after the GPU checks, as `function(request, progress)`. The request has
-    `bundle`, `references` and `cannot_run` (why engines cannot run there, or None). The `checks` that it returns join
-    `result["checks"]`, and a failed one raises; its other keys go to `result["extras"]` and to the manifest.
-    """
+    """Builds one candidate, by default with the recipe's profiles and options. `publish_bundle` takes any of them."""
     site, machine, target = destination.site, destination.machine, destination.target
-    assert site, "a kit's engine is built on the board"
+    assert site and machine, "a kit's engine is built on the board"
     if profiles is not None:
         prepared = dataclasses.replace(prepared, plan=dataclasses.replace(prepared.plan, profiles=profiles))
     fit_is_due = site.is_local and can_overlap_build(prepared.model, target)
@@ -55,22 +54,27 @@ def build_engine(
         else:
             built = site.build(order, machine, shipment.parcel, folder)
         shipment.model.require_unchanged()
-        return built if site.is_local else {**built, "digests": {}}  # what has travelled is hashed here
+        digests = {manifest.ENGINE: built.sha256} if built.sha256 and site.is_local else {}
+        return {"built": built, "warnings": built.warnings, "digests": digests}
 
-    is_rtx, runs = destination.builder == "rtx", bool(order.checks and not machine["cannot_run"])
+    is_rtx, runs = target.flavor == RTX, bool(order.checks and not machine.cannot_run)
     # Every Orin module calls its GPU "Orin", so the GPU alone does not tell two kinds of board apart.
-    platform = [target.name, {key: value for key, value in machine.items() if key != "warnings"}]
+    platform = [target.name, machine._replace(warnings=[])]
+    image = order.manifest["model"]["image"] if builders.named(machine.builder).reads_image else None
     inputs = {
-        "model": [shipment.model.digest, order.manifest["model"]["image"] if machine["builder"] == "driveworks" else 0],
+        "model": [
+            shipment.model.digest,
+            image,
+        ],
         "profiles": order.profiles,
         "options": [destination.builder, order.options],
-        "plugins": [[p["record"] for p in plugins], [(e["differential"], e["sanitize"]) for e in order.plugins]],
+        "plugins": [[p["record"] for p in plugins], [(e.differential, e.sanitize) for e in order.plugins]],
         "target": rtx_gpus(target) if is_rtx else target.compute_capabilities,
-        "tensorrt": machine["tensorrt"],
-        "machine": platform if runs or order.steps or not is_rtx else [machine["os"], machine["arch"]],
+        "tensorrt": machine.tensorrt,
+        "machine": platform if runs or order.steps or not is_rtx else [machine.os, machine.arch],
         "checks": [order.checks, order.tolerance, prepared.references and prepared.references.sha256]
         if runs
-        else [bool(order.checks), machine["cannot_run"]],
+        else [bool(order.checks), machine.cannot_run],
         "steps": order.steps,
         "build-engine": code_digest("board")
         if runs or order.steps

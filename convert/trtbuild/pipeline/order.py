@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
-from ..board.base.versions import parts
+from ..board.base.trt import RTX
 from ..board.builders import features
-from ..board.job import latency
 from ..board.job.gpu_checks import REFERENCES
-from ..board.job.order import Order
+from ..board.job.order import LATENCY, ExtraStep, Order
 from ..recipe.schema import CheckName
 from ..store.cache import Json
 from ..store.digests import Cargo, code_digest, versions
@@ -19,8 +18,6 @@ from .fit import fit
 from .model import Model
 from .plugins import plugin_entries
 from .prepared import Prepared, known_manifest
-
-Step = str | tuple[str, Json]  # "module:function", or that and what to add to its request
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,7 @@ def make_order(
     prepared: Prepared,
     destination: Destination,
     options: Json,
-    steps: Sequence[Step] = (),
+    steps: Sequence[ExtraStep] = (),
     *,
     fitted: bool = True,
 ) -> Shipment:
@@ -47,16 +44,16 @@ def make_order(
     features.require(destination.builder, target, features.wanted(options, profiles, graph))
     travels = not (destination.site and destination.site.is_local)
     plugins, plugin_parcel = plugin_entries(context, target, travels)
-    references = None if destination.machine.get("cannot_run") else prepared.references
+    references = None if destination.cannot_run else prepared.references
     files = {f"model/{name}": file for name, file in model.files.items()} | (
         {REFERENCES: references} if references else {}
     )
     is_checked = set(checks.skip) != set(get_args(CheckName))
     budgets = budgets_of(context)
-    if not steps and (budgets or (is_checked and not destination.machine.get("cannot_run"))):
-        steps = [(latency.STEP, {"budgets": budgets})]
+    if not steps and (budgets or (is_checked and not destination.cannot_run)):
+        steps = [ExtraStep(LATENCY, {"budgets": budgets})]
     order = Order(
-        target=destination.declared.to_json(),
+        target=destination.declared,
         builder=destination.entry.builder,
         onnx=f"model/{model.path.name}" if travels else str(model.path),
         graph=graph,
@@ -66,7 +63,7 @@ def make_order(
         checks=[name for name in ("run", "parity", "batch-invariance") if is_checked and name not in checks.skip],
         tolerance={"error": checks.tolerance} if checks.tolerance else {},
         references=(REFERENCES if travels else str(references.path)) if references else None,
-        steps=[{"job": s, "settings": {}} if isinstance(s, str) else {"job": s[0], "settings": s[1]} for s in steps],
+        steps=list(steps),
         manifest=known_manifest(context, prepared),
     )
     parcel = {name: Cargo(file.path, file.sha256, file.size) for name, file in files.items()} if travels else {}
@@ -79,12 +76,15 @@ def budgets_of(context: Context) -> dict[str, float]:
 
 def _facts(context: Context, model: Model, destination: Destination, profiles: list[Json]) -> tuple[Model, Json]:
     """TensorRT-RTX takes all that it needs from the graph itself."""
-    if destination.builder == "rtx" and not context.recipe.plugins:
+    if destination.target.flavor == RTX and not context.recipe.plugins:
         return model, {"inputs": model.inputs, "outputs": model.outputs}
-    is_old = destination.builder == "trtexec" and parts(destination.target.tensorrt or "6") < (6,)
     shapes = {name: ranges["opt"] for name, ranges in profiles[0]["shapes"].items()}
     is_dynamic = any(tensor["shape"] != shapes[tensor["name"]] for tensor in model.inputs)
-    fixed = shapes if is_dynamic and (is_old or destination.builder == "driveworks") else None
+    fixed = (
+        shapes
+        if is_dynamic and not features.may_have(destination.builder, destination.target, features.RANGES)
+        else None
+    )
 
     def make(folder: Path) -> Json:
         from .graph_facts import read_facts

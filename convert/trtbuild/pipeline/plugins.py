@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..board.base.files import write_whole
+from ..board.job.order import PluginEntry
 from ..board.targets import Target
 from ..sites.file import is_offline
 from ..sites.site import Site
@@ -22,7 +23,7 @@ def cargo(file: Hashed) -> Cargo:
     return Cargo(file.path, file.sha256, file.size, bool(file.path.stat().st_mode & 0o100))
 
 
-def plugin_entries(context: Context, target: Target, travels: bool) -> tuple[list[Json], dict[str, Cargo]]:
+def plugin_entries(context: Context, target: Target, travels: bool) -> tuple[list[PluginEntry], dict[str, Cargo]]:
     """The recipe's plugins as an order has them, and if it travels, their files."""
     entries = []
     parcel: dict[str, Cargo] = {}
@@ -37,13 +38,13 @@ def plugin_entries(context: Context, target: Target, travels: bool) -> tuple[lis
             source = f"{place}/source" + (f"/{os.path.basename(spec.source)}" if spec.is_prebuilt else "")
             # A board compiles for itself, so it has no use for a toolchain file.
             spec = spec._replace(source=source, headers=f"{place}/include" if headers else None, toolchain_file=None)
-        settings = {"differential": entry.differential, "sanitize": entry.sanitize}
-        entries.append({"spec": spec._asdict(), "name": entry.source, "code": code_digest("board/plugins"), **settings})
+        code = code_digest("board/plugins")
+        entries.append(PluginEntry(spec, entry.source, code, entry.differential, entry.sanitize))
     return entries, parcel
 
 
 def compile_plugins(
-    context: Context, site: Site, target: Target, entries: list[Json], parcel: dict[str, Cargo]
+    context: Context, site: Site, target: Target, entries: list[PluginEntry], parcel: dict[str, Cargo]
 ) -> list[Json]:
     """Each library's `path` at that site, its `record` and its `checks`."""
     if not entries:

@@ -6,7 +6,7 @@ from ..board.base.errors import Error
 from ..board.formats import manifest
 from ..board.job.gpu_checks import REFERENCES
 from ..board.job.publish import publish
-from ..board.job.record import compose, require_sound
+from ..board.job.record import Built, compose, require_sound
 from ..store.cache import Entry
 from ..store.journal import Pending
 from .context import Context
@@ -37,7 +37,7 @@ def publish_bundle(context: Context, prepared: Prepared, destination: Destinatio
     with context.journal.step(f"publish {target.name}") as step:
         listed = {name: {"size": file.size, "sha256": file.sha256} for name, file in files.items()}
         plan = str(engine.folder / manifest.ENGINE)
-        content = compose(known_manifest(context, prepared), target, engine.result, plan, listed)
+        content = compose(known_manifest(context, prepared), target, Built(*engine.result["built"]), plan, listed)
         if context.options.dry_run:
             require_current(folder, content)
             step.outcome, step.reason = "reused", "verified"

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from ..board.base.errors import Error
-from ..board.job.libraries import spec_of
+from ..board.job.order import PluginEntry
 from ..board.targets import Target
 from ..board.toolchain.build import fingerprint
 from ..sites.site import Site
@@ -13,7 +13,7 @@ from ..store.digests import code_digest
 from .context import Context
 
 
-def compile_here(context: Context, site: Site, target: Target, entries: list[Json]) -> list[Json]:
+def compile_here(context: Context, site: Site, target: Target, entries: list[PluginEntry]) -> list[Json]:
     def make(folder: Path) -> Json:
         found = site.plugins(entries, target, {}, context.options.force)["plugins"]
         return {"plugins": [(Path(shutil.copy(path, folder)).name, record, checks) for path, record, checks in found]}
@@ -29,9 +29,9 @@ def compile_here(context: Context, site: Site, target: Target, entries: list[Jso
     ]
 
 
-def _fingerprint(entry: Json, target: Target) -> Json:
+def _fingerprint(entry: PluginEntry, target: Target) -> Json:
     try:
-        return fingerprint(spec_of(entry["spec"]), target)
+        return fingerprint(entry.spec, target)
     except Error as error:
-        error.message = error.message.replace(entry["spec"]["source"], entry["name"])
+        error.message = error.message.replace(entry.spec.source, entry.name)
         raise

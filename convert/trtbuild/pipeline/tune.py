@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from ..board.base.check import require_no_failure, to_records
 from ..board.base.errors import Error, UnavailableError
 from ..board.job import latency
+from ..board.job.order import LATENCY, ExtraStep
+from ..board.job.record import Built
 from ..graph import files
 from ..passes.convolutions import suitable_rewrites
 from ..recipe.profiles import POINTS, Profiles
@@ -40,12 +42,16 @@ class Tuned:
     prepared: Prepared
     engine: Entry
 
+    @property
+    def built(self) -> Built:
+        return Built(*self.engine.result["built"])
+
 
 def tune(
     context: Context, prepared: Prepared, destination: Destination, prepare: Callable[[Context], Prepared]
 ) -> Tuned:
     """`prepare` converts and checks the model, for a variant in another precision or with rewrites."""
-    if obstacle := "there is no board" if destination.site is None else destination.machine["cannot_run"]:
+    if obstacle := "there is no board" if destination.site is None else destination.cannot_run:
         raise UnavailableError(
             f"--tune has to time engines on {destination.declared.name}",
             [("cause", obstacle)],
@@ -64,7 +70,7 @@ def tune(
             *(own, model, destination),
             profiles=with_fixed_profiles(model.plan.profiles, points) if variant.fixed_profiles else None,
             options=variant.options,
-            steps=[(latency.STEP, {"budgets": {}, "points": points})],
+            steps=[ExtraStep(LATENCY, {"budgets": {}, "points": points})],
             label=f"engine {destination.declared.name} ({variant.name})",
         )
         return Tuned(own, model, engine)
@@ -74,17 +80,13 @@ def tune(
     rewrites = suitable_rewrites(files.load(prepared.model.path))
     changes = _changes(first, can_fix, context.recipe.tune.precisions, rewrites)
     best, table = search(first, changes, attempt, budgets, context.recipe.tune.seconds)
-    checks = latency.budget_checks(best.engine.result["extras"]["latency"], budgets)
+    checks = latency.budget_checks(best.built.extras["latency"], budgets)
     require_no_failure(checks)
-    extras = {key: value for key, value in best.engine.result["extras"].items() if key != "points"}
-    result = {
-        **best.engine.result,
-        "checks": best.engine.result["checks"] + to_records(checks),
-        "extras": {**extras, "tuning": table},
-    }
+    extras = {key: value for key, value in best.built.extras.items() if key != "points"}
+    built = best.built._replace(checks=best.built.checks + to_records(checks), extras={**extras, "tuning": table})
     with context.journal.step(f"tune {destination.declared.name}") as step:
         step.reason = f"kept '{table['chosen']}' of {len(table['candidates'])}"
-    return dataclasses.replace(best, engine=dataclasses.replace(best.engine, result=result))
+    return dataclasses.replace(best, engine=dataclasses.replace(best.engine, result={"built": built}))
 
 
 def _changes(
@@ -109,12 +111,12 @@ def search(
     """Each change is tried on the best so far. None starts that the longest build so far would not fit in."""
 
     def cost(tuned: Tuned) -> tuple[bool, float]:
-        extras = tuned.engine.result["extras"]
+        extras = tuned.built.extras
         over = any(check.status == "fail" for check in latency.budget_checks(extras["latency"], budgets))
         return over, math.prod(extras["points"].values()) ** (1 / len(extras["points"]))
 
     def row(variant: Variant, outcome: str, reason: str = "", tuned: Tuned | None = None) -> Json:
-        times = tuned.engine.result["extras"]["points"] if tuned else {}
+        times = tuned.built.extras["points"] if tuned else {}
         settings = {"name": variant.name, "precision": variant.precision, "options": variant.options.given}
         return {**settings, "outcome": outcome, "reason": reason, "ms": times}
 

@@ -1,6 +1,6 @@
 """An entry of a recipe's `targets`."""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
@@ -8,11 +8,18 @@ from ..board import targets
 from ..board.base.errors import Error
 from ..board.base.versions import parse_version
 from ..board.targets.file import parse_gpus
+from ..board.targets.machine import BUILDERS
 from .fields import AnyCase, Model, listed
 
 
 def as_mistake(error: Error) -> ValueError:
     return ValueError("; ".join([error.message, *(text for _, text in error.details), *filter(None, [error.fix])]))
+
+
+if TYPE_CHECKING:
+    _BuilderName = str
+else:
+    _BuilderName = Literal[tuple(BUILDERS)]
 
 
 class BuilderOptions(Model):
@@ -45,7 +52,7 @@ class TargetEntry(Model):
     compute_capabilities: (
         Annotated[list[str], BeforeValidator(listed, json_schema_input_type=str | float | list[str | float])] | None
     ) = Field(None, description="The target's GPUs, in place of the preset's.")
-    builder: Annotated[Literal["rtx", "tensorrt", "trtexec", "driveworks"], AnyCase] | None = Field(
+    builder: Annotated[_BuilderName, AnyCase] | None = Field(
         None, description="Default: TensorRT's Python API where the board has it, else trtexec."
     )
     options: BuilderOptions = Field(default_factory=BuilderOptions)

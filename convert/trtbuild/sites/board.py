@@ -8,8 +8,10 @@ from typing import Any, ClassVar
 from ..board.base.child import Json
 from ..board.base.errors import Error, UnavailableError
 from ..board.commands.agent.store import CHUNK, inside
-from ..board.job.order import Order
+from ..board.job.order import Order, PluginEntry
+from ..board.job.record import Built
 from ..board.targets import Target
+from ..board.targets.machine import Machine
 from ..store.digests import Cargo
 from .file import Host, is_offline
 from .link import Link
@@ -35,17 +37,19 @@ class Board:
     def __exit__(self, *_: object) -> None:
         self._link.close()
 
-    def survey(self, target: Target, builder: str | None) -> Json:
-        return self._link.call("survey", {"target": target.to_json(), "builder": builder})
+    def survey(self, target: Target, builder: str | None) -> Machine:
+        return Machine(**self.call("survey", target=target.to_json(), builder=builder))
 
-    def plugins(self, entries: list[Json], target: Target, parcel: Parcel, force: bool) -> Json:
-        return self.call("plugins", parcel, entries=entries, target=target.to_json(), force=force)
+    def plugins(self, entries: list[PluginEntry], target: Target, parcel: Parcel, force: bool) -> Json:
+        return self.call(
+            "plugins", parcel, entries=[entry.to_json() for entry in entries], target=target.to_json(), force=force
+        )
 
-    def build(self, order: Order, machine: Json, parcel: Parcel, out: Path) -> Json:
-        answer = self.call("build", parcel, order=order._asdict(), machine=machine)
+    def build(self, order: Order, machine: Machine, parcel: Parcel, out: Path) -> Built:
+        answer = self.call("build", parcel, order=order.to_json(), machine=machine._asdict())
         for name, file in answer["files"].items():
             self._fetch(name, file, Path(inside(str(out), name)))
-        return dict(answer["built"])
+        return Built(**answer["built"])
 
     def call(self, name: str, parcel: Parcel | None = None, **request: Any) -> Json:
         """Makes one of `agent.calls`, after sending those files of the parcel that the board lacks."""

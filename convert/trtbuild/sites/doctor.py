@@ -7,7 +7,7 @@ from pathlib import Path
 from ..board.base import cuda
 from ..board.base.errors import Error
 from ..board.base.trt import RTX, STANDARD
-from ..board.builders import program
+from ..board.builders import program, trtexec
 from ..board.targets import Target
 from ..board.targets.probe import find_installations
 from ..board.toolchain.toolchain import Tool, toolchain_report
@@ -35,7 +35,7 @@ def _for_engines() -> Iterator[Tool]:
             yield Tool(name, found[0].path, found[0].version) if found else Tool(name, problem="not found", fix=fix)
         except Error as error:
             yield Tool(name, problem=error.message, fix=fix)
-    path = program.find("trtexec")
+    path = program.find(trtexec.PROGRAM)
     yield Tool("trtexec", path) if path else Tool("trtexec", problem="not found", fix="needed only with no bindings")
     try:
         gpu = cuda.current_gpu()

@@ -20,7 +20,7 @@ def write_kit(folder: Path, order: Order, parcel: Parcel, digest: Callable[[Path
     """Whole or not at all. False if `folder` already was this kit. `digest` gives a file's SHA-256."""
     files = {name: cargo.to_json() for name, cargo in parcel.items()}
     written = {
-        kit.INDEX: manifest.encode({"format": kit.FORMAT, "order": order._asdict(), "files": files}),
+        kit.INDEX: manifest.encode({"format": kit.FORMAT, "order": order.to_json(), "files": files}),
         kit.PROGRAM: zipapp(),
         "README.txt": INSTRUCTION.encode() + b"\n",
     }

@@ -7,8 +7,10 @@ from typing import ClassVar, Protocol
 
 from ..board.base.child import Json, Progress
 from ..board.job.machine import survey
-from ..board.job.order import Order
+from ..board.job.order import Order, PluginEntry
+from ..board.job.record import Built
 from ..board.targets import Target
+from ..board.targets.machine import Machine
 from ..store.digests import Cargo
 
 Parcel = Mapping[str, Cargo]  # by the relative path that the order knows it by
@@ -17,12 +19,12 @@ Parcel = Mapping[str, Cargo]  # by the relative path that the order knows it by
 class Site(Protocol):
     is_local: ClassVar[bool]  # if so, an order has absolute paths and its parcel is empty
 
-    def survey(self, target: Target, builder: str | None) -> Json: ...
+    def survey(self, target: Target, builder: str | None) -> Machine: ...
 
-    def plugins(self, entries: list[Json], target: Target, parcel: Parcel, force: bool) -> Json:
+    def plugins(self, entries: list[PluginEntry], target: Target, parcel: Parcel, force: bool) -> Json:
         """`job.libraries.Libraries` as JSON."""
 
-    def build(self, order: Order, machine: Json, parcel: Parcel, out: Path) -> Json: ...
+    def build(self, order: Order, machine: Machine, parcel: Parcel, out: Path) -> Built: ...
 
 
 @dataclass(frozen=True)
@@ -32,15 +34,15 @@ class Here:
     cache: Path
     progress: Progress
 
-    def survey(self, target: Target, builder: str | None) -> Json:
+    def survey(self, target: Target, builder: str | None) -> Machine:
         return survey(target, builder)
 
-    def plugins(self, entries: list[Json], target: Target, parcel: Parcel, force: bool) -> Json:
+    def plugins(self, entries: list[PluginEntry], target: Target, parcel: Parcel, force: bool) -> Json:
         from ..board.job.libraries import compile_all
 
         return compile_all(entries, target, str(self.cache), self.progress, force)._asdict()
 
-    def build(self, order: Order, machine: Json, parcel: Parcel, out: Path) -> Json:
+    def build(self, order: Order, machine: Machine, parcel: Parcel, out: Path) -> Built:
         from ..board.job.run import run
 
         return run(order, machine, str(out), str(self.cache), self.progress)

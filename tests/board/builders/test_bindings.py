@@ -13,6 +13,7 @@ from trtbuild import UsageError
 from trtbuild.board.builders import Request
 from trtbuild.board.builders.configure import configure
 from trtbuild.board.formats import manifest
+from trtbuild.board.targets.machine import Machine
 
 
 def settings(version, options=(), fp32=()):
@@ -26,7 +27,7 @@ def settings(version, options=(), fp32=()):
     ]
     network = SimpleNamespace(num_layers=3, get_layer=layers.__getitem__)
     graph = {"types": ["fp16", "int8"], "fp32": {"nodes": fp32, "tensors": fp32, "others": {*"xbc"} - {*fp32}}}
-    request = Request("tensorrt", {"tensorrt": version}, "", graph, [], dict(options), {}, [], [], "", "")
+    request = Request(Machine("tensorrt", version), "", graph, [], dict(options), {}, [], [], "", "")
     configure(SimpleNamespace(api=trt), SimpleNamespace(num_DLA_cores=2), network, config, request)
     return [call.args[0] for call in config.set_flag.mock_calls], config, [bool(layer.precision) for layer in layers]
 

@@ -5,13 +5,14 @@ from pathlib import Path
 import pytest
 
 from trtbuild.board.builders.timing_cache import timing_cache
+from trtbuild.board.targets.machine import Machine
 
 ORIN = {"tensorrt": "8.6.13.3", "compute_capability": "8.7", "gpu": "Orin", "cuda": "11.4", "driver": None}
 
 
 def use(machine, adding=b""):
     said = []
-    with timing_cache("cache", machine, said.append) as cache:
+    with timing_cache("cache", Machine("tensorrt", **machine), said.append) as cache:
         cache.save(cache.data + adding)
     return cache, " ".join(said)
 

@@ -7,11 +7,12 @@ from typing import Any, List, Tuple
 from ..base.child import Json, Progress
 from ..base.errors import Error
 from ..base.hashing import write_hashed
-from ..base.trt import RTX, STANDARD, Library
+from ..base.trt import RTX, Library
 from ..formats.onnx_skeleton import skeleton_of
+from ..targets.machine import Machine
 from ..toolchain.loading import Creator, tensorrt_with_plugins
 from .configure import configure
-from .request import POINTS, Request
+from .request import POINTS, Made, Request
 from .timing_cache import timing_cache
 
 _DTYPES = {"FLOAT": "float32", "HALF": "float16", "BF16": "bfloat16"}
@@ -19,14 +20,15 @@ _MOST_MESSAGES = 8
 _SECONDS_BETWEEN_REPORTS = 5
 
 
-def build_job(order: Json, progress: Progress) -> Json:
-    request = Request(**order["request"])
+def build_job(sent: Json, progress: Progress) -> Json:
+    machine, *rest = sent["request"]
+    request = Request(Machine(*machine), *rest)
     needed = [Creator(*each) for each in request.graph.get("creators", ())]
-    with tensorrt_with_plugins(RTX if request.builder == "rtx" else STANDARD, request.plugins, needed) as library:
-        return _build(library, request, order["engine"], progress)
+    with tensorrt_with_plugins(request.flavor, request.plugins, needed) as library:
+        return _build(library, request, sent["engine"], progress)._asdict()
 
 
-def _build(library: Library, request: Request, engine: str, progress: Progress) -> Json:
+def _build(library: Library, request: Request, engine: str, progress: Progress) -> Made:
     trt = library.api
     builder = trt.Builder(library.logger)
     flags = trt.NetworkDefinitionCreationFlag
@@ -46,7 +48,7 @@ def _build(library: Library, request: Request, engine: str, progress: Progress) 
     _add_profiles(builder, network, config, request.profiles)
 
     progress("building the engine")
-    if request.builder == "rtx":  # it times nothing
+    if request.flavor == RTX:  # it times nothing
         plan, timings = builder.build_serialized_network(network, config), None
     else:
         plan, timings = _build_timed(library, builder, network, config, request, progress)
@@ -65,12 +67,12 @@ def _build(library: Library, request: Request, engine: str, progress: Progress) 
     inputs = [_describe(network.get_input(index), "input") for index in range(network.num_inputs)]
     outputs = [_describe(network.get_output(index), "output") for index in range(network.num_outputs)]
     log = list(dict.fromkeys(library.errors + library.warnings))[:_MOST_MESSAGES]
-    return {"tensors": inputs + outputs, "log": log, "timing_cache": timings, "sha256": digest}
+    return Made(inputs + outputs, log, timings, digest)
 
 
 def _parse(parser: Any, request: Request) -> bool:
     """Weights that it maps from the file are not copied twice. They are unaligned there, so boards do without."""
-    if request.builder == "rtx":
+    if request.flavor == RTX:
         return bool(parser.parse(skeleton_of(request.onnx), request.onnx))
     return bool(parser.parse_from_file(request.onnx))
 

@@ -5,7 +5,7 @@ from typing import Any, Dict, List
 
 from ..base.child import Json
 from ..base.errors import Error, UsageError
-from ..base.trt import Library
+from ..base.trt import RTX, Library
 from .request import Request
 
 TACTIC_SOURCES = ("cublas", "cublas_lt", "cudnn")
@@ -15,10 +15,10 @@ _MOST_THREADS = 4
 
 def configure(library: Library, builder: Any, network: Any, config: Any, request: Request) -> None:
     trt, options = library.api, request.options
-    if request.builder == "rtx":
+    if request.flavor == RTX:
         _choose_gpus(library, config, request.gpus)
         builder.max_threads = min(_MOST_THREADS, os.cpu_count() or 1)  # it times nothing, so the plan is the same
-    if request.builder != "rtx" and not request.since(8, 4):
+    if request.flavor != RTX and not request.since(8, 4):
         config.max_workspace_size = options.get("workspace_mib", DEFAULT_WORKSPACE_MIB) << 20
     elif "workspace_mib" in options:
         config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, options["workspace_mib"] << 20)

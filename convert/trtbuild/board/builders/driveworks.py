@@ -10,12 +10,15 @@ from ..base.child import Json, Progress
 from ..base.errors import UnavailableError, UsageError
 from ..formats import plan
 from . import program
-from .request import Request
+from .request import ALWAYS, DLA, Builder, Made, Request
 
 MODEL = "model.bin"
 
+_PROGRAM = ("tensorRT_optimization", "/usr/local/driveworks/tools/dnn/tensorRT_optimization")
+_FEATURES = {"building from ONNX": ALWAYS, "workspace_mib": ALWAYS, "dla_core": DLA, "gpu_fallback": DLA}
 
-def build(request: Request, engine: str, progress: Progress) -> Json:
+
+def build(request: Request, engine: str, progress: Progress) -> Made:
     """The bundle gets the program's file untouched, and as `model.engine` the plan in it, which the checks run."""
     options, container = request.options, os.path.join(request.out, MODEL)
     conditioning = preprocessing(request.graph, request.image)
@@ -24,7 +27,7 @@ def build(request: Request, engine: str, progress: Progress) -> Json:
             "DriveWorks can neither choose a DLA core nor forbid layers on the GPU",
             fix="set `dla_core: 0` and `gpu_fallback: true`",
         )
-    command = [program.require("driveworks"), "--modelType=onnx", "--onnxFile=" + request.onnx, "--out=" + container]
+    command = [program.require(_PROGRAM), "--modelType=onnx", "--onnxFile=" + request.onnx, "--out=" + container]
     command += ["--half2=1"] if "fp16" in request.graph["types"] else []
     command += ["--useDLA"] if "dla_core" in options else []
     command += [f"--workspaceSize={options['workspace_mib']}"] if "workspace_mib" in options else []
@@ -45,7 +48,10 @@ def build(request: Request, engine: str, progress: Progress) -> Json:
     if conditioning:
         with open(container + ".json", "w") as file:
             json.dump(conditioning, file, indent=2)
-    return {"tensors": request.tensors(), "log": log, "timing_cache": None}
+    return Made(request.tensors(), log)
+
+
+BUILDER = Builder("DriveWorks", build, _FEATURES, _PROGRAM, reads_image=True)
 
 
 def preprocessing(graph: Json, image: Json) -> Optional[Json]:

@@ -12,24 +12,20 @@ from typing import Deque, List, Optional, Sequence
 from ..base.child import Progress
 from ..base.errors import Error, UnavailableError
 
-_PLACES = {
-    "trtexec": ("trtexec", "/usr/src/tensorrt/bin/trtexec", "/opt/tensorrt/bin/trtexec"),
-    "driveworks": ("tensorRT_optimization", "/usr/local/driveworks/tools/dnn/tensorRT_optimization"),
-}
 _LOG_LINES = 8
 _PR_SET_PDEATHSIG = 1
 
 
-def find(builder: str) -> Optional[str]:
-    return next(filter(None, map(shutil.which, _PLACES[builder])), None)
+def find(places: Sequence[str]) -> Optional[str]:
+    return next(filter(None, map(shutil.which, places)), None)
 
 
-def require(builder: str) -> str:
-    path = find(builder)
+def require(places: Sequence[str]) -> str:
+    path = find(places)
     if path is None:
-        name, *places = _PLACES[builder]
+        name, *paths = places
         raise UnavailableError(
-            f"{name} was not found", [("tried", ", ".join(["PATH", *places]))], "install it, or add its folder to PATH"
+            f"{name} was not found", [("tried", ", ".join(["PATH", *paths]))], "install it, or add its folder to PATH"
         )
     return os.path.abspath(path)
 

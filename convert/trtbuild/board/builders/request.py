@@ -1,18 +1,28 @@
-"""What a builder is asked for."""
+"""What a builder is, what it is asked for, and what it answers."""
 
-from typing import List, NamedTuple
+from typing import Callable, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
-from ..base.child import Json
+from ..base.child import Json, Progress, run_job
+from ..base.trt import RTX
 from ..base.versions import parts
+from ..targets.machine import BUILDERS, Machine
 
 POINTS = ("min", "opt", "max")
+NEVER = 1000
+
+Span = Tuple[Tuple[int, ...], int]  # the first release that has a feature, and the first major one that has it no more
+
+
+def since(*release: int, until: int = NEVER) -> List[Span]:
+    return [(release, until)]
+
+
+ALWAYS = since(0)
+DLA = since(0, until=11) + since(11, 4, 1)
 
 
 class Request(NamedTuple):
-    """All of it is plain JSON."""
-
-    builder: str
-    machine: Json  # from `job.machine.survey`
+    machine: Machine
     onnx: str
     graph: Json  # `inputs`, `outputs`, and for standard TensorRT `types`, `fp32`, and `creators`
     profiles: List[Json]
@@ -24,16 +34,16 @@ class Request(NamedTuple):
     out: str
 
     @property
-    def version(self) -> str:
-        return str(self.machine["tensorrt"])
+    def flavor(self) -> str:
+        return BUILDERS[self.machine.builder]
 
     def since(self, *release: int) -> bool:
-        return parts(self.version) >= release
+        return parts(self.machine.tensorrt) >= release
 
     @property
     def is_strongly_typed(self) -> bool:
         """Whether the graph's types alone decide precision. TensorRT 10 has no DLA in that mode."""
-        return self.builder == "rtx" or self.since(11) or (self.since(10) and "dla_core" not in self.options)
+        return self.flavor == RTX or self.since(11) or (self.since(10) and "dla_core" not in self.options)
 
     @property
     def needs_constraints(self) -> bool:
@@ -48,3 +58,26 @@ class Request(NamedTuple):
             for mode in ("input", "output")
             for x in self.graph[mode + "s"]
         ]
+
+
+class Made(NamedTuple):
+    """What only the builder can tell of its engine."""
+
+    tensors: List[Json]
+    log: List[str]
+    timing_cache: Optional[str] = None
+    sha256: Optional[str] = None  # if it hashed the plan as it wrote it
+
+
+class Builder(NamedTuple):
+    title: str
+    build: Callable[[Request, str, Progress], Made]  # writes the plan to that path, and anything else to `request.out`
+    features: Mapping[str, Sequence[Span]]  # by the names of `features.wanted`; it lacks those that are left out
+    program: Sequence[str] = ()  # the name and usual paths of the program that it runs; none: it uses the bindings
+    needs_gpu: bool = True  # it times kernels, so it has the GPU to itself
+    reads_image: bool = False  # what it writes depends on the recipe's `image`
+
+
+def with_bindings(request: Request, engine: str, progress: Progress) -> Made:
+    sent = {"request": request, "engine": engine}
+    return Made(**run_job("trtbuild.board.builders.bindings:build_job", sent, "the TensorRT build", progress))

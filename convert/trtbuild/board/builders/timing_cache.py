@@ -5,19 +5,18 @@ import os
 from typing import Iterator
 
 from ..base.atomic import locked
-from ..base.child import Json, Progress
+from ..base.child import Progress
 from ..base.sealed import read_sealed, write_sealed
 from ..targets.file import safe_name
-
-_IDENTITY = ("tensorrt", "compute_capability", "gpu", "cuda", "driver")
+from ..targets.machine import Machine
 
 
 class TimingCache:
     """The file is sealed for this GPU and version, so TensorRT never sees another's, or damage."""
 
-    def __init__(self, folder: str, machine: Json, progress: Progress) -> None:
-        self._identity = [machine[key] for key in _IDENTITY]
-        name = safe_name("-".join(str(machine[key]) for key in _IDENTITY if machine[key]))
+    def __init__(self, folder: str, machine: Machine, progress: Progress) -> None:
+        self._identity = [machine.tensorrt, machine.compute_capability, machine.gpu, machine.cuda, machine.driver]
+        name = safe_name("-".join(filter(None, self._identity)))
         self.path = os.path.join(folder, "timing", name + ".cache")
         self.data = b""
         self._progress = progress
@@ -46,7 +45,7 @@ class TimingCache:
 
 
 @contextlib.contextmanager
-def timing_cache(folder: str, machine: Json, progress: Progress) -> Iterator[TimingCache]:
+def timing_cache(folder: str, machine: Machine, progress: Progress) -> Iterator[TimingCache]:
     cache = TimingCache(folder, machine, progress)
     os.makedirs(os.path.dirname(cache.path), exist_ok=True)
     with locked(cache.path + ".lock", lambda: progress("waiting for another build to finish with the timing cache")):

@@ -7,11 +7,22 @@ from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence
 from ..base.child import Json, Progress
 from ..base.errors import UsageError
 from ..base.versions import parts
-from . import program
+from . import program, tensorrt
 from .configure import DEFAULT_WORKSPACE_MIB, TACTIC_SOURCES
-from .request import POINTS, Request
+from .request import POINTS, Builder, Made, Request, since
 from .timing_cache import timing_cache
 
+PROGRAM = ("trtexec", "/usr/src/tensorrt/bin/trtexec", "/opt/tensorrt/bin/trtexec")
+
+_FEATURES = {
+    **tensorrt.FEATURES,
+    "building from ONNX": since(5, 1),
+    "a range of shapes": since(6),
+    "several profiles": since(10),
+    "FP32 nodes in an FP16 graph": since(8, 4),
+    "int8": since(8),
+    "tactic_sources": since(7, 2, until=11),
+}
 _HARDWARE = {"ampere_plus": "ampere+", "same_compute_capability": "sameComputeCapability"}
 _OPTIONS: Dict[str, Callable[[Any], str]] = {
     "optimization_level": "--builderOptimizationLevel={}".format,
@@ -23,8 +34,8 @@ _OPTIONS: Dict[str, Callable[[Any], str]] = {
 }
 
 
-def build(request: Request, engine: str, progress: Progress) -> Json:
-    command = [program.require("trtexec"), *arguments(request, engine)]
+def build(request: Request, engine: str, progress: Progress) -> Made:
+    command = [program.require(PROGRAM), *arguments(request, engine)]
     fix = "check that this TensorRT has the model's operators, and that the model runs at every profile's shapes"
     state = None
     with tempfile.TemporaryDirectory(prefix="build-engine-") as folder:
@@ -41,7 +52,10 @@ def build(request: Request, engine: str, progress: Progress) -> Json:
         else:
             log = program.run(command, folder, progress, fix)
     program.require_output(command, engine)
-    return {"tensors": request.tensors(), "log": log, "timing_cache": state}
+    return Made(request.tensors(), log, state)
+
+
+BUILDER = Builder("trtexec", build, _FEATURES, PROGRAM)
 
 
 def arguments(request: Request, engine: str) -> List[str]:
@@ -52,13 +66,13 @@ def arguments(request: Request, engine: str) -> List[str]:
         found.append(f"--workspace={options.get('workspace_mib', DEFAULT_WORKSPACE_MIB)}")
     elif "workspace_mib" in options:  # a bare number, since some releases read "MiB" as bytes
         found.append(f"--memPoolSize=workspace:{options['workspace_mib']}")
-    found += [*_shapes(request), *_precision(request), *_plugins(request.version, request.plugins)]
+    found += [*_shapes(request), *_precision(request), *_plugins(request.machine.tensorrt, request.plugins)]
     return found + [spell(options[name]) for name, spell in _OPTIONS.items() if name in options]
 
 
 def trial_load(version: str, engine: str, plugins: Sequence[str], facts: Json, progress: Progress) -> None:
     """Deserializes a verified engine and runs it once on random input. `facts` is the manifest's `engine`."""
-    command = [program.require("trtexec"), "--loadEngine=" + engine, "--iterations=1", *_plugins(version, plugins)]
+    command = [program.require(PROGRAM), "--loadEngine=" + engine, "--iterations=1", *_plugins(version, plugins)]
     dynamic = [x["name"] for x in facts.get("tensors") or () if x["mode"] == "input" and _is_dynamic(x)]
     if dynamic:
         command.append("--shapes=" + _list_shapes(version, facts["profiles"][0], dynamic, "opt"))
@@ -82,7 +96,7 @@ def _shapes(request: Request) -> Iterator[str]:
         if len(request.profiles) > 1:
             yield f"--profile={profile['index']}"
         for point in POINTS:
-            yield f"--{point}Shapes=" + _list_shapes(request.version, profile, dynamic, point)
+            yield f"--{point}Shapes=" + _list_shapes(request.machine.tensorrt, profile, dynamic, point)
 
 
 def _list_shapes(version: str, profile: Json, names: Sequence[str], point: str) -> str:
@@ -108,7 +122,7 @@ def _precision(request: Request) -> Iterator[str]:
         yield "--precisionConstraints=obey"
         for flag, nodes in (("--layerPrecisions", fp32["nodes"]), ("--layerOutputTypes", fp32["float_nodes"])):
             if nodes:
-                yield flag + "=" + ",".join(_name(request.version, node) + ":fp32" for node in nodes)
+                yield flag + "=" + ",".join(_name(request.machine.tensorrt, node) + ":fp32" for node in nodes)
 
 
 def _plugins(version: str, paths: Sequence[str]) -> List[str]:

@@ -12,7 +12,7 @@ from ..base.child import Json, Progress, run_job, tensorrt_python
 from ..base.errors import Error, UnavailableError
 from ..builders import Request
 from ..targets import Target
-from .libraries import compile_all, spec_of
+from .libraries import compile_all
 from .order import Order
 
 _DIFFERENTIAL, _SANITIZER = "plugin-differential", "plugin-sanitizer"
@@ -23,8 +23,8 @@ _SHOWN_LINES = 12
 def check_plugins(
     order: Order, target: Target, request: Request, settings: Json, obstacle: Optional[str], progress: Progress
 ) -> List[Check]:
-    asked = [entry for entry in order.plugins if entry["differential"] and not spec_of(entry["spec"]).is_prebuilt]
-    sanitize = any(entry["sanitize"] for entry in order.plugins)
+    asked = [entry for entry in order.plugins if entry.differential and not entry.spec.is_prebuilt]
+    sanitize = any(entry.sanitize for entry in order.plugins)
     if obstacle:
         return [skipped(check, obstacle) for check in [_DIFFERENTIAL] + [_SANITIZER] * sanitize]
     job = {**settings, "bundle": request.out}

@@ -11,7 +11,7 @@ from ..base.workspace import run_folder
 from ..formats import manifest
 from .gpu_checks import REFERENCES
 from .machine import as_built, survey
-from .order import Order, target_of
+from .order import Order
 from .publish import publish
 from .record import compose, describe_file, require_sound
 from .run import files_in, run
@@ -45,8 +45,8 @@ def read_index(folder: str) -> Json:
 def build_kit(folder: str, out: str, cache: str, progress: Progress) -> Json:
     """Builds, checks and publishes `out`/NAME/TARGET. Returns that path as `bundle`, with the `manifest`."""
     index = read_index(folder)
-    order = Order(**index["order"]).within(os.path.abspath(folder))
-    target = target_of(order.target)
+    order = Order.from_json(index["order"]).within(os.path.abspath(folder))
+    target = order.target
     machine = survey(target, order.builder)
     _require_whole(folder, index["files"])
     bundle = os.path.join(out, order.manifest["name"], target.name)
@@ -59,7 +59,7 @@ def build_kit(folder: str, out: str, cache: str, progress: Progress) -> Json:
         files = {name: describe_file(path) for name, path in paths.items()}
         content = compose(order.manifest, as_built(target, machine), built, paths[manifest.ENGINE], files)
         publish(bundle, content, paths, lambda staged: require_sound(staged, content, bundle))
-    return {"bundle": bundle, "manifest": content, "warnings": [*machine["warnings"], *built["warnings"]]}
+    return {"bundle": bundle, "manifest": content, "warnings": [*machine.warnings, *built.warnings]}
 
 
 def _require_whole(folder: str, files: Json) -> None:

@@ -5,8 +5,6 @@ from typing import List, Mapping, Sequence
 from ..base.check import Check, result, skipped, to_records
 from ..base.child import Json, Progress
 
-STEP = "trtbuild.board.job.latency:step"
-
 _CALLS = 200
 
 

@@ -13,7 +13,8 @@ from ..base.errors import Error, UsageError
 from ..formats.manifest import sha256_file
 from ..targets import Target
 from ..toolchain.build import Plugin, build_plugins, fingerprint
-from ..toolchain.spec import PluginSpec, unoptimised_twin
+from ..toolchain.spec import unoptimised_twin
+from .order import PluginEntry
 
 
 class Libraries(NamedTuple):
@@ -21,13 +22,13 @@ class Libraries(NamedTuple):
     compiled: bool  # False if all came from the cache
 
 
-def spec_of(data: Json) -> PluginSpec:
-    lists = {key: tuple(data[key]) for key in ("cxx_flags", "cuda_flags", "cmake_targets")}
-    return PluginSpec(**{**data, **lists, "definitions": tuple(map(tuple, data["definitions"]))})
-
-
 def compile_all(
-    entries: Sequence[Json], target: Target, cache: str, progress: Progress, force: bool = False, twins: bool = False
+    entries: Sequence[PluginEntry],
+    target: Target,
+    cache: str,
+    progress: Progress,
+    force: bool = False,
+    twins: bool = False,
 ) -> Libraries:
     """With `twins`, the -O0 builds of these entries."""
     found = [_compile(entry, twins, target, cache, progress, force) for entry in entries]
@@ -44,10 +45,10 @@ def labelled_checks(plugins: Sequence[Plugin]) -> List[Json]:
     return [{**check, "id": f"{check['id']}:{each.record['file']}"} for each in plugins for check in each.checks]
 
 
-def _compile(entry: Json, twin: bool, target: Target, cache: str, progress: Progress, force: bool) -> Libraries:
-    spec = unoptimised_twin(spec_of(entry["spec"])) if twin else spec_of(entry["spec"])
+def _compile(entry: PluginEntry, twin: bool, target: Target, cache: str, progress: Progress, force: bool) -> Libraries:
+    spec = unoptimised_twin(entry.spec) if twin else entry.spec
     try:
-        key = json.dumps([__version__, entry["code"], fingerprint(spec, target)], sort_keys=True)
+        key = json.dumps([__version__, entry.code, fingerprint(spec, target)], sort_keys=True)
         home = os.path.join(cache, "plugins", hashlib.sha256(key.encode()).hexdigest())
         os.makedirs(os.path.dirname(home), exist_ok=True)
         with locked(home + ".lock", lambda: progress("waiting for another build of the same plugin")):
@@ -55,14 +56,14 @@ def _compile(entry: Json, twin: bool, target: Target, cache: str, progress: Prog
             if kept is not None:
                 return Libraries(kept, False)
             verb = "auditing" if spec.is_prebuilt else "compiling"
-            progress(f"{verb} {entry['name']}" + (" at -O0, to compare" if twin else ""))
+            progress(f"{verb} {entry.name}" + (" at -O0, to compare" if twin else ""))
             remove_tree(home)
             plugins = build_plugins(spec, target, home, True, progress)
             content = json.dumps([[os.path.basename(each.path), *each[1:]] for each in plugins]).encode()
             write_atomically(os.path.join(home, "record"), hashlib.sha256(content).digest() + content)
             return Libraries(plugins, True)
     except Error as error:  # the user knows the source by the recipe's name for it, not by where it was copied
-        error.message = error.message.replace(spec.source, entry["name"])
+        error.message = error.message.replace(spec.source, entry.name)
         raise
 
 

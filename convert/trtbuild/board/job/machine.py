@@ -5,6 +5,7 @@ import platform
 import shutil
 from typing import List, Optional, Tuple
 
+from .. import builders
 from ..base import cuda
 from ..base.child import Json, Progress, run_job, tensorrt_python
 from ..base.errors import UnavailableError
@@ -12,44 +13,41 @@ from ..base.trt import RTX, STANDARD
 from ..base.versions import agree, parts
 from ..builders import program
 from ..targets import Target, resolve, with_installed_version
+from ..targets.machine import Machine
 from ..targets.probe import probe
 
 _FIRST_WITH_USABLE_BINDINGS = (8,)
+_WITHOUT_BINDINGS = "trtexec"
 _Row = Tuple[str, str]
 
 
-def survey(target: Target, builder: Optional[str]) -> Json:
-    """The builder to use, what it builds with, and in `cannot_run` why engines cannot be run here, if so.
-
-    `builder` is one that was chosen by name. Raises UnavailableError if this machine cannot build for the target.
-    """
+def survey(target: Target, builder: Optional[str]) -> Machine:
+    """`builder` is one that was chosen by name. Raises UnavailableError if this machine cannot build for the target."""
     gpu = cuda.find_gpu()
-    here = {
-        "os": platform.system().lower(),
-        "arch": platform.machine(),
-        "board": _board_model(),
-        "gpu": gpu.name if gpu else None,
-        "compute_capability": gpu.compute_capability if gpu else None,
-        "cuda": gpu.cuda if gpu else None,
-        "driver": gpu.driver if gpu else None,
-    }
-    return {**here, **(_for_rtx(target, gpu) if target.flavor == RTX else _for_standard(target, builder, gpu))}
+    found = _for_rtx(target, builder, gpu) if target.flavor == RTX else _for_standard(target, builder, gpu)
+    if gpu:
+        found = found._replace(
+            gpu=gpu.name, compute_capability=gpu.compute_capability, cuda=gpu.cuda, driver=gpu.driver
+        )
+    return found._replace(os=platform.system().lower(), arch=platform.machine(), board=_board_model())
 
 
-def expected_builder(target: Target, named: Optional[str]) -> str:
-    """What `survey` will choose, unless the machine turns out to have no Python bindings."""
-    is_old = target.builder == STANDARD and parts(target.tensorrt or "8") < _FIRST_WITH_USABLE_BINDINGS
-    return named or ("trtexec" if is_old else str(target.builder))
+def choose_builder(target: Target, named: Optional[str], bindings: Optional[bool] = None) -> str:
+    """Until a survey has looked for the `bindings`, they are expected wherever the target's release has them."""
+    if bindings is None:
+        bindings = target.flavor == RTX or parts(target.tensorrt or "8") >= _FIRST_WITH_USABLE_BINDINGS
+    usual = str(target.builder)
+    return named or (usual if bindings or builders.named(usual).program else _WITHOUT_BINDINGS)
 
 
-def as_built(target: Target, machine: Json) -> Target:
+def as_built(target: Target, machine: Machine) -> Target:
     """The target, with what it leaves open filled in from the machine."""
     if target.flavor == RTX:
-        return target._replace(tensorrt=machine["tensorrt"])
-    version = max(machine["tensorrt"], target.tensorrt or "", key=len)
-    gpus = target.compute_capabilities or (machine["compute_capability"],)
-    known = {key: getattr(target, key) or machine[key] for key in ("arch", "os")}
-    return target._replace(tensorrt=version, compute_capabilities=gpus, cuda=machine["cuda"], **known)
+        return target._replace(tensorrt=machine.tensorrt)
+    version = max(machine.tensorrt, target.tensorrt or "", key=len)
+    gpus = target.compute_capabilities or (str(machine.compute_capability),)
+    known = {key: getattr(target, key) or getattr(machine, key) for key in ("arch", "os")}
+    return target._replace(tensorrt=version, compute_capabilities=gpus, cuda=machine.cuda, **known)
 
 
 def rtx_gpus(target: Target) -> List[str]:
@@ -67,7 +65,7 @@ def _board_model() -> Optional[str]:
         return None
 
 
-def _for_rtx(target: Target, gpu: Optional[cuda.Gpu]) -> Json:
+def _for_rtx(target: Target, builder: Optional[str], gpu: Optional[cuda.Gpu]) -> Machine:
     version = with_installed_version(resolve("rtx")).tensorrt
     if version is None or not agree(version, target.tensorrt or version):
         if version is None and not shutil.which(tensorrt_python()):
@@ -86,10 +84,10 @@ def _for_rtx(target: Target, gpu: Optional[cuda.Gpu]) -> Json:
         obstacle = f"the GPU where it was built, {gpu.name} ({gpu.compute_capability}), is not one of the target's"
     else:
         obstacle = _lack_of_numpy()
-    return {"builder": "rtx", "tensorrt": version, "cannot_run": obstacle, "warnings": []}
+    return Machine(choose_builder(target, builder), version, obstacle)
 
 
-def _for_standard(target: Target, builder: Optional[str], gpu: Optional[cuda.Gpu]) -> Json:
+def _for_standard(target: Target, builder: Optional[str], gpu: Optional[cuda.Gpu]) -> Machine:
     rows = _differing(("arch", platform.machine(), target.arch), ("os", platform.system().lower(), target.os))
     if gpu is None:
         rows.append(("gpu", "none was found"))
@@ -102,14 +100,14 @@ def _for_standard(target: Target, builder: Optional[str], gpu: Optional[cuda.Gpu
 
     live = probe(target.name, STANDARD)
     bindings = has_bindings(live)
-    if builder is None:
-        builder = target.builder if target.builder != STANDARD or bindings else "trtexec"
-    if builder == STANDARD and not bindings:
+    builder = choose_builder(target, builder, bindings)
+    places = builders.named(builder).program
+    if not places and not bindings:
         raise UnavailableError(
             "this machine has no Python bindings of TensorRT 8 or later",
             fix="install python3-libnvinfer, set BUILD_ENGINE_PYTHON to a Python that has them, or use trtexec",
         )
-    of_programs = [one for one in live.installations if one.role == "on the library path" and builder != STANDARD]
+    of_programs = [one for one in live.installations if one.role == "on the library path" and places]
     version = of_programs[0].version if of_programs else live.tensorrt
     rows = _differing(("family", live.family, target.family if live.family != "desktop" else None))
     if version is None:
@@ -117,13 +115,13 @@ def _for_standard(target: Target, builder: Optional[str], gpu: Optional[cuda.Gpu
     elif not agree(version, target.tensorrt or version):
         rows.append(("tensorrt", f"it has {version}, the target has {target.tensorrt}"))
     _refuse(target, rows)
-    if builder != STANDARD:
-        program.require(str(builder))
+    if places:
+        program.require(places)
     obstacle = (
         _lack_of_numpy() if bindings else "there are no Python bindings of TensorRT 8 or later where it was built"
     )
     warnings = [f"the builder has more than one TensorRT: {live.disagreement()}"] if live.disagreement() else []
-    return {"builder": builder, "tensorrt": version, "cannot_run": obstacle, "warnings": warnings}
+    return Machine(builder, str(version), obstacle, warnings)
 
 
 def has_bindings(live: Target) -> bool:

@@ -5,36 +5,73 @@ from typing import List, NamedTuple, Optional
 
 from ..base.child import Json
 from ..targets import Installation, Target
+from ..toolchain.spec import PluginSpec
+
+LATENCY = "trtbuild.board.latency:step"  # kits hold this name, so it stays wherever the code goes
+
+
+class ExtraStep(NamedTuple):
+    """Called in a fresh child after the GPU checks, as `function(request, progress)`.
+
+    The request has `settings`, `bundle`, `references` and `cannot_run`. The `checks` that it returns join the
+    engine's, and a failed one raises. Its other keys go to the manifest.
+    """
+
+    job: str  # LATENCY, or "module:function"
+    settings: Json
+
+
+class PluginEntry(NamedTuple):
+    spec: PluginSpec
+    name: str  # as the recipe has its source
+    code: str
+    differential: bool
+    sanitize: bool
+
+    def to_json(self) -> Json:
+        return {**self._asdict(), "spec": self.spec._asdict()}
+
+    @classmethod
+    def from_json(cls, data: Json) -> "PluginEntry":
+        spec: Json = {key: tuple(value) if isinstance(value, list) else value for key, value in data["spec"].items()}
+        spec["definitions"] = tuple(map(tuple, spec["definitions"]))
+        return cls(**{**data, "spec": PluginSpec(**spec)})
+
+    def within(self, folder: str) -> "PluginEntry":
+        source, headers = (path and os.path.join(folder, path) for path in (self.spec.source, self.spec.headers))
+        return self._replace(spec=self.spec._replace(source=str(source), headers=headers))
 
 
 class Order(NamedTuple):
-    target: Json
+    target: Target
     builder: Optional[str]  # None: whichever the machine has
     onnx: str
     graph: Json
     profiles: List[Json]
     options: Json
-    plugins: List[Json]  # each has `spec`, `name`, `differential` and `sanitize`
+    plugins: List[PluginEntry]
     checks: List[str]  # those of "run", "parity" and "batch-invariance" that the recipe asks for
     tolerance: Json
     references: Optional[str]
-    steps: List[Json]  # each has `job` and `settings`
+    steps: List[ExtraStep]
     manifest: Json  # what is known before the build
+
+    def to_json(self) -> Json:
+        plugins, steps = [entry.to_json() for entry in self.plugins], [step._asdict() for step in self.steps]
+        return {**self._asdict(), "target": self.target.to_json(), "plugins": plugins, "steps": steps}
+
+    @classmethod
+    def from_json(cls, data: Json) -> "Order":
+        plugins, steps = list(map(PluginEntry.from_json, data["plugins"])), [ExtraStep(**s) for s in data["steps"]]
+        return cls(**{**data, "target": target_of(data["target"]), "plugins": plugins, "steps": steps})
 
     def within(self, folder: str) -> "Order":
         """With every path made absolute."""
         return self._replace(
             onnx=os.path.join(folder, self.onnx),
             references=self.references and os.path.join(folder, self.references),
-            plugins=plugins_within(self.plugins, folder),
+            plugins=[entry.within(folder) for entry in self.plugins],
         )
-
-
-def plugins_within(plugins: List[Json], folder: str) -> List[Json]:
-    def place(spec: Json) -> Json:
-        return {**spec, **{key: os.path.join(folder, spec[key]) for key in ("source", "headers") if spec[key]}}
-
-    return [{**plugin, "spec": place(plugin["spec"])} for plugin in plugins]
 
 
 def target_of(data: Json) -> Target:

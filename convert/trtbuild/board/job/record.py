@@ -1,7 +1,7 @@
 """From what a job built to the bundle's manifest, and the verification that lets a bundle be published."""
 
 import os
-from typing import List, Mapping, Optional
+from typing import List, Mapping, NamedTuple, Optional
 
 from ..base.check import FAIL, UNKNOWN, Check
 from ..base.child import Json
@@ -16,26 +16,39 @@ from .order import target_of
 _NOT_RELEASE = "plugin-build:"
 
 
+class Built(NamedTuple):
+    """What a job adds to the manifest, in the manifest's own form."""
+
+    created: str
+    engine: Json
+    environment: Json
+    plugins: List[Json]
+    checks: List[Json]
+    extras: Json  # from the order's steps
+    warnings: List[str]
+    sha256: Optional[str]  # of the plan, if the builder hashed it
+
+
 def describe_file(path: str) -> Json:
     return {"size": os.path.getsize(path), "sha256": manifest.sha256_file(path)}
 
 
-def compose(known: Json, target: Target, built: Json, engine: str, files: Mapping[str, Json]) -> Json:
+def compose(known: Json, target: Target, built: Built, engine: str, files: Mapping[str, Json]) -> Json:
     """`known` is the order's `manifest`, `target` is from `as_built`, and `engine` is the plan's path."""
     plan = inspect(engine)
-    version = plan.version or built["environment"]["tensorrt"]
+    version = plan.version or built.environment["tensorrt"]
     # The TensorRT that wrote the plan knows its own build number. Any other difference is left for `verify` to fail.
     if target.tensorrt and not target.is_exact and agree(version, target.tensorrt):
         target = target._replace(tensorrt=version)
-    options = built["engine"]["options"]
+    options = built.engine["options"]
     return {
-        **built["extras"],
+        **built.extras,
         **known,
-        "created": built["created"],
+        "created": built.created,
         "target": target.to_json(),
         "engine": {
             **known["engine"],
-            **built["engine"],
+            **built.engine,
             "file": manifest.ENGINE,
             "flavor": target.flavor,
             "version": version,
@@ -44,9 +57,9 @@ def compose(known: Json, target: Target, built: Json, engine: str, files: Mappin
             "hardware_compatibility": options.get("hardware_compatibility"),
         },
         "files": dict(files),
-        "environment": {**known["environment"], **built["environment"]},
-        "plugins": built["plugins"],
-        "checks": [*known["checks"], *built["checks"]],
+        "environment": {**known["environment"], **built.environment},
+        "plugins": built.plugins,
+        "checks": [*known["checks"], *built.checks],
     }
 
 

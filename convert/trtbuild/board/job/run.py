@@ -5,51 +5,47 @@ import os
 import platform
 import shutil
 import time
-from typing import List, Optional
+from typing import List, Optional, Tuple
 
 from .. import builders
 from ..base.check import from_records, require_no_failure, result, to_records
 from ..base.child import Json, Progress, run_job
+from ..base.trt import RTX
 from ..builders import features, program, trtexec
 from ..formats import manifest
 from ..targets import Target
+from ..targets.machine import Machine
 from .gpu_checks import not_run, run_gpu_checks
 from .gpu_lock import gpu_lock
 from .machine import as_built, rtx_gpus
-from .order import Order, target_of
-from .record import compose, describe_file, require_sound
+from .order import LATENCY, Order
+from .record import Built, compose, describe_file, require_sound
 
 _ENVIRONMENT = ("tensorrt", "cuda", "driver", "gpu", "os", "arch")
+_STEPS = {LATENCY: "trtbuild.board.job.latency:step"}
 
-_MOVED = {"trtbuild.board.latency:step": "trtbuild.board.job.latency:step"}  # as earlier kits name it
 
-
-def run(order: Order, machine: Json, out: str, cache: str, progress: Progress) -> Json:
-    """Fills the empty folder `out` with a bundle's files, less the manifest, and returns what `compose` needs.
-
-    `machine` is from `survey`. A check that fails raises Error.
-    """
-    target = as_built(target_of(order.target), machine)
-    features.require(machine["builder"], target, features.wanted(order.options, order.profiles, order.graph))
-    built: Json = {"plugins": [], "checks": [], "extras": {}, "warnings": []}
-    if order.plugins:
-        built.update(_add_plugins(order, target, out, cache, progress))
-    libraries = [os.path.join(out, record["file"]) for record in built["plugins"]]
+def run(order: Order, machine: Machine, out: str, cache: str, progress: Progress) -> Built:
+    """Fills the empty folder `out` with a bundle's files, less the manifest. A check that fails raises Error."""
+    target, builder = as_built(order.target, machine), builders.named(machine.builder)
+    features.require(machine.builder, target, features.wanted(order.options, order.profiles, order.graph))
+    plugins, checks = _add_plugins(order, target, out, cache, progress) if order.plugins else ([], [])
+    libraries = [os.path.join(out, record["file"]) for record in plugins]
     request = builders.Request(
-        *(machine["builder"], machine, order.onnx, order.graph, order.profiles, order.options),
+        *(machine, order.onnx, order.graph, order.profiles, order.options),
         *(order.manifest["model"]["image"], rtx_gpus(target), libraries, cache, out),
     )
     with contextlib.ExitStack() as stack:
-        if machine["builder"] != "rtx":
+        if builder.needs_gpu:
             stack.enter_context(gpu_lock(progress))
-        facts = builders.build(request, progress)
-        built["digests"] = {manifest.ENGINE: facts.pop("sha256")} if "sha256" in facts else {}
-        built["engine"] = {**facts, "builder": request.builder, "profiles": order.profiles, "options": order.options}
-        built["environment"] = {**{key: machine[key] for key in _ENVIRONMENT}, "python": platform.python_version()}
-        built["created"] = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        if machine["builder"] == "rtx" and not machine["cannot_run"]:
+        engine = builder.build(request, os.path.join(out, manifest.ENGINE), progress)._asdict()
+        engine.update(builder=machine.builder, profiles=order.profiles, options=order.options)
+        environment = {**{key: getattr(machine, key) for key in _ENVIRONMENT}, "python": platform.python_version()}
+        created = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        built = Built(created, engine, environment, plugins, checks, {}, [], engine.pop("sha256"))
+        if not builder.needs_gpu and not machine.cannot_run:
             stack.enter_context(gpu_lock(progress))
-        _check(order, machine, target, built, request, progress)
+        _check(order, target, built, request, progress)
     return built
 
 
@@ -57,22 +53,23 @@ def files_in(folder: str) -> List[str]:
     return sorted(os.path.relpath(os.path.join(at, n), folder) for at, _, names in os.walk(folder) for n in names)
 
 
-def _add_plugins(order: Order, target: Target, out: str, cache: str, progress: Progress) -> Json:
+def _add_plugins(
+    order: Order, target: Target, out: str, cache: str, progress: Progress
+) -> Tuple[List[Json], List[Json]]:
     from .libraries import compile_all, labelled_checks  # imports that a recipe with no plugin can do without
 
     plugins = compile_all(order.plugins, target, cache, progress).plugins
     os.mkdir(os.path.join(out, "plugins"))
     for plugin in plugins:
         shutil.copy(plugin.path, os.path.join(out, plugin.record["file"]))
-    return {"plugins": [plugin.record for plugin in plugins], "checks": labelled_checks(plugins)}
+    return [plugin.record for plugin in plugins], labelled_checks(plugins)
 
 
-def _check(
-    order: Order, machine: Json, target: Target, built: Json, request: builders.Request, progress: Progress
-) -> None:
+def _check(order: Order, target: Target, built: Built, request: builders.Request, progress: Progress) -> None:
     """Where anything is to run, `out` is made a whole bundle for the time being, and verified before it is opened."""
-    out, obstacle = request.out, machine["cannot_run"] if order.checks else "the recipe skips it"
-    by_trtexec = bool(order.checks and obstacle and request.builder != "rtx" and program.find("trtexec"))
+    out, machine = request.out, request.machine
+    obstacle = machine.cannot_run if order.checks else "the recipe skips it"
+    by_trtexec = bool(order.checks and obstacle and request.flavor != RTX and program.find(trtexec.PROGRAM))
     found = []
     try:
         if not obstacle or by_trtexec or order.steps:
@@ -84,30 +81,30 @@ def _check(
                 obstacle = obstacle or "a plugin library is not known to be a Release build, and is not loaded"
         if by_trtexec:
             engine = os.path.join(out, manifest.ENGINE)
-            trtexec.trial_load(request.version, engine, request.plugins, built["engine"], progress)
+            trtexec.trial_load(machine.tensorrt, engine, request.plugins, built.engine, progress)
             found += to_records([result("gpu-load", "pass", "loads in a fresh process", "trtexec loaded and ran it")])
         settings = {"references": order.references, "checks": order.checks, "tolerance": order.tolerance}
         found += to_records(not_run(obstacle)) if obstacle else run_gpu_checks(out, settings, progress)
         require_no_failure(from_records(found))
-        if obstacle and order.checks and machine["gpu"]:
-            built["warnings"].append(f"the engine's answers were not checked on the GPU: {obstacle}")
+        if obstacle and order.checks and machine.gpu:
+            built.warnings.append(f"the engine's answers were not checked on the GPU: {obstacle}")
         if order.plugins:
             from .differential import check_plugins
 
             found += to_records(check_plugins(order, target, request, settings, obstacle, progress))
             require_no_failure(from_records(found))
-        built["checks"] += found
-        _run_steps(order, built, out, obstacle if order.checks else machine["cannot_run"], progress)
+        built.checks.extend(found)
+        _run_steps(order, built, out, obstacle if order.checks else machine.cannot_run, progress)
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(os.path.join(out, manifest.MANIFEST))
 
 
-def _run_steps(order: Order, built: Json, bundle: str, obstacle: Optional[str], progress: Progress) -> None:
+def _run_steps(order: Order, built: Built, bundle: str, obstacle: Optional[str], progress: Progress) -> None:
     for step in order.steps:
-        request = {**step["settings"], "bundle": bundle, "references": order.references, "cannot_run": obstacle}
-        answer = run_job(_MOVED.get(step["job"]) or step["job"], request, "the step " + step["job"], progress)
+        request = {**step.settings, "bundle": bundle, "references": order.references, "cannot_run": obstacle}
+        answer = run_job(_STEPS.get(step.job, step.job), request, "the step " + step.job, progress)
         checks = answer.pop("checks", [])
         require_no_failure(from_records(checks))
-        built["checks"] += checks
-        built["extras"].update(answer)
+        built.checks.extend(checks)
+        built.extras.update(answer)

@@ -10,6 +10,7 @@ from ..base.strict_json import parse_object, unique_keys
 from ..base.text import did_you_mean, read_text
 from ..base.trt import RTX, STANDARD
 from ..base.versions import RTX_GPUS, parse_compute_capability, parse_version, parts
+from .machine import BUILDERS
 from .presets import presets
 from .target import Installation, Target
 
@@ -72,7 +73,7 @@ def _parsers() -> Dict[str, Callable[[Any], Any]]:
         "flavor": _one_of([STANDARD, RTX]),
         "tensorrt": lambda value: parse_version(as_text(value)),
         "compute_capabilities": parse_gpus,
-        "builder": _one_of(["rtx", "tensorrt", "trtexec", "driveworks"]),
+        "builder": _one_of(list(BUILDERS)),
         "arch": _one_of(["x86_64", "aarch64"]),
         "os": _one_of(["linux", "qnx", "windows"]),
         "family": _one_of(["drive", "jetson", "desktop"]),
@@ -134,7 +135,7 @@ def read_target(path: str) -> Target:
     builder = (
         values.get("builder") or (base.flavor == flavor and base.builder) or ("rtx" if flavor == RTX else STANDARD)
     )
-    if (builder == "rtx") != (flavor == RTX):
+    if BUILDERS[builder] != flavor:
         raise UsageError(f"{path}: the builder '{builder}' makes no {flavor} plans", fix="remove the key 'builder'")
     listed = sorted(set(target.unlisted_gpus) & set(RTX_GPUS))
     if listed:

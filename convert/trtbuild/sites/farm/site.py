@@ -14,11 +14,13 @@ from typing import Any, ClassVar
 from ...board.base import errors
 from ...board.base.errors import UnavailableError
 from ...board.base.workspace import run_folder
-from ...board.job.order import Order
+from ...board.job.order import Order, PluginEntry
+from ...board.job.record import Built
 from ...board.targets import Target
-from ...pipeline.context import Context
+from ...board.targets.machine import Machine
 from ...store.cache import Json
 from ...store.digests import digest_of
+from ...store.journal import Journal
 from ...store.shared import Damaged, open_shared
 from ..site import Parcel
 from . import worker
@@ -34,8 +36,8 @@ class NoWorker(UnavailableError):
 
 
 @contextlib.contextmanager
-def connect(context: Context) -> Iterator["Farm"]:
-    address = str(context.options.scheduler)
+def connect(address: str, url: str | None, cache: Path, journal: Journal) -> Iterator["Farm"]:
+    """Files travel through the shared cache at `url`, or else through a folder in `cache`."""
     try:
         import distributed
     except ImportError as error:
@@ -48,12 +50,11 @@ def connect(context: Context) -> Iterator["Farm"]:
     with contextlib.ExitStack() as stack:
         with _reaching(address):
             client = stack.enter_context(client_type(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False))
-        url = context.options.cache_url
         if url is None:
-            folder = stack.enter_context(run_folder(context.options.cache_folder / "transit"))
+            folder = stack.enter_context(run_folder(cache / "transit"))
             folder.chmod(folder.parent.stat().st_mode)  # the workers may be other users
             url = f"file://{folder}"
-        yield Farm(context, client, url)
+        yield Farm(address, client, url, journal)
 
 
 @contextlib.contextmanager
@@ -73,14 +74,13 @@ class Farm:
 
     is_local: ClassVar[bool] = False
 
-    def __init__(self, context: Context, client: Any, url: str) -> None:
-        self._context, self._client, self._url = context, client, url
-        self._address = str(context.options.scheduler)
+    def __init__(self, address: str, client: Any, url: str, journal: Journal) -> None:
+        self._address, self._client, self._url, self._journal = address, client, url, journal
         self._names: list[str] = []
         self._request: Json = {}
         self._answers: dict[str, Json] = {}  # by worker
 
-    def survey(self, target: Target, builder: str | None) -> Json:
+    def survey(self, target: Target, builder: str | None) -> Machine:
         self._names = [name.lower() for name in (target.name, target.preset) if name]
         self._request = {"target": target.to_json(), "builder": builder, "code": worker.CODE}
         workers, kinds = self._workers(), defaultdict(list)
@@ -91,19 +91,19 @@ class Farm:
         if len(refusals) == len(workers):
             raise _on_worker(*next(iter(refusals.items())))
         for address, error in refusals.items():
-            self._context.journal.warn(f"the worker {address} is not used for {target.name}: {error.message}")
+            self._journal.warn(f"the worker {address} is not used for {target.name}: {error.message}")
         for address in workers.keys() - refusals.keys():
             kinds[digest_of(self._answers[address]["result"])].append(self._answers[address]["result"])
         # A machine that can check its engines comes first, and then the commonest.
         best = max(kinds, key=lambda kind: (not kinds[kind][0]["cannot_run"], len(kinds[kind]), kind))
         self._request["machine"] = kinds[best][0]
-        return dict(kinds[best][0])
+        return Machine(**kinds[best][0])
 
-    def plugins(self, entries: list[Json], target: Target, parcel: Parcel, force: bool) -> Json:
-        return self._call(parcel, None, entries=entries, force=force)
+    def plugins(self, entries: list[PluginEntry], target: Target, parcel: Parcel, force: bool) -> Json:
+        return self._call(parcel, None, entries=[entry.to_json() for entry in entries], force=force)
 
-    def build(self, order: Order, machine: Json, parcel: Parcel, out: Path) -> Json:
-        return dict(self._call(parcel, out, order=order._asdict())["built"])
+    def build(self, order: Order, machine: Machine, parcel: Parcel, out: Path) -> Built:
+        return Built(**self._call(parcel, out, order=order.to_json())["built"])
 
     def _call(self, parcel: Parcel, out: Path | None, **request: Any) -> Json:
         """A damaged file is set aside by whoever finds it, so a second attempt sends it afresh."""
@@ -127,7 +127,7 @@ class Farm:
         """Dask moves the task when its worker dies. A worker that joins later has to be probed first."""
         for _ in range(_ATTEMPTS):
             workers = self._await_workers()
-            self._context.progress(f"sent to the farm, where {len(workers)} of the workers can do it")
+            self._journal.listener.progress(f"sent to the farm, where {len(workers)} of the workers can do it")
             with _reaching(self._address):
                 resource = next(iter(workers.values()))
                 chosen = [address for address in workers if workers[address] == resource]

@@ -10,9 +10,10 @@ from pathlib import Path
 from ...board.base import errors
 from ...board.base.workspace import run_folder
 from ...board.formats.manifest import sha256_file
-from ...board.job.order import Order, plugins_within, target_of
+from ...board.job.order import Order, PluginEntry, target_of
 from ...board.job.run import files_in
 from ...board.targets import Target
+from ...board.targets.machine import Machine
 from ...store.cache import Json, default_folder
 from ...store.debris import cache_lock
 from ...store.digests import Cargo, code_digest
@@ -60,7 +61,7 @@ def _site(target: Target) -> Iterator[Site]:
 @_answering
 def _survey(request: Json) -> Json:
     with _site(target := target_of(request["target"])) as site:
-        return site.survey(target, request["builder"])
+        return site.survey(target, request["builder"])._asdict()
 
 
 async def survey(request: Json) -> Json:
@@ -72,22 +73,22 @@ async def survey(request: Json) -> Json:
 def work(request: Json) -> Json:
     target, cache = target_of(request["target"]), default_folder().absolute()
     with cache_lock(cache, alone=False), run_folder(cache / "transit") as folder, _site(target) as site:
-        if site.survey(target, request["builder"]) != request["machine"]:  # the result is kept under that description
+        if site.survey(target, request["builder"])._asdict() != request["machine"]:
             raise errors.UnavailableError("the machine has changed since it was probed", fix="build again")
         given = folder / "given"
         parcel = open_shared(request["cache"]).get_all(request["files"], given)
+        place = str(given) if site.is_local else ""  # a board lays the parcel out for itself
         if "order" in request:
-            return _build(request, site, parcel, given, folder / "made")
-        entries = plugins_within(request["entries"], str(given)) if site.is_local else request["entries"]
+            return _build(request, site, parcel, place, folder / "made")
+        entries = [PluginEntry.from_json(entry).within(place) for entry in request["entries"]]
         return site.plugins(entries, target, parcel, request["force"])
 
 
-def _build(request: Json, site: Site, parcel: Parcel, given: Path, out: Path) -> Json:
-    order = Order(**request["order"])
+def _build(request: Json, site: Site, parcel: Parcel, place: str, out: Path) -> Json:
     out.mkdir()
-    built = site.build(order.within(str(given)) if site.is_local else order, request["machine"], parcel, out)
+    built = site.build(Order.from_json(request["order"]).within(place), Machine(**request["machine"]), parcel, out)
     made = {
         name: Cargo(out / name, sha256_file(str(out / name)), (out / name).stat().st_size)
         for name in files_in(str(out))
     }
-    return {"built": built, "files": open_shared(request["cache"]).put_all(made)}
+    return {"built": built._asdict(), "files": open_shared(request["cache"]).put_all(made)}

@@ -9,9 +9,10 @@ from ...job.deploy import deploy, roll_back
 from ...job.gpu_checks.later import check_bundle
 from ...job.libraries import compile_all
 from ...job.machine import survey
-from ...job.order import Order, plugins_within, target_of
+from ...job.order import Order, PluginEntry, target_of
 from ...job.record import describe_file
 from ...job.run import files_in, run
+from ...targets.machine import Machine
 from .store import Store, inside
 
 
@@ -22,7 +23,7 @@ class Calls:
         self._out = ""
 
     def survey(self, target: Json, builder: str) -> Json:
-        return survey(target_of(target), builder)
+        return survey(target_of(target), builder)._asdict()
 
     def lacking(self, files: Json) -> Json:
         return {"digests": self._store.lacking(files)}
@@ -32,13 +33,14 @@ class Calls:
         return {}
 
     def plugins(self, entries: List[Json], target: Json, force: bool, files: Json) -> Json:
-        placed = plugins_within(entries, self._store.lay_out(files))
+        folder = self._store.lay_out(files)
+        placed = [PluginEntry.from_json(entry).within(folder) for entry in entries]
         return compile_all(placed, target_of(target), self._cache, self._progress, force)._asdict()
 
     def build(self, order: Json, machine: Json, files: Json) -> Json:
         self._out = tempfile.mkdtemp(dir=self._work)
-        placed = Order(**order).within(self._store.lay_out(files))
-        built = run(placed, machine, self._out, self._cache, self._progress)
+        placed = Order.from_json(order).within(self._store.lay_out(files))
+        built = run(placed, Machine(**machine), self._out, self._cache, self._progress)._asdict()
         return {"built": built, "files": {n: describe_file(os.path.join(self._out, n)) for n in files_in(self._out)}}
 
     def get(self, name: str) -> Json:
