@@ -1,8 +1,16 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Each script in .ci/tools installs what one family of tests needs: `make tools-NAME` runs it.
+TOOLS := $(addprefix tools-,$(notdir $(wildcard .ci/tools/*)))
 
-.PHONY: engine install test lint
+# Hundreds of tests start Python, and each would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
+# The tests already fill every core, so idle threads must not spin.
+test: export OPENBLAS_NUM_THREADS = 1
+test: export OMP_WAIT_POLICY = passive
+
+.PHONY: engine install test test-all lint tools $(TOOLS)
 
 engine: install
 	$(BIN)/build-engine recipes/yolov3.yaml
@@ -15,17 +23,24 @@ $(VENV)/installed: pyproject.toml
 	touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed
-	$(BIN)/python -m pip install -q -e '.[dev,cluster]'
+	$(BIN)/python -m pip install -q --no-compile -e '.[dev,cluster]'
 	touch $@
 
-# Each script installs what one family of tests needs, and returns at once when that is there.
 test: $(VENV)/installed-dev
-	for script in plugin-toolchain frameworks boards reports; do .ci/$$script $(VENV) || exit; done
-	$(BIN)/python -m compileall -q convert # hundreds of tests start the command, also where Python keeps no bytecode
-	$(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+
+test-all: tools
+	BUILD_ENGINE_TEST_ALL=1 $(MAKE) test
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/lint-imports --no-cache
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
+
+tools: $(TOOLS)
+
+$(TOOLS): tools-%: $(VENV)/installed-dev
+	.ci/tools/$* $(VENV)
+
+tools-boards tools-plugins: tools-compilers

@@ -1,19 +1,22 @@
 import os
-import subprocess
-import sys
+import shutil
 from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parent.parent
+from support.command import run_command
+from support.needs import NO_DATA, NO_GPU, ROOT, forbid_skip
+
 SHARED_DATA = Path(os.environ.get("BUILD_ENGINE_TEST_DATA") or ROOT.parent / "shared" / "data")
+SLOW_FIXTURES = {"frameworks", "headers", "sshd", "new_farm"}
+FAILED = pytest.StashKey()
 
 
 @pytest.fixture(scope="session")
 def shared_data():
     """The folder of real models, images and engines. It is not part of the repository."""
     if not SHARED_DATA.is_dir():
-        pytest.skip(f"no test data at {SHARED_DATA}; set BUILD_ENGINE_TEST_DATA")
+        pytest.skip(NO_DATA)
     return SHARED_DATA
 
 
@@ -21,11 +24,20 @@ def shared_data():
 def gpu():
     from trtbuild.board.base.cuda import find_gpu
 
-    return find_gpu() or pytest.skip("needs an NVIDIA GPU")
+    return find_gpu() or pytest.skip(NO_GPU)
 
 
 @pytest.fixture(autouse=True)
-def isolated(tmp_path, monkeypatch):
+def emptied(request, tmp_path):
+    """Only a failed test keeps its files. The folder stays, or the next test would be given the same path."""
+    yield
+    if FAILED not in request.node.stash:
+        shutil.rmtree(tmp_path, ignore_errors=True)
+        tmp_path.mkdir(exist_ok=True)
+
+
+@pytest.fixture(autouse=True)
+def isolated(emptied, tmp_path, monkeypatch):
     """Each test has its own working folder and cache, and none of the developer's settings."""
     for name in ("BUILD_ENGINE_OFFLINE", "BUILD_ENGINE_MIRROR", "BUILD_ENGINE_SIGNING_KEY"):
         monkeypatch.delenv(name, raising=False)
@@ -39,12 +51,8 @@ def cli():
     """Runs `build-engine` as a user does. `code=` is the exit code it must give; a traceback always fails."""
 
     def run(*arguments, code=0, env=None):
-        result = subprocess.run(
-            [sys.executable, "-m", "trtbuild", *map(str, arguments)],
-            capture_output=True,
-            text=True,
-            env={**os.environ, "BUILD_ENGINE_DEBUG": "1", **(env or {})},
-        )
+        settings = {**os.environ, "BUILD_ENGINE_DEBUG": "1", **(env or {})}
+        result = run_command([*map(str, arguments)], {name: os.fspath(value) for name, value in settings.items()})
         assert "Traceback" not in result.stderr, result.stderr
         assert result.returncode == code, result.stdout + result.stderr
         return result
@@ -52,13 +60,20 @@ def cli():
     return run
 
 
+def pytest_collection_modifyitems(items):
+    """The slow files go first, so that no worker is left alone with one at the end."""
+    slow = {item.path for item in items if SLOW_FIXTURES.intersection(item.fixturenames)}
+    items.sort(key=lambda item: item.path not in slow)
+
+
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item, call):
-    """In CI, a test that skips although its data is present has failed. Only a missing GPU excuses it."""
-    report = yield
-    needs = getattr(item, "fixturenames", ())
-    excused = "gpu" in needs or not SHARED_DATA.is_dir()
-    if report.skipped and os.environ.get("CI") and "shared_data" in needs and not excused:
-        report.outcome = "failed"
-        report.longrepr = f"skipped although the test data is present: {report.longrepr}"
+def pytest_runtest_makereport(item):
+    report = forbid_skip((yield))
+    if report.failed:
+        item.stash[FAILED] = True
     return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return forbid_skip((yield))

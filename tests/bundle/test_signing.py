@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 import trtbuild
 from support.bundles import check, make_bundle, obstacles, reseal, sha256, write
+from support.needs import need
 from support.plans import container_plan
 from trtbuild.board.formats import dsse
 from trtbuild.board.formats.manifest import SIGNATURE
@@ -33,7 +34,7 @@ def signed():
 
 
 def openssl(*arguments):
-    subprocess.run(["openssl", *arguments], check=True, capture_output=True)
+    subprocess.run([need("openssl", "compilers"), *arguments], check=True, capture_output=True)
 
 
 @pytest.mark.parametrize("plus", ["+", "-"], ids=["standard", "url-safe"])

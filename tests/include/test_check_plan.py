@@ -8,6 +8,7 @@ import pytest
 
 import trtbuild
 from support.bundles import write
+from support.needs import need
 from support.plans import one_of_each, patched, ultralytics
 
 FLAGS = "-std=c++14 -pedantic -Wall -Wextra -Wconversion -Wshadow -Werror -fno-exceptions -fno-rtti"
@@ -19,7 +20,7 @@ def run(tmp_path_factory):
     program = tmp_path_factory.mktemp("cxx") / "driver"
     source = Path(__file__).with_name("driver.cpp")
     options = [*FLAGS.split(), *SANITIZERS.split(), "-I", trtbuild.include_dir()]
-    subprocess.run(["g++", *options, source, "-o", program], check=True)
+    subprocess.run([need("g++", "compilers"), *options, source, "-o", program], check=True)
 
     def check(version, cases):
         paths = [write(data, f"{index}.engine") for index, data in enumerate(cases)]

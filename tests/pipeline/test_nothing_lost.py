@@ -11,6 +11,7 @@ import pytest
 import trtbuild
 from support.graphs import built, manifest_of, small_cnn, write_recipe
 from support.matrix import start
+from support.needs import need
 
 BUNDLE = "artifacts/net/rtx"
 FIXTURES = Path(__file__).parent.parent / "fixtures"
@@ -59,10 +60,11 @@ def test_kill_9_at_each_stage(cli):
 def small_disk(tmp_path):
     """Runs a shell command where `disk` is a file system of 4 MB, which no other process sees."""
     Path("disk").mkdir()
-    command = ["unshare", "-rm", "sh", "-c", "mount -t tmpfs -o size=4m none disk && echo mounted && cat"]
+    unshare, _ = need("unshare", "compilers"), need("mount", "compilers")
+    command = [unshare, "-rm", "sh", "-c", "mount -t tmpfs -o size=4m none disk && echo mounted && cat"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as holder:
         if not holder.stdout.readline():
-            pytest.skip("needs user namespaces")
+            pytest.skip("needs user namespaces, which this system forbids: `unshare -rm true` must work")
 
         def shell(line, code=0):
             script = f'cd {tmp_path}; be() {{ {sys.executable} -m trtbuild "$@"; }}; {line}'

@@ -14,19 +14,12 @@ from pathlib import Path
 import pytest
 
 from support import machine
+from support.needs import need
 from support.plans import archive_plan, container_plan, flatbuffer_plan
-
-SSHD = "/usr/sbin/sshd"
-
-
-def needed(path):
-    if not os.path.exists(path):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"run .ci/boards {sys.prefix}")
-    return str(path)
 
 
 def board_python(release):
-    return needed(Path(sys.prefix, "share", "board-pythons", release, "bin", "python"))
+    return need(Path(sys.prefix, "share", "board-pythons", release, "bin", "python"), "boards")
 
 
 def wait_until(condition, seconds=60):
@@ -44,17 +37,18 @@ def free_port():
 @pytest.fixture(scope="session")
 def sshd(tmp_path_factory):
     """The folder of its keys, and its port."""
+    program, keygen = need("/usr/sbin/sshd", "boards"), need("ssh-keygen", "boards")
     folder, port = tmp_path_factory.mktemp("sshd"), free_port()
     for name in ("host", "user"):
-        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / name], check=True)
+        subprocess.run([keygen, "-q", "-t", "ed25519", "-N", "", "-f", folder / name], check=True)
     (folder / "known_hosts").write_text("board " + (folder / "host.pub").read_text())
     (folder / "config").write_text(
         f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/user.pub\nPidFile none\n"
         f"StrictModes no\nUsePAM no\nPasswordAuthentication no\nPermitUserRC no\nSetEnv HOME={folder}\n"
     )
-    if os.geteuid() == 0:
+    if os.geteuid() == 0:  # an sshd that root starts insists on this folder
         os.makedirs("/run/sshd", exist_ok=True)
-    with subprocess.Popen([needed(SSHD), "-D", "-f", folder / "config", "-E", folder / "log"]) as server:
+    with subprocess.Popen([program, "-D", "-f", folder / "config", "-E", folder / "log"]) as server:
         wait_until(lambda: (folder / "log").exists() and "listening" in (folder / "log").read_text(), 10)
         yield folder, port
         server.terminate()

@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import trtbuild
+from support.needs import need
 from support.plans import container_plan
 from trtbuild.board.formats import manifest
 
@@ -66,7 +67,8 @@ def sha256(data):
 
 def compile_library(path, source="int answer(void) { return 42; }", *flags):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
-    subprocess.run(["gcc", "-shared", "-fPIC", *flags, "-xc", "-", "-o", path], input=source.encode(), check=True)
+    command = [need("gcc", "compilers"), "-shared", "-fPIC", *flags, "-xc", "-", "-o", path]
+    subprocess.run(command, input=source.encode(), check=True)
     return Path(path)
 
 

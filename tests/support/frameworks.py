@@ -1,4 +1,4 @@
-"""The interpreter that .ci/frameworks makes, and quick ways to take a source through it."""
+"""The interpreter that `make tools-frameworks` makes, and quick ways to take a source through it."""
 
 import atexit
 import functools
@@ -16,6 +16,7 @@ import pytest
 import yaml
 
 import trtbuild
+from support.needs import need
 from trtbuild.board.base import child, errors
 from trtbuild.pipeline.context import Context, Options
 from trtbuild.pipeline.export import export, source_outputs
@@ -55,15 +56,10 @@ def forked(framework, job, request, what="the job"):
     return outcome["result"]
 
 
-def _require_python():
-    if not PYTHON.exists():
-        pytest.skip(f"no frameworks; run .ci/frameworks {sys.prefix}")
-
-
 @pytest.fixture
 def frameworks(monkeypatch):
     """Exports in this process go through `forked`. Gives the names of the jobs that were run."""
-    _require_python()
+    need(PYTHON, "frameworks")
     monkeypatch.setenv("BUILD_ENGINE_FRAMEWORK_PYTHON", str(PYTHON))
     jobs = []
 
@@ -80,7 +76,7 @@ def frameworks(monkeypatch):
 @functools.cache
 def models(maker):
     """The folder that a function of framework_models.py fills, once for all tests."""
-    _require_python()
+    need(PYTHON, "frameworks")
     folder = tempfile.mkdtemp(prefix="models-")
     atexit.register(shutil.rmtree, folder)
     forked("tensorflow" if maker == "tensorflow" else "torch", f"framework_models:{maker}", {"folder": folder})

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -28,10 +29,15 @@ def stages(report, outcome="built"):
     return {step["stage"]: step["reason"] for step in report["stages"] if step["outcome"] == outcome}
 
 
+def _heed_ctrl_c():
+    """A shell starts its background jobs with SIGINT ignored, and the command rightly keeps it so."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def start(*arguments, env=None, **options):
     command = [sys.executable, "-m", "trtbuild", *map(str, arguments)]
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen(command, env={**os.environ, **(env or {})}, **streams, **options)
+    return subprocess.Popen(command, env={**os.environ, **(env or {})}, preexec_fn=_heed_ctrl_c, **streams, **options)
 
 
 def is_listening(port):

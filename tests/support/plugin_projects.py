@@ -11,6 +11,7 @@ import numpy as np
 import onnx_graphsurgeon as gs
 import pytest
 
+from support.needs import need
 from support.plugin_cases import export, graph_of
 from trtbuild.board.targets import Target
 from trtbuild.board.toolchain.build import Plugin, build_plugins
@@ -91,10 +92,9 @@ def once(tmp_path_factory):
 @pytest.fixture(scope="session")
 def headers():
     """TensorRT 10.14's."""
-    folder = EXTRAS / "tensorrt-headers"
-    if not folder.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"run .ci/plugin-toolchain {sys.prefix}")
-    return str(folder)
+    folder = need(EXTRAS / "tensorrt-headers", "plugins")
+    need("g++", "compilers")
+    return folder
 
 
 @pytest.fixture(scope="session")

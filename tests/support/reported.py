@@ -1,14 +1,13 @@
 """Bundles and results for the tests of reports and consumer configs. The plans in them are made up."""
 
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 from support.bundles import compile_library, make_bundle, sha256
+from support.needs import need
 from support.plans import container_plan
 from trtbuild import pictures
 from trtbuild.board import targets
@@ -87,14 +86,8 @@ def timing(name, p50, p99):
     return {"profile": name, "shapes": {"x": [1, 3]}, "ms": times, "samples_per_second": 1000 / p50}
 
 
-def require(present, what):
-    if not present:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}; run .ci/reports VENV")
-    return present
-
-
 def run_chromium(page, *options):
-    program = require(shutil.which("chromium"), "Chromium")
+    program = need("chromium", "reports")
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
     flags += " disable-sync" + " no-sandbox" * (os.geteuid() == 0)
     command = [program, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={Path('profile').absolute()}"]

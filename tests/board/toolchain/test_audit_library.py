@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support.needs import need
 from support.plugin_projects import CREATOR, KERNEL, ORIN, RTX
 from trtbuild import Error
 from trtbuild.board.formats.elf import Elf
@@ -20,7 +21,8 @@ CALLS_HELPER = "namespace yolo { int helper(float); }\nint use() { return yolo::
 
 def prebuilt(source, *flags, compiler="g++"):
     Path("library.cpp").write_text(source)
-    subprocess.run([compiler, "-shared", "-fPIC", "library.cpp", *flags, "-o", "libgiven.so"], check=True)
+    program = need(compiler, "compilers" if compiler == "g++" else "plugins")
+    subprocess.run([program, "-shared", "-fPIC", "library.cpp", *flags, "-o", "libgiven.so"], check=True)
     return PluginSpec("libgiven.so")
 
 

@@ -1,13 +1,13 @@
 """With the real TensorRT-RTX, always in a child process."""
 
 import json
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from support.needs import need
 from support.plugin_projects import RTX
 from trtbuild import Error
 from trtbuild.board.toolchain.build import build_plugins
@@ -70,7 +70,7 @@ def test_a_library_that_lacks_a_recorded_creator_is_refused(tiny_library):
 
 def test_a_library_that_crashes_when_opened_is_an_error():
     Path("crash.cpp").write_text("#include <cstdlib>\nstatic int x = (std::abort(), 0);")
-    subprocess.run([shutil.which("g++"), "-shared", "-fPIC", "crash.cpp", "-o", "libcrash.so"], check=True)
+    subprocess.run([need("g++", "compilers"), "-shared", "-fPIC", "crash.cpp", "-o", "libcrash.so"], check=True)
     with pytest.raises(Error, match=r"loading libcrash.so crashed\s+cause +it was ended by SIGABRT"):
         build_plugins(PluginSpec("libcrash.so"), RTX, "out")
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support.needs import need
 from support.plugin_projects import RTX, write_project
 from trtbuild import UnavailableError, UsageError
 from trtbuild.board.toolchain.build import build_plugins
@@ -17,8 +18,10 @@ def repository(tmp_path):
     """Pinned at its first commit, which has a project in `trt/`. The second one breaks it."""
     write_project(tmp_path / "repository" / "trt")
 
+    program = need("git", "compilers")
+
     def git(*arguments):
-        command = ["git", "-C", "repository", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        command = [program, "-C", "repository", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
         return subprocess.run([*command, *arguments], check=True, capture_output=True, text=True).stdout.strip()
 
     git("init")

@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -7,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import trtbuild
+from support.boards import board_python
 from support.bundles import make_bundle, write
 from support.plans import one_of_each
 from trtbuild.bundle import signing
@@ -24,10 +24,7 @@ print(json.dumps([[r.to_json() for r in results], [bool(r) for r in results], ve
 
 @pytest.mark.parametrize("release", ["3.6", "3.8"])
 def test_a_boards_python_gives_the_same_answers_from_a_zip(release):
-    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
-    python = next(pyenv.glob(f"versions/{release}.*/bin/python"), None) or shutil.which(f"python{release}")
-    if not python:
-        pytest.skip(f"needs Python {release}")
+    python = board_python(release)
     shutil.make_archive("board", "zip", Path(trtbuild.__file__).parent, "board")
     write(b'{"preset": "drive-agx-orin"}', "car.json")
     signing.sign(make_bundle(files={"größe.txt": b"x"}), signing.generate_keys(Path("k"))[0])

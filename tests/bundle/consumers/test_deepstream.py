@@ -9,6 +9,7 @@ from PIL import Image
 import trtbuild
 from support import reported
 from support.bundles import compile_library
+from support.needs import need
 from support.reported import DETECTIONS, IMAGE, answer, detector, plugins, profile, tensor
 from trtbuild import pictures
 from trtbuild.bundle.consumers import Consumer, package
@@ -103,6 +104,7 @@ def test_what_nvinfer_would_get_wrong_is_refused(changes, message):
 
 def test_the_library_registers_plugins_and_parses_boxes():
     """Compiled and run for real, against stand-ins for DeepStream and TensorRT."""
+    need("g++", "compilers")
     old = '#include <stdio.h>\n__attribute__((constructor)) static void hello(void) { puts("self-registered"); }'
     made, config = packaged(detector(**plugins({"libold.so": old, 'lib "new".so': "void getCreators(void) {}"})))
     sdk = compile_library(Path("sdk/libnvinfer.so").absolute()).parent

@@ -8,7 +8,8 @@ import pytest
 from google.protobuf import text_format
 
 import trtbuild
-from support.reported import bundle, detector, plugins, profile, require, result, tensor
+from support.needs import need
+from support.reported import bundle, detector, plugins, profile, result, tensor
 from trtbuild.board.builders.request import Request
 from trtbuild.bundle.consumers import Consumer, package
 from trtbuild.reporting import write_reports
@@ -19,8 +20,7 @@ X = tensor("x", "input", "float32", -1, 3)
 
 @pytest.fixture(scope="module")
 def packaged():
-    require(SCHEMA.is_file(), "tritonclient")
-    schema = runpy.run_path(str(SCHEMA))
+    schema = runpy.run_path(need(SCHEMA, "reports"))
 
     def make(folder, out="models"):
         made = package(str(folder), Consumer.triton, Path(out))

@@ -2,7 +2,6 @@ import ast
 import json
 import os
 import shlex
-import shutil
 import socket
 import subprocess
 import sys
@@ -12,6 +11,7 @@ import numpy as np
 import pytest
 
 import trtbuild
+from support.boards import board_python
 from support.frameworks import PYTHON, exported, models, refusal, run_onnx, write_recipe
 from trtbuild.board.base import child
 from trtbuild.board.base.errors import Error
@@ -144,12 +144,9 @@ def test_an_interpreter_that_does_not_exist(monkeypatch):
 
 
 def test_the_child_starts_in_python_3_8():
-    found = [shutil.which("python3.8"), *Path.home().glob(".pyenv/versions/3.8.*/bin/python")]
-    old = [python for python in found if python and subprocess.run([python, "-V"], capture_output=True).returncode == 0]
-    if not old:
-        pytest.skip("needs Python 3.8")
+    old = board_python("3.8")
     request = {"kind": "pytorch", "online": False, "scratch": ".", "folder": "absent"}
     with pytest.raises(Error, match=r"cannot import torch|absent"):
-        child.run_job("trtbuild.sources.jobs.entry:export", request, "the export", python=str(old[0]))
+        child.run_job("trtbuild.sources.jobs.entry:export", request, "the export", python=old)
     for file in (Path(trtbuild.__file__).parent / "sources/jobs").rglob("*.py"):
         ast.parse(file.read_text(), feature_version=(3, 8))

@@ -2,7 +2,6 @@ import functools
 import hashlib
 import http.server
 import json
-import shutil
 import threading
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import pytest
 from onnx import TensorProto, helper
 
 from support.frameworks import built, exported, refusal, write_recipe
+from support.needs import large
 from trtbuild.graph.skeleton import refer
 
 
@@ -70,13 +70,12 @@ def test_a_hub_model_takes_its_data_from_the_same_commit(cli, tmp_path):
     assert inputs["data:weights.bin"]["origin"] == f"hf://owner/net@{commit}/onnx/weights.bin"
 
 
+@large
 def test_a_model_past_2_gb_is_checked_and_built(tmp_path):
     save(tmp_path / "big.onnx", 2**19 + 64, 1024)
     manifest = built(write_recipe({"kind": "onnx", "model": "big.onnx"}))
     assert manifest["inputs"]["data:weights.bin"]["size"] > 2**31
     assert manifest["files"]["model.engine"]["size"] > 2**31
-    for folder in ("cache", "artifacts"):  # pytest keeps its last runs, and these are not sparse
-        shutil.rmtree(folder)
 
 
 def test_external_data_that_is_cut_short_or_missing(tmp_path):

@@ -15,6 +15,7 @@ import trtbuild
 from support.boards import board_without_bindings, free_port, hosts, sshd, wait_until  # noqa: F401
 from support.graphs import manifest_of
 from support.matrix import is_listening, recipes, reports, s3, s3_port, stages, start  # noqa: F401
+from support.needs import need
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 # The first TensorRT build to start notes its worker, and waits there to be killed.
@@ -60,6 +61,7 @@ class Farm:
 
 @pytest.fixture
 def new_farm(tmp_path, monkeypatch):
+    need("openssl", "compilers")
     certificate = "openssl req -x509 -newkey ed25519 -nodes -days 365 -subj /CN=farm -keyout farm.key -out farm.pem"
     subprocess.run(certificate.split(), check=True, capture_output=True)
     monkeypatch.setenv("DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION", "True")
