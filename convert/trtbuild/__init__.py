@@ -2,11 +2,7 @@
 
 from .api import include_dir, inspect, load, verify
 from .board import __version__
-from .board.base.check import Check
-from .board.base.device_array import DeviceArray
-from .board.base.errors import Error, UnavailableError, UsageError
-from .board.formats.plan import Inspection
-from .board.verify import Verification
+from .board.commands.api import Check, DeviceArray, Error, Inspection, UnavailableError, UsageError, Verification
 
 __all__ = [
     "Check",

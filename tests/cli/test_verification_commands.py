@@ -6,6 +6,7 @@ import trtbuild
 from support import machine
 from support.bundles import make_bundle, write
 from support.plans import container_plan, ultralytics
+from trtbuild.board.targets import preset_names
 
 
 def lines(result):
@@ -64,12 +65,20 @@ def test_keygen_sign_and_verify(cli):
 
 
 def test_targets_lists_builders_and_marks_missing_build_numbers(cli):
-    rows = {line.split()[0]: line.split()[1:] for line in cli("targets").stdout.splitlines() if line}
+    rows = {line.split()[0]: line.split()[1:] for line in cli("targets", "--all").stdout.splitlines() if line}
     assert rows["drive-agx-orin"][:3] == ["8.6.13.3", "8.7", "tensorrt"]
     assert rows["drive-agx-xavier-10.0"][:3] == ["5.1.4.?", "7.2", "trtexec"]
     assert [(one["name"], one["exact"]) for one in lines(cli("targets", "orin-6.0.6", "--json"))] == [
         ("drive-agx-orin-6.0.6", False)
     ]
+
+
+def test_targets_shows_families_first_and_json_has_every_preset(cli):
+    shown = cli("targets").stdout
+    assert shown.count("\n") < 25 and "jetson-nano-4.6" not in shown
+    assert {"rtx", "drive-agx-orin", "jetson-nano", "h100"} <= set(shown.replace(",", " ").split())
+    assert "jetson-nano-4.6 " in cli("targets", "jetson-nano").stdout
+    assert [one["name"] for one in lines(cli("targets", "--json"))] == preset_names()
 
 
 def test_diff(cli):

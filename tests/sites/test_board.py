@@ -32,18 +32,18 @@ def left_on_board():
 
 def test_it_builds_on_the_board_and_sends_each_file_once(cli, hosts):
     hosts()
-    first = cli(write_recipe(profiles=TWO_PROFILES))
+    first = cli(write_recipe(profiles=TWO_PROFILES), "--verbose")
     assert "sending build-engine.pyz" in first.stderr and "sending model/" in first.stderr
     assert "building the engine" in first.stderr
     cli("verify", BUNDLE, "--target", "rtx")
     assert len(manifest.read(BUNDLE)["engine"]["profiles"]) == 2
-    assert "building the engine" not in cli("recipe.yaml").stderr
+    assert "building the engine" not in cli("recipe.yaml", "--verbose").stderr
 
-    second = cli(write_recipe(profiles={"one": {"batch": 2}}))
+    second = cli(write_recipe(profiles={"one": {"batch": 2}}), "--verbose")
     assert "building the engine" in second.stderr and "sending" not in second.stderr
     for received in Path("board/cache/received").iterdir():
         received.write_bytes(received.read_bytes()[:-1] + b"?")
-    third = cli(write_recipe(profiles={"one": {"batch": 3}}))
+    third = cli(write_recipe(profiles={"one": {"batch": 3}}), "--verbose")
     assert "sending build-engine.pyz" in third.stderr and "sending model/" in third.stderr
     assert not left_on_board()
 
@@ -53,12 +53,12 @@ def test_a_link_that_breaks_mid_copy_is_an_error_and_the_retry_works(cli, hosts,
     recipe = large_recipe()
     with failing_link(sshd[1], **{direction: 2_000_000}) as port:
         hosts(port=port)
-        result = cli(recipe, code=3)
+        result = cli(recipe, "--verbose", code=3)
     assert "the connection to board was lost" in result.stderr
     assert ("building the engine" in result.stderr) == (direction == "down")
     assert not Path(BUNDLE).exists()
     hosts()
-    assert ("sending model/" in cli(recipe).stderr) == (direction == "up")
+    assert ("sending model/" in cli(recipe, "--verbose").stderr) == (direction == "up")
     cli("verify", BUNDLE, "--target", "rtx")
     wait_until(lambda: not left_on_board())
 
@@ -91,7 +91,7 @@ def test_a_disk_that_is_too_full_is_noticed_before_the_copy(hosts):
 @pytest.mark.parametrize("release", ["3.6", "3.8"])
 def test_a_board_with_an_old_python_and_no_bindings_builds_with_trtexec(cli, hosts, release):
     hosts("orin", python=board_python(release), env={**board_without_bindings(), "LC_ALL": "C"})
-    result = cli(write_recipe(targets=["orin.json"], name="größe"))
+    result = cli(write_recipe(targets=["orin.json"], name="größe"), "--verbose")
     assert "[I] working" in result.stderr and "were not checked on the GPU" in result.stderr
     content = manifest.read("artifacts/größe/orin")
     assert (content["engine"]["builder"], content["target"]["tensorrt"]) == ("trtexec", "8.5.2.2")
@@ -136,7 +136,9 @@ def test_builds_on_one_gpu_take_turns(hosts):
     def start(name):
         recipe = write_recipe(f"{name}.yaml", name=name, targets=["orin.json"], checks=False)
         with open(f"{name}.log", "w") as log:
-            return subprocess.Popen([sys.executable, "-m", "trtbuild", recipe, "--cache", name], stderr=log)
+            return subprocess.Popen(
+                [sys.executable, "-m", "trtbuild", recipe, "--verbose", "--cache", name], stderr=log
+            )
 
     processes = [start("first")]
     try:

@@ -1,4 +1,4 @@
-"""The `build-engine` command. Command `NAME` is the function `command` of the module `NAME` beside this one."""
+"""The `build-engine` command. Command `NAME` is the function `command` of the module `NAME`, here or on a board."""
 
 import gc
 import importlib
@@ -9,9 +9,10 @@ from typing import NoReturn
 import typer
 
 from ..board import __version__
-from ..board.base.errors import Error, UsageError, from_os_error, unexpected
-from ..board.base.text import did_you_mean, remembering_pipes
-from .output import print_error
+from ..board.base.errors import UsageError
+from ..board.base.text import did_you_mean
+from ..board.commands.output import as_command
+from .shared import for_typer
 
 COMMANDS = (
     "build",
@@ -35,6 +36,7 @@ COMMANDS = (
     "cache",
     "schema",
 )
+_SHARED = ("inspect", "verify", "targets", "probe")
 _HELP = (
     "From a YAML recipe to verified TensorRT engines. `build-engine RECIPE` is short for `build-engine build RECIPE`."
 )
@@ -45,7 +47,9 @@ def _make_app(names: tuple[str, ...]) -> typer.Typer:
     app.callback(help=_HELP, context_settings={"help_option_names": ["-h", "--help"]})(lambda: None)
     gc.disable()  # imports make no garbage, and searching them for it is much of an unchanged rebuild's time
     for name in names:
-        app.command(name)(importlib.import_module(f"{__name__}.{name}").command)
+        home = "..board.commands" if name in _SHARED else __name__
+        command = importlib.import_module(f"{home}.{name}", __name__).command
+        app.command(name)(for_typer(command) if name in _SHARED else command)
     gc.freeze()
     gc.enable()
     return app
@@ -69,18 +73,6 @@ def _dispatch(arguments: list[str]) -> None:
 
 
 def main(arguments: list[str] | None = None) -> NoReturn:
-    try:
-        with remembering_pipes():
-            _dispatch(sys.argv[1:] if arguments is None else arguments)
-    except (Error, OSError) as caught:
-        error = caught if isinstance(caught, Error) else from_os_error(caught)
-        print_error(error)
-        sys.exit(error.exit_code)
-    except KeyboardInterrupt:
-        sys.exit(130)
-    except Exception as caught:
-        if os.environ.get("BUILD_ENGINE_DEBUG"):
-            raise
-        print_error(unexpected(caught))
-        sys.exit(Error.exit_code)
+    with as_command():
+        _dispatch(sys.argv[1:] if arguments is None else arguments)
     sys.exit(0)

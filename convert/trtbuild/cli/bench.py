@@ -3,8 +3,9 @@ from typing import Annotated, Any
 
 import typer
 
+from ..board.commands.output import print_json, print_table, say
 from ..running.bench import bench
-from .output import JsonOption, print_json, print_table, say
+from .options import JsonOption
 
 _FIGURES = ("mean", "min", "p50", "p99", "max")
 

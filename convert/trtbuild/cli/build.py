@@ -1,26 +1,19 @@
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ..board.base.errors import UsageError, worst_exit_code
+from ..board.commands.output import print_error, print_json, say
+from ..board.commands.summary import print_bundle
 from ..pipeline.build import Report
 from ..pipeline.context import Options
 from ..pipeline.matrix import build_matrix
 from ..store.cache import default_folder
-from .options import (
-    CacheOption,
-    DryRunOption,
-    ForceOption,
-    HostsOption,
-    JobsOption,
-    OfflineOption,
-    OutOption,
-    SchedulerOption,
-)
-from .output import JsonOption, print_error, print_json, say
-from .progress import listener, print_steps
+from .options import CacheOption, ForceOption, HostsOption, JsonOption, OfflineOption, VerboseOption
+from .progress import describe, listener
 
 
 def command(
@@ -28,7 +21,7 @@ def command(
     target: Annotated[
         list[str] | None, typer.Option(metavar="T", help="A preset or a target file, in place of the recipe's.")
     ] = None,
-    out: OutOption = Path("artifacts"),
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Bundles go to DIR/NAME/TARGET.")] = Path("artifacts"),
     cache: CacheOption = None,
     offline: OfflineOption = False,
     force: ForceOption = False,
@@ -37,13 +30,19 @@ def command(
     ] = None,
     tune: Annotated[bool, typer.Option("--tune", help="Time variants on the target and keep the fastest.")] = False,
     hosts: HostsOption = None,
-    jobs: JobsOption = None,
-    dry_run: DryRunOption = False,
-    scheduler: SchedulerOption = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option("--jobs", "-j", metavar="N", min=1, help="Jobs at once, memory allowing. Default: one per core."),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be built, and why.")] = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Build the engines on the workers of this Dask scheduler.")
+    ] = None,
     html: Annotated[Path | None, typer.Option("--report", metavar="FILE", help="Write an HTML report.")] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a JUnit report.")] = None,
     summary: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a Markdown summary.")] = None,
     baseline: Annotated[Path | None, typer.Option(metavar="PATH", help="Report changes against these bundles.")] = None,
+    verbose: VerboseOption = False,
     json: JsonOption = False,
 ) -> None:
     """Build, verify and publish a bundle for each target of each recipe."""
@@ -60,7 +59,7 @@ def command(
     options = Options(tuple(target or ()), out, cache or default_folder(), offline, force, sign, hosts, tune=tune)
     options = replace(options, dry_run=dry_run, scheduler=scheduler)
     codes, results = [], []
-    for report in build_matrix(recipes, options, listener, jobs):
+    for report in build_matrix(recipes, options, partial(listener, verbose, shown=set()), jobs):
         codes.append(report.exit_code)
         results.append(report.to_json())
         if json:
@@ -68,19 +67,20 @@ def command(
         else:
             _print_report(report, dry_run)
         for outcome in report.outcomes:
-            if outcome.error:
-                print_error(outcome.error)
+            print_error(outcome.error)
     if wants_reports:
         reporting.write_reports(results, html=html, junit=junit, summary=summary, baseline=baseline)
     raise typer.Exit(worst_exit_code(codes))
 
 
 def _print_report(report: Report, dry_run: bool) -> None:
-    print_steps(report.journal.steps)
+    for step in report.journal.steps:
+        if step.outcome == "pending":
+            say(describe(step))
     for outcome in report.outcomes:
         if dry_run and not outcome.error:
             say(f"up to date: {outcome.bundle}" if outcome.bundle else f"would build: {report.name}/{outcome.target}")
         elif outcome.bundle:
-            say(f"done: {outcome.bundle}" + (" (UNTRAINED WEIGHTS)" if report.untrained else ""))
+            print_bundle(str(outcome.bundle))
         elif outcome.kit:
             say(f"kit: {outcome.kit} (no engine yet: run `python3 build-engine.pyz build` in it on the board)")

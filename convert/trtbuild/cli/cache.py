@@ -4,12 +4,12 @@ from typing import Annotated
 import typer
 
 from ..board.base.errors import UnavailableError, UsageError
+from ..board.commands.output import print_json, print_table, say
 from ..pipeline.context import Options
 from ..store.cache import default_folder, is_url
 from ..store.shared import open_shared
 from ..store.upkeep import Limits, tend_folder, tend_shared
-from .options import CacheOption, OfflineOption
-from .output import JsonOption, print_json, print_table, say
+from .options import CacheOption, JsonOption, OfflineOption
 
 
 def command(

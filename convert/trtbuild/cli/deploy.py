@@ -3,11 +3,11 @@ from typing import Annotated
 import typer
 
 from ..board.base.errors import Error, UsageError
+from ..board.commands.output import print_json, say
 from ..sites.bundles import deploy, roll_back
 from ..sites.file import read_hosts
 from ..store.journal import Journal
-from .options import HostsOption
-from .output import JsonOption, print_json, say
+from .options import HostsOption, JsonOption, VerboseOption
 from .progress import listener
 
 
@@ -21,10 +21,11 @@ def command(
     strict: Annotated[bool, typer.Option("--strict", help="Refuse a bundle with a skipped check.")] = False,
     allow_untrained: Annotated[bool, typer.Option("--allow-untrained", help="Accept seeded weights.")] = False,
     hosts: HostsOption = None,
+    verbose: VerboseOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Verify a bundle, copy it to its board, verify and load it there, and only then make it the current one."""
-    policy, journal = {"strict": strict, "allow_untrained": allow_untrained}, Journal(listener())
+    policy, journal = {"strict": strict, "allow_untrained": allow_untrained}, Journal(listener(verbose))
     try:
         if rollback and key is not None:
             raise UsageError("a signature is checked when a bundle is deployed", fix="drop --key for --rollback")

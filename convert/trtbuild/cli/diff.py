@@ -2,8 +2,9 @@ from typing import Annotated
 
 import typer
 
+from ..board.commands.output import print_json, print_table, say
 from ..bundle.diff import diff, show
-from .output import JsonOption, print_json, print_table, say
+from .options import JsonOption
 
 _HELP = "A bundle, an engine file, a preset or a target file."
 

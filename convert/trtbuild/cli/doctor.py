@@ -3,9 +3,9 @@ from typing import Annotated
 import typer
 
 from ..board import targets
+from ..board.commands.output import print_json, print_table, say
 from ..sites.doctor import examine
-from .options import HostsOption
-from .output import JsonOption, print_json, print_table, say
+from .options import HostsOption, JsonOption
 
 
 def command(

@@ -4,13 +4,13 @@ from typing import Annotated
 
 import typer
 
+from ..board.commands.output import say
 from ..init import Wishes, write_recipe
 from ..pipeline.context import Options
 from ..store.cache import default_folder
 from ..store.debris import tidy_run
 from ..store.journal import Journal
-from .options import CacheOption, OfflineOption
-from .output import say
+from .options import CacheOption, OfflineOption, VerboseOption
 from .progress import listener
 
 _MODEL = "A model's file or folder, FILE.py:FUNCTION, torchvision://NAME, timm://NAME or hf://OWNER/NAME[/FILE]."
@@ -25,10 +25,11 @@ def command(
     python: Annotated[str | None, typer.Option(metavar="PATH", help="The interpreter with the framework.")] = None,
     cache: CacheOption = None,
     offline: OfflineOption = False,
+    verbose: VerboseOption = False,
 ) -> None:
     """Write a commented recipe for a model, which is loaded and exported as in a build. Never replaces a file."""
     wishes = Wishes(model, weights, tuple(inputs or ()), python)
     options = Options(cache=cache or default_folder(), offline=offline)
     with tidy_run(options.cache_folder):
-        written = write_recipe(wishes, output and output.expanduser(), options, Journal(listener()))
+        written = write_recipe(wishes, output and output.expanduser(), options, Journal(listener(verbose)))
     say(f"wrote {written}; build it with: build-engine {shlex.quote(str(written))}")

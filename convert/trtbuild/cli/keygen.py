@@ -3,8 +3,9 @@ from typing import Annotated
 
 import typer
 
+from ..board.commands.output import print_json, print_table
 from ..bundle.signing import generate_keys
-from .output import JsonOption, print_json, print_table
+from .options import JsonOption
 
 
 def command(

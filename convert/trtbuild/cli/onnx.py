@@ -3,15 +3,15 @@ from typing import Annotated
 
 import typer
 
+from ..board.commands.output import say
 from ..pipeline.build import write_onnx
 from ..pipeline.context import Context, Options
 from ..recipe.load import load_recipe
 from ..store.cache import default_folder
 from ..store.debris import tidy_run
 from ..store.journal import Journal
-from .options import CacheOption, ForceOption, OfflineOption
-from .output import say
-from .progress import listener, print_steps
+from .options import CacheOption, ForceOption, OfflineOption, VerboseOption
+from .progress import listener
 
 
 def command(
@@ -20,11 +20,11 @@ def command(
     cache: CacheOption = None,
     offline: OfflineOption = False,
     force: ForceOption = False,
+    verbose: VerboseOption = False,
 ) -> None:
     """Stop after conversion and its checks, and write the ONNX model that TensorRT would get."""
     options = Options(cache=cache or default_folder(), offline=offline, force=force)
-    context = Context(load_recipe(recipe), options, Journal(listener()))
+    context = Context(load_recipe(recipe), options, Journal(listener(verbose)))
     with tidy_run(options.cache_folder):
         write_onnx(context, output.expanduser())
-    print_steps(context.journal.steps)
     say(f"done: {output}")

@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
+from ..board.commands.output import print_warning, say
 from ..bundle.consumers import Consumer, package
-from .output import print_warning, say
 
 
 def command(

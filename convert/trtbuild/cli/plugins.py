@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from ..board.base.errors import Error, UsageError, worst_exit_code
+from ..board.commands.output import print_error, print_json, print_table, say
 from ..board.targets import with_installed_version
 from ..pipeline.context import Context, Options
 from ..pipeline.destinations import chosen_targets
@@ -13,8 +14,7 @@ from ..sites.site import Here
 from ..store.cache import default_folder
 from ..store.debris import tidy_run
 from ..store.journal import Journal
-from .options import CacheOption, ForceOption, OfflineOption
-from .output import JsonOption, print_error, print_json, print_table, say
+from .options import CacheOption, ForceOption, JsonOption, OfflineOption, VerboseOption
 from .progress import listener
 
 
@@ -27,11 +27,12 @@ def command(
     cache: CacheOption = None,
     offline: OfflineOption = False,
     force: ForceOption = False,
+    verbose: VerboseOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Compile and audit a recipe's plugin libraries on this machine, and build no engine."""
     options = Options(tuple(target or ()), out, cache or default_folder(), offline, force)
-    context = Context(load_recipe(recipe), options, Journal(listener()))
+    context = Context(load_recipe(recipe), options, Journal(listener(verbose)))
     variants = [(chosen, context.loaded.as_for(entry)) for chosen, entry in chosen_targets(context)]
     if not any(loaded.recipe.plugins for _, loaded in variants):
         raise UsageError(f"{recipe} has no `plugins`", fix="add `plugins: [{source: FOLDER}]`")

@@ -1,11 +1,11 @@
-"""Shows a build's progress on stderr: a live line on a terminal, plain lines in a log."""
+"""Logs a line a stage on stderr. What a stage is doing is a live line on a terminal, and is logged under --verbose."""
 
 import sys
 import time
 from typing import TYPE_CHECKING
 
+from ..board.commands.output import WARNING, print_warning, say
 from ..store.journal import Listener, Step
-from .output import print_table, print_warning, say
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -13,15 +13,14 @@ if TYPE_CHECKING:
 _SECONDS_BETWEEN_COUNTS = 5
 
 
-def listener(job: str = "") -> Listener:
-    """Jobs that run side by side put their name before each line."""
-    return _Live() if sys.stderr.isatty() and not job else _Lines(job and f"{job}: ")
+def listener(verbose: bool, job: str = "", shown: set[tuple[str, str]] | None = None) -> Listener:
+    """Jobs that run side by side put their name, RECIPE/TARGET, before each line, and have `shown` in common."""
+    kind = _Live if sys.stderr.isatty() and not verbose and not job else _Lines
+    return kind(verbose, job, set() if shown is None else shown)
 
 
-def print_steps(steps: list[Step]) -> None:
-    if steps:
-        rows = [(step.stage, step.outcome, f"{step.seconds:5.1f} s", step.reason) for step in steps]
-        print_table([("stage", "result", "   time", "why"), *rows])
+def describe(step: Step, prefix: str = "") -> str:
+    return f"{step.outcome:7} {step.seconds:6.1f} s  {prefix}{step.stage}" + (step.reason and f": {step.reason}")
 
 
 def _count(done: int, total: int | None) -> str:
@@ -32,18 +31,30 @@ class _Lines(Listener):
     stage = ""
     last_count = float("-inf")
 
-    def __init__(self, prefix: str = "") -> None:
-        self.prefix = prefix
+    def __init__(self, verbose: bool, job: str, shown: set[tuple[str, str]]) -> None:
+        self.verbose, self.shown = verbose, shown
+        self.prefix, self.recipe = job and f"{job}: ", job.partition("/")[0]
 
     def started(self, stage: str) -> None:
         self.stage = self.prefix + stage
 
     def progress(self, text: str, done: int | None = None, total: int | None = None) -> None:
-        if done is None:
-            say(f"{self.stage}: {text}", err=True)
-        elif done == total or time.monotonic() - self.last_count > _SECONDS_BETWEEN_COUNTS:
+        if text.startswith(WARNING):
+            self.warning(text.removeprefix(WARNING))
+        else:
+            self.show(f"{self.stage}: {text}" + ("" if done is None else " " + _count(done, total)), done, total)
+
+    def show(self, text: str, done: int | None, total: int | None) -> None:
+        if self.verbose and (done in (None, total) or time.monotonic() - self.last_count > _SECONDS_BETWEEN_COUNTS):
             self.last_count = time.monotonic()
-            say(f"{self.stage}: {text} {_count(done, total)}", err=True)
+            say(text, err=True)
+
+    def finished(self, step: Step) -> None:
+        """A stage that a recipe's targets share is logged once, and again only if it has more work."""
+        is_news = step.outcome in ("built", "failed") or (self.recipe, step.stage) not in self.shown
+        if step.outcome != "pending" and (is_news or self.verbose):
+            say(describe(step, self.prefix), err=True)
+        self.shown.add((self.recipe, step.stage))
 
     def warning(self, text: str) -> None:
         print_warning(self.prefix + text)
@@ -54,7 +65,7 @@ class _Live(_Lines):
 
     bar: "Progress | None" = None
 
-    def progress(self, text: str, done: int | None = None, total: int | None = None) -> None:
+    def show(self, text: str, done: int | None, total: int | None) -> None:
         if self.bar is None:
             from rich import progress
             from rich.console import Console
@@ -64,10 +75,10 @@ class _Live(_Lines):
             self.bar = progress.Progress(*columns, console=Console(stderr=True), transient=True)
             self.bar.add_task("", total=None)
             self.bar.start()
-        text = f"{self.stage}: {text}" + ("" if done is None else " " + _count(done, total))
         self.bar.update(self.bar.task_ids[0], description=text, completed=done, total=total)
 
     def finished(self, step: Step) -> None:
         if self.bar:
             self.bar.stop()
             self.bar = None
+        super().finished(step)

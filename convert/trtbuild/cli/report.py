@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from .output import print_table, say
+from ..board.commands.output import print_table, say
 
 
 def command(

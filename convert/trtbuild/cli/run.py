@@ -3,8 +3,9 @@ from typing import Annotated, Any
 
 import typer
 
+from ..board.commands.output import print_json, print_table, print_warning, say
 from ..running.run import run_files
-from .output import JsonOption, print_json, print_table, print_warning, say
+from .options import JsonOption
 
 
 def command(

@@ -4,10 +4,11 @@ from typing import Annotated
 
 import typer
 
-from ..board.base.errors import Error, from_os_error, worst_exit_code
+from ..board.base.errors import Error, as_error, worst_exit_code
+from ..board.commands.output import print_error, print_json, print_warning, say
 from ..board.formats.manifest import SIGNATURE
 from ..bundle.signing import load_private_key, sign_with
-from .output import JsonOption, print_error, print_json, print_warning, say
+from .options import JsonOption
 
 
 def command(
@@ -23,9 +24,7 @@ def command(
         try:
             sign_with(bundle, private_key)
         except (Error, OSError) as caught:
-            error = caught if isinstance(caught, Error) else from_os_error(caught)
-            print_error(error)
-            codes.append(error.exit_code)
+            codes.append(print_error(error := as_error(caught)))
             if as_json:
                 print_json({"path": str(bundle), "signature": None, "error": error.to_json()})
             continue

@@ -33,7 +33,7 @@ def roll_back(path: str, hosts: Hosts, target: str | None, policy: Json, progres
         return {"host": host.ssh, **board.call("roll_back", folder=_home(host, str(content["name"])), policy=policy)}
 
 
-def check(path: str, hosts: Hosts, strict: bool, progress: Report) -> Verification:
+def check(hosts: Hosts, path: str, strict: bool, progress: Report) -> Verification:
     """On the board that the hosts file has for the bundle's target, or else here."""
     folder = manifest.bundle_of(path)
     if folder is not None and hosts.by_target and verify(folder, allow_untrained=True):

@@ -12,8 +12,8 @@ _ADDED = {
         "if sys.version_info < (3, 6):\n"
         '    sys.stderr.write("error: this needs Python 3.6 or later; run it with python3\\n")\n'
         "    sys.exit(3)\n\n"
-        "from trtbuild.board.commands.commands import main\n\n"
-        "sys.exit(main())\n"
+        "from trtbuild.board.commands.main import main\n\n"
+        "main()\n"
     ),
     "trtbuild/__init__.py": "from .board.commands.api import *\nfrom .board.commands.api import __all__\n",
 }

@@ -1,7 +1,7 @@
 """The errors a user can meet, one class per exit code."""
 
 import errno
-from typing import Any, Dict, Optional, Sequence, Tuple
+from typing import Any, Dict, Optional, Sequence, Tuple, Union
 
 
 class Error(Exception):
@@ -59,6 +59,10 @@ def from_os_error(error: OSError) -> Error:
     cause = error.strerror or str(error)
     where = "{}: ".format(error.filename) if error.filename else ""
     return Error(where + cause, fix=_OS_FIXES.get(error.errno or 0))
+
+
+def as_error(error: Union[Error, OSError]) -> Error:
+    return error if isinstance(error, Error) else from_os_error(error)
 
 
 def unexpected(error: Exception) -> Error:

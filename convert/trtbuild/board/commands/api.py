@@ -1,7 +1,7 @@
-"""With the zipapp on `sys.path`, this is `trtbuild`."""
+"""With the zipapp on `sys.path`, this is `trtbuild`. Until `load`, only the standard library is imported."""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Optional, Sequence, Union
 
 from .. import __version__, targets
 from .. import verify as verifier
@@ -12,22 +12,63 @@ from ..formats import plan
 from ..formats.plan import Inspection
 from ..verify import Verification
 
+if TYPE_CHECKING:
+    from ..runtime.engine import Engine
+
 __all__ = ["Check", "Error", "Inspection", "UnavailableError", "UsageError", "Verification", "__version__"]
 __all__ += ["DeviceArray", "inspect", "load", "verify"]
 
+_Path = Union[str, "os.PathLike[str]"]
 
-def inspect(path: Any) -> Inspection:
+
+def inspect(path: _Path) -> Inspection:
+    """What a file or a bundle is, as `build-engine inspect` tells it."""
     return plan.inspect(os.fspath(path))
 
 
 def verify(
-    path: Any, target: Any = None, *, tensorrt: Any = None, compute_capability: Any = None, **options: Any
+    path: _Path,
+    target: Optional[_Path] = None,
+    *,
+    tensorrt: Optional[str] = None,
+    compute_capability: Union[str, Sequence[str], None] = None,
+    key: Optional[_Path] = None,
+    strict: bool = False,
+    allow_untrained: bool = False,
+    load: bool = False,
 ) -> Verification:
-    chosen = targets.choose(target and os.fspath(target), tensorrt, compute_capability)
-    return verifier.verify(os.fspath(path), chosen, **options)
+    """The result of `build-engine verify` with the same options. It is true only for a pass.
+
+    A bad engine is a result. Only a wrong argument, such as a path that does not exist, raises: a UsageError.
+    """
+    return verifier.verify(
+        os.fspath(path),
+        targets.choose(None if target is None else os.fspath(target), tensorrt, compute_capability),
+        allow_untrained=allow_untrained,
+        strict=strict,
+        key=None if key is None else os.fspath(key),
+        load=load,
+    )
 
 
-def load(bundle: Any, **options: Any) -> Any:
-    from ..runtime.engine import Engine  # only this needs NumPy
+def load(
+    bundle: _Path,
+    *,
+    key: Optional[_Path] = None,
+    allow_untrained: bool = False,
+    unlisted_gpus: Sequence[str] = (),
+    cache: Optional[_Path] = None,
+) -> "Engine":
+    """Verifies a bundle for this machine, loads its plugins, and deserializes the very bytes that it verified.
 
-    return Engine(os.fspath(bundle), **options)
+    `unlisted_gpus` states compute capabilities that run TensorRT-RTX plans though NVIDIA does not list them.
+    """
+    from ..runtime.engine import Engine
+
+    return Engine(
+        os.fspath(bundle),
+        key=None if key is None else os.fspath(key),
+        allow_untrained=allow_untrained,
+        unlisted_gpus=tuple(unlisted_gpus),
+        cache=None if cache is None else os.fspath(cache),
+    )

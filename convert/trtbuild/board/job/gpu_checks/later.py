@@ -40,7 +40,3 @@ def _settings(folder: str, content: Json) -> Json:
         "checks": [name for name in ("run", "parity", "batch-invariance") if name not in recipe.get("skip", ())],
         "tolerance": {"error": recipe["tolerance"]} if recipe.get("tolerance") else {},
     }
-
-
-def to_json(found: Verification) -> Json:
-    return {"path": found.path, "verdict": found.verdict, "checks": [check.to_json() for check in found.checks]}

@@ -1,19 +1,17 @@
 import json
-from typing import Annotated
+import sys
+from typing import Optional, Sequence
 
-import typer
-
-from ..board.base.errors import Error, UnavailableError, UsageError, worst_exit_code
-from ..board.formats import plan
-from .output import JsonOption, print_error, print_json, print_table, say
+from ..base.errors import Error, UnavailableError, UsageError, worst_exit_code
+from ..formats import plan
+from .options import JSON, argument, option
+from .output import print_error, print_json, print_table, say
 
 
 def command(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files or bundles.")],
-    extract: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Write the plain plan inside a wrapper to this new file.")
-    ] = None,
-    as_json: JsonOption = False,
+    paths: Sequence[str] = argument("PATH...", "Files or bundles."),
+    extract: Optional[str] = option("--extract", "FILE", "Write the plain plan inside a wrapper to this new file."),
+    as_json: bool = JSON,
 ) -> None:
     """Say what a file or a bundle is. Needs no GPU and no TensorRT."""
     if extract is not None and len(paths) > 1:
@@ -24,8 +22,7 @@ def command(
             found = plan.inspect(path)
             codes.append(0 if found.is_readable else UnavailableError.exit_code)
         except Error as error:
-            print_error(error)
-            codes.append(error.exit_code)
+            codes.append(print_error(error))
             if as_json:
                 print_json({**plan.Inspection(path, "unknown", error.message).to_json(), "error": error.to_json()})
             continue
@@ -36,7 +33,7 @@ def command(
         if extract is not None:
             plan.extract(found, extract)
             say(f"wrote the plain plan to {extract}", err=True)
-    raise typer.Exit(worst_exit_code(codes))
+    sys.exit(worst_exit_code(codes))
 
 
 def _print(found: plan.Inspection) -> None:

@@ -1,0 +1,42 @@
+import os
+import sys
+from typing import Optional, Sequence
+
+from ..base.child import Json
+from ..base.errors import Error, as_error, worst_exit_code
+from ..base.places import cache_folder
+from ..job.kit import build_kit
+from .options import JSON, VERBOSE, argument, option, switch
+from .output import log, print_error, print_json, print_warning, say
+from .summary import print_bundle
+
+
+def command(
+    kits: Sequence[str] = argument("KIT...", "Default: the one that this file is in.", required=False),
+    out: Optional[str] = option("--out", "DIR", "Bundles go to DIR/NAME/TARGET. Default: artifacts."),
+    cache: Optional[str] = option("--cache", "DIR", "Default: BUILD_ENGINE_CACHE, else ~/.cache/build-engine."),
+    offline: bool = switch("--offline", "Always so: a kit opens no connection."),
+    force: bool = switch("--force", "Always so: a kit's engine is built every time."),
+    verbose: bool = VERBOSE,
+    as_json: bool = JSON,
+) -> None:
+    """Build, check and publish the bundle of each kit."""
+    out, cache, codes = "artifacts" if out is None else out, os.path.expanduser(cache or cache_folder()), []
+    for kit in kits or [os.path.dirname(sys.argv[0]) or "."]:
+        say(f"building the kit in {kit}", err=True)
+        error: Optional[Error] = None
+        done: Json = {"bundle": None, "manifest": {}, "warnings": []}
+        try:
+            done = build_kit(kit, out, cache, log(verbose))
+        except (Error, OSError) as caught:
+            error = as_error(caught)
+        for warning in done["warnings"]:
+            print_warning(warning)
+        codes.append(print_error(error))
+        if as_json:
+            outcome = {"bundle": done["bundle"], "error": error and error.to_json()}
+            facts = {key: done["manifest"].get(key) for key in ("name", "untrained", "checks")}
+            print_json({"kit": kit, "exit_code": codes[-1], **outcome, **facts})
+        elif not error:
+            print_bundle(done["bundle"])
+    sys.exit(worst_exit_code(codes))

@@ -1,0 +1,46 @@
+"""The last lines of a build: the engine, its accuracy, and which checks did not run."""
+
+import os
+from typing import Iterator, List, Tuple
+
+from ..base.check import PASS, SKIPPED, Check, from_records
+from ..base.child import Json
+from ..formats import manifest
+from .output import print_table, say
+
+_AGAINST_THE_MODEL = ("source-parity", "parity", "fit", "gpu-parity", "gpu-detections")
+
+
+def print_bundle(folder: str) -> None:
+    content = manifest.read(folder)
+    checks = from_records(content["checks"])
+    say(f"done: {folder}" + (" (UNTRAINED WEIGHTS)" if content["untrained"] else ""))
+    others = ", ".join(check.id for check in checks if check.status == PASS and check.id not in _AGAINST_THE_MODEL)
+    sections: List[Tuple[str, List[str]]] = [
+        ("engine", list(_engine(folder, content))),
+        ("accuracy", list(_accuracy(content, checks))),
+        ("passed", [others] if others else []),
+        ("unknown", [f"{check.id}: {check.detail}" for check in checks if check.status not in (PASS, SKIPPED)]),
+        ("not run", list(_not_run(content, checks))),
+    ]
+    print_table([("" if at else label, line) for label, lines in sections for at, line in enumerate(lines)], "  ")
+
+
+def _engine(folder: str, content: Json) -> Iterator[str]:
+    engine, size = content["engine"], content["files"][manifest.ENGINE]["size"]
+    yield f"{os.path.join(folder, manifest.ENGINE)}, {size / 1e6:.1f} MB, {engine['precision']}"
+    yield f"for {engine['flavor']} {engine['version']} on GPU {', '.join(engine['compute_capabilities'])}"
+
+
+def _accuracy(content: Json, checks: List[Check]) -> Iterator[str]:
+    yield "none: untrained weights give meaningless answers" if content["untrained"] else "not scored on labelled data"
+    yield from (f"{c.id}: {c.detail}" for c in checks if c.status == PASS and c.id in _AGAINST_THE_MODEL)
+
+
+def _not_run(content: Json, checks: List[Check]) -> Iterator[str]:
+    unasked = ((content.get("recipe") or {}).get("checks") or {}).get("skip")
+    if unasked:
+        yield f"{', '.join(unasked)}: turned off in the recipe"
+    skipped = [check for check in checks if check.status == SKIPPED]
+    yield from (f"{check.id}: {check.detail}" for check in skipped)
+    yield from dict.fromkeys(check.fix for check in skipped if check.fix)
