@@ -59,5 +59,5 @@ def test_a_new_engine_that_is_damaged_on_its_way_is_not_published(monkeypatch, d
     small_cnn()
     monkeypatch.setattr(shutil, "copyfile", faulty)
     (report,) = build_matrix([Path(write_recipe("checks: false"))], Options())
-    assert report.exit_code == 1 and "bytes changed after the build" in str(report.outcomes[0].error)
+    assert report.exit_code == 1 and "bytes changed after the build" in str(report.targets[0].error)
     assert not Path("artifacts/net/rtx").exists()

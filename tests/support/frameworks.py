@@ -127,11 +127,11 @@ def assert_gives(result, case, tolerance=1e-4):
 def built(recipe):
     """The manifest of the recipe's RTX engine."""
     (report,) = build_matrix([Path(recipe)], Options())
-    (outcome,) = report.outcomes
-    if outcome.error:
-        raise outcome.error
+    if report.errors:
+        raise report.errors[0]
+    (outcome,) = report.targets
     assert trtbuild.verify(outcome.bundle, "rtx", allow_untrained=True)
-    return json.loads((outcome.bundle / "manifest.json").read_text())
+    return json.loads(Path(outcome.bundle, "manifest.json").read_text())
 
 
 def passed(manifest):

@@ -8,9 +8,9 @@ import typer
 from ..board.base.errors import UsageError, worst_exit_code
 from ..board.commands.output import print_error, print_json, say
 from ..board.commands.summary import print_bundle
-from ..pipeline.build import Report
 from ..pipeline.context import Options
 from ..pipeline.matrix import build_matrix
+from ..pipeline.report import Report
 from ..store.cache import default_folder
 from .options import CacheOption, ForceOption, HostsOption, JsonOption, OfflineOption, VerboseOption
 from .progress import describe, listener
@@ -61,26 +61,26 @@ def command(
     codes, results = [], []
     for report in build_matrix(recipes, options, partial(listener, verbose, shown=set()), jobs):
         codes.append(report.exit_code)
-        results.append(report.to_json())
+        results.append(report.model_dump())
         if json:
-            print_json(report.to_json())
+            print_json(report.model_dump())
         else:
             _print_report(report, dry_run)
-        for outcome in report.outcomes:
-            print_error(outcome.error)
+        for error in report.errors:
+            print_error(error)
     if wants_reports:
         reporting.write_reports(results, html=html, junit=junit, summary=summary, baseline=baseline)
     raise typer.Exit(worst_exit_code(codes))
 
 
 def _print_report(report: Report, dry_run: bool) -> None:
-    for step in report.journal.steps:
+    for step in report.stages:
         if step.outcome == "pending":
             say(describe(step))
-    for outcome in report.outcomes:
+    for outcome in report.targets:
         if dry_run and not outcome.error:
             say(f"up to date: {outcome.bundle}" if outcome.bundle else f"would build: {report.name}/{outcome.target}")
         elif outcome.bundle:
-            print_bundle(str(outcome.bundle))
+            print_bundle(outcome.bundle)
         elif outcome.kit:
             say(f"kit: {outcome.kit} (no engine yet: run `python3 build-engine.pyz build` in it on the board)")

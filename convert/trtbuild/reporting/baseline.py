@@ -9,12 +9,12 @@ from ..board.base.errors import UsageError
 from ..board.formats import manifest
 from ..bundle.diff import Difference, diff
 from .gather import find_outcomes
-from .jobs import Job, Verdict
+from .jobs import Judgement, Verdict
 
 
 @dataclass(frozen=True)
 class Changes:
-    baseline: Job | None = None
+    baseline: Judgement | None = None
     differences: Sequence[Difference] = ()
     obstacle: str | None = None  # why nothing was compared
 
@@ -28,7 +28,7 @@ def find_baselines(path: Path) -> list[str]:
     return found
 
 
-def compare(job: Job, baselines: Sequence[Job], is_only_job: bool) -> Changes:
+def compare(job: Judgement, baselines: Sequence[Judgement], is_only_job: bool) -> Changes:
     """By name and target. A lone baseline also serves the other targets of its name, and any lone job."""
     if not (job.bundle and job.content):
         return Changes(obstacle="there is no bundle to compare")
@@ -46,6 +46,6 @@ def compare(job: Job, baselines: Sequence[Job], is_only_job: bool) -> Changes:
     return Changes(old, diff(old.bundle, job.bundle))
 
 
-def left_out(jobs: Sequence[Job], baselines: Sequence[Job]) -> list[str]:
+def left_out(jobs: Sequence[Judgement], baselines: Sequence[Judgement]) -> list[str]:
     present = {(job.name, job.target) for job in jobs}
     return [old.title for old in baselines if (old.name, old.target) not in present and len(baselines) > 1]

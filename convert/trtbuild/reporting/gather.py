@@ -10,14 +10,15 @@ from ..board.base.text import read_text
 from ..board.formats import manifest
 from ..board.job import kit
 from ..board.job.gpu_checks import REFERENCES
-from .records import Bench, Json, Outcome, Run, parse_result
+from ..pipeline.report import Outcome, Report
+from .records import Bench, Json, parse_result
 
 _LIMIT = 64 << 20
 _WANTED = "name a bundle, a folder of bundles, or a file of saved `--json` lines"
 
 
 def gather(paths: Sequence[Path]) -> list[Json]:
-    saved: list[Run | Bench] = []
+    saved: list[Report | Bench] = []
     found: list[Outcome] = []
     for path in paths:
         if folder := manifest.bundle_of(str(path)):
@@ -25,11 +26,11 @@ def gather(paths: Sequence[Path]) -> list[Json]:
         else:
             saved += _read_lines(path)
     found += [Outcome(target=None, bundle=result.bundle) for result in saved if isinstance(result, Bench)]
-    named = {_place(outcome) for result in saved if isinstance(result, Run) for outcome in result.targets}
+    named = {_place(outcome) for result in saved if isinstance(result, Report) for outcome in result.targets}
     for outcome in found:
         if _place(outcome) not in named:
             named.add(_place(outcome))
-            saved.append(Run(recipe=outcome.bundle or outcome.kit or "", exit_code=0, targets=[outcome]))
+            saved.append(Report(recipe=outcome.bundle or outcome.kit or "", exit_code=0, targets=[outcome]))
     return [result.model_dump() for result in saved]
 
 
@@ -62,7 +63,7 @@ def _place(outcome: Outcome) -> str | None:
     return path and os.path.realpath(path)
 
 
-def _read_lines(path: Path) -> Iterator[Run | Bench]:
+def _read_lines(path: Path) -> Iterator[Report | Bench]:
     if not path.exists():
         raise UsageError(f"{path} does not exist", fix=_WANTED)
     lines = read_text(str(path), "saved `--json` lines", _LIMIT).split("\n")
@@ -77,7 +78,7 @@ def _read_lines(path: Path) -> Iterator[Run | Bench]:
             yield _located(parse_result(data, f"line {number} of {path}"), path.parent)
 
 
-def _located(result: Run | Bench, beside: Path) -> Run | Bench:
+def _located(result: Report | Bench, beside: Path) -> Report | Bench:
     """Lines that were moved together with their bundles mean those, not the working folder's."""
     for holder in [result] if isinstance(result, Bench) else result.targets:
         if holder.bundle and os.path.isdir(beside / holder.bundle):

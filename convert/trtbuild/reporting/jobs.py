@@ -13,7 +13,8 @@ from ..board.formats import manifest
 from ..board.job.order import target_of
 from ..board.targets import Target
 from ..board.verify import Verification, verify
-from .records import Json, Outcome, Problem, Run
+from ..pipeline.report import Outcome, Report
+from .records import Json
 
 ANY_TARGET = "(recipe)"
 
@@ -33,14 +34,14 @@ class Verdict(Enum):
 
 
 @dataclass(frozen=True)
-class Job:
+class Judgement:
     name: str
     target: str
     verdict: Verdict
     checks: tuple[Check, ...]
     bundle: str | None = None
     content: Json | None = None  # the manifest, if it can be read
-    problem: Problem | None = None
+    problem: Error | None = None
 
     @property
     def title(self) -> str:
@@ -63,14 +64,13 @@ class Job:
         )
 
 
-def judge(run: Run, key: str | None = None) -> Iterator[Job]:
+def judge(run: Report, key: str | None = None) -> Iterator[Judgement]:
     name = run.name or run.recipe
-    problems = [run.error, *(outcome.error for outcome in run.targets)]
     if run.error:
         yield _stopped(name, ANY_TARGET, run.error)
-    elif run.exit_code and not any(problems):
-        problem = Problem(message=f"the build exited with {run.exit_code}", exit_code=run.exit_code)
-        yield _stopped(name, ANY_TARGET, problem)
+    elif run.exit_code and not run.errors:
+        kind = UnavailableError if run.exit_code == UnavailableError.exit_code else Error
+        yield _stopped(name, ANY_TARGET, kind(f"the build exited with {run.exit_code}"))
     for outcome in run.targets or [Outcome(target=None)] * (not run.error and not run.exit_code):
         target = outcome.target or ANY_TARGET
         if outcome.error:
@@ -80,12 +80,12 @@ def judge(run: Run, key: str | None = None) -> Iterator[Job]:
         elif outcome.kit:
             yield _kit(run, target, outcome.kit)
         else:
-            yield _stopped(name, target, Problem(message="nothing was built", exit_code=UnavailableError.exit_code))
+            yield _stopped(name, target, UnavailableError("nothing was built"))
 
 
 def judge_bundle(
     path: str, name: str | None = None, target: str | None = None, key: str | None = None, untrained: bool = False
-) -> Job:
+) -> Judgement:
     """`name`, `target` and `untrained` are what a result says that the bundle is."""
     content = None
     with contextlib.suppress(Error, ValueError):
@@ -97,7 +97,7 @@ def judge_bundle(
     if content and (own != (name, target) or untrained > content["untrained"]):
         detail = f"{path} ({own[0]} / {own[1]}) is not the bundle that this result is about"
         checks = (Check("identity", FAIL, detail, fix="report on the bundles of the same run"), *checks)
-    return Job(name, target, _verdict(checks, bool(content and content["untrained"])), checks, path, content)
+    return Judgement(name, target, _verdict(checks, bool(content and content["untrained"])), checks, path, content)
 
 
 def _verify(path: str, content: Json | None, key: str | None) -> tuple[Check, ...]:
@@ -130,21 +130,21 @@ def _verdict(checks: tuple[Check, ...], untrained: bool) -> Verdict:
     return Verdict.INCOMPLETE if statuses == {PASS, SKIPPED} else Verdict.UNKNOWN
 
 
-def _stopped(name: str, target: str, problem: Problem) -> Job:
+def _stopped(name: str, target: str, problem: Error) -> Judgement:
     status, verdict = FAIL, Verdict.FAILED
     if problem.exit_code == UnavailableError.exit_code:
         status, verdict = UNKNOWN, Verdict.UNKNOWN
     actual = "\n".join(f"{label}: {text}" for label, text in problem.details) or None
-    return Job(
+    return Judgement(
         name, target, verdict, (Check("build", status, problem.message, None, actual, problem.fix),), problem=problem
     )
 
 
-def _kit(run: Run, target: str, path: str) -> Job:
+def _kit(run: Report, target: str, path: str) -> Judgement:
     name = run.name or Path(os.path.abspath(path)).parent.name
     fix = "run `python3 build-engine.pyz build` in it on the board"
     check = Check("build", SKIPPED, f"there is only a kit, {path}", fix=fix)
     if run.untrained:
         weights = Check("weights", FAIL, "UNTRAINED: the kit has seeded weights", fix="rebuild with the real weights")
-        return Job(name, target, Verdict.UNTRAINED, (weights, check))
-    return Job(name, target, Verdict.NO_ENGINE, (check,))
+        return Judgement(name, target, Verdict.UNTRAINED, (weights, check))
+    return Judgement(name, target, Verdict.NO_ENGINE, (check,))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pydantic import TypeAdapter, ValidationError
 
-from .jobs import Job
+from .jobs import Judgement
 from .records import Bench, Timing, Tuning, first_fault
 
 _TIMINGS = TypeAdapter(list[Timing])
@@ -30,7 +30,7 @@ class Latency:
         return [bar for bar in self.bars if bar.origin != "baseline"]
 
 
-def latency_of(job: Job, benches: Sequence[Bench], baseline: Job | None) -> Latency:
+def latency_of(job: Judgement, benches: Sequence[Bench], baseline: Judgement | None) -> Latency:
     found = Latency()
     if not (job.bundle and job.content):
         return found
@@ -50,7 +50,7 @@ def latency_of(job: Job, benches: Sequence[Bench], baseline: Job | None) -> Late
     return found
 
 
-def _recorded(job: Job, origin: str) -> list[Bar]:
+def _recorded(job: Judgement, origin: str) -> list[Bar]:
     assert job.content
     gpu = job.content["environment"].get("gpu") or "an unnamed GPU"
     return [Bar(origin, gpu, timing) for timing in _TIMINGS.validate_python(job.content.get("latency") or [])]

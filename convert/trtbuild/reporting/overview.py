@@ -6,23 +6,24 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..board.base.errors import worst_exit_code
+from ..pipeline.report import Report
 from .baseline import Changes, compare, find_baselines, left_out
-from .jobs import ANY_TARGET, Job, Verdict, judge, judge_bundle
+from .jobs import ANY_TARGET, Judgement, Verdict, judge, judge_bundle
 from .latency import Latency, latency_of
-from .records import Bench, Run
+from .records import Bench
 
 
 @dataclass(frozen=True)
 class Entry:
     anchor: str
-    job: Job
+    job: Judgement
     latency: Latency
     changes: Changes | None  # None: no baseline was given
 
 
 @dataclass(frozen=True)
 class Overview:
-    runs: Sequence[Run]
+    runs: Sequence[Report]
     entries: Sequence[Entry]
     notes: Sequence[str]
 
@@ -61,8 +62,8 @@ class Overview:
         return rows
 
 
-def survey(results: Sequence[Run | Bench], baseline: Path | None, key: str | None) -> Overview:
-    runs, benches = [r for r in results if isinstance(r, Run)], [r for r in results if isinstance(r, Bench)]
+def overview_of(results: Sequence[Report | Bench], baseline: Path | None, key: str | None) -> Overview:
+    runs, benches = [r for r in results if isinstance(r, Report)], [r for r in results if isinstance(r, Bench)]
     jobs = [job for run in runs for job in judge(run, key)]
     baselines = [judge_bundle(path) for path in find_baselines(baseline)] if baseline else []
     entries = []
@@ -75,7 +76,7 @@ def survey(results: Sequence[Run | Bench], baseline: Path | None, key: str | Non
     return Overview(runs, entries, [*_differing_types(jobs), *notes])
 
 
-def _differing_types(jobs: Sequence[Job]) -> Iterator[str]:
+def _differing_types(jobs: Sequence[Judgement]) -> Iterator[str]:
     """TensorRT before 10 narrows INT64, so one model's clients may need other types from target to target."""
     types: dict[tuple[str, str], dict[str, str]] = {}
     for job in jobs:

@@ -5,44 +5,11 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, Field, ValidationError
 
 from ..board.base.errors import UsageError
+from ..pipeline.report import Report
 
 Json = dict[str, Any]
 Number = Annotated[float, Field(allow_inf_nan=False)]
 Duration = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-
-
-class Problem(BaseModel):
-    message: str
-    details: list[tuple[str, str]] = []
-    fix: str | None = None
-    exit_code: int = 1
-
-
-class Stage(BaseModel):
-    stage: str
-    outcome: str
-    reason: str = ""
-    seconds: Duration
-
-
-class Outcome(BaseModel):
-    target: str | None
-    bundle: str | None = None
-    kit: str | None = None
-    error: Problem | None = None
-
-
-class Run(BaseModel):
-    """A line of `build --json`."""
-
-    recipe: str
-    name: str | None = None
-    exit_code: int
-    error: Problem | None = None
-    untrained: bool = False
-    targets: list[Outcome]
-    stages: list[Stage] = []
-    warnings: list[str] = []
 
 
 class Times(BaseModel):
@@ -103,10 +70,10 @@ def parse(kind: type[_Record], data: object, where: str) -> _Record:
         ) from error
 
 
-def parse_result(data: object, where: str) -> Run | Bench:
+def parse_result(data: object, where: str) -> Report | Bench:
     if isinstance(data, dict) and "profiles" in data and "targets" not in data:
         return parse(Bench, data, where)
-    return parse(Run, data, where)
+    return parse(Report, data, where)
 
 
 def first_fault(error: ValidationError) -> str:

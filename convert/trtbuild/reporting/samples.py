@@ -16,7 +16,7 @@ from ..board.job.gpu_checks import REFERENCES
 from ..board.job.gpu_checks.references import References
 from ..board.results.detections import Detection, detections
 from ..pictures import frames
-from .jobs import Job
+from .jobs import Judgement
 from .records import Detected, Json
 
 _SAMPLES, _DRAWN = 3, 100
@@ -49,7 +49,7 @@ class Gallery:
         return f"{label} {found.score:.2f}"
 
 
-def gallery_of(job: Job, known: dict[str, list[Sample]]) -> Gallery | None:
+def gallery_of(job: Judgement, known: dict[str, list[Sample]]) -> Gallery | None:
     """None for what is no detector. `known` saves decoding the same references for every target."""
     model = (job.content or {}).get("model") or {}
     if not (job.bundle and job.content and model.get("detect")):

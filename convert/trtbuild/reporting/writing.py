@@ -12,7 +12,7 @@ from ..board.verify import Verification
 from ..board.verify.junit import check_destination, junit_report
 from ..bundle.enclosing import refuse_inside_bundle
 from .baseline import find_baselines
-from .overview import Overview, survey
+from .overview import Overview, overview_of
 from .page import render_page
 from .records import Json, parse_result
 from .summary import MARK, render_summary
@@ -56,7 +56,7 @@ def write_reports(
 ) -> Overview:
     """`results` are the lines of `build --json` and `bench --json`. Every bundle that a build names is verified."""
     check_request(html=html, junit=junit, summary=summary, baseline=baseline)
-    overview = survey([parse_result(data, f"result {n}") for n, data in enumerate(results, 1)], baseline, key)
+    overview = overview_of([parse_result(data, f"result {n}") for n, data in enumerate(results, 1)], baseline, key)
     if junit:
         suites = [Verification(entry.job.title, None, entry.job.checks) for entry in overview.entries]
         nothing = Verification("build-engine", None, (Check("build", UNKNOWN, overview.headline),))

@@ -17,7 +17,7 @@ from .file import Host, is_offline
 from .link import Link
 from .site import Parcel
 
-Report = Callable[..., None]  # a text, and for a copy the bytes done and their total
+Reporter = Callable[..., None]  # a text, and for a copy the bytes done and their total
 
 
 class Board:
@@ -25,7 +25,7 @@ class Board:
 
     is_local: ClassVar[bool] = False
 
-    def __init__(self, host: Host, progress: Report, offline: bool = False) -> None:
+    def __init__(self, host: Host, progress: Reporter, offline: bool = False) -> None:
         if offline or is_offline():
             raise UnavailableError(f"{host.ssh} cannot be reached offline", fix="do without --offline")
         self.host, self._progress = host, progress

@@ -10,12 +10,12 @@ from ..board.formats import manifest
 from ..board.job.gpu_checks.later import check_bundle
 from ..board.verify import Verification, verify
 from ..store.digests import Cargo
-from .board import Board, Report
+from .board import Board, Reporter
 from .file import Host, Hosts
 from .site import Parcel
 
 
-def deploy(path: str, hosts: Hosts, target: str | None, policy: Json, key: str | None, progress: Report) -> Json:
+def deploy(path: str, hosts: Hosts, target: str | None, policy: Json, key: str | None, progress: Reporter) -> Json:
     """`policy` has `strict` and `allow_untrained`."""
     folder = _bundle(path)
     content, parcel = _verified(folder, policy, key)
@@ -24,7 +24,7 @@ def deploy(path: str, hosts: Hosts, target: str | None, policy: Json, key: str |
         return {"host": host.ssh, **board.call("deploy", parcel, folder=_home(host, content["name"]), policy=policy)}
 
 
-def roll_back(path: str, hosts: Hosts, target: str | None, policy: Json, progress: Report) -> Json:
+def roll_back(path: str, hosts: Hosts, target: str | None, policy: Json, progress: Reporter) -> Json:
     """`path` is a bundle, which only tells the model and the board, or with `target` a model's name."""
     is_name = target is not None and "/" not in path and manifest.bundle_of(path) is None
     content = {"name": path, "target": {}} if is_name else manifest.read(_bundle(path))
@@ -33,7 +33,7 @@ def roll_back(path: str, hosts: Hosts, target: str | None, policy: Json, progres
         return {"host": host.ssh, **board.call("roll_back", folder=_home(host, str(content["name"])), policy=policy)}
 
 
-def check(hosts: Hosts, path: str, strict: bool, progress: Report) -> Verification:
+def check(hosts: Hosts, path: str, strict: bool, progress: Reporter) -> Verification:
     """On the board that the hosts file has for the bundle's target, or else here."""
     folder = manifest.bundle_of(path)
     if folder is not None and hosts.by_target and verify(folder, allow_untrained=True):

@@ -11,6 +11,7 @@ import trtbuild
 from support.needs import need
 from support.reported import bundle, detector, plugins, profile, result, tensor
 from trtbuild.board.builders.request import Request
+from trtbuild.board.targets.machine import Machine
 from trtbuild.bundle.consumers import Consumer, package
 from trtbuild.reporting import write_reports
 
@@ -55,7 +56,7 @@ def test_int64_follows_the_engine_and_the_difference_between_targets_is_flagged(
     graph = {"inputs": [{"name": "x", "dtype": "int64", "shape": [-1, 3]}], "outputs": []}
     folders = []
     for target, version, expected in (("old", "8.6.13.3", "INT32"), ("new", "10.3.0.30", "INT64")):
-        request = Request(**{**dict.fromkeys(Request._fields), "machine": {"tensorrt": version}, "graph": graph})
+        request = Request(**{**dict.fromkeys(Request._fields), "machine": Machine("trtexec", version), "graph": graph})
         folders.append(model(*request.tensors(), target=target, version=version))
         made, _, tensors = packaged(folders[-1], target)
         assert tensors["x"][0] == f"TYPE_{expected}"

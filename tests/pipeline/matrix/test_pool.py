@@ -9,10 +9,10 @@ import pytest
 
 from support.bundles import compile_library
 from support.matrix import recipes
-from trtbuild.pipeline.build import Outcome, Report
 from trtbuild.pipeline.context import Options
 from trtbuild.pipeline.matrix import build_matrix, process, room
 from trtbuild.pipeline.matrix.jobs import plan_rows
+from trtbuild.pipeline.report import Outcome, Report
 from trtbuild.store.journal import Journal
 
 
@@ -25,9 +25,9 @@ def run(monkeypatch):
                 outcome = act(job.loaded.recipe.name)
             finally:
                 Path(name).unlink()
-            return Report(job.loaded.path, Journal(warnings=[str(outcome)]), outcomes=[Outcome(job.target.name)])
+            return Report.of(job.loaded.path, [Outcome(target=job.target.name)], warnings=[str(outcome)])
 
-        monkeypatch.setattr(process, "run_job", job)
+        monkeypatch.setattr(process, "build_job", job)
         monkeypatch.setattr(room, "cores", lambda: 3)
         monkeypatch.setattr(room, "free_memory", lambda: int(memory * room.GIB))
         return list(build_matrix(list(map(Path, recipes(count, more))), Options(), at_once=at_once))
@@ -42,7 +42,7 @@ def company(_name):
 
 @pytest.mark.parametrize(("memory", "at_once", "most"), [(100, None, 3), (100, 2, 2), (2.5, None, 2), (0.1, 4, 1)])
 def test_it_runs_as_many_as_cores_and_memory_allow(run, memory, at_once, most):
-    assert max(int(report.journal.warnings[0]) for report in run(company, 4, memory, at_once)) == most
+    assert max(int(report.warnings[0]) for report in run(company, 4, memory, at_once)) == most
 
 
 def test_a_killed_job_runs_again_alone_and_a_crashed_one_fails_alone(run):
@@ -55,8 +55,8 @@ def test_a_killed_job_runs_again_alone_and_a_crashed_one_fails_alone(run):
 
     found = run(act, 4)
     assert [report.exit_code for report in found] == [0, 1, 0, 0]
-    assert found[0].journal.warnings == ["1"]
-    assert "n1/rtx crashed" in str(found[1].outcomes[0].error) and "SIGUSR1" in str(found[1].outcomes[0].error)
+    assert found[0].warnings == ["1"]
+    assert "n1/rtx crashed" in str(found[1].targets[0].error) and "SIGUSR1" in str(found[1].targets[0].error)
 
 
 def test_jobs_spread_over_the_gpus_that_are_alike(run, monkeypatch):
@@ -71,7 +71,7 @@ def test_jobs_spread_over_the_gpus_that_are_alike(run, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,5,6")
     monkeypatch.setattr(room, "_has_driver", lambda: True)
     found = run(lambda _: os.environ["CUDA_VISIBLE_DEVICES"], 2)
-    assert [report.journal.warnings for report in found] == [["4"], ["6"]]
+    assert [report.warnings for report in found] == [["4"], ["6"]]
 
 
 def test_the_estimate_grows_with_the_weights():

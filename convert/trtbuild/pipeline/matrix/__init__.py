@@ -8,9 +8,9 @@ from ...board.base.errors import UsageError
 from ...sites.file import read_hosts
 from ...store.debris import tidy_run
 from ...store.journal import Listener
-from ..build import Report
 from ..context import Options
-from .jobs import Job, plan_rows, run_job
+from ..report import Report
+from .jobs import Job, build_job, plan_rows
 from .merge import merge
 
 __all__ = ["build_matrix"]
@@ -35,7 +35,7 @@ def build_matrix(
                 read_hosts(options.hosts)
             finishing = run_jobs(jobs, options, listener, at_once)
         else:
-            finishing = ((job, run_job(job, options, listener(""))) for job in jobs)
+            finishing = ((job, build_job(job, options, listener(""))) for job in jobs)
         done: dict[Job, Report] = {}
         try:
             for row in rows:

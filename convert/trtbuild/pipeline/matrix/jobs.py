@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...board.base.errors import Error, UsageError, from_os_error, unexpected
+from ...board.base.errors import Error, UsageError, as_error, unexpected
 from ...board.targets import Target
 from ...recipe.extends import is_partial
 from ...recipe.load import LoadedRecipe, load_recipe
 from ...recipe.targets import TargetEntry
 from ...store.journal import Journal, Listener
-from ..build import Outcome, Report, build
+from ..build import build
 from ..context import Context, Options
 from ..destinations import chosen_targets
+from ..report import Outcome, Report
 
 
 @dataclass(eq=False)
@@ -29,9 +30,9 @@ class Job:
     def name(self) -> str:
         return f"{self.loaded.recipe.name}/{self.target.name}"
 
-    def failed(self, error: Error, journal: Journal | None = None) -> Report:
-        outcomes = [Outcome(self.target.name, error=error)]
-        return Report(self.loaded.path, journal or Journal(), self.loaded.recipe.name, outcomes=outcomes)
+    def failed(self, error: Error, **more: object) -> Report:
+        outcome = Outcome(target=self.target.name, error=error)
+        return Report.of(self.loaded.path, [outcome], name=self.loaded.recipe.name, **more)
 
 
 @dataclass
@@ -71,7 +72,7 @@ def _row(path: Path, options: Options) -> Row:
         chosen = chosen_targets(Context(loaded, options, Journal()))
         row.jobs = [Job(loaded.as_for(entry), target, entry, column) for column, (target, entry) in enumerate(chosen)]
     except (Error, OSError) as error:
-        row.error = error if isinstance(error, Error) else from_os_error(error)
+        row.error = as_error(error)
     return row
 
 
@@ -87,11 +88,11 @@ def _mark_conflicts(rows: list[Row]) -> None:
                 job.conflict = error
 
 
-def run_job(job: Job, options: Options, listener: Listener) -> Report:
+def build_job(job: Job, options: Options, listener: Listener) -> Report:
     journal = Journal(listener)
     try:
         return build(Context(job.loaded, options, journal), job.target, job.entry)
     except Exception as error:  # a fault of our own in one job must not stop the others
         if os.environ.get("BUILD_ENGINE_DEBUG"):
             raise
-        return job.failed(unexpected(error), journal)
+        return job.failed(unexpected(error), stages=journal.steps, warnings=journal.warnings)

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ...store.journal import Journal, Step
-from ..build import Outcome, Report
+from ...board.base.errors import Error
+from ...store.journal import Step
+from ..report import Outcome, Report
 from .jobs import Job, Row
 
 _FOLLOW_OVERRIDES = ("calibrate", "graph", "checks", "references")
@@ -13,11 +14,13 @@ _RANKS = {"failed": 3, "pending": 2, "built": 1}
 
 def merge(row: Row, done: Mapping[Job, Report]) -> Report:
     if row.error:
-        return Report(row.path, Journal(), row.name, outcomes=[Outcome(None, error=row.error)])
+        return Report.of(row.path, row.error, name=row.name)
     parts = [(job, job.failed(job.conflict) if job.conflict else done[job]) for job in row.jobs]
-    warnings = list(dict.fromkeys(text for _, part in parts for text in part.journal.warnings))
-    journal = Journal(steps=_steps(parts), warnings=warnings)
-    return Report(row.path, journal, row.name, any(part.untrained for _, part in parts), _outcomes(parts))
+    warnings = list(dict.fromkeys(text for _, part in parts for text in part.warnings))
+    untrained = any(part.untrained for _, part in parts)
+    return Report.of(
+        row.path, _result(parts), name=row.name, untrained=untrained, stages=_steps(parts), warnings=warnings
+    )
 
 
 def _steps(parts: list[tuple[Job, Report]]) -> list[Step]:
@@ -25,7 +28,7 @@ def _steps(parts: list[tuple[Job, Report]]) -> list[Step]:
     steps: dict[tuple[str, int], Step] = {}
     for job, part in parts:
         counts: dict[str, int] = {}
-        for step in part.journal.steps:
+        for step in part.stages:
             if job.loaded.variant and step.stage in _FOLLOW_OVERRIDES:
                 step = replace(step, stage=f"{step.stage} {job.target.name}")
             counts[step.stage] = counts.get(step.stage, 0) + 1
@@ -39,9 +42,8 @@ def _rank(step: Step) -> tuple[int, bool]:
     return _RANKS.get(step.outcome, 0), bool(step.reason)
 
 
-def _outcomes(parts: list[tuple[Job, Report]]) -> list[Outcome]:
+def _result(parts: list[tuple[Job, Report]]) -> Error | list[Outcome]:
     """A failure before the targets part ways is the recipe's only if it struck them all alike."""
-    outcomes = [(job, outcome) for job, part in parts for outcome in part.outcomes]
-    if all(outcome.target is None for _, outcome in outcomes) and len({str(o.error) for _, o in outcomes}) == 1:
-        return [outcomes[0][1]]
-    return [replace(outcome, target=job.target.name) for job, outcome in outcomes]
+    if (error := parts[0][1].error) and all(str(part.error) == str(error) for _, part in parts):
+        return error
+    return [(job.failed(part.error) if part.error else part).targets[0] for job, part in parts]

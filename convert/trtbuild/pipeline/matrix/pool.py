@@ -4,13 +4,13 @@ import contextlib
 import signal
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from multiprocessing.connection import wait
 
 from ...board.base.errors import Error
-from ...store.journal import Journal, Listener, Step
-from ..build import Report
+from ...store.journal import Listener, Step
 from ..context import Options
+from ..report import Report
 from . import room
 from .jobs import Job
 from .process import Process
@@ -65,7 +65,7 @@ class _Pool:
         while self.waiting and self._fits(self.waiting[0]):
             turn = self.waiting.popleft()
             if report := self.broken.get(id(turn.job.loaded)):
-                yield turn.job, replace(report, journal=Journal())
+                yield turn.job, report.model_copy(update={"stages": [], "warnings": []})
                 continue
             process = self.idle.pop() if self.idle else Process(self.jobs, self.options, self._quietest_gpu())
             self.running[process] = turn
@@ -90,7 +90,7 @@ class _Pool:
                 continue
             del self.running[process]
             self.idle.append(process)
-            if values[0].outcomes[0].target is None:
+            if values[0].error:
                 self.broken[id(turn.job.loaded)] = values[0]
             yield turn.job, values[0]
 
@@ -136,4 +136,4 @@ class _Pool:
         if status == -signal.SIGKILL:
             fix = "the system probably ran out of memory: free some, or build on a larger machine"
         error = Error(f"the job {turn.job.name} crashed", [("stage", turn.stage or "none yet"), ("cause", cause)], fix)
-        yield turn.job, turn.job.failed(error, Journal(steps=[*turn.steps, Step(turn.stage or "start", "failed")]))
+        yield turn.job, turn.job.failed(error, stages=[*turn.steps, Step(turn.stage or "start", "failed")])

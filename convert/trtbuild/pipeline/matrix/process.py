@@ -12,7 +12,7 @@ from typing import Any
 
 from ...store.journal import Listener, Step
 from ..context import Options
-from .jobs import Job, run_job
+from .jobs import Job, build_job
 
 _PR_SET_PDEATHSIG = 1
 _SECONDS_TO_END = 10
@@ -66,7 +66,6 @@ def _serve(connection: Connection, jobs: Sequence[Job], options: Options, gpu: s
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         signal.signal(signal.SIGINT, lambda *_: None)  # the parent passes Ctrl-C on, once
         while os.getppid() == parent:
-            report = run_job(jobs[connection.recv()], options, _Relay(connection))
-            report.journal.listener = Listener()
+            report = build_job(jobs[connection.recv()], options, _Relay(connection))
             connection.send(("report", report))
     os._exit(0)  # as nothing is left to save, the libraries need not be torn down
