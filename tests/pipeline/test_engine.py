@@ -9,10 +9,10 @@ from support.small_models import write_recipe
 from trtbuild import Error
 from trtbuild.board.formats import manifest
 from trtbuild.board.job.order import ExtraStep
-from trtbuild.pipeline.build import prepare
 from trtbuild.pipeline.context import Context, Options
 from trtbuild.pipeline.destinations import chosen_targets, reach
 from trtbuild.pipeline.engine import build_engine
+from trtbuild.pipeline.prepare import prepare
 from trtbuild.pipeline.publish import publish_bundle
 from trtbuild.recipe.load import load_recipe
 from trtbuild.recipe.targets import BuilderOptions

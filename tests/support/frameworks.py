@@ -19,9 +19,10 @@ import trtbuild
 from support.needs import need
 from trtbuild.board.base import child, errors
 from trtbuild.pipeline.context import Context, Options
-from trtbuild.pipeline.export import export, source_outputs
+from trtbuild.pipeline.export import export
 from trtbuild.pipeline.matrix import build_matrix
 from trtbuild.recipe.load import load_recipe
+from trtbuild.sources.framework import run_original
 from trtbuild.store.journal import Journal
 
 HOME = Path(sys.prefix, "frameworks")
@@ -118,7 +119,10 @@ def assert_gives(result, case, tolerance=1e-4):
     with np.load(case) as arrays:
         feed = {tensor["name"]: arrays[tensor["name"]] for tensor in result.model.inputs}
         expected = {name: arrays[name] for name in arrays if name not in feed}
-    for found in (run_onnx(result.model.path, feed), source_outputs(open_recipe("recipe.yaml"), result, [feed])[0]):
+    for found in (
+        run_onnx(result.model.path, feed),
+        run_original(result.request, result.model.inputs, result.model.outputs, [feed])[0],
+    ):
         assert sorted(found) == sorted(expected)
         for name, values in expected.items():
             np.testing.assert_allclose(found[name], values, atol=tolerance * np.abs(values).max())

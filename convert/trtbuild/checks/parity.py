@@ -1,13 +1,46 @@
 """Parity: the graph that goes to TensorRT gives the answers of the FP32 one."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from ..board.base.check import Check, result
 from ..board.results.compare import Comparison, Tolerance
+from ..board.results.detections import limits_hit
+from ..graph.session import Session
+from ..store.journal import progress, warn
+from .divergence import first_divergence
 from .samples import Feed
+from .subject import SEEDED, Subject, tolerance_for
 
 Run = Callable[[Feed], Feed]
+
+
+def check(subject: Subject) -> list[Check]:
+    samples, reference, allowed = (
+        subject.samples,
+        subject.reference,
+        tolerance_for(subject.precision, subject.tolerance),
+    )
+    final = Session(subject.final_graph(), also=subject.raw_outputs) if subject.final_graph else reference
+
+    def cases() -> Iterator[tuple[str, Feed, Feed]]:
+        for sample in samples.stream(subject.usual_shapes, SEEDED):
+            progress(f"parity on {sample.name}")
+            feed = samples.alone(sample)
+            expected = reference.run(feed)
+            for limit in limits_hit(expected) if subject.detect and samples.files else []:
+                warn(f"{sample.name} reaches `detect.{limit}`; raise it, or detections may be wrong")
+            yield sample.name, feed, expected
+
+    def locate(feed: Feed) -> str | None:
+        progress("looking for the first tensor that diverges")
+        graphs = subject.reference_graph, subject.final_graph or subject.reference_graph
+        return first_divergence(*graphs, feed, allowed.error)
+
+    fix = "name that node, or those just before it, in `keep_fp32`; or if that is harmless, raise `checks.tolerance`"
+    if subject.precision == "fp32":
+        fix = "check the weights, and give real `checks.samples` if the model needs inputs of a certain kind"
+    return [check_parity("parity", cases(), final.run, allowed, subject.detect, fix, locate)]
 
 
 def check_parity(

@@ -1,6 +1,7 @@
 """Adds nodes to a graph, naming them and hiding the differences between opsets."""
 
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
@@ -83,3 +84,7 @@ class Ops:
         result.name, result.dtype, result.shape = name, np.dtype(dtype), list(shape)
         self.graph.outputs.append(result)
         return result
+
+
+def matching_nodes(graph: gs.Graph, pattern: str) -> list[gs.Node]:
+    return [node for node in graph.nodes if fnmatchcase(node.name, pattern) or fnmatchcase(node.op, pattern)]

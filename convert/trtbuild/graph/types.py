@@ -1,16 +1,17 @@
 """Checks a graph against the ONNX specification and infers its types and shapes, without touching its weights."""
 
+from pathlib import Path
 from typing import Any
 
 import onnx
 import onnx_graphsurgeon as gs
 
 from ..board.base.errors import UsageError
-from .files import to_skeleton
+from .files import data_files, to_skeleton
+from .outline import Outline, Signature
+from .skeleton import external_tensors, read_skeleton
 
 INVALID = (onnx.shape_inference.InferenceError, onnx.checker.ValidationError)
-
-Signature = list[dict[str, Any]]  # name, dtype and shape of each tensor; -1 is a dynamic dimension, None no shape
 
 
 def hollow(model: onnx.ModelProto) -> onnx.ModelProto:
@@ -41,6 +42,22 @@ def infer(graph: gs.Graph) -> None:
             tensor.dtype = onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type)
             if kind.HasField("shape"):
                 tensor.shape = [d.dim_value if d.HasField("dim_value") else d.dim_param or "?" for d in kind.shape.dim]
+
+
+def describe(path: Path, *, has_its_data: bool = True) -> Outline:
+    """With its external data there, this also checks that each tensor lies within its file."""
+    model = read_skeleton(path)
+    if has_its_data:
+        return Outline(*signature(model), data_files(model, path))
+    entries = (entry for tensor in external_tensors(model) for entry in tensor.external_data)
+    names = {Path(entry.value) for entry in entries if entry.key == "location"} - {Path(path.name)}
+    for name in names:
+        if name.is_absolute() or ".." in name.parts:
+            raise UsageError(
+                f"{path} keeps tensors outside its own folder, in {name}",
+                fix="save the model again with its external data beside it",
+            )
+    return Outline(*signature(model), sorted(map(str, names)))
 
 
 def signature(model: onnx.ModelProto) -> tuple[Signature, Signature]:

@@ -34,11 +34,11 @@ def rest(draft: Draft, export: Export) -> str:
         for side, tensors in (("takes", model.inputs), ("gives", model.outputs))
         for tensor in tensors
     ]
-    if export.untrained:
+    if export.facts.untrained:
         lines.append("# The weights are seeded, not trained, so `verify` fails the bundle until you give real ones.")
     if facts.detector:
         lines.append("detect: {score: 0.25, iou: 0.45, max_detections: 100} # without it, the raw outputs above")
-    if not export.labels:
+    if not export.facts.labels:
         lines.append("# labels: labels.txt # class names, one a line")
     if not (facts.image or facts.detector) and any(len(tensor["shape"] or []) == 4 for tensor in model.inputs):
         lines.append(

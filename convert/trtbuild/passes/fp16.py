@@ -5,14 +5,13 @@ small constants, or if one of its tensors or constants does not fit FP16.
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from fnmatch import fnmatchcase
 
 import numpy as np
 import onnx
 import onnx_graphsurgeon as gs
 
 from ..graph import constants, types
-from ..graph.ops import Ops
+from ..graph.ops import Ops, matching_nodes
 
 SUFFIX = "/fp16"
 
@@ -20,10 +19,6 @@ _LARGEST = float(np.finfo(np.float16).max)
 _HEADROOM = 2  # other inputs reach further than the samples do
 _NEVER = ("Cast", "CastLike", "Constant", "ConstantOfShape", "Shape", "Size", "QuantizeLinear", "DequantizeLinear")
 _COORDINATES = {"Resize": (1, 2), "RoiAlign": (1,), "Upsample": (1,)}
-
-
-def matching_nodes(graph: gs.Graph, pattern: str) -> list[gs.Node]:
-    return [node for node in graph.nodes if fnmatchcase(node.name, pattern) or fnmatchcase(node.op, pattern)]
 
 
 def convert_to_fp16(graph: gs.Graph, keep: Sequence[str] = (), ranges: Mapping[str, float] | None = None) -> list[str]:

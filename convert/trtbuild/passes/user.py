@@ -1,19 +1,58 @@
-"""Runs the recipe's own pass."""
+"""Runs the recipe's own pass in a process of its own, so that what it imports reaches no other recipe."""
 
+import contextlib
+import importlib.util
+import io
+import os
 import runpy
+import sys
 import traceback
 from pathlib import Path
 
 import onnx_graphsurgeon as gs
 
+from .. import plugin_ops
+from ..board.base.child import Json, Progress, run_job
 from ..board.base.errors import Error, UsageError
 from ..board.base.text import did_you_mean
+from ..graph import files
+from ..store import journal
+from ..store.reads import Reads
 
 
-def run_user_pass(graph: gs.Graph, file: Path, function: str) -> gs.Graph:
-    """The function changes the graph that it is given, or returns another."""
+def run_user_pass(graph: gs.Graph, file: Path, function: str, folder: Path) -> gs.Graph:
+    """The graph that the function changed or returned. Its weights lie in `folder`."""
+    folder.mkdir()
+    files.save(graph, folder / "before.onnx")
+    request = {"file": str(file), "function": function, "folder": str(folder)}
+    found = run_job("trtbuild.passes.user:job", request, f"the pass {function}", journal.progress, sys.executable)
+    for path in found["reads"]:
+        journal.note_read(path)
+    return files.load(folder / "after.onnx")
+
+
+def job(request: Json, progress: Progress) -> Json:
+    file, folder, printed = request["file"], Path(request["folder"]), io.StringIO()
+    # A child has our package without its public names, and a pass may use them.
+    spec = importlib.util.spec_from_file_location("trtbuild", Path(plugin_ops.__file__).parents[1] / "__init__.py")
+    assert spec and spec.loader
+    spec.loader.exec_module(sys.modules["trtbuild"])
+    graph, reads = files.load(folder / "before.onnx"), Reads()
+    reads.import_from(os.path.dirname(os.path.abspath(file)))
     try:
-        names = runpy.run_path(str(file))
+        with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
+            graph = _call(file, request["function"], graph)
+    finally:
+        for line in printed.getvalue().splitlines():
+            progress(line)
+    read = reads.files(str(folder))
+    files.save(graph, folder / "after.onnx")
+    return {"reads": read}
+
+
+def _call(file: str, function: str, graph: gs.Graph) -> gs.Graph:
+    try:
+        names = runpy.run_path(file)
         if not callable(names.get(function)):
             raise UsageError(f"{file} has no function '{function}'{did_you_mean(function, names)}", fix="define it")
         result = names[function](graph)
@@ -21,10 +60,6 @@ def run_user_pass(graph: gs.Graph, file: Path, function: str) -> gs.Graph:
     except Error:
         raise
     except (Exception, SystemExit) as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)]
-        where = f"{file}:{lines[-1]}" if lines else str(file)
-        raise Error(
-            f"the pass {function} failed",
-            [("at", where), ("cause", f"{type(error).__name__}: {error}")],
-            "correct the pass",
-        ) from error
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
+        details = [("at", f"{file}:{lines[-1]}" if lines else file), ("cause", f"{type(error).__name__}: {error}")]
+        raise Error(f"the pass {function} failed", details, "correct the pass") from error

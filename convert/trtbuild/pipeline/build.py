@@ -10,16 +10,12 @@ from ..board.targets import Target
 from ..recipe.targets import TargetEntry
 from ..sites.file import read_hosts
 from ..store.journal import Pending
-from .check import check
 from .context import Context
 from .destinations import Destination, reach
 from .engine import build_engine
-from .export import export
-from .finish import finish
-from .plan import make_plan
+from .prepare import prepare, with_references
 from .prepared import Prepared
 from .publish import publish_bundle, publish_kit
-from .references import with_references
 from .report import Outcome, Report
 
 
@@ -39,7 +35,7 @@ def build(context: Context, target: Target, entry: TargetEntry) -> Report:
             except (Error, OSError) as error:
                 return report([Outcome(target=target.name, error=as_error(error))])
             prepared = with_references(context, prepare(context))
-            untrained = prepared.plan.export.untrained
+            untrained = prepared.setup.export.facts.untrained
             return report([_build_target(context, prepared, destination)])
     except Pending:
         return report([Outcome(target=target.name)])
@@ -47,18 +43,12 @@ def build(context: Context, target: Target, entry: TargetEntry) -> Report:
         return report(as_error(error))
 
 
-def prepare(context: Context) -> Prepared:
-    plan = make_plan(context, export(context))
-    model, decisions = finish(context, plan)
-    return Prepared(plan, model, decisions, check(context, plan, model))
-
-
 def write_onnx(context: Context, path: Path) -> None:
     """One file, or past 2 GB that file and `path`.data."""
     from ..graph import files
 
     prepared = prepare(context)
-    sources = [*prepared.plan.export.model.files.values(), *prepared.model.files.values()]
+    sources = [*prepared.setup.export.model.files.values(), *prepared.model.files.values()]
     if path.exists() and any(path.samefile(source.path) for source in sources):
         raise UsageError(f"{path} is the recipe's own model", fix="choose another name with -o")
     if path.is_dir():

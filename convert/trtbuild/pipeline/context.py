@@ -1,15 +1,18 @@
-"""What every stage of one recipe's build is given."""
+"""One recipe's build: its options, its cache and its journal."""
 
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..recipe.load import LoadedRecipe
+from ..recipe.mistake import Mistake
 from ..recipe.schema import Recipe
 from ..sites.file import is_offline
+from ..stages import Done, Inputs, Result
 from ..store.cache import Cache, default_folder, is_url
 from ..store.fetch import Fetcher
 from ..store.journal import Journal
+from .runner import run_stage
 
 
 @dataclass(frozen=True)
@@ -57,9 +60,16 @@ class Context:
         options, scope = self.options, os.path.realpath(self.loaded.path) + (self.loaded.variant or "")
         if is_url(str(options.cache)) and not options.cache_url:
             self.journal.warn("the shared cache is not used, as this build is offline")
+        shared, project = options.cache_url, self.loaded.path.parent.resolve()
         return Cache(
-            options.cache_folder, self.journal, scope, options.force, options.run, options.cache_url, options.dry_run
+            options.cache_folder, self.journal, scope, options.force, options.run, shared, options.dry_run, project
         )
+
+    def run(self, inputs: Inputs[Result], label: str = "") -> Done[Result]:
+        try:
+            return run_stage(self.cache, inputs, label)
+        except Mistake as mistake:
+            raise self.loaded.mistake(mistake.location, mistake.message) from None
 
     @property
     def fetcher(self) -> Fetcher:

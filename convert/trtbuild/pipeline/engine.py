@@ -36,7 +36,7 @@ def build_engine(
     site, machine, target = destination.site, destination.machine, destination.target
     assert site and machine, "a kit's engine is built on the board"
     if profiles is not None:
-        prepared = dataclasses.replace(prepared, plan=dataclasses.replace(prepared.plan, profiles=profiles))
+        prepared = dataclasses.replace(prepared, setup=dataclasses.replace(prepared.setup, profiles=profiles))
     fit_is_due = site.is_local and can_overlap_build(prepared.model, target)
     given = (options or destination.entry.options).given
     shipment = make_order(context, prepared, destination, given, steps, fitted=not fit_is_due)
@@ -49,11 +49,12 @@ def build_engine(
             with ThreadPoolExecutor(1) as pool:
                 building = pool.submit(site.build, order, machine, shipment.parcel, folder)
                 fit_is_due = False
-                fit(context, prepared.plan, prepared.model, target)  # its report is better than the parser's
+                fit(context, prepared.setup, prepared.model, target)  # its report is better than the parser's
             built = building.result()
         else:
             built = site.build(order, machine, shipment.parcel, folder)
-        shipment.model.require_unchanged()
+        for file in shipment.model.files.values():
+            file.require_unchanged()
         digests = {manifest.ENGINE: built.sha256} if built.sha256 and site.is_local else {}
         return {"built": built, "warnings": built.warnings, "digests": digests}
 
@@ -63,7 +64,7 @@ def build_engine(
     image = order.manifest["model"]["image"] if builders.named(machine.builder).reads_image else None
     inputs = {
         "model": [
-            shipment.model.digest,
+            shipment.model.key,
             image,
         ],
         "profiles": order.profiles,
@@ -82,5 +83,5 @@ def build_engine(
     }
     entry = context.cache.stage("engine", inputs, make, label or f"engine {target.name}")
     if fit_is_due:
-        fit(context, prepared.plan, prepared.model, target)
+        fit(context, prepared.setup, prepared.model, target)
     return entry

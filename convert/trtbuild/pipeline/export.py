@@ -1,63 +1,76 @@
 """The fetch and export stages: from the recipe's source to an ONNX model."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from ..board.base.text import read_text
 from ..recipe.fields import File, WeightsFile
-from ..recipe.sources import DarknetSource, OnnxSource
+from ..recipe.sources import BaseSource, DarknetSource, OnnxSource
 from ..sources.exported import Exported
+from ..stages.network import Model
+from ..stages.records import UNTRAINED, ExportInputs, WeightsInputs
 from ..store.cache import Json
 from ..store.digests import Hashed
 from ..store.fetch import Unfetchable
 from .context import Context
-from .exporting import darknet, framework, onnx, request
-from .model import Model
-
-if TYPE_CHECKING:
-    from ..checks.samples import Feed
+from .exporting import interpreter, onnx, request
 
 
 @dataclass(frozen=True)
 class Export:
     model: Model
     facts: Exported
-    labels: list[str] | None
-    untrained: bool
-    inputs: Json  # for the manifest: origin, size and digest of each file that went in
+    files: dict[str, tuple[str, Hashed]] = field(default_factory=dict)  # all that went in, each with its origin
     source_key: Json | None = None  # identifies the original model and its framework; None if there is none to run
     request: Json | None = None  # loads that original
+
+    @property
+    def inputs(self) -> Json:
+        """For the manifest."""
+        return {role: {"origin": at, "size": f.size, "sha256": f.sha256} for role, (at, f) in self.files.items()}
 
 
 def export(context: Context) -> Export:
     source, labels = context.recipe.source, context.recipe.labels
-    wanted = source.files() | ({"labels": labels.file} if labels and labels.file else {})
-    if isinstance(source, DarknetSource):
-        files = _fetch(context, wanted)
-        converted = darknet.convert(context, source, files)
+    located = request.locate(context, source) if isinstance(source, request.Source) else None
+    wanted = (located.wanted if located else source.files()) | (
+        {"labels": labels.file} if labels and labels.file else {}
+    )
+    files = _fetch(context, wanted)
+    used = {role: (wanted[role].origin, file) for role, file in files.items()}
+    labels_file = files.pop("labels", None)
+    if located:
+        found = _in_framework(context, located, files)
     elif isinstance(source, OnnxSource):
-        files = _fetch(context, wanted)
-        converted = onnx.take(context, source, files["model"])
+        model, data = onnx.take(context, source, files["model"])
+        found = Export(model, Exported(), data)
     else:
-        order = request.prepare(context, source)
-        wanted = {role: file for role, file in wanted.items() if role == "labels"} | order.wanted
-        files = _fetch(context, wanted)
-        converted = framework.convert(context, order, {role: files[role] for role in order.wanted})
-    names = labels.names if labels else converted.facts.labels
-    if "labels" in files:
-        names = [line.strip() for line in read_text(str(files["labels"].path), "a list of labels").rstrip().split("\n")]
-    used = {role: (wanted[role].origin, file) for role, file in files.items()} | converted.found
-    inputs = {role: {"origin": at, "size": file.size, "sha256": file.sha256} for role, (at, file) in used.items()}
-    facts = converted.facts
-    return Export(converted.model, facts, names, facts.untrained, inputs, converted.key, converted.request)
+        found = _here(context, source, files)
+    names = labels.names if labels else found.facts.labels
+    if labels_file:
+        names = [line.strip() for line in read_text(str(labels_file.path), "a list of labels").rstrip().split("\n")]
+    return replace(found, facts=replace(found.facts, labels=names), files=used | found.files)
 
 
-def source_outputs(context: Context, export: Export, feeds: "list[Feed]") -> "list[Feed] | None":
-    """What the original model gives in its own framework, by the exported model's tensor names.
+def _here(context: Context, source: BaseSource, files: dict[str, Hashed]) -> Export:
+    if isinstance(source, DarknetSource) and "weights" not in files:
+        seeded = context.run(WeightsInputs(source, files["cfg"])).files[UNTRAINED]
+        found = _here(context, source, files | {"weights": seeded})
+        return Export(found.model, replace(found.facts, untrained=True), {"weights": ("untrained", seeded)})
+    done = context.run(ExportInputs(source, files))
+    return Export(Model.of(done, done.result.outline), done.result.facts)
 
-    None for Darknet and ONNX, which have no framework to ask.
-    """
-    return None if export.request is None else framework.run_original(context, export.request, export.model, feeds)
+
+def _in_framework(context: Context, located: request.Located, files: dict[str, Hashed]) -> Export:
+    asked = request.complete(context, located, files)
+    origin = asked["origin"] if asked["origin"].startswith("hf://") else Path(asked["origin"]).name
+    framework = {"origin": origin, **interpreter.framework_versions(asked["python"], asked)}
+    given = files | {role: file for role, (_, file) in located.found.items()}
+    done = context.run(ExportInputs(located.source, given, framework, asked))
+    read = [name for name, digest in done.entry.reads.items() if digest and not name.startswith("../")]
+    found = {f"read:{name}": (name, context.cache.hash(Path(asked["folder"], name))) for name in read}
+    key = {"source": located.source, "files": given, "framework": framework, "reads": done.entry.reads}
+    return Export(Model.of(done, done.result.outline), done.result.facts, located.found | found, key, asked)
 
 
 def _fetch(context: Context, wanted: dict[str, File]) -> dict[str, Hashed]:

@@ -1,15 +1,13 @@
-"""The fit stage, once per target: rewrites what its TensorRT lacks, and reports all that it still cannot take."""
+"""Fits the final model to one target."""
 
 import sys
-from pathlib import Path
 
 from ..board.base.trt import RTX
 from ..board.targets import Target
-from ..store.cache import Json
-from ..store.digests import code_digest, versions
+from ..stages.network import Model
+from ..stages.records import FitInputs
 from .context import Context
-from .model import Model
-from .plan import Plan
+from .setup import Setup
 
 _NEWEST_OPSET = 20  # that every TensorRT-RTX reads
 
@@ -19,20 +17,12 @@ def can_overlap_build(model: Model, target: Target) -> bool:
     return target.flavor == RTX and (model.opset or _NEWEST_OPSET + 1) <= _NEWEST_OPSET and "onnx" not in sys.modules
 
 
-def fit(context: Context, plan: Plan, model: Model, target: Target) -> Model:
-    def make(folder: Path) -> Json:
-        from .fitting import fit_model
-
-        return fit_model(context, plan, model, target, folder)
-
-    inputs = {
-        "model": model.digest,
-        "target": [target.name, target.flavor, target.tensorrt, target.compute_capabilities],
-        "profiles": plan.profiles,
-        "precision": context.recipe.precision,
-        "checks": [context.recipe.checks.model_dump(exclude={"samples"}), plan.samples.key],
-        "build-engine": code_digest("graph", "passes", "checks", "pipeline/fitting.py"),
-        **versions("onnx", "onnx-graphsurgeon"),
-    }
-    entry = context.cache.stage("fit", inputs, make, f"fit {target.name}")
-    return Model.of(entry) if entry.files else model
+def fit(context: Context, setup: Setup, model: Model, target: Target) -> Model:
+    recipe = context.recipe
+    # The CPU cannot run a user's plugin, which leaves a rewrite to the checks on the GPU.
+    is_checked = "parity" not in recipe.checks.skip and not any(step.plugin for step in recipe.passes)
+    kind = Target(target.name, target.flavor, target.tensorrt, target.compute_capabilities)  # any machine of it
+    samples = setup.samples if is_checked else None
+    inputs = FitInputs(model, setup.network, kind, setup.profiles, samples, recipe.checks.tolerance)
+    done = context.run(inputs, f"fit {target.name}")
+    return Model.of(done, done.result) if done.result else model

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import get_args
 
 from ..board.base.trt import RTX
@@ -10,12 +9,13 @@ from ..board.builders import features
 from ..board.job.gpu_checks import REFERENCES
 from ..board.job.order import LATENCY, ExtraStep, Order
 from ..recipe.schema import CheckName
+from ..stages.network import Model
+from ..stages.records import LayersInputs
 from ..store.cache import Json
-from ..store.digests import Cargo, code_digest, versions
+from ..store.digests import Cargo
 from .context import Context
 from .destinations import Destination
 from .fit import fit
-from .model import Model
 from .plugins import plugin_entries
 from .prepared import Prepared, known_manifest
 
@@ -37,9 +37,9 @@ def make_order(
     *,
     fitted: bool = True,
 ) -> Shipment:
-    target, profiles, checks = destination.target, prepared.plan.profiles, context.recipe.checks
+    target, profiles, checks = destination.target, prepared.setup.profiles, context.recipe.checks
     features.require(destination.builder, target, features.wanted(options, profiles))
-    model = fit(context, prepared.plan, prepared.model, target) if fitted else prepared.model
+    model = fit(context, prepared.setup, prepared.model, target) if fitted else prepared.model
     model, graph = _facts(context, model, destination, profiles)
     features.require(destination.builder, target, features.wanted(options, profiles, graph))
     travels = not (destination.site and destination.site.is_local)
@@ -86,16 +86,5 @@ def _facts(context: Context, model: Model, destination: Destination, profiles: l
         else None
     )
 
-    def make(folder: Path) -> Json:
-        from .graph_facts import read_facts
-
-        return read_facts(model, fixed, folder)
-
-    inputs = {
-        "model": model.digest,
-        "profiles": fixed,
-        "build-engine": code_digest("graph", "pipeline/graph_facts.py", "plugin_ops/library.py"),
-        **versions("onnx", "onnx-graphsurgeon"),
-    }
-    entry = context.cache.stage("layers", inputs, make, f"layers {destination.declared.name}")
-    return Model.of(entry) if entry.files else model, entry.result
+    done = context.run(LayersInputs(model, fixed), f"layers {destination.declared.name}")
+    return Model.of(done, done.result.outline) if done.result.outline else model, done.result.facts

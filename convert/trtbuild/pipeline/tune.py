@@ -57,7 +57,7 @@ def tune(
             [("cause", obstacle)],
             "build where that GPU is, or leave out --tune",
         )
-    points, budgets = shapes_in_use(prepared.plan.profiles, context.recipe.tune.batches), budgets_of(context)
+    points, budgets = shapes_in_use(prepared.setup.profiles, context.recipe.tune.batches), budgets_of(context)
 
     def attempt(variant: Variant) -> Tuned:
         own, model = context, prepared
@@ -68,7 +68,7 @@ def tune(
             model = prepare(own)
         engine = build_engine(
             *(own, model, destination),
-            profiles=with_fixed_profiles(model.plan.profiles, points) if variant.fixed_profiles else None,
+            profiles=with_fixed_profiles(model.setup.profiles, points) if variant.fixed_profiles else None,
             options=variant.options,
             steps=[ExtraStep(LATENCY, {"budgets": {}, "points": points})],
             label=f"engine {destination.declared.name} ({variant.name})",
@@ -76,7 +76,7 @@ def tune(
         return Tuned(own, model, engine)
 
     first = Variant("as written", context.recipe.precision, destination.entry.options)
-    can_fix = with_fixed_profiles(prepared.plan.profiles, points) != prepared.plan.profiles
+    can_fix = with_fixed_profiles(prepared.setup.profiles, points) != prepared.setup.profiles
     rewrites = suitable_rewrites(files.load(prepared.model.path))
     changes = _changes(first, can_fix, context.recipe.tune.precisions, rewrites)
     best, table = search(first, changes, attempt, budgets, context.recipe.tune.seconds)

@@ -12,8 +12,7 @@ from onnx_graphsurgeon.ir.tensor import LazyValues
 
 from ..graph import constants
 from ..graph.constants import Array
-from ..graph.ops import Ops
-from ..passes.fp16 import matching_nodes
+from ..graph.ops import Ops, matching_nodes
 
 FIRST_OPSET = {"int8": 13, "fp8": 19}
 LARGEST = {"int8": 127.0, "fp8": 448.0}

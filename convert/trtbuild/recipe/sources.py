@@ -25,6 +25,10 @@ class BaseSource(Model):
         """All the rest. With the files' contents, it decides what the export gives."""
         return self.model_dump(mode="json", exclude={*self.files(), "python"})
 
+    @property
+    def key(self) -> dict[str, Any]:
+        return self.settings()
+
 
 class DarknetSource(BaseSource):
     kind: Literal["darknet"]

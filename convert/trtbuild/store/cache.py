@@ -5,7 +5,7 @@ import json
 import os
 import platform
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ Make = Callable[[Path], Json]
 
 _RECORD = "entry.json"
 _FROM_SHARED = "from the shared cache"
+_READS = "a file that it reads"
 _PLATFORM = [platform.system(), platform.machine()]
 
 
@@ -50,8 +51,9 @@ class Entry:
         return self.home / "files"
 
     @property
-    def digest(self) -> str:
-        return digest_of({name: file.sha256 for name, file in self.files.items()})
+    def reads(self) -> dict[str, str | None]:
+        """The digest of each file that the stage read beyond its inputs, or None for one that it did not find."""
+        return dict(self.result.get("reads", {}))
 
     def discard(self) -> None:
         remove_tree(str(self.home))
@@ -66,6 +68,7 @@ class Cache:
     run: str = ""  # `force` spares what this same run has made for another job
     url: str | None = None  # of the shared cache
     dry_run: bool = False
+    project: Path = Path()  # what a stage reads is named from here, so that checkouts share entries
 
     def hash(self, path: Path) -> Hashed:
         return hash_file(path, self.root / "digests")
@@ -73,26 +76,37 @@ class Cache:
     def stage(self, stage: str, inputs: Mapping[str, Any], make: Make, label: str = "") -> Entry:
         """The entry for these inputs. If there is none, `make` fills a new folder and returns the result.
 
-        In that, `warnings` are repeated on every use, and `digests` spares hashing files that `make` has hashed.
+        Its warnings are repeated on every use, and `digests` in it spares hashing files that `make` has hashed.
+
+        Which files `make` reads is known only afterwards. If an entry's have changed, their present digests extend
+        the key, until an entry fits or there is none. So none is ever replaced, and checkouts can share one cache.
         """
         label = label or stage
         digests = {name: digest_of(value) for name, value in {**inputs, "this machine": _PLATFORM}.items()}
-        home = self.root / "stages" / stage / digest_of(digests)
         history = self.root / "history" / digest_of([self.scope, label])
         with self.journal.step(label) as step:
             last = _read_json(history)
-            step.outcome = "reused"
-            entry = self._find(home) or self._obtain(home, make, step, lambda: self._reason(home, last, digests))
-            with contextlib.suppress(OSError):
-                os.utime(home)  # pruning goes by last use
-            if step.reason != _FROM_SHARED and not any(file.path.is_symlink() for file in entry.files.values()):
-                self.share(stage, home.name, entry.files, entry.result, again=step.outcome == "built")
+            while True:
+                home = self.root / "stages" / stage / digest_of(digests)
+                step.outcome, step.reason = "reused", ""
+                entry = self._find(home) or self._obtain(home, make, step, self._reason(home, last, digests))
+                with contextlib.suppress(OSError):
+                    os.utime(home)  # pruning goes by last use
+                if step.reason != _FROM_SHARED and not any(file.path.is_symlink() for file in entry.files.values()):
+                    self.share(stage, home.name, entry.files, entry.result, again=step.outcome == "built")
+                if step.outcome == "built" or (present := self._present(entry.reads)) == entry.reads:
+                    break
+                digests[_READS] = digest_of([digests.get(_READS), present])
             if last != digests and not self.dry_run:
                 history.parent.mkdir(parents=True, exist_ok=True)
                 write_atomically(str(history), json.dumps(digests).encode())
         for note in entry.result.get("warnings", []):
             self.journal.warn(note)
         return entry
+
+    def _present(self, names: Iterable[str]) -> dict[str, str | None]:
+        paths = {name: self.project / name for name in names}
+        return {name: self.hash(path).sha256 if path.is_file() else None for name, path in paths.items()}
 
     def take_shared(self, stage: str, key: str, folder: Path) -> Json | None:
         """Fills `folder` from the shared cache and returns the result, if it has that entry whole."""
@@ -123,18 +137,21 @@ class Cache:
     def _find(self, home: Path) -> Entry | None:
         return _read_entry(home, self.run or "none" if self.force else None)
 
-    def _obtain(self, home: Path, make: Make, step: Step, reason: Callable[[], str]) -> Entry:
+    def _obtain(self, home: Path, make: Make, step: Step, reason: str) -> Entry:
         def fill(folder: Path) -> Json:
             if not self.force and (result := self.take_shared(home.parent.name, home.name, folder)) is not None:
                 step.reason = _FROM_SHARED
                 return result
             if self.dry_run:
-                raise Pending(reason())
+                raise Pending(reason)
             remove_tree(str(folder))
             folder.mkdir()
-            step.outcome, step.reason = "built", reason()
+            step.outcome, step.reason = "built", reason
             self.journal.listener.progress(step.reason)
-            return make(folder)
+            with self.journal.taking_notes() as notes:
+                result = make(folder)
+            reads = self._present(os.path.relpath(path, self.project) for path in notes.reads)
+            return {**result, "warnings": [*notes.warnings, *result.get("warnings", [])], "reads": reads}
 
         home.parent.mkdir(parents=True, exist_ok=True)
         with locked(f"{home}.lock", lambda: self.journal.listener.progress("waiting for another build of the same")):
@@ -148,6 +165,7 @@ class Cache:
         if not last:
             return "first build"
         changed = [name for name in {**last, **digests} if last.get(name) != digests.get(name)]
+        changed = [name for name in changed if name != _READS] or changed
         return f"{', '.join(changed)} changed" if changed else "no longer in the cache"
 
     def _make_entry(self, home: Path, make: Make) -> Entry:

@@ -42,6 +42,10 @@ class Hashed:
     def size(self) -> int:
         return self.stamp[0]
 
+    @property
+    def key(self) -> str:
+        return self.sha256
+
     def require_unchanged(self) -> None:
         if stamp(self.path) != self.stamp:
             raise Error(f"{self.path} changed during the build", fix="build again once it has been written")

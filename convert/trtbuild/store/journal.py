@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 
@@ -57,3 +58,42 @@ class Journal:
         if text not in self.warnings:
             self.warnings.append(text)
             self.listener.warning(text)
+
+    @contextmanager
+    def taking_notes(self) -> Iterator["Notes"]:
+        """While it lasts, this module's `warn`, `progress` and `note_read` come here."""
+        token = _NOTES.set(notes := Notes(self))
+        try:
+            yield notes
+        finally:
+            _NOTES.reset(token)
+
+
+@dataclass
+class Notes:
+    """What a running stage has said, which is cached with its result."""
+
+    journal: Journal
+    warnings: list[str] = field(default_factory=list)
+    reads: list[str] = field(default_factory=list)
+
+
+_NOTES: ContextVar[Notes | None] = ContextVar("notes", default=None)
+
+
+def warn(text: str) -> None:
+    """Every build that reuses the stage's result repeats it."""
+    if notes := _NOTES.get():
+        notes.warnings.append(text)
+        notes.journal.warn(text)
+
+
+def progress(text: str, done: int | None = None, total: int | None = None) -> None:
+    if notes := _NOTES.get():
+        notes.journal.listener.progress(text, done, total)
+
+
+def note_read(path: str) -> None:
+    """The stage's result holds only while this file stays as it is, or stays absent."""
+    if notes := _NOTES.get():
+        notes.reads.append(path)

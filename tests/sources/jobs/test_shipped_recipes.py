@@ -57,7 +57,7 @@ def test_timm_brings_weights_labels_and_normalisation(shared_data):
     assert (result.facts.image["std"], result.facts.image["resize"]) == ([0.229, 0.224, 0.225], "crop")
     manifest = built("recipe.yaml")
     best = look("recipe.yaml", manifest, shared_data / "images/eagle.jpg")["output"].argmax()
-    assert result.labels[best] in ("bald eagle", "kite")
+    assert result.facts.labels[best] in ("bald eagle", "kite")
 
 
 def test_distilbert_tells_praise_from_blame():

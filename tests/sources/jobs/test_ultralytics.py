@@ -36,7 +36,11 @@ def test_a_checkpoint_brings_its_size_and_labels():
     result = exported(source("segment.pt"))
     assert shapes(result.model.inputs) == {"images": [-1, 3, 128, 128]}
     assert shapes(result.model.outputs) == {"output0": [-1, 15, 320], "output1": [-1, 8, 32, 32]}
-    assert (result.labels, result.facts.resize, result.untrained) == (["car", "bus", "van"], "letterbox", False)
+    assert (result.facts.labels, result.facts.resize, result.facts.untrained) == (
+        ["car", "bus", "van"],
+        "letterbox",
+        False,
+    )
     assert result.facts.detector is None  # its masks would be lost
 
 

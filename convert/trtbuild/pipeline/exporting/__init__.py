@@ -1,1 +1,1 @@
-"""The export stage, one module for each way from a source to ONNX."""
+"""Finds what a source is made of: its files, and the framework that reads them."""

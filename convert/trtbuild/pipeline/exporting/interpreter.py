@@ -36,14 +36,16 @@ def choose(context: Context, named: str | None) -> str:
     return os.path.join(os.getcwd(), found)
 
 
-def survey(python: str, request: Json) -> Json:
+def framework_versions(python: str, request: Json) -> Json:
     """The versions that decide the export. For a factory, which may use anything, also a digest of all packages."""
     needs = (_MODULES.get(request.get(key) or "", ()) for key in ("kind", "form", "exporter"))
     modules = list(dict.fromkeys(module for need in needs for module in need))
     if (request.get("weights") or "").endswith(".safetensors") and "safetensors" not in modules:
         modules.append("safetensors")
     question = {"modules": modules, "packages": [*modules, *_ALSO], "contents": request["runs_code"]}
-    found = child.run_job("trtbuild.sources.jobs.installed:survey", question, "the search for packages", python=python)
+    found = child.run_job(
+        "trtbuild.sources.jobs.installed:find_packages", question, "the search for packages", python=python
+    )
     if found["missing"]:
         raise UnavailableError(
             f"exporting {request['origin']} needs {', '.join(found['missing'])}, which {python} does not have",

@@ -1,67 +1,37 @@
 """An ONNX source, which is used where it lies, with its external data."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 from ...board.base.errors import UsageError
 from ...recipe import formats
 from ...recipe.fields import File
 from ...recipe.sources import OnnxSource
-from ...sources.exported import Exported
-from ...store.cache import Json
-from ...store.digests import Hashed, code_digest, versions
+from ...stages.network import Model
+from ...stages.records import GatherInputs, ReadInputs
+from ...store.digests import Hashed
 from ..context import Context
-from ..model import Model, describe
-from ..outline import outline
-from .converted import Converted
 
 
-def take(context: Context, source: OnnxSource, file: Hashed) -> Converted:
+def take(context: Context, source: OnnxSource, file: Hashed) -> tuple[Model, dict[str, tuple[str, Hashed]]]:
+    """The model, and its data files with their origins."""
     if formats.identify(file.path) not in (None, "onnx"):
         formats.require(file.path, "onnx")
-    inputs = {
-        "model": file.sha256,
-        "file name": file.path.name,
-        "build-engine": code_digest(
-            "graph", "board/onnx_skeleton.py", "pipeline/outline.py", "pipeline/exporting/onnx.py"
-        ),
-        **versions("onnx"),
-    }
-    beside = bool(source.model.path) and not source.data
-    found = context.cache.stage("read", inputs, lambda _: outline(file.path) or _read(file.path)).result
-    if beside or not (found["data"] or source.data):
-        origins = {name: Path(name).name for name in found["data"]}
-        path, data = file.path, {name: _beside(context, file.path, name) for name in found["data"]}
+    path = file.path
+    found = context.run(ReadInputs(file, path.name, path)).result
+    if not source.data and (source.model.path or not found.data):
+        origins = {name: Path(name).name for name in found.data}
+        data = {name: _beside(context, path, name) for name in found.data}
     else:
-        wanted = _data_files(context, source, file.path, found["data"])
+        wanted = _data_files(context, source, path, found.data)
         origins = {name: each.origin for name, each in wanted.items()}
         with context.journal.step("fetch data"):
             data = {name: context.fetcher.fetch(each) for name, each in wanted.items()}
-        path = _gather(context, file, data)
-    if data:  # that each tensor lies within its file
-        sizes = {name: each.size for name, each in data.items()}
-        context.cache.stage("read", {**inputs, "data": sizes}, lambda _: describe(path), "read data")
-    model = Model(path.absolute(), {file.path.name: file, **data}, found["inputs"], found["outputs"])
-    model = replace(model, operators=found.get("operators"), opset=found.get("opset"))
-    return Converted(model, Exported(), {f"data:{name}": (origins[name], each) for name, each in data.items()})
-
-
-def _read(path: Path) -> Json:
-    """Like `describe`, but before the external data is there."""
-    from ...graph import skeleton, types
-
-    model = skeleton.read_skeleton(path)
-    inputs, outputs = types.signature(model)
-    entries = (entry for tensor in skeleton.external_tensors(model) for entry in tensor.external_data)
-    names = {Path(entry.value) for entry in entries if entry.key == "location"} - {Path(path.name)}
-    for name in names:
-        if name.is_absolute() or ".." in name.parts:
-            raise UsageError(
-                f"{path} keeps tensors outside its own folder, in {name}",
-                fix="save the model again with its external data beside it",
-            )
-    return {"inputs": inputs, "outputs": outputs, "data": sorted(map(str, names))}
+        path = context.run(GatherInputs({path.name: file, **data})).folder / path.name
+    if data:
+        context.run(ReadInputs(file, path.name, path, {name: each.size for name, each in data.items()}), "read data")
+    model = Model(path.absolute(), {path.name: file, **data}, found.inputs, found.outputs, found.operators, found.opset)
+    return model, {f"data:{name}": (origins[name], each) for name, each in data.items()}
 
 
 def _beside(context: Context, model: Path, name: str) -> Hashed:
@@ -86,17 +56,3 @@ def _data_files(context: Context, source: OnnxSource, model: Path, names: list[s
     if len(given) < len(names):
         raise context.loaded.mistake(("source", "data"), "two files have one name; put them beside a local model")
     return {name: given[Path(name).name] for name in names}
-
-
-def _gather(context: Context, model: Hashed, data: dict[str, Hashed]) -> Path:
-    """Links the model and its data into one folder, where its readers look for them."""
-    files = {model.path.name: model, **data}
-
-    def make(folder: Path) -> Json:
-        for name, file in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).symlink_to(file.path.absolute())
-        return {}
-
-    inputs = {name: file.sha256 for name, file in files.items()}
-    return context.cache.stage("gather", inputs, make).folder / model.path.name

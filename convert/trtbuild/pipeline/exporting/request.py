@@ -12,7 +12,7 @@ from ...store.digests import Hashed
 from ...store.fetch import Unfetchable
 from ...store.journal import Pending
 from ..context import Context
-from . import hub
+from . import hub, interpreter
 
 Source = PytorchSource | TensorflowSource | UltralyticsSource
 
@@ -21,20 +21,20 @@ _TRANSFORMERS = ("*.json", "*.safetensors", "pytorch_model*.bin", "adapter_model
 
 
 @dataclass(frozen=True)
-class Order:
+class Located:
     source: Source
     wanted: dict[str, File]  # still to be fetched
     request: Json  # its `form` is absent where only the fetched file can tell
     found: dict[str, tuple[str, Hashed]] = field(default_factory=dict)
 
 
-def prepare(context: Context, source: Source) -> Order:
+def locate(context: Context, source: Source) -> Located:
     wanted = source.files()
     if isinstance(source.model, File):
         path = context.loaded.locate(source.model.path) if source.model.path else None
         path = path.parent if path and path.name == "saved_model.pb" else path
         if not (path and path.is_dir()):
-            return Order(source, wanted, {"origin": source.model.origin})
+            return Located(source, wanted, {"origin": source.model.origin})
         if source.model.sha256:
             raise context.loaded.mistake(("source", "model"), "`sha256` pins one file, and this model is a folder")
         form = formats.require(path, source.kind)
@@ -42,7 +42,7 @@ def prepare(context: Context, source: Source) -> Order:
         files = sorted({file for pattern in patterns for file in path.glob(pattern) if file.is_file()})
         return _of_folder(context, source, form, source.model.origin, path, files)
     if factory := FACTORY.fullmatch(source.model):
-        return Order(source, wanted, {"origin": source.model, "form": "factory", **factory.groupdict()})
+        return Located(source, wanted, {"origin": source.model, "form": "factory", **factory.groupdict()})
     named = NAMED.fullmatch(source.model)
     assert named, "the schema has checked it"
     library, name, version = named["library"], named["name"], named["version"]
@@ -57,11 +57,30 @@ def prepare(context: Context, source: Source) -> Order:
     request["published"] = "weights" not in wanted
     if library == "timm" and request["published"]:
         wanted["weights"] = File(url=f"hf://timm/{name}{f'@{version}' if version else ''}/model.safetensors")
-    return Order(source, wanted, request)
+    return Located(source, wanted, request)
 
 
-def _of_folder(context: Context, source: Source, form: str, origin: str, folder: Path, files: list[Path]) -> Order:
+def _of_folder(context: Context, source: Source, form: str, origin: str, folder: Path, files: list[Path]) -> Located:
     wanted = {role: file for role, file in source.files().items() if role != "model"}
     names = {str(file.relative_to(folder)): file for file in files}
     found = {f"model:{name}": (os.path.join(origin, name), context.cache.hash(file)) for name, file in names.items()}
-    return Order(source, wanted, {"origin": origin, "form": form, "model": str(folder.absolute())}, found)
+    return Located(source, wanted, {"origin": origin, "form": form, "model": str(folder.absolute())}, found)
+
+
+def complete(context: Context, located: Located, files: dict[str, Hashed]) -> Json:
+    """All that the framework's interpreter is told, once the files are fetched."""
+    source = located.source
+    paths = {role: str(file.path.absolute()) for role, file in files.items()}
+    request = {**source.settings(), "weights": None, **paths, **located.request}
+    if "form" not in request:
+        request["form"] = formats.require(files["model"].path, source.kind)
+    if "weights" in files:
+        formats.identify(files["weights"].path)  # for its messages on LFS pointers and damaged files
+    fetches = request["form"] == "factory" or (request["form"] == "torchvision" and request["published"])
+    return {
+        **request,
+        "python": interpreter.choose(context, source.python),
+        "folder": os.path.realpath(context.loaded.path.parent),
+        "runs_code": fetches or request["form"] == "ultralytics-pt",
+        "online": fetches and not context.fetcher.offline,
+    }

@@ -1,5 +1,6 @@
 """Darknet cfg and weights to ONNX."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
@@ -17,9 +18,9 @@ def write_untrained(source: DarknetSource, cfg: Path, path: Path) -> None:
     _convert(source, cfg).weights.write_seeded(path)
 
 
-def export(source: DarknetSource, cfg: Path, weights: Path, folder: Path) -> Exported:
-    converted = _convert(source, cfg)
-    converted.weights.bind(weights)
+def export(source: DarknetSource, paths: Mapping[str, Path], folder: Path) -> Exported:
+    converted = _convert(source, paths["cfg"])
+    converted.weights.bind(paths["weights"])
     files.save(converted.graph, folder / MODEL)
     classes = {head.classes for head in converted.heads}
     heads = [asdict(head) for head in converted.heads]

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 from ...board.base.errors import Error
+from ...store.reads import Reads
 from ..exported import MODEL
 from .original import Original, explained
-from .reads import Reads
 
 _ENVIRONMENT = {
     "CUDA_VISIBLE_DEVICES": "",  # the reference is FP32 on the CPU, whatever the machine has

@@ -9,7 +9,7 @@ import sys
 from typing import Any
 
 
-def survey(request: dict[str, Any], _progress: object) -> dict[str, Any]:
+def find_packages(request: dict[str, Any], _progress: object) -> dict[str, Any]:
     versions: dict[str, str] = {}
     contents = []
     for distribution in importlib.metadata.distributions():

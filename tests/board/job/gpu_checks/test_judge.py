@@ -12,9 +12,8 @@ from trtbuild.board.base.check import to_records
 from trtbuild.board.job.gpu_checks.judge import judge
 from trtbuild.board.job.gpu_checks.references import Case, References
 from trtbuild.board.job.gpu_checks.twins import compare
-from trtbuild.pipeline.build import prepare
 from trtbuild.pipeline.context import Context, Options
-from trtbuild.pipeline.references import with_references
+from trtbuild.pipeline.prepare import prepare, with_references
 from trtbuild.recipe.load import load_recipe
 from trtbuild.store.journal import Journal
 
@@ -26,7 +25,7 @@ def judged(fault=lambda y, profile, byte: y, batches=None, **keys):
     """The checks that did not pass, and the batch sizes that each profile was run at."""
     context = Context(load_recipe(Path(write_recipe(profiles=TWO_PROFILES, **keys))), Options(), Journal())
     prepared, seen = with_references(context, prepare(context)), set()
-    profiles = prepared.plan.profiles
+    profiles = prepared.setup.profiles
     if batches:
         profiles = [{"name": "other", "shapes": {"x": dict.fromkeys(("min", "opt", "max"), batches)}}]
     session = onnxruntime.InferenceSession("model.onnx")

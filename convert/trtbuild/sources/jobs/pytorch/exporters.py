@@ -11,8 +11,8 @@ import onnx
 import torch
 
 from ....board.base.errors import Error, UsageError
+from ....store.reads import is_installed
 from ..original import OPSET, explained
-from ..reads import is_installed
 
 _DYNAMO_OPSET = 18  # the oldest that it writes without converting
 

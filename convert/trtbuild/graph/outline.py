@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..board.formats.onnx_skeleton import read_fields, skeleton_of
-from ..store.cache import Json
 
 Message = dict[int, list[Any]]
+Signature = list[dict[str, Any]]  # name, dtype and shape of each tensor; -1 is a dynamic dimension, None no shape
 
 # Field numbers of onnx.proto, by message
 _IR_VERSION, _GRAPH, _OPSET_IMPORT = 1, 7, 8
@@ -24,7 +25,16 @@ _TENSOR_TYPE, _ELEM_TYPE, _SHAPE, _DIM, _DIM_VALUE = 1, 1, 2, 1, 1
 _DTYPES = {1: "float32", 2: "uint8", 3: "int8", 6: "int32", 7: "int64", 9: "bool", 10: "float16", 11: "float64"}
 
 
-def outline(path: Path) -> Json | None:
+@dataclass(frozen=True)
+class Outline:
+    inputs: Signature
+    outputs: Signature
+    data: list[str]  # the files beside it that hold its weights
+    operators: list[str] | None = None
+    opset: int | None = None
+
+
+def outline(path: Path) -> Outline | None:
     """None for a file that is damaged or unusual. ONNX itself then reads it, and says what is wrong."""
     try:
         model = _message(skeleton_of(str(path)))
@@ -40,7 +50,7 @@ def outline(path: Path) -> Json | None:
         return None
     if has_data or not outputs:
         return None
-    return {"inputs": inputs, "outputs": outputs, "data": [], "operators": sorted(operators), "opset": opset}
+    return Outline(inputs, outputs, [], sorted(operators), opset)
 
 
 def _message(data: bytes) -> Message:
@@ -62,7 +72,7 @@ def _tensors(graph: Message) -> Iterator[Message]:
             yield from _tensors(inner)
 
 
-def _describe(value: Message) -> Json:
+def _describe(value: Message) -> dict[str, Any]:
     (kind,) = _inner(_inner(value, _TYPE)[0], _TENSOR_TYPE)
     sizes = [(dim[_DIM_VALUE] or [0])[0] for shape in _inner(kind, _SHAPE) for dim in _inner(shape, _DIM)]
     shape = [size if 0 < size < 2**63 else -1 for size in sizes] if kind[_SHAPE] else None

@@ -1,6 +1,5 @@
-"""What a board has to be told about a graph, since it has no ONNX library. Imported only when that stage runs."""
+"""What a board has to be told about a graph, since it has no ONNX library."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,25 +11,24 @@ from ..graph import files, skeleton, types
 from ..plugin_ops.library import needed_creators
 from ..sources.exported import MODEL
 from ..store.cache import Json
-from .model import Model, describe
+from .records import LayersInputs, LayersResult
 
 _DO_NO_ARITHMETIC = ("Cast", "CastLike", "Shape", "Size", "QuantizeLinear", "DequantizeLinear")
 
 
-def read_facts(model: Model, fixed_shapes: Mapping[str, Sequence[int]] | None, folder: Path) -> Json:
-    """With `fixed_shapes`, also leaves in `folder` a model that has them, for builders that take no shapes."""
-    graph = files.load(model.path)
-    signature = {"inputs": model.inputs, "outputs": model.outputs}
-    if fixed_shapes:
+def run(inputs: LayersInputs, folder: Path) -> LayersResult:
+    graph, outline = files.load(inputs.model.path), None
+    if inputs.fixed_shapes:
         for tensor in graph.inputs:
-            tensor.shape = list(fixed_shapes[tensor.name])
+            tensor.shape = list(inputs.fixed_shapes[tensor.name])
     types.infer(graph)
-    facts = {"types": _reduced_types(graph), "fp32": _in_fp32(graph)}
-    if fixed_shapes:
+    creators = needed_creators(skeleton.read_skeleton(inputs.model.path))
+    facts = {"types": _reduced_types(graph), "fp32": _in_fp32(graph), "creators": list(map(list, creators))}
+    if inputs.fixed_shapes:
         files.save(graph, folder / MODEL)
-        signature = describe(folder / MODEL)
-    model.require_unchanged()
-    return {**signature, **facts, "creators": needed_creators(skeleton.read_skeleton(model.path))}
+        outline = types.describe(folder / MODEL)
+    described = outline or inputs.model
+    return LayersResult(outline, {"inputs": described.inputs, "outputs": described.outputs, **facts})
 
 
 def _name(dtype: Any) -> str:

@@ -3,63 +3,30 @@
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..recipe.pictures import Image
 from ..recipe.profiles import Profiles, resolve_profiles, show_shape
+from ..stages.network import Model, Network, SampleSet
+from ..stages.records import EditInputs, EditResult, Original
 from ..store.cache import Json
 from ..store.digests import Hashed
 from .context import Context
-from .edit import Edited, edit
 from .export import Export
-from .model import Model
-
-if TYPE_CHECKING:
-    from ..checks.samples import Samples
 
 _SAMPLE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".json", ".npy", ".npz", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 
 
 @dataclass(frozen=True)
-class SampleSet:
-    inputs: list[Json]  # the engine's
-    outputs: list[Json]
-    files: list[Hashed]
-    image: Json
-    camera: Json | None
-    smallest_batch: int
-
-    @property
-    def key(self) -> Json:
-        return {
-            "files": [(file.path.name, file.sha256) for file in self.files],
-            "as": [self.image, self.camera, self.smallest_batch],
-        }
-
-    def open(self) -> "Samples":
-        from ..checks.samples import Samples
-
-        return Samples(
-            self.inputs, self.outputs, [file.path for file in self.files], self.image, self.camera, self.smallest_batch
-        )
-
-
-@dataclass(frozen=True)
-class Plan:
+class Setup:
     export: Export
-    model: Model  # in FP32, before `camera` and `detect`
+    original: Original
+    network: Network
     profiles: Profiles
     samples: SampleSet
-    detect: Json | None
-    source_names: dict[str, str]  # see `Edited.names`
     calibration: SampleSet | None
 
-    @property
-    def usual_shapes(self) -> dict[str, list[int]]:
-        return {name: ranges["opt"] for name, ranges in self.profiles[0]["shapes"].items()}
 
-
-def make_plan(context: Context, export: Export) -> Plan:
+def make_setup(context: Context, export: Export) -> Setup:
     recipe, detector = context.recipe, export.facts.detector
     if recipe.detect and detector is None:
         message = "needs a YOLO model whose heads all have the same classes, and this is none; remove it"
@@ -69,13 +36,12 @@ def make_plan(context: Context, export: Export) -> Plan:
         raise context.loaded.mistake(("detect",), message)
     if recipe.detect and recipe.detect.plugin and detector and not detector.get("heads"):
         raise context.loaded.mistake(("detect", "plugin"), "the plugin decodes only Darknet heads; remove it")
-    if detector and export.labels and len(export.labels) != detector["classes"]:
-        message = f"there are {len(export.labels)} labels, and the model has {detector['classes']} classes"
+    if detector and (labels := export.facts.labels) and len(labels) != detector["classes"]:
+        message = f"there are {len(labels)} labels, and the model has {detector['classes']} classes"
         raise context.loaded.mistake(("labels",), message + "; give one for each class, in order")
     for note in detector.get("notes", []) if detector and recipe.detect else []:
         context.journal.warn(note)
-    edited = edit(context, export)
-    model = edited.model
+    model, edited = _edit(context, export.model)
     camera = _camera(context, model)
     inputs = model.inputs
     if camera:
@@ -87,17 +53,31 @@ def make_plan(context: Context, export: Export) -> Plan:
     profiles = resolve_profiles(context.loaded, inputs)
     batched = [tensor["name"] for tensor in inputs if (tensor["shape"] or [0])[0] == -1][:1]
     smallest = min((profile["shapes"][name]["min"][0] for profile in profiles for name in batched), default=1)
-    samples = SampleSet(inputs, model.outputs, files, _image(context, export, edited), camera, smallest)
+    usual = {name: ranges["opt"] for name, ranges in profiles[0]["shapes"].items()}
+    samples = SampleSet(inputs, model.outputs, files, _image(context, export, edited), camera, smallest, usual)
     calibration = None
     if recipe.calibration and recipe.precision in ("int8", "fp8"):
         calibration = replace(
             samples, files=sample_files(context, recipe.calibration.samples, ("calibration", "samples"))
         )
-    detect = {**recipe.detect.model_dump(), "candidates": recipe.detect.candidate_limit} if recipe.detect else None
-    return Plan(export, model, profiles, samples, detect, edited.names, calibration)
+    network = Network(model, recipe.precision, samples.image, camera, recipe.detect, detector)
+    original = Original(export.model, edited.names, export.source_key, export.request)
+    return Setup(export, original, network, profiles, samples, calibration)
 
 
-def _image(context: Context, export: Export, edited: Edited) -> Json:
+def _edit(context: Context, model: Model) -> tuple[Model, EditResult]:
+    recipe = context.recipe
+    if not (recipe.inputs or recipe.outputs or recipe.passes or model.operators is None or "Erfc" in model.operators):
+        return model, EditResult(None, {x["name"]: x["name"] for x in model.inputs + model.outputs}, {})
+    passes = {index: step for index, step in enumerate(recipe.passes) if not step.plugin}
+    scripts = {
+        n: context.cache.hash(context.loaded.locate(p.run.rpartition(":")[0])) for n, p in passes.items() if p.run
+    }
+    done = context.run(EditInputs(model, recipe.inputs, recipe.outputs, passes, scripts))
+    return Model.of(done, done.result.outline) if done.result.outline else model, done.result
+
+
+def _image(context: Context, export: Export, edited: EditResult) -> Json:
     """What `camera` says, else `image`, else the model, else the default."""
     recipe, facts = context.recipe, export.facts
     own = {**({"resize": facts.resize} if facts.resize else {}), **edited.image, **(facts.image or {})}

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -5,8 +6,8 @@ import onnx
 import pytest
 
 from support.graphs import small_cnn, write_model
-from trtbuild.pipeline.model import describe
-from trtbuild.pipeline.outline import outline
+from trtbuild.graph.outline import outline
+from trtbuild.graph.types import describe
 
 
 @pytest.mark.parametrize("kind", ["float", "uint8", "int8", "int32", "int64", "bool", "float16", "double"])
@@ -15,7 +16,7 @@ def test_it_agrees_with_onnx(kind, shape):
     path = write_model(
         f"net ({kind}{shape} x, float[2000] w) => ({kind}{shape} y) {{ y = Identity(x) }}", w=np.zeros(2000, "f4")
     )
-    assert outline(path) == {**describe(path), "operators": ["Identity"], "opset": 13}
+    assert outline(path) == replace(describe(path), operators=["Identity"], opset=13)
 
 
 def test_what_is_unusual_or_damaged_is_left_to_onnx():

@@ -1,25 +1,26 @@
-"""Works out the references. Imported only when that stage really runs."""
+"""A few samples with the FP32 model's answers, for the GPU checks now and for `check` later."""
 
+from pathlib import Path
+
+from ..board.job.gpu_checks import REFERENCES
 from ..board.job.gpu_checks.references import Case, References, points
 from ..checks.samples import Feed, Sample, Samples, Shapes
 from ..graph.session import Session
-from .context import Context
-from .graphs import reference_graph
-from .prepared import Prepared
+from ..store.journal import progress
+from .assembly import reference_graph
+from .records import ReferencesInputs
 
 _FEWEST, _MOST = 3, 8
 
 
-def compute(context: Context, prepared: Prepared, by_row: bool) -> References:
-    """`by_row`: a sample's answer is known to be the same alone and in a batch, so one row of each is enough."""
-    plan, samples = prepared.plan, prepared.plan.samples.open()
-    session = Session(reference_graph(context, plan))
-    batched = samples.batched if by_row else []
+def run(inputs: ReferencesInputs, folder: Path) -> None:
+    samples, session = inputs.samples.open(), Session(reference_graph(inputs.network))
+    batched = samples.batched if inputs.by_row else []
 
     def case(name: str, feed: Feed) -> Case:
-        context.progress(f"reference for {name}")
+        progress(f"reference for {name}")
         answer = session.run(feed)
-        return Case(name, feed, {tensor["name"]: answer[tensor["name"]] for tensor in prepared.model.outputs})
+        return Case(name, feed, {tensor["name"]: answer[tensor["name"]] for tensor in inputs.final_model.outputs})
 
     def row(sample: Sample) -> Case:
         whole = case(sample.name, samples.alone(sample))
@@ -27,7 +28,7 @@ def compute(context: Context, prepared: Prepared, by_row: bool) -> References:
         return Case(sample.name, sample.feed, {n: y[:1] if size > 1 else y for n, y in whole.expected.items()})
 
     groups: dict[str, list[Case]] = {}
-    for _, _, shapes in points(plan.profiles):
+    for _, _, shapes in points(inputs.profiles):
         key = str({name: shape[name in batched :] for name, shape in shapes.items()})
         size = samples.batch_size(shapes)
         if key in groups:
@@ -39,7 +40,7 @@ def compute(context: Context, prepared: Prepared, by_row: bool) -> References:
             groups[key] = [case(sample.name, samples.alone(sample)) for sample in chosen]
         else:
             groups[key] = [case("a whole batch", samples.stack([chosen[n % len(chosen)] for n in range(size)]))]
-    return References(batched, list(groups.values()))
+    References(batched, list(groups.values())).write(str(folder / REFERENCES))
 
 
 def _choose(samples: Samples, shapes: Shapes, count: int) -> list[Sample]:

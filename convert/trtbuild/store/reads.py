@@ -1,4 +1,7 @@
-"""Notes the files that a model's own code imports and opens, since they decide the export as much as the recipe."""
+"""Notes the files that a user's code imports and opens, since they decide a stage's result as much as the recipe.
+
+It also runs in a framework's interpreter, which may be Python 3.8.
+"""
 
 from __future__ import annotations
 
@@ -12,9 +15,9 @@ import sys
 import sysconfig
 from typing import Any
 
-from ...board.base.errors import Error
+from ..board.base.errors import Error
 
-_OURS = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+_OURS = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/usr/lib", "/usr/share")
 # These open files from native code, which raises no audit event: module, attribute, and the package that must be in use
 _NATIVE_READERS = (
@@ -49,6 +52,7 @@ class Reads:
     def __init__(self) -> None:
         self._stamps: dict[str, tuple[int, int] | None] = {}
         self._written: set[str] = set()
+        self._loaded: set[str] | None = None
         _installed_roots()
         for module, attribute, user in _NATIVE_READERS:
             if user in sys.modules:
@@ -59,11 +63,26 @@ class Reads:
     def note(self, path: str) -> None:
         self._stamps.setdefault(path, _stamp(path))
 
+    def import_from(self, folder: str) -> None:
+        """Puts `folder` first on the path. From now on installed modules count too, as do any that would hide them."""
+
+        def hear(event: str, arguments: tuple[Any, ...]) -> None:
+            if event == "import" and "." not in arguments[0]:
+                self.note(os.path.join(folder, arguments[0] + ".py"))
+                self.note(os.path.join(folder, arguments[0], "__init__.py"))
+
+        self._loaded = set(sys.modules)
+        sys.path.insert(0, folder)
+        sys.addaudithook(hear)
+
     def files(self, *own_folders: str) -> list[str]:
         """Also those that were looked for and are absent: that they appear is a change too."""
-        for module in list(sys.modules.values()):  # extension modules are never opened from Python
+        for name, module in list(sys.modules.items()):  # extension modules are never opened from Python
             path = getattr(module, "__dict__", {}).get("__file__")
-            if isinstance(path, str) and path.endswith(".so") and not is_installed(path):
+            if not isinstance(path, str):
+                continue
+            is_new = self._loaded is not None and name not in self._loaded
+            if (is_new and "-packages" in path) or (path.endswith(".so") and not is_installed(path)):
                 self.note(path)
         ours = tuple(os.path.join(folder, "") for folder in own_folders)
         found = {path: stamp for path, stamp in self._stamps.items() if not path.startswith(ours)}

@@ -1,0 +1,61 @@
+"""Takes a recipe through the stages that no target has a part in."""
+
+from dataclasses import replace
+from typing import get_args
+
+from ..board.base.check import Check, skipped
+from ..board.job.gpu_checks import REFERENCES, is_by_row
+from ..recipe.schema import CheckName
+from ..stages.network import Model
+from ..stages.records import CalibrateInputs, ChecksInputs, GraphInputs, ReferencesInputs
+from .context import Context
+from .export import export
+from .prepared import Prepared
+from .setup import Setup, make_setup
+
+
+def prepare(context: Context) -> Prepared:
+    setup = make_setup(context, export(context))
+    graph, network = _graph_inputs(context, setup), setup.network
+    model, decisions = network.model, {}
+    if network.precision != "fp32" or network.detect or network.camera or graph.passes or graph.rewrites:
+        done = context.run(graph)
+        model, decisions = Model.of(done, done.result.outline), done.result.decisions
+    return Prepared(setup, model, decisions, _check(context, setup, graph, model))
+
+
+def with_references(context: Context, prepared: Prepared) -> Prepared:
+    """They serve any profiles whose inputs differ from the recipe's only in batch size."""
+    if "parity" in context.recipe.checks.skip:
+        return prepared
+    setup, by_row = prepared.setup, is_by_row(prepared.checks)
+    done = context.run(ReferencesInputs(setup.network, prepared.model, setup.samples, setup.profiles, by_row))
+    return replace(prepared, references=done.files[REFERENCES])
+
+
+def _graph_inputs(context: Context, setup: Setup) -> GraphInputs:
+    recipe, limits = context.recipe, {}
+    if setup.calibration and recipe.calibration:
+        # FP8 keeps small values precise by itself, so nothing is gained by clipping the large ones.
+        method = recipe.calibration.method if recipe.precision == "int8" else "max"
+        limits = context.run(CalibrateInputs(replace(setup.network, detect=None), setup.calibration, method)).result
+    return GraphInputs(
+        setup.network,
+        recipe.keep_fp32,
+        passes={index: step for index, step in enumerate(recipe.passes) if step.plugin},
+        rewrites=context.rewrites,
+        calibration=limits,
+        samples=setup.samples if recipe.precision == "fp16" else None,
+        must_run="parity" not in recipe.checks.skip,
+    )
+
+
+def _check(context: Context, setup: Setup, graph: GraphInputs, final: Model) -> list[Check]:
+    settings = context.recipe.checks.model_copy(update={"samples": None})  # they count by content, not by place
+    left_out = [skipped(n, "the recipe skips it", "remove it from `checks`") for n in dict.fromkeys(settings.skip)]
+    if len(left_out) == len(get_args(CheckName)):
+        with context.journal.step("checks") as step:
+            step.outcome, step.reason = "skipped", "the recipe skips them"
+        return left_out
+    inputs = ChecksInputs(graph, final, setup.original, setup.samples, setup.profiles, settings)
+    return context.run(inputs).result + left_out

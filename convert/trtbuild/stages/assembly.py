@@ -1,0 +1,94 @@
+"""Puts together the two graphs that several stages need: the FP32 reference, and the one that TensorRT gets."""
+
+import functools
+
+import numpy as np
+import onnx_graphsurgeon as gs
+from numpy.typing import DTypeLike
+
+from ..board.base.errors import Error
+from ..board.base.text import did_you_mean
+from ..graph import files
+from ..graph.ops import matching_nodes
+from ..graph.ranges import measure_ranges
+from ..graph.session import CannotRun
+from ..heads.detect import add_detection
+from ..heads.detect_plugin import add_detection_plugin
+from ..passes.camera import add_camera, boxes_to_frame
+from ..passes.convolutions import rewrite_convolutions
+from ..passes.fp16 import convert_to_fp16
+from ..passes.lift_constants import lift_constants
+from ..passes.opset import convert_opset
+from ..passes.plugin_node import replace_with_plugin
+from ..quantize import pairs
+from ..recipe.mistake import Mistake
+from ..store.cache import Json
+from ..store.journal import warn
+from .network import Network
+from .records import GraphInputs
+
+_SEEDED = 2
+_DETECT_OPSET = 11
+
+
+def reference_graph(network: Network) -> gs.Graph:
+    """What the engine must agree with: FP32, and plain operators where the recipe puts a plugin in their place."""
+    return _complete(network, _load(network), np.float32, plugins=False)
+
+
+def final_graph(inputs: GraphInputs) -> tuple[gs.Graph, Json]:
+    """The graph, and what the passes decided."""
+    graph, precision = _load(inputs.network), inputs.network.precision
+    decisions: Json = {}
+    for index, pattern in enumerate(inputs.keep_fp32):
+        if not matching_nodes(graph, pattern):
+            names = [name for node in graph.nodes for name in (node.name, node.op)]
+            raise Mistake(("keep_fp32", index), f"'{pattern}' matches no node{did_you_mean(pattern, names)}")
+    for index, step in inputs.passes.items():
+        replace_with_plugin(graph, step, functools.partial(Mistake, ("passes", index)))
+    if precision == "fp16":
+        decisions["kept_fp32"] = convert_to_fp16(graph, inputs.keep_fp32, _ranges(inputs))
+    elif precision != "fp32":
+        if not (nodes := pairs.quantizable(graph, precision, inputs.keep_fp32)):
+            message = f"no Conv, Gemm or MatMul with FP32 weights is left to run in {precision}; choose fp16"
+            raise Mistake(("precision",), message)
+        pairs.quantize(graph, nodes, precision, inputs.calibration)
+        decisions["quantized_nodes"] = len(nodes)
+    rewrite_convolutions(graph, inputs.rewrites)
+    return _complete(inputs.network, graph, np.float16 if precision == "fp16" else np.float32, plugins=True), decisions
+
+
+def _load(network: Network) -> gs.Graph:
+    graph = files.load(network.model.path)
+    needed = max(pairs.FIRST_OPSET.get(network.precision, 0), _DETECT_OPSET if network.detect or network.camera else 0)
+    if graph.opset < needed and (cause := convert_opset(graph, needed)):
+        raise Error(
+            f"the recipe needs opset {needed}, and the model cannot be brought there from {graph.opset}",
+            [("cause", cause)],
+            f"export it with opset {needed} or later",
+        )
+    if network.precision != "fp32":
+        lift_constants(graph)
+    return graph
+
+
+def _complete(network: Network, graph: gs.Graph, front_end: DTypeLike, *, plugins: bool) -> gs.Graph:
+    detect = network.detect
+    if detect and network.detector:
+        (add_detection_plugin if detect.plugin and plugins else add_detection)(graph, network.detector, detect)
+    if network.camera:
+        placement = add_camera(graph, network.camera, network.image, front_end)
+        if detect:
+            boxes_to_frame(graph, placement)
+    return graph.cleanup().toposort()
+
+
+def _ranges(inputs: GraphInputs) -> dict[str, float]:
+    assert inputs.samples
+    try:
+        return measure_ranges(reference_graph(inputs.network), inputs.samples.feeds(_SEEDED))
+    except CannotRun:
+        if inputs.must_run:
+            raise
+        warn("the model does not run on the CPU, so values that overflow FP16 were not looked for")
+        return {}

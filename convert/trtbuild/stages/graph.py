@@ -1,0 +1,19 @@
+"""Precision, `camera` and `detect` turn the FP32 model into the one that TensorRT gets."""
+
+from pathlib import Path
+
+from ..graph import files, types
+from ..sources.exported import MODEL
+from ..store.journal import progress, warn
+from .assembly import final_graph
+from .records import GraphInputs, GraphResult
+
+
+def run(inputs: GraphInputs, folder: Path) -> GraphResult:
+    graph, decisions = final_graph(inputs)
+    progress("writing the model")
+    files.save(graph, folder / MODEL)
+    if kept := decisions.get("kept_fp32"):
+        shown = ", ".join(kept[:6]) + (f" and {len(kept) - 6} more" if kept[6:] else "")
+        warn(f"these nodes stay in FP32, as their values do not fit FP16: {shown}")
+    return GraphResult(types.describe(folder / MODEL), {**decisions, "camera": inputs.network.camera})

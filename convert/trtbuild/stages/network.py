@@ -1,0 +1,80 @@
+"""A model and its samples, as the stages pass them on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..graph.outline import Outline, Signature
+from ..recipe.schema import Detect
+from ..sources.exported import MODEL
+from ..store.cache import Json
+from ..store.digests import Hashed, digest_of
+from ..store.journal import progress
+from . import Done
+
+if TYPE_CHECKING:
+    from ..checks.samples import Feed, Samples
+
+
+@dataclass(frozen=True)
+class Model:
+    path: Path
+    files: dict[str, Hashed]  # the ONNX file and its external data, by name beside it
+    inputs: Signature
+    outputs: Signature
+    operators: list[str] | None = None  # with `opset`, known of a user's file that no stage has changed
+    opset: int | None = None
+
+    @classmethod
+    def of(cls, done: Done[Any], outline: Outline) -> "Model":
+        return cls(done.folder / MODEL, done.files, outline.inputs, outline.outputs)
+
+    @property
+    def key(self) -> str:
+        return digest_of([file.sha256 for file in self.files.values()])
+
+
+@dataclass(frozen=True)
+class Network:
+    """The FP32 model, and what the recipe puts around it."""
+
+    model: Model
+    precision: str
+    image: Json
+    camera: Json | None
+    detect: Detect | None
+    detector: Json | None  # see `Exported`
+
+    @property
+    def detect_settings(self) -> Json | None:
+        """As the manifest has them."""
+        return {**self.detect.model_dump(), "candidates": self.detect.candidate_limit} if self.detect else None
+
+
+@dataclass(frozen=True)
+class SampleSet:
+    inputs: Signature  # the engine's
+    outputs: Signature
+    files: list[Hashed]
+    image: Json
+    camera: Json | None
+    smallest_batch: int
+    usual_shapes: dict[str, list[int]]  # `opt` of the first profile
+
+    @property
+    def key(self) -> Json:
+        return {**vars(self), "files": [(file.path.name, file.sha256) for file in self.files]}
+
+    def open(self) -> "Samples":
+        from ..checks.samples import Samples  # which imports NumPy and Pillow
+
+        paths = [file.path for file in self.files]
+        return Samples(self.inputs, self.outputs, paths, self.image, self.camera, self.smallest_batch)
+
+    def feeds(self, seeded: int) -> "Iterator[Feed]":
+        """Each sample alone, or `seeded` seeded ones where the recipe has none."""
+        samples = self.open()
+        for sample in samples.stream(self.usual_shapes, seeded):
+            progress(sample.name)
+            yield samples.alone(sample)

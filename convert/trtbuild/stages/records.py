@@ -1,0 +1,143 @@
+"""What each stage is given, and what it gives back. An `outline` is that of the model that the stage wrote, if any."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..board.base.check import Check
+from ..board.targets import Target
+from ..graph.outline import Outline
+from ..recipe.graph import Input, Output, Pass
+from ..recipe.profiles import Profiles
+from ..recipe.schema import Checks
+from ..recipe.sources import BaseSource, DarknetSource
+from ..sources.exported import Exported
+from ..store.cache import Json
+from ..store.digests import Hashed
+from . import Inputs
+from .network import Model, Network, SampleSet
+
+UNTRAINED = "untrained.weights"
+
+
+@dataclass(frozen=True)
+class WeightsInputs(Inputs[None]):
+    source: DarknetSource
+    cfg: Hashed
+
+
+@dataclass(frozen=True)
+class ExportResult:
+    outline: Outline
+    facts: Exported
+
+
+@dataclass(frozen=True)
+class ExportInputs(Inputs[ExportResult]):
+    source: BaseSource
+    files: dict[str, Hashed]
+    framework: Json = field(default_factory=dict)  # its versions, and the model's name in it
+    request: Json | None = field(default=None, compare=False)  # where that framework and the files are
+
+
+@dataclass(frozen=True)
+class ReadInputs(Inputs[Outline]):
+    model: Hashed
+    file_name: str
+    path: Path = field(compare=False)
+    data_sizes: dict[str, int] | None = None  # once the external data lies beside `path`
+
+
+@dataclass(frozen=True)
+class GatherInputs(Inputs[None]):
+    files: dict[str, Hashed]
+
+
+@dataclass(frozen=True)
+class EditResult:
+    outline: Outline | None
+    names: dict[str, str]  # of the exported model's inputs and outputs that are still there, in the edited one
+    image: Json  # defaults of the recipe's `image` that follow from the edits
+
+
+@dataclass(frozen=True)
+class EditInputs(Inputs[EditResult]):
+    model: Model
+    inputs: dict[str, Input]
+    outputs: dict[str, Output]
+    passes: dict[int, Pass]  # by their place in the recipe
+    your_passes: dict[int, Hashed]
+
+
+@dataclass(frozen=True)
+class CalibrateInputs(Inputs[dict[str, float]]):
+    network: Network
+    calibration_samples: SampleSet
+    method: str
+
+
+@dataclass(frozen=True)
+class GraphResult:
+    outline: Outline
+    decisions: Json  # for the manifest
+
+
+@dataclass(frozen=True)
+class GraphInputs(Inputs[GraphResult]):
+    network: Network
+    keep_fp32: list[str]
+    passes: dict[int, Pass]  # those that put a plugin in
+    rewrites: tuple[str, ...]  # of `passes.convolutions`, which `--tune` tries
+    calibration: dict[str, float]
+    samples: SampleSet | None  # on which FP16's overflows are looked for
+    must_run: bool  # on the CPU
+
+
+@dataclass(frozen=True)
+class Original:
+    """The model before the recipe's edits, and how to run it in its own framework."""
+
+    exported_model: Model
+    names: dict[str, str]  # see `EditResult`
+    source: Json | None  # identifies the original and its framework; None if there is none to run
+    request: Json | None = field(compare=False)
+
+
+@dataclass(frozen=True)
+class ChecksInputs(Inputs[list[Check]]):
+    graph: GraphInputs
+    final_model: Model
+    original: Original
+    check_samples: SampleSet
+    profiles: Profiles
+    checks: Checks
+
+
+@dataclass(frozen=True)
+class ReferencesInputs(Inputs[None]):
+    network: Network
+    final_model: Model
+    samples: SampleSet
+    profiles: Profiles
+    by_row: bool  # a sample's answer is known to be the same alone and in a batch, so one row of each is enough
+
+
+@dataclass(frozen=True)
+class FitInputs(Inputs[Outline | None]):
+    final_model: Model
+    network: Network
+    target: Target
+    profiles: Profiles
+    samples: SampleSet | None  # on which a rewritten model is checked
+    tolerance: float | None
+
+
+@dataclass(frozen=True)
+class LayersResult:
+    outline: Outline | None
+    facts: Json
+
+
+@dataclass(frozen=True)
+class LayersInputs(Inputs[LayersResult]):
+    model: Model
+    fixed_shapes: dict[str, list[int]] | None  # for builders that take no shapes

@@ -1,0 +1,177 @@
+"""What a stage's cached result depends on, and what comes back with it."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import onnx
+import pytest
+
+from support.graphs import small_cnn, write_recipe
+from trtbuild.pipeline.context import Context, Options
+from trtbuild.pipeline.prepare import prepare, with_references
+from trtbuild.recipe.load import load_recipe
+from trtbuild.stages import Inputs, records
+from trtbuild.store import code
+from trtbuild.store.journal import Journal
+
+STAGES = sorted(
+    f"trtbuild.stages.{file.stem}"
+    for file in (code.PACKAGE / "stages").glob("*.py")
+    if "\ndef run(" in file.read_text()
+)
+# What Python itself loads, beyond the public names, for each stage alone
+REALLY_IMPORTED = """
+import importlib, json, sys
+found = {}
+for stage in sys.argv[2:]:
+    for name in [name for name in sys.modules if name.startswith("trtbuild")]:
+        del sys.modules[name]
+    package = sys.modules["trtbuild"] = type(sys)("trtbuild")
+    package.__path__ = [sys.argv[1]]
+    importlib.import_module(stage)
+    found[stage] = [module.__file__ for name, module in sys.modules.items() if name.startswith("trtbuild.")]
+print(json.dumps(found))
+"""
+
+
+def forget():
+    for function in (code.code_key, code._scan, code._file_of):
+        function.cache_clear()
+
+
+@pytest.fixture
+def change(monkeypatch, tmp_path):
+    """Adds a line to a module, in a copy of the package from which keys are then made."""
+    original = code.PACKAGE
+    shutil.copytree(original, tmp_path / "trtbuild", ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.setattr(code, "PACKAGE", tmp_path / "trtbuild")
+    forget()
+
+    def append(file):
+        with (code.PACKAGE / (original / file).relative_to(original)).open("a") as source:
+            source.write("# changed\n")
+        forget()
+
+    yield append
+    forget()
+
+
+def run(recipe="recipe.yaml"):
+    context = Context(load_recipe(Path(recipe)), Options(), Journal())
+    prepared = with_references(context, prepare(context))
+    built = {step.stage: step.reason for step in context.journal.steps if step.outcome == "built"}
+    return built, context.journal.warnings, prepared
+
+
+def test_each_record_of_inputs_has_its_stage():
+    named = {kind.__name__.removesuffix("Inputs").lower() for kind in Inputs.__subclasses__()}
+    assert named == {stage.rpartition(".")[2].replace("_", "") for stage in STAGES}
+    assert all(kind.__module__ == records.__name__ for kind in Inputs.__subclasses__())
+
+
+def test_a_change_to_any_module_that_a_stage_imports_changes_its_key(monkeypatch):
+    imported = json.loads(subprocess.check_output([sys.executable, "-c", REALLY_IMPORTED, code.PACKAGE, *STAGES]))
+    scan = code._scan
+    for stage, files in imported.items():
+        before = code.code_key(stage)
+        assert files
+        for file in files:
+            monkeypatch.setattr(code, "_scan", lambda f, file=file: ("new", scan(f)[1]) if str(f) == file else scan(f))
+            assert code.code_key.__wrapped__(stage) != before, (stage, file)
+        monkeypatch.setattr(code, "_scan", scan)
+
+
+@pytest.mark.parametrize(
+    ("stage", "file"),
+    [
+        ("read", "graph/types.py"),  # imported inside a function
+        ("export", "sources/jobs/pytorch/weights.py"),  # by a child process, under a name that it works out
+        ("export", "sources/darknet/activations.py"),
+        ("checks", "checks/input_dependence.py"),
+    ],
+)
+def test_code_that_is_imported_late_counts_too(change, stage, file):
+    before = code.code_key(f"trtbuild.stages.{stage}")
+    change("reporting/page.py")
+    assert code.code_key(f"trtbuild.stages.{stage}") == before
+    change(file)
+    assert code.code_key(f"trtbuild.stages.{stage}") != before
+
+
+def test_the_libraries_of_a_stage_are_known_by_version():
+    key = code.code_key("trtbuild.stages.references")
+    assert key["onnx"] == onnx.__version__
+    assert {"numpy", "onnx-graphsurgeon", "onnxruntime", "pillow", "protobuf"} <= key.keys()
+    assert [name for name, version in key.items() if version == "not installed"] == []
+
+
+def test_references_are_made_again_when_the_reading_of_pictures_changes(change):
+    small_cnn()
+    write_recipe()
+    assert "references" in run()[0]
+    assert run()[0] == {}
+    change("pictures/__init__.py")
+    assert run()[0]["references"] == "build-engine changed"
+
+
+def test_a_cached_stage_is_not_imported():
+    small_cnn()
+    write_recipe("precision: fp16")
+    run()
+    command = [sys.executable, "-X", "importtime", "-m", "trtbuild", "recipe.yaml", "--dry-run"]
+    imported = [
+        line.split("|")[-1].strip()
+        for line in subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
+    ]
+    assert "trtbuild.stages.records" in imported and not {"onnx", "numpy", "trtbuild.stages.assembly"} & set(imported)
+
+
+def test_a_warning_comes_back_with_the_cached_result(shared_data):
+    folder = shared_data / "darknet"
+    source = {"kind": "darknet", **{k: f"{folder}/yolo-fastest-1.1.{k}" for k in ("cfg", "weights")}}
+    more = {"detect": {"candidates": 1, "max_detections": 1}, "checks": {"samples": f"{shared_data}/images/dog.jpg"}}
+    Path("recipe.yaml").write_text(json.dumps({"schema": 1, "name": "net", "source": source, **more}))
+    first, again = run(), run()
+    assert "checks" in first[0] and again[0] == {}
+    assert any("detections may be wrong" in warning for warning in first[1]) and again[1] == first[1]
+
+
+def project(name, node, script="import helper\n"):
+    """Recipes that differ only in the helper of their pass."""
+    Path(name, "passes").mkdir(parents=True, exist_ok=True)
+    small_cnn()
+    shutil.copy("model.onnx", name)
+    Path(name, "passes/mine.py").write_text(f"{script}def change(graph):\n    graph.nodes[1].name = helper.NAME\n")
+    if node:
+        Path(name, "passes/helper.py").write_text(f"NAME = {node!r}\n")
+    shutil.move(write_recipe("passes: [{run: 'passes/mine.py:change'}]\nchecks: false"), f"{name}/recipe.yaml")
+
+
+def outcome(name):
+    built, _, prepared = run(f"{name}/recipe.yaml")
+    return onnx.load(prepared.model.path).graph.node[1].name, built.get("edit")
+
+
+def test_a_pass_imports_the_helper_beside_it_and_never_anothers():
+    project("a", "one")
+    project("b", "two")
+    assert [outcome("a")[0], outcome("b")[0]] == ["one", "two"]
+    assert [outcome("a"), outcome("b")] == [("one", None), ("two", None)]
+    Path("a/passes/helper.py").write_text("NAME = 'new'\n")
+    assert outcome("a") == ("new", "a file that it reads changed")
+    assert "helper" not in sys.modules
+
+
+def test_a_pass_is_keyed_on_a_module_from_elsewhere_and_on_one_that_would_hide_it(monkeypatch):
+    Path("library").mkdir()
+    Path("library/helper.py").write_text("from trtbuild import UsageError\nNAME = 'far'\n")
+    monkeypatch.setenv("PYTHONPATH", str(Path("library").absolute()))
+    project("a", None)
+    assert outcome("a")[0] == "far"
+    Path("library/helper.py").write_text("NAME = 'off'\n")
+    assert outcome("a")[0] == "off"
+    project("a", "near")
+    assert outcome("a")[0] == "near"
