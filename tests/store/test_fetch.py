@@ -21,15 +21,20 @@ DIGEST = hashlib.sha256(DATA).hexdigest()
 
 @pytest.fixture
 def server(monkeypatch):
-    """`plan` has what to do for each request in turn: a status, "cut", or "no-range". After that it serves."""
-    monkeypatch.setattr(download, "_PAUSES", (0, 0, 0))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    """`plan` has what to do for each request in turn: a status, "cut", "moved" or "no-range". Then it serves."""
+    monkeypatch.setattr(download, "_RETRY", download._RETRY.new(backoff_factor=0))
+    monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             found.asked.append(self.headers.get("Range"))
             found.login = self.headers.get("Authorization")
+            found.request = (self.path, self.headers.get("Proxy-Authorization"))
             step = found.plan.pop(0) if found.plan else None
+            if step == "moved":
+                self.send_response(302)
+                self.send_header("Location", f"http://localhost:{found.server_port}/moved")
+                return self.end_headers()
             start = 0 if step == "no-range" else int(self.headers.get("Range", "bytes=0-")[6:-1])
             if isinstance(step, int) or start >= len(DATA):
                 return self.send_error(step or 416)
@@ -37,7 +42,7 @@ def server(monkeypatch):
             self.send_header("Content-Range", f"bytes {start}-{len(DATA) - 1}/{len(DATA)}")
             self.send_header("Content-Length", str(len(DATA) - start))
             self.end_headers()
-            self.wfile.write(DATA[start : start + 10_000 if step == "cut" else None])
+            self.wfile.write(DATA[start : {"cut": start + 10_000, "empty": 0}.get(step)])
 
         def log_message(self, *_):
             pass
@@ -113,6 +118,23 @@ def test_credentials_come_from_netrc(server, monkeypatch, tmp_path):
     Path(".netrc").chmod(0o600)
     fetch(server.url)
     assert server.login == "Basic bWU6c2VjcmV0"
+    server.plan = ["moved"]
+    download.download(server.url, Path("again"), lambda *_: None)
+    assert (server.request[0], server.login, Path("again").read_bytes()) == ("/moved", None, DATA)
+
+
+def test_the_proxy_and_its_login_come_from_the_environment(server, monkeypatch):
+    monkeypatch.setenv("no_proxy", "elsewhere")
+    monkeypatch.setenv("http_proxy", f"http://me:s%65cret@127.0.0.1:{server.server_port}")
+    assert fetch(server.url).read_bytes() == DATA
+    assert server.request == (server.url.replace(" ", "%20"), "Basic bWU6c2VjcmV0")
+
+
+@pytest.mark.parametrize(("step", "words"), [("empty", "connection broke after 0 bytes"), ("moved", "without end")])
+def test_a_server_that_never_delivers_is_given_up(server, step, words):
+    server.plan = [step] * 20
+    with pytest.raises(UnavailableError, match=words):
+        fetch(server.url)
 
 
 def test_a_wrong_digest_keeps_nothing(server):

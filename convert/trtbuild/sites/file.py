@@ -2,25 +2,58 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic_core import ErrorDetails
 
 from ..board.base.errors import UnavailableError, UsageError
 from ..board.base.strict_json import unique_keys
 from ..board.base.text import did_you_mean, read_text
+from ..board.base.yaml_text import Mistake, load_plain
+from ..recipe.fields import Model, UnknownKey
 
-_KEYS = ("ssh", "ssh_config", "python", "env", "deploy")
 _EXAMPLE = "write `hosts: {TARGET: user@board}`"
+_LINE = "must be one line of text"
+_DESTINATION = "needs an SSH destination; a port, key or jump host belongs in your ssh_config"
 
 
-@dataclass(frozen=True)
-class Host:
-    ssh: str  # whatever `ssh` takes: an alias, user@host or ssh://user@host:port
-    ssh_config: str | None = None
-    python: str = "python3"
-    env: dict[str, str] = field(default_factory=dict)
-    deploy: str = "~/engines"
+def _matching(pattern: str, otherwise: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(otherwise)
+        return value
+
+    return AfterValidator(check)
+
+
+_Line = Annotated[str, _matching(r"[^\x00-\x1f]*", _LINE)]
+
+
+class Host(Model):
+    # ssh would take a leading dash for an option, and hands a host's name to the shell of a ProxyCommand.
+    ssh: Annotated[str, _matching(r"[\w\[][\w.@:/%+\[\]-]*", _DESTINATION)]  # alias, user@host or ssh://user@host:port
+    ssh_config: _Line | None = None
+    python: Annotated[_Line, _matching(r"(?!-)[^=]*", "must be a program; variables go under `env`")] = "python3"
+    env: dict[Annotated[str, _matching(r"(?a)[^\W\d]\w*", "cannot name a variable")], _Line] = {}  # noqa: RUF012
+    deploy: _Line = "~/engines"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_out(cls, entry: Any) -> Any:
+        entry = {"ssh": entry} if isinstance(entry, str) else entry
+        return {key: value for key, value in entry.items() if value != ""} if isinstance(entry, dict) else entry
+
+    @field_validator("ssh_config")
+    @classmethod
+    def _locate(cls, value: str, info: ValidationInfo) -> str:
+        return os.path.join(info.context or "", os.path.expanduser(value))
+
+
+class _File(Model):
+    hosts: Annotated[dict[str, Host], BeforeValidator(lambda value: value or {})] = {}  # noqa: RUF012
 
 
 @dataclass(frozen=True)
@@ -53,58 +86,21 @@ def read_hosts(path: Path | None) -> Hosts:
     if not named and not os.path.lexists(path):
         return Hosts(path, {})
     try:
-        data = _mapping(_parse(read_text(str(path), "a hosts file")), "the file", ("hosts",))
-        entries = _mapping(data.get("hosts"), "hosts")
-        hosts = unique_keys((name.lower(), _host(entry, f"hosts.{name}", path)) for name, entry in entries.items())
+        file = _File.model_validate(load_plain(read_text(str(path), "a hosts file")) or {}, context=path.parent)
+        return Hosts(path, unique_keys((name.lower(), host) for name, host in file.hosts.items()))
+    except ValidationError as error:
+        raise UsageError(f"{path}: {_worded(error.errors()[-1])}", fix=_EXAMPLE) from error
+    except Mistake as error:
+        raise UsageError(f"{path} is not YAML that can be read", [("cause", str(error))], _EXAMPLE) from error
     except ValueError as error:
         raise UsageError(f"{path}: {error}", fix=_EXAMPLE) from error
-    return Hosts(path, hosts)
 
 
-def _parse(text: str) -> Any:
-    import yaml
-
-    class Loader(yaml.BaseLoader):  # all values are text
-        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-            return unique_keys((_text(key, "a key"), value) for key, value in self.construct_pairs(node, deep))
-
-    try:
-        return yaml.load(text, Loader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise ValueError("is not YAML: " + " ".join(str(error).replace('"<unicode string>", ', "").split())) from error
-
-
-def _mapping(value: Any, where: str, keys: tuple[str, ...] = ()) -> dict[str, Any]:
-    if value in (None, ""):
-        return {}
-    if not isinstance(value, dict):
-        raise ValueError(f"{where} must be a mapping of keys to values")
-    for key in value if keys else ():
-        if key not in keys:
-            raise ValueError(
-                f"{where} has the unknown key '{key}'{did_you_mean(key, keys)} (allowed: {', '.join(keys)})"
-            )
-    return value
-
-
-def _text(value: Any, where: str) -> str:
-    if not isinstance(value, str) or re.search(r"[\x00-\x1f]", value):
-        raise ValueError(f"{where} must be one line of text")
-    return value
-
-
-def _host(entry: Any, where: str, path: Path) -> Host:
-    given = dict(_mapping({"ssh": entry} if isinstance(entry, str) else entry, where, _KEYS))
-    env = {name: _text(v, f"{where}.env.{name}") for name, v in _mapping(given.pop("env", ""), f"{where}.env").items()}
-    values = {key: value for key, value in given.items() if _text(value, f"{where}.{key}")}
-    # ssh would take a leading dash for an option, and hands a host's name to the shell of a ProxyCommand.
-    if not re.fullmatch(r"[\w\[][\w.@:/%+\[\]-]*", values.get("ssh", "")):
-        raise ValueError(f"{where} needs an SSH destination; a port, key or jump host belongs in your ssh_config")
-    for name in env:
-        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-            raise ValueError(f"{where}.env: '{name}' cannot name a variable")
-    if re.search(r"^-|=", values.get("python", "")):
-        raise ValueError(f"{where}.python must be a program's name or path; variables go under `env`")
-    if "ssh_config" in values:
-        values["ssh_config"] = str(path.parent / os.path.expanduser(values["ssh_config"]))
-    return Host(**values, env=env)
+def _worded(found: ErrorDetails) -> str:
+    where, value = [str(part) for part in found["loc"] if part != "[key]"], found["input"]
+    if isinstance(value, UnknownKey):
+        key = where.pop()
+        problem = f"has the unknown key '{key}'{did_you_mean(key, value.allowed)} (allowed: {', '.join(value.allowed)})"
+    else:
+        problem = {"missing": _DESTINATION, "string_type": _LINE}.get(found["type"], "must be a mapping")
+    return f"{'.'.join(where) or 'the file'} {found.get('ctx', {}).get('error', problem)}"

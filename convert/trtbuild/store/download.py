@@ -1,99 +1,96 @@
 """Downloads one URL to a file: retried, and resumed where an earlier attempt or run stopped."""
 
-import http.client
+import contextlib
 import netrc
 import re
-import socket
-import ssl
-import time
-import urllib.error
-import urllib.parse
-import urllib.request
-from base64 import b64encode
 from collections.abc import Callable
 from pathlib import Path
+from urllib.parse import unquote, urljoin
+from urllib.request import getproxies, proxy_bypass
+
+import urllib3
+from urllib3.exceptions import HTTPError
 
 from ..board import __version__
 
 Progress = Callable[[int, int | None], None]
 
-_PAUSES = (0.5, 1.0, 2.0)  # seconds before each further attempt that follows one with no gain
-_MOST_ATTEMPTS = 50
-_TIMEOUT = 30
-_TRY_AGAIN = (408, 425, 429, 500, 502, 503, 504)
+# A machine with no network must hear so at once, so a failure to connect is final.
+_RETRY = urllib3.Retry(
+    3,
+    connect=0,
+    other=0,
+    status_forcelist=(408, 425, 429, 500, 502, 503, 504),
+    backoff_factor=0.5,
+    raise_on_status=False,
+    respect_retry_after_header=False,
+)
+_MOST_STALLS = 3  # broken connections in a row that bring nothing new
+_MOST_REDIRECTS = 10
 
 
 class Unreachable(Exception):
-    def __init__(self, cause: str, *, lasting: bool = False) -> None:
-        super().__init__(cause)
-        self.lasting = lasting
+    """The network's fault, where an OSError is the disk's."""
 
 
 def download(url: str, partial: Path, progress: Progress) -> None:
-    """Completes `partial`. Raises Unreachable for the network's faults and OSError for the disk's."""
-    partial.touch()
-    pauses, most = iter(_PAUSES), partial.stat().st_size
-    for attempt in range(1, _MOST_ATTEMPTS + 1):
+    """Completes `partial`."""
+    with partial.open("ab") as file:
+        most, stalls = file.tell(), 0
+        while True:
+            with _get(url, have := file.tell()) as response:
+                if response.status == 416 and have:  # there is no more
+                    return
+                if response.status >= 300:
+                    raise Unreachable(f"HTTP {response.status} {response.reason}")
+                resumed = re.match(r"bytes (\d+)-", response.headers.get("Content-Range", ""))
+                file.truncate(file.seek(min(have, int(resumed[1])) if resumed and response.status == 206 else 0))
+                total = response.length_remaining and file.tell() + response.length_remaining
+                try:
+                    while chunk := response.read1(1 << 20):
+                        file.write(chunk)
+                        progress(file.tell(), total)
+                    return
+                except HTTPError as error:
+                    most, stalls = max(most, file.tell()), 0 if file.tell() > most else stalls + 1
+                    if stalls > _MOST_STALLS:
+                        raise Unreachable(f"the connection broke after {most:,} bytes: {_cause(error)}") from error
+
+
+def _get(url: str, offset: int) -> urllib3.BaseHTTPResponse:
+    """Follows redirects itself, as each host has its own proxy and login."""
+    for _ in range(_MOST_REDIRECTS):
         try:
-            return _attempt(url, partial, progress)
-        except Unreachable as error:
-            if partial.stat().st_size > most:
-                pauses, most = iter((0.0, *_PAUSES)), partial.stat().st_size
-            pause = next(pauses, None)
-            if error.lasting or pause is None or attempt == _MOST_ATTEMPTS:
-                raise
-            time.sleep(pause)
+            place = urllib3.util.parse_url(url)
+            headers = urllib3.make_headers(user_agent=f"build-engine/{__version__}", basic_auth=_login(place))
+            headers |= {"Range": f"bytes={offset}-"} if offset else {}
+            response = _pool(place).request(
+                "GET", place.url, headers=headers, redirect=False, preload_content=False, decode_content=False
+            )
+        except HTTPError as error:
+            raise Unreachable(_cause(error)) from error
+        if not (location := response.get_redirect_location()):
+            return response
+        response.close()
+        url = urljoin(url, location)
+    raise Unreachable("it redirects without end")
 
 
-def _attempt(url: str, partial: Path, progress: Progress) -> None:
-    have = partial.stat().st_size
-    response = _open(url, have)
-    if response is None:
-        return
-    with response, partial.open("ab") as file:
-        resumed = re.match(r"bytes (\d+)-", response.headers.get("Content-Range", ""))
-        done = min(have, int(resumed[1])) if resumed and response.status == 206 else 0
-        file.truncate(done)
-        length = response.headers.get("Content-Length", "")
-        total = done + int(length) if length.isdigit() else None
-        while chunk := _read(response):
-            file.write(chunk)
-            done += len(chunk)
-            progress(done, total)
-    if total is not None and done < total:
-        raise Unreachable(f"the connection closed after {done:,} of {total:,} bytes")
+def _pool(place: urllib3.util.Url) -> urllib3.PoolManager:
+    proxy = getproxies().get(place.scheme or "")
+    if not proxy or proxy_bypass(place.netloc or ""):
+        return urllib3.PoolManager(retries=_RETRY, timeout=30)
+    through = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
+    login = urllib3.make_headers(proxy_basic_auth=through.auth and unquote(through.auth))
+    return urllib3.ProxyManager(through.url, proxy_headers=login, retries=_RETRY, timeout=30)
 
 
-def _open(url: str, offset: int) -> http.client.HTTPResponse | None:
-    """None if the file has no bytes from `offset` on."""
-    headers = {"User-Agent": f"build-engine/{__version__}", **({"Range": f"bytes={offset}-"} if offset else {})}
-    request = urllib.request.Request(urllib.parse.quote(url, safe="%/:=&?~#+!$,;'@()*[]"), headers=headers)
-    if login := _login(url):
-        request.add_unredirected_header("Authorization", "Basic " + b64encode(login.encode()).decode())
-    try:
-        response: http.client.HTTPResponse = urllib.request.build_opener().open(request, timeout=_TIMEOUT)
-    except urllib.error.HTTPError as error:
-        error.close()
-        if error.code == 416 and offset:
-            return None
-        raise Unreachable(f"HTTP {error.code} {error.reason}", lasting=error.code not in _TRY_AGAIN) from error
-    except (OSError, http.client.HTTPException, ValueError) as error:
-        cause = getattr(error, "reason", error)
-        lasting = socket.gaierror | ConnectionRefusedError | ssl.SSLCertVerificationError | ValueError
-        raise Unreachable(getattr(cause, "strerror", None) or str(cause), lasting=isinstance(cause, lasting)) from error
-    return response
+def _login(place: urllib3.util.Url) -> str | None:
+    with contextlib.suppress(OSError, netrc.NetrcParseError, KeyError):
+        user, _, password = netrc.netrc().hosts[place.host or ""]
+        return f"{user}:{password}".encode().decode("latin-1")  # which urllib3 encodes it in
+    return None
 
 
-def _read(response: http.client.HTTPResponse) -> bytes:
-    try:
-        return response.read1(1 << 20)
-    except (OSError, http.client.HTTPException) as error:
-        raise Unreachable(f"the connection broke: {error}") from error
-
-
-def _login(url: str) -> str | None:
-    try:
-        found = netrc.netrc().hosts.get(urllib.parse.urlsplit(url).hostname or "")
-    except (OSError, netrc.NetrcParseError):
-        return None
-    return f"{found[0]}:{found[2]}" if found else None
+def _cause(error: BaseException) -> str:
+    return _cause(error.__cause__) if error.__cause__ else getattr(error, "strerror", None) or str(error)

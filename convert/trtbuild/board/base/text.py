@@ -1,21 +1,14 @@
 """Reads text files the way people save them, and suggests what a misspelt word meant."""
 
-import codecs
 import contextlib
 import difflib
+import json
 import os
 import stat
 from typing import Dict, Iterable, Iterator, List
 
 from .errors import UsageError
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # ahead of UTF-16, whose mark it starts with
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
 _piped: List[Dict[str, bytes]] = []
 
 
@@ -29,8 +22,11 @@ def remembering_pipes() -> Iterator[None]:
         _piped.pop()
 
 
-def read_text(path: str, what: str, limit: int = 1 << 20) -> str:
-    """The file's text with `\\n` line ends. `what` names it in messages: "a recipe"."""
+def read_text(path: str, what: str, limit: int = 1 << 20, *, exact: bool = False) -> str:
+    """The file's text with `\\n` line ends. `what` names it in messages: "a recipe".
+
+    It is Unicode, or else Windows-1252. `exact` is for labels on a host: it refuses what only decodes as the latter.
+    """
     try:
         data = _read(path, limit + 1)
     except OSError as error:
@@ -40,13 +36,10 @@ def read_text(path: str, what: str, limit: int = 1 << 20) -> str:
             "{} is too large for {}: the limit is {:,} bytes".format(path, what, limit),
             fix="check that this is the file you meant",
         )
-    try:
-        text = _decode(data)
-    except UnicodeDecodeError:
-        text = "\0"
+    text = _decode(data, exact)
     if "\0" in text:
         raise UsageError(
-            "{} is not a text file, so it cannot be {}".format(path, what),
+            "{} is not a text file in Unicode or Windows-1252, so it cannot be {}".format(path, what),
             fix="check that this is the file you meant, and save it as UTF-8",
         )
     return text.replace("\r\n", "\n").replace("\r", "\n")
@@ -63,16 +56,15 @@ def _read(path: str, size: int) -> bytes:
     return data
 
 
-def _decode(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding)
-    if b"\0" in data[:2]:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le")
-    try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError:
-        return data.decode("cp1252")
+def _decode(data: bytes, exact: bool) -> str:
+    """NUL for what is no text. charset_normalizer never sees Unicode, as it takes "30€" in UTF-8 for Windows-1252."""
+    with contextlib.suppress(UnicodeDecodeError):
+        return data.decode(json.detect_encoding(data))
+    if exact:
+        from charset_normalizer import from_bytes
+
+        return str(from_bytes(data, cp_isolation=["cp1252"]).best() or "\0")
+    return data.decode("cp1252", "replace").replace("\ufffd", "\0")
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

@@ -6,10 +6,11 @@ import reprlib
 from typing import Any, Callable, Dict, Sequence, Tuple
 
 from ..base.errors import UnavailableError, UsageError
-from ..base.strict_json import parse_object, unique_keys
+from ..base.strict_json import parse_object
 from ..base.text import did_you_mean, read_text
 from ..base.trt import RTX, STANDARD
 from ..base.versions import RTX_GPUS, parse_compute_capability, parse_version, parts
+from ..base.yaml_text import load_plain
 from .machine import BUILDERS
 from .presets import presets
 from .target import Installation, Target
@@ -83,28 +84,14 @@ def _parsers() -> Dict[str, Callable[[Any], Any]]:
     }
 
 
-def _parse_yaml(path: str, text: str) -> Any:
-    try:
-        import yaml
-    except ImportError as error:
-        raise UnavailableError(f"reading {path} needs PyYAML", fix="write the target file as JSON") from error
-
-    class Loader(yaml.BaseLoader):  # it has no numbers, so 10.10 stays 10.10
-        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-            return unique_keys((as_text(key), value) for key, value in self.construct_pairs(node, deep))
-
-    try:
-        return yaml.load(text, Loader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise ValueError(" ".join(str(error).replace('in "<unicode string>", ', "at ").split())) from error
-
-
 def _parse(path: str) -> Dict[str, Any]:
     text = read_text(path, "a target file")
     fix = "write one with `build-engine probe -o FILE` on the target"
     try:
         is_json = path.lower().endswith(".json") or (text.lstrip()[:1] == "{" and not path.lower().endswith("ml"))
-        data = parse_object(text.encode(), numbers_as_text=True) if is_json else _parse_yaml(path, text)
+        data = parse_object(text.encode(), numbers_as_text=True) if is_json else load_plain(text)
+    except ImportError as error:
+        raise UnavailableError(f"reading {path} needs PyYAML", fix="write the target file as JSON") from error
     except ValueError as error:
         raise UsageError(f"{path} is not a valid target file", [("cause", str(error))], fix) from error
     if not isinstance(data, dict):
