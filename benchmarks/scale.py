@@ -1,8 +1,11 @@
-"""Time and memory of our own stages (edit, precision, checks, write) on ONNX models from 250 MB to 2.5 GB.
+"""How our own stages (edit, precision, checks, write) grow with a model's size and with its number of nodes.
 
-Usage: scale.py [PRECISION...]. Exits with 1 if the limit on memory is exceeded.
+Usage: scale.py [size] [nodes] [PRECISION...]. `size` gives time and memory from 250 MB to 2.5 GB. `nodes` gives the CPU
+time of a cold `build-engine onnx` on chains of 2,000 and 20,000 nodes, less that on 20 nodes, which is start-up.
+Exits with 1 if a limit is exceeded.
 """
 
+import os
 import shutil
 import sys
 import tempfile
@@ -17,6 +20,7 @@ from trtbuild.graph.constants import deferred
 from trtbuild.graph.ops import Ops, new_graph
 
 MOST_MEMORY = 2.5  # times the model's size
+MOST_GROWTH = 1.5  # of the time per node; quadratic growth would give 10
 WIDTH = 1770  # a layer's weights are 12.5 MB
 
 
@@ -33,7 +37,41 @@ def write_model(path: Path, layers: int) -> None:
     files.save(graph, path)
 
 
-def main(folder: Path, precisions: list[str]) -> bool:
+def write_chain(path: Path, nodes: int) -> None:
+    """Each block has weights, a shared constant, an operator to lower and a Reshape with the batch baked in."""
+    graph, random = new_graph("chain"), np.random.default_rng(0)
+    x = gs.Variable("x", np.dtype(np.float32), [1, 32])
+    graph.inputs, ops = [x], Ops(graph)
+    small = ops.constant(1e-4)
+    for _ in range(nodes // 5):
+        change = ops("Mul", ops("Erfc", ops("MatMul", x, random.normal(0, 0.1, (32, 32)))), small)
+        x = ops("Reshape", ops("Max", x, change), ops.integers(1, 32))
+    ops.output(x, "y", np.float32, [1, 32])
+    files.save(graph, path)
+
+
+def by_nodes(folder: Path, precisions: list[str]) -> bool:
+    np.save(folder / "rows.npy", np.random.default_rng(0).random((3, 32), np.float32))
+    settings = {"passes": ["free_batch", "fold_constants"], "profiles": {"rig": {"batch": [1, 4, 8]}}}
+    work, most = folder / "work", 0.0
+    for precision in precisions:
+        reduced = {"precision": precision} | ({"calibration": "rows.npy"} if precision == "int8" else {})
+        recipe = write_recipe(folder, "chain", source={"kind": "onnx", "model": "model.onnx"}, **settings, **reduced)
+        seconds = {}
+        for nodes in (20, 2_000, 20_000):
+            write_chain(folder / "model.onnx", nodes)
+            before = sum(os.times()[2:4])
+            measure([*BUILD_ENGINE, "onnx", str(recipe), "-o", str(work / "out.onnx"), "--cache", str(work / "cache")])
+            seconds[nodes] = sum(os.times()[2:4]) - before
+            print(f"{nodes:6,} nodes {precision}: {seconds[nodes]:5.1f} s of CPU", flush=True)
+            shutil.rmtree(work)
+        growth = (seconds[20_000] - seconds[20]) / (seconds[2_000] - seconds[20]) / 10
+        print(f"{precision}: the time per node grows {growth:.2f} times", flush=True)
+        most = max(most, growth)
+    return most <= MOST_GROWTH
+
+
+def by_size(folder: Path, precisions: list[str]) -> bool:
     settings = {"outputs": {"y": "result"}, "profiles": {"rig": {"batch": [1, 4, 8]}}}
     (folder / "samples").mkdir()
     for seed in range(3):
@@ -60,5 +98,9 @@ def main(folder: Path, precisions: list[str]) -> bool:
 
 
 if __name__ == "__main__":
+    parts = {"size": by_size, "nodes": by_nodes}
+    chosen = [parts[word] for word in sys.argv[1:] if word in parts] or list(parts.values())
+    precisions = [word for word in sys.argv[1:] if word not in parts] or ["fp32", "fp16", "int8"]
     with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(not main(Path(scratch), sys.argv[1:] or ["fp32", "fp16", "int8"]))
+        passed = [part(Path(scratch), precisions) for part in chosen]
+    sys.exit(not all(passed))

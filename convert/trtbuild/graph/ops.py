@@ -27,12 +27,12 @@ class Ops:
         self.graph = graph
         self.scope = scope
         self._taken = set(graph.tensors()) | {node.name for node in graph.nodes}
+        self._counts: dict[str, int] = {}  # how far each stem has got, so that no number is tried twice
 
     def name(self, stem: str) -> str:
         name = first = f"{self.scope}/{stem}" if self.scope else stem
-        count = 1
         while name in self._taken:
-            count += 1
+            count = self._counts[first] = self._counts.get(first, 1) + 1
             name = f"{first}_{count}"
         self._taken.add(name)
         return name

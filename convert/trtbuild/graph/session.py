@@ -31,8 +31,8 @@ class Session:
     """Takes over `graph`. Reduced precision is rounded as the graph says, and not optimised away."""
 
     def __init__(self, graph: gs.Graph, also: Sequence[str] = ()) -> None:
-        tensors = graph.tensors()
-        graph.outputs += [tensors[name] for name in also if name not in {output.name for output in graph.outputs}]
+        tensors, outputs = graph.tensors(), {output.name for output in graph.outputs}
+        graph.outputs += [tensors[name] for name in also if name not in outputs]
         self.names = [output.name for output in graph.outputs]
         self._answers: dict[object, dict[str, Array]] = {}
         self._room = _KEPT_BYTES

@@ -20,23 +20,47 @@ def free_batch(graph: gs.Graph) -> None:
     for tensor in batched:
         tensor.shape = [BATCH, *tensor.shape[1:]]
     ops = Ops(graph, "free_batch")
-    while True:  # a freed Reshape lets the batch axis be traced to the next
-        types.forget_shapes(graph)
-        types.infer(graph)
-        reshapes = [node for node in graph.nodes if _is_freeable(node, baked)]
-        if not reshapes:
-            break
+    while reshapes := [node for node in _traced(graph) if _is_candidate(node) and _is_freeable(node, baked)]:
         for node in reshapes:
-            node.inputs[1] = ops.integers(0, *constants.peek(node.inputs[1])[1:].tolist())
-            node.attrs.pop("allowzero", None)
+            _free(ops, node)
+        _free_ahead(ops, baked)
     graph.cleanup()
 
 
+def _free_ahead(ops: Ops, baked: int) -> None:
+    """A freed Reshape shows the batch axis only to the next. So all are freed on trial, and the unproven put back."""
+    candidates = [n for n in ops.graph.nodes if _is_candidate(n) and constants.peek(n.inputs[1])[0] in (baked, -1)]
+    before = {id(node): gs.Node(node.op, attrs=dict(node.attrs), inputs=list(node.inputs)) for node in candidates}
+    for node in candidates:
+        _free(ops, node)
+    doubted: set[str] = set()
+    for node in _traced(ops.graph):
+        doubt = any(x.name in doubted for x in node.inputs) or (bool(doubted) and any(node.subgraphs()))
+        if (old := before.get(id(node))) is not None:
+            if doubt := doubt or not _is_freeable(old, baked):
+                node.inputs[1], node.attrs = old.inputs[1], old.attrs
+            old.inputs.clear()
+        doubted.update(y.name for y in node.outputs if doubt and y.name)
+
+
+def _traced(graph: gs.Graph) -> list[gs.Node]:
+    types.forget_shapes(graph)
+    types.infer(graph)
+    return list(graph.nodes)
+
+
+def _free(ops: Ops, node: gs.Node) -> None:
+    node.inputs[1] = ops.integers(0, *constants.peek(node.inputs[1])[1:].tolist())
+    node.attrs.pop("allowzero", None)
+
+
+def _is_candidate(node: gs.Node) -> bool:
+    return node.op == "Reshape" and isinstance(node.inputs[1], gs.Constant) and constants.peek(node.inputs[1]).size > 0
+
+
 def _is_freeable(node: gs.Node, baked: int) -> bool:
-    if node.op != "Reshape" or not isinstance(node.inputs[1], gs.Constant):
-        return False
     shape, target = node.inputs[0].shape, constants.peek(node.inputs[1])
-    if not shape or shape[0] != BATCH or not target.size or (node.attrs.get("allowzero") and 0 in target):
+    if not shape or shape[0] != BATCH or (node.attrs.get("allowzero") and 0 in target):
         return False
     if target[0] == -1 and all(isinstance(size, int) for size in shape[1:]):  # right already, but it hides the axis
         return bool(np.prod(shape[1:]) == np.prod(target[1:]))

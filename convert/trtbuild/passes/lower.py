@@ -60,22 +60,35 @@ LOWERINGS: dict[str, Callable[[Ops, gs.Node], gs.Variable]] = {
 
 def lower(graph: gs.Graph, operators: Collection[str]) -> list[str]:
     """Returns the operators that it replaced."""
-    lowered = set()
-    ops = Ops(graph, "lowered")
-    for node in [node for node in graph.nodes if node.op in operators and node.op in LOWERINGS]:
-        if any(x.dtype is None for x in node.inputs if x.name):
-            graph.toposort()
-            types.infer(graph)  # it cannot see past an Erfc, so it may be needed after each
-        result, *others = node.outputs
-        untyped = node.op != "Erfc" and any(x.dtype is None for x in node.inputs if x.name)
-        unranked = node.attrs.get("axis", -1) >= 0 and node.inputs[0].shape is None
-        if untyped or unranked or any(other.outputs or other in graph.outputs for other in others):
-            continue
-        replacement = LOWERINGS[node.op](ops, node)
-        node.outputs, node.inputs = [], []
-        graph.nodes = [other for other in graph.nodes if other is not node]
-        replacement.inputs[0].outputs = [result]
-        lowered.add(node.op)
+    wanted = {id(node): node for node in graph.nodes if node.op in operators and node.op in LOWERINGS}
+    if any(x.dtype is None for node in wanted.values() for x in node.inputs if x.name):
+        _infer_past_erfc(graph)
+    lowered, outputs, ops = set(), {tensor.name for tensor in graph.outputs}, Ops(graph, "lowered")
+    nodes, graph.nodes = graph.nodes, []  # filled in order, as sorting recurses once for each node out of place
+    for node in nodes:
+        if id(node) in wanted and _can_lower(node, outputs):
+            result, replacement = node.outputs[0], LOWERINGS[node.op](ops, node)
+            node.outputs, node.inputs = [], []
+            replacement.inputs[0].outputs = [result]
+            lowered.add(node.op)
+        else:
+            graph.nodes.append(node)
     if lowered:
         graph.cleanup().toposort()
     return sorted(lowered)
+
+
+def _infer_past_erfc(graph: gs.Graph) -> None:
+    """ONNX does not know Erfc, whose type and shape are those of Erf."""
+    unknown = [node for node in graph.toposort().nodes if node.op == "Erfc"]
+    for node in unknown:
+        node.op = "Erf"
+    types.infer(graph)
+    for node in unknown:
+        node.op = "Erfc"
+
+
+def _can_lower(node: gs.Node, outputs: Collection[str]) -> bool:
+    untyped = node.op != "Erfc" and any(x.dtype is None for x in node.inputs if x.name)
+    unranked = node.attrs.get("axis", -1) >= 0 and node.inputs[0].shape is None
+    return not (untyped or unranked or any(other.outputs or other.name in outputs for other in node.outputs[1:]))
