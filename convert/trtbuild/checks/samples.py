@@ -1,6 +1,7 @@
 """Inputs for checks and calibration: the recipe's pictures and arrays, or seeded ones."""
 
 import itertools
+import math
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 from PIL import Image
 
 from .. import pictures
 from ..board.base.errors import UsageError
+from ..board.base.limits import excess
 from ..graph.constants import Array
 from ..pictures import frames
 from ..recipe.profiles import show_shape
@@ -121,8 +124,9 @@ class Samples:
             if len(counts) > 1 or 0 in counts:
                 raise self._misfit(path, "its arrays must hold the same number of samples, at least one")
             for row in range(counts.pop()):
-                rows = {n: np.array(v[row : row + 1] if n in self.batched else v) for n, v in feed.items()}
-                yield Sample(f"{path.name}[{number + row}]", rows)
+                rows = {name: v[row : row + 1] if name in self.batched else v for name, v in feed.items()}
+                loaded = {x["name"]: self._load(path, rows[x["name"]], x) for x in self.inputs}
+                yield Sample(f"{path.name}[{number + row}]", loaded)
 
     def _conform(self, path: Path, arrays: Mapping[str, Array], tensor: Mapping[str, Any]) -> Array:
         name, shape = tensor["name"], tensor["shape"]
@@ -136,9 +140,14 @@ class Samples:
                 raise self._misfit(path, f"'{name}' has shape {list(arrays[name].shape)}")
         if (value.dtype.kind == "f") != (np.dtype(tensor["dtype"]).kind == "f") or value.dtype.kind not in "biuf":
             raise self._misfit(path, f"'{name}' is {value.dtype}")
-        converted = value.astype(tensor["dtype"], copy=False)
+        return value
+
+    def _load(self, path: Path, value: Array, tensor: Mapping[str, Any]) -> Array:
+        """One sample at a time, as an .npy is only mapped and may be larger than the memory."""
+        _require_room(path, "one sample", value.nbytes)
+        converted = np.array(value, tensor["dtype"])
         if value.dtype.kind != "f" and not np.array_equal(converted, value):
-            raise self._misfit(path, f"'{name}' has values outside {tensor['dtype']}")
+            raise self._misfit(path, f"'{tensor['name']}' has values outside {tensor['dtype']}")
         return converted
 
     def _misfit(self, path: Path, cause: str) -> UsageError:
@@ -159,10 +168,28 @@ def read_arrays(path: Path, first_input: str) -> list[Mapping[str, Array]]:
         if isinstance(loaded, np.ndarray):
             return [{first_input: loaded}]
         with loaded:
+            _require_room(path, "by its headers, its content", sum(_claims(loaded.zip)), copies=2)
             return [dict(loaded)]
-    except (ValueError, EOFError, AttributeError, TypeError, KeyError, zipfile.BadZipFile) as error:
+    except (ValueError, EOFError, AttributeError, TypeError, KeyError, MemoryError, zipfile.BadZipFile) as error:
         raise UsageError(
             f"cannot read arrays from {path}",
             [("cause", str(error))],
             "save it with numpy.save, numpy.savez or `polygraphy run --save-inputs`",
         ) from error
+
+
+def _claims(archive: zipfile.ZipFile) -> Iterator[int]:
+    """NumPy allocates what an array's header claims, before it reads the first value."""
+    for member in archive.infolist():
+        with archive.open(member) as file:
+            if not file.peek().startswith(npy.MAGIC_PREFIX):  # type: ignore[attr-defined]
+                yield member.file_size
+                continue
+            read = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+            shape, _, dtype = read(file)
+            yield abs(math.prod(shape)) * dtype.itemsize
+
+
+def _require_room(path: Path, what: str, size: int, copies: int = 4) -> None:
+    if problem := excess(what, size, copies):
+        raise UsageError(f"{path}: {problem}", fix="if the file is not damaged, split it into smaller ones")

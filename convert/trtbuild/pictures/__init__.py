@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from ..board.base.errors import UsageError
+from ..board.base.limits import excess
 
 SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".ppm", ".pgm", ".tif", ".tiff", ".webp")
 
@@ -60,6 +61,8 @@ def open_picture(path: Path) -> Image.Image:
     """Upright and in RGB, whatever its EXIF orientation and mode."""
     try:
         with Image.open(path) as stored:
+            if problem := excess("in FP32 it", 12 * stored.width * stored.height, copies=2):
+                raise UsageError(f"{path}: {problem}", fix="scale the picture down")
             picture = ImageOps.exif_transpose(stored)
             if picture.mode.startswith("I"):  # converting would clip 16 bits to white
                 picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...board.base.errors import UsageError
+from ...board.base.limits import excess
 from ...board.base.text import did_you_mean, read_text
 
 
@@ -20,6 +21,10 @@ class Section:
     def error(self, message: str, fix: str, key: str | None = None) -> UsageError:
         line = self.entries[key][0][1] if key in self.entries else self.line
         return UsageError(f"{self.file}:{line}: [{self.kind}] {message}", fix=fix)
+
+    def require_room(self, what: str, floats: int) -> None:
+        if problem := excess(what, 4 * floats):
+            raise self.error(problem, "check the sizes in this section, and the network's width and height")
 
     def text(self, key: str) -> str | None:
         self._asked.add(key)

@@ -68,6 +68,7 @@ def convert(cfg: Path, *, width: int | None = None, height: int | None = None, e
     settings.finish(training_keys.NET | {"height", "width"})
     graph.inputs.append(gs.Variable("images", np.dtype(np.float32), [BATCH, *sizes]))
     net = Network(Ops(graph), Feature(graph.inputs[0], sizes[0], sizes[1], sizes[2]), epsilon)
+    settings.require_room(f"an input of {net.image}", net.image.size)
 
     for index, section in enumerate(sections):
         kind = _ALIASES.get(section.kind, section.kind)
@@ -78,6 +79,7 @@ def convert(cfg: Path, *, width: int | None = None, height: int | None = None, e
         net.ops.scope = f"{index:03}_{kind}"
         section.refuse("dontload", "dontloadscales", "numload")
         net.layers.append(_LAYERS[kind](net, section))
+        section.require_room(f"its output of {net.layers[-1]}", net.layers[-1].size)
         section.finish(training_keys.ANY_LAYER | training_keys.BY_LAYER.get(kind, frozenset()))
 
     if not net.heads:

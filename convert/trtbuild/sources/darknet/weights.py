@@ -36,6 +36,7 @@ class Weights:
         return self.blocks[-1].start + self.blocks[-1].count if self.blocks else 0
 
     def claim(self, section: Section, layer: int, role: str, count: int, seeded: tuple[float, float]) -> Block:
+        section.require_room(f"its block of {role}", count)
         self.blocks.append(Block(section, layer, role, self.count, count, seeded))
         return self.blocks[-1]
 
