@@ -44,8 +44,8 @@ def test_kill_9_at_each_stage(cli):
     cli("recipe.yaml")
     before = manifest_of()
     small_cnn(seed=1)
-    moments = [f"partial/{stage}/ entry.json" for stage in ("read", "edit", "graph", "checks", "references", "fit")]
-    moments += ["trtbuild.board.base.child serve", "partial/engine/ entry.json", "history/ .partial"]
+    moments = [f"partial/{stage}/ entry.sealed" for stage in ("read", "edit", "graph", "checks", "references", "fit")]
+    moments += ["trtbuild.board.base.child serve", "partial/engine/ entry.sealed", "history/ .partial"]
     for moment in [*moments, ".rtx.partial/model.engine", ".rtx.partial/manifest.json"]:
         killed = subprocess.run([sys.executable, "-c", KILLED_AT, moment], capture_output=True, text=True)
         assert killed.returncode == -9, (moment, killed.stderr)

@@ -39,8 +39,8 @@ def test_it_says_what_it_reused_and_why_it_rebuilt():
     [
         lambda home: (home / "files/out").write_text("{'a': 22}"),
         lambda home: (home / "files/out").unlink(),
-        lambda home: (home / "entry.json").write_text("[1"),
-        lambda home: (home / "entry.json").write_text((home / "entry.json").read_text().replace("mind", "kind")),
+        lambda home: (home / "entry.sealed").write_text("[1"),
+        lambda home: (path := home / "entry.sealed").write_bytes(path.read_bytes().replace(b"mind", b"kind")),
     ],
 )
 def test_a_damaged_entry_is_rebuilt(damage):

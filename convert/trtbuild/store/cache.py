@@ -12,16 +12,16 @@ from typing import Any
 
 from ..board.base.atomic import locked, remove_tree, write_atomically
 from ..board.base.errors import UnavailableError, UsageError
-from ..board.base.files import open_regular
 from ..board.base.places import cache_folder
+from ..board.base.sealed import read_record, seal, write_record
 from ..board.formats.manifest import sha256_file
-from .digests import WORTH_REMEMBERING, Cargo, Hashed, digest_of, hash_file, stamp
+from .digests import WORTH_REMEMBERING, Hashed, digest_of, hash_file, stamp
 from .journal import Journal, Pending, Step
 
 Json = dict[str, Any]
 Make = Callable[[Path], Json]
 
-_RECORD = "entry.json"
+_RECORD = "entry.sealed"
 _FROM_SHARED = "from the shared cache"
 _READS = "a file that it reads"
 _PLATFORM = [platform.system(), platform.machine()]
@@ -85,7 +85,7 @@ class Cache:
         digests = {name: digest_of(value) for name, value in {**inputs, "this machine": _PLATFORM}.items()}
         history = self.root / "history" / digest_of([self.scope, label])
         with self.journal.step(label) as step:
-            last = _read_json(history)
+            last = read_record(str(history), label) or {}
             while True:
                 home = self.root / "stages" / stage / digest_of(digests)
                 step.outcome, step.reason = "reused", ""
@@ -98,8 +98,7 @@ class Cache:
                     break
                 digests[_READS] = digest_of([digests.get(_READS), present])
             if last != digests and not self.dry_run:
-                history.parent.mkdir(parents=True, exist_ok=True)
-                write_atomically(str(history), json.dumps(digests).encode())
+                write_record(str(history), label, digests)
         for note in entry.result.get("warnings", []):
             self.journal.warn(note)
         return entry
@@ -127,9 +126,8 @@ class Cache:
 
         shared = open_shared(self.url)
         if again or not shared.has(stage, key):
-            parcel = {n: Cargo(f.path, f.sha256, f.size, os.access(f.path, os.X_OK)) for n, f in files.items()}
             try:
-                shared.push(stage, key, parcel, result)
+                shared.push(stage, key, {name: file.cargo for name, file in files.items()}, result)
             except UnavailableError as error:  # a pull request's build may have the right only to read
                 cause = error.details[0][1].split(": '")[0]  # without the file's name, so that it is said once
                 self.journal.warn(f"cannot write to the cache {self.url}: {cause}")
@@ -150,7 +148,7 @@ class Cache:
             self.journal.listener.progress(step.reason)
             with self.journal.taking_notes() as notes:
                 result = make(folder)
-            reads = self._present(os.path.relpath(path, self.project) for path in notes.reads)
+            reads = self._present([*(os.path.relpath(path, self.project) for path in notes.reads), *notes.fixed_reads])
             return {**result, "warnings": [*notes.warnings, *result.get("warnings", [])], "reads": reads}
 
         home.parent.mkdir(parents=True, exist_ok=True)
@@ -198,8 +196,7 @@ class Cache:
         return Entry(home, hashed, result, just_hashed=True)
 
     def _record(self, home: Path, files: Json, result: Json) -> bytes:
-        record = {"files": files, "result": result, "run": self.run}
-        return json.dumps({**record, "seal": digest_of([home.name, record])}).encode()
+        return seal(home.name, json.dumps({"files": files, "result": result, "run": self.run}).encode())
 
     def _set_aside(self, home: Path) -> None:
         """Only the last one of each stage is kept."""
@@ -211,19 +208,10 @@ class Cache:
                 home.rename(place / home.name)
 
 
-def _read_json(path: Path) -> Json:
-    try:
-        with open_regular(str(path)) as file:
-            value = json.load(file)
-    except (OSError, ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}
-
-
 def _read_entry(home: Path, of_run: str | None = None) -> Entry | None:
     """A large file is hashed again only if its inode or a timestamp has moved."""
-    record = _read_json(home / _RECORD)
-    if record.pop("seal", None) != digest_of([home.name, record]) or of_run not in (None, record.get("run")):
+    record = read_record(str(home / _RECORD), home.name)
+    if record is None or of_run not in (None, record["run"]):
         return None
     files = {}
     for name, (sha256, known) in record["files"].items():

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..board.base.atomic import write_atomically
 from ..board.base.errors import Error
 from ..board.base.files import open_regular
 from ..board.base.hashing import same_bytes
+from ..board.base.sealed import read_record, write_record
 from ..board.formats.manifest import sha256_file
 
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -46,6 +46,10 @@ class Hashed:
     def key(self) -> str:
         return self.sha256
 
+    @property
+    def cargo(self) -> "Cargo":
+        return Cargo(self.path, self.sha256, self.size, os.access(self.path, os.X_OK))
+
     def require_unchanged(self) -> None:
         if stamp(self.path) != self.stamp:
             raise Error(f"{self.path} changed during the build", fix="build again once it has been written")
@@ -73,19 +77,14 @@ class Cargo:
 def hash_file(path: Path, memory: Path) -> Hashed:
     """Hashes a large file once per change, keeping the result in the folder `memory`."""
     now, before = time.time_ns(), stamp(path)
-    note = memory / digest_of(os.path.realpath(path))
-    try:
-        known, sha256, seal = json.loads(note.read_text())
-        if known == before and seal == digest_of([known, sha256]):
-            return Hashed(path, sha256, before)
-    except (OSError, ValueError, TypeError):
-        pass
+    note = str(memory / digest_of(os.path.realpath(path)))
+    if sha256 := read_record(note, before):
+        return Hashed(path, sha256, before)
     hashed = Hashed(path, sha256_file(str(path)), before)
     hashed.require_unchanged()
     # A file that was written a moment ago could be written again without its timestamps moving.
     if hashed.size >= WORTH_REMEMBERING and now - before[2] > _COARSEST_TIMESTAMP_NS:
-        memory.mkdir(parents=True, exist_ok=True)
-        write_atomically(str(note), json.dumps([before, hashed.sha256, digest_of([before, hashed.sha256])]).encode())
+        write_record(note, before, hashed.sha256)
     return hashed
 
 

@@ -76,6 +76,7 @@ class Notes:
     journal: Journal
     warnings: list[str] = field(default_factory=list)
     reads: list[str] = field(default_factory=list)
+    fixed_reads: list[str] = field(default_factory=list)
 
 
 _NOTES: ContextVar[Notes | None] = ContextVar("notes", default=None)
@@ -93,7 +94,7 @@ def progress(text: str, done: int | None = None, total: int | None = None) -> No
         notes.journal.listener.progress(text, done, total)
 
 
-def note_read(path: str) -> None:
-    """The stage's result holds only while this file stays as it is, or stays absent."""
+def note_read(path: str, is_fixed: bool = False) -> None:
+    """The stage's result holds only while this file stays as it is, or absent. Unless fixed, it moves with a recipe."""
     if notes := _NOTES.get():
-        notes.reads.append(path)
+        (notes.fixed_reads if is_fixed else notes.reads).append(path)

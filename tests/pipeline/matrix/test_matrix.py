@@ -68,7 +68,7 @@ def test_a_dry_run_says_what_is_due_and_changes_nothing(cli):
     Path("common.yaml").write_text("checks: {tolerance: 0.01}")
     names = recipes(2, "extends: common.yaml")
     assert pending(*names) == [{"read": "first build"}] * 2
-    assert not Path("artifacts").exists() and not list(Path("cache").rglob("entry.json"))
+    assert not Path("artifacts").exists() and not list(Path("cache").rglob("entry.sealed"))
     cli(*names)
     assert "up to date: artifacts/n1/rtx" in cli(*names, "--dry-run").stdout
     Path("artifacts/n0/rtx/model.engine").write_text("cut")
