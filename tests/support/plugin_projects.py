@@ -6,13 +6,13 @@ import shutil
 import sys
 from pathlib import Path
 
-import filelock
 import numpy as np
 import onnx_graphsurgeon as gs
 import pytest
 
 from support.needs import need
 from support.plugin_cases import export, graph_of
+from trtbuild.board.base.atomic import locked
 from trtbuild.board.targets import Target
 from trtbuild.board.toolchain.build import Plugin, build_plugins
 from trtbuild.board.toolchain.spec import PluginSpec
@@ -81,7 +81,7 @@ def once(tmp_path_factory):
     def get(name, make):
         (root / name).mkdir(parents=True, exist_ok=True)
         note = root / f"{name}.json"
-        with filelock.FileLock(root / f"{name}.lock"):
+        with locked(str(root / f"{name}.lock")):
             if not note.exists():
                 note.write_text(json.dumps(make(root / name)))
         return json.loads(note.read_text())

@@ -17,7 +17,8 @@ from trtbuild.board.toolchain.spec import PluginSpec
 TINY = Creator("Tiny", "2")
 LOAD_BUNDLES = """
 import json, sys
-from trtbuild.board import errors, plugins, trt
+from trtbuild.board.base import errors, trt
+from trtbuild.board.verify import plugins
 library = trt.Library("tensorrt-rtx")
 try:
     for bundle in sys.argv[2:]:

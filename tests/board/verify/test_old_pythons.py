@@ -14,7 +14,8 @@ from trtbuild.bundle import signing
 SCRIPT = """
 import json, sys
 sys.path.insert(0, "board.zip")
-from board import probe, targets
+from board import targets
+from board.targets import probe
 from board.verify import junit, trial, verify
 results = [verify(path, targets.resolve("car.json")) for path in sys.argv[1:]]
 junit.junit_report(results)
