@@ -11,9 +11,13 @@ import pytest
 from support.boards import board_python, board_without_bindings, calls
 from support.bundles import make_bundle
 from support.small_models import write_recipe
+from trtbuild.board.formats import manifest
+from trtbuild.board.job.kit import read_index
+from trtbuild.board.job.order import Order
 from trtbuild.sites.zipapp import zipapp
 
 KIT = Path("artifacts/small/orin-kit")
+EARLIER_KIT = Path(__file__).resolve().parents[1] / "fixtures/kit-1"  # without its program
 
 
 @pytest.fixture
@@ -53,6 +57,19 @@ def test_a_kit_that_was_carried_away_builds_a_normal_bundle(cli, pyz, board, rel
     assert (report["bundle"], report["exit_code"]) == ("artifacts/small/orin", 0)
     assert sorted(os.listdir(report["bundle"])) == ["manifest.json", "model.engine", "references.npz"]
     cli("verify", report["bundle"], "--target", "orin.json", "--tensorrt", "8.5.2.2")
+
+
+def test_a_kit_of_an_earlier_release_builds_and_runs_the_step_that_it_names(cli, pyz):
+    assert "trtbuild.board.latency:step" in (EARLIER_KIT / "kit.json").read_text()
+    report = json.loads(pyz("build", EARLIER_KIT, "--json", env=board_without_bindings()).stdout)
+    checks = manifest.read(report["bundle"])["checks"]
+    assert (checks[-1]["id"], checks[-1]["status"]) == ("latency:one", "skipped")
+    cli("verify", report["bundle"], "--target", "orin.json", "--tensorrt", "8.5.2.2")
+
+
+def test_an_earlier_order_is_read_whole():
+    stored = read_index(str(EARLIER_KIT))["order"]
+    assert json.loads(json.dumps(Order.from_json(stored).to_json())) == stored
 
 
 def test_a_kit_refuses_another_machine_and_damage(pyz, board):

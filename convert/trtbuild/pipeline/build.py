@@ -68,12 +68,11 @@ def _build_target(context: Context, prepared: Prepared, destination: Destination
             from .tune import tune
 
             tuned = tune(context, prepared, destination, lambda own: with_references(own, prepare(own)))
-            return Outcome(
-                target=name, bundle=str(publish_bundle(tuned.context, tuned.prepared, destination, tuned.engine))
-            )
-        if destination.site is None:
-            return Outcome(target=name, kit=str(publish_kit(context, prepared, destination)))
-        engine = build_engine(context, prepared, destination)
-        return Outcome(target=name, bundle=str(publish_bundle(context, prepared, destination, engine)))
+            context, prepared, engine = tuned.context, tuned.prepared, tuned.engine
+        elif destination.site is None:
+            return Outcome(target=name, kit=publish_kit(context, prepared, destination))
+        else:
+            engine = build_engine(context, prepared, destination)
+        return Outcome(target=name, bundle=publish_bundle(context, prepared, destination, engine))
     except (Error, OSError) as error:
         return Outcome(target=name, error=as_error(error))

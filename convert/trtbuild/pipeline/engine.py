@@ -1,19 +1,17 @@
-"""The engine stage: one job, at the target's site."""
+"""Has one target's engine built, unless the cache has it."""
 
 import dataclasses
+import functools
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from ..board import builders
 from ..board.base.trt import RTX
-from ..board.formats import manifest
 from ..board.job.machine import rtx_gpus
-from ..board.job.order import ExtraStep
+from ..board.job.order import Built, ExtraStep
 from ..recipe.profiles import Profiles
 from ..recipe.targets import BuilderOptions
-from ..store.cache import Entry, Json
-from ..store.digests import code_digest
+from ..stages import Done
+from ..stages.records import EngineInputs
 from .context import Context
 from .destinations import Destination
 from .fit import can_overlap_build, fit
@@ -31,7 +29,7 @@ def build_engine(
     options: BuilderOptions | None = None,
     steps: Sequence[ExtraStep] = (),
     label: str = "",
-) -> Entry:
+) -> Done[Built]:
     """Builds one candidate, by default with the recipe's profiles and options. `publish_bundle` takes any of them."""
     site, machine, target = destination.site, destination.machine, destination.target
     assert site and machine, "a kit's engine is built on the board"
@@ -42,46 +40,30 @@ def build_engine(
     shipment = make_order(context, prepared, destination, given, steps, fitted=not fit_is_due)
     order = shipment.order
     plugins = compile_plugins(context, site, target, order.plugins, shipment.plugin_parcel)
-
-    def make(folder: Path) -> Json:
-        nonlocal fit_is_due
-        if fit_is_due:
-            with ThreadPoolExecutor(1) as pool:
-                building = pool.submit(site.build, order, machine, shipment.parcel, folder)
-                fit_is_due = False
-                fit(context, prepared.setup, prepared.model, target)  # its report is better than the parser's
-            built = building.result()
-        else:
-            built = site.build(order, machine, shipment.parcel, folder)
-        for file in shipment.model.files.values():
-            file.require_unchanged()
-        digests = {manifest.ENGINE: built.sha256} if built.sha256 and site.is_local else {}
-        return {"built": built, "warnings": built.warnings, "digests": digests}
-
+    fit_once = functools.cache(lambda: fit(context, prepared.setup, prepared.model, target))
     is_rtx, runs = target.flavor == RTX, bool(order.checks and not machine.cannot_run)
+    image = order.manifest["model"]["image"] if builders.named(machine.builder).reads_image else None
     # Every Orin module calls its GPU "Orin", so the GPU alone does not tell two kinds of board apart.
     platform = [target.name, machine._replace(warnings=[])]
-    image = order.manifest["model"]["image"] if builders.named(machine.builder).reads_image else None
-    inputs = {
-        "model": [
-            shipment.model.key,
-            image,
-        ],
-        "profiles": order.profiles,
-        "options": [destination.builder, order.options],
-        "plugins": [[p["record"] for p in plugins], [(e.differential, e.sanitize) for e in order.plugins]],
-        "target": rtx_gpus(target) if is_rtx else target.compute_capabilities,
-        "tensorrt": machine.tensorrt,
-        "machine": platform if runs or order.steps or not is_rtx else [machine.os, machine.arch],
-        "checks": [order.checks, order.tolerance, prepared.references and prepared.references.sha256]
+    inputs = EngineInputs(
+        model=(shipment.model, order.graph, image),
+        profiles=order.profiles,
+        options=(machine.builder, order.options),
+        plugins=[[p["record"] for p in plugins], [(e.differential, e.sanitize) for e in order.plugins]],
+        target=rtx_gpus(target) if is_rtx else list(target.compute_capabilities),
+        tensorrt=machine.tensorrt,
+        machine=platform if runs or order.steps or not is_rtx else [machine.os, machine.arch],
+        checks=[order.checks, order.tolerance, prepared.references]
         if runs
         else [bool(order.checks), machine.cannot_run],
-        "steps": order.steps,
-        "build-engine": code_digest("board")
-        if runs or order.steps
-        else code_digest("board/builders", "board/job", "board/onnx_skeleton.py"),
-    }
-    entry = context.cache.stage("engine", inputs, make, label or f"engine {target.name}")
+        steps=order.steps,
+        site=site,
+        order=order,
+        surveyed=machine,
+        parcel=shipment.parcel,
+        meanwhile=fit_once if fit_is_due else None,  # its report is better than the parser's
+    )
+    done = context.run(inputs, label or f"engine {target.name}")
     if fit_is_due:
-        fit(context, prepared.setup, prepared.model, target)
-    return entry
+        fit_once()
+    return done

@@ -80,11 +80,7 @@ def _facts(context: Context, model: Model, destination: Destination, profiles: l
         return model, {"inputs": model.inputs, "outputs": model.outputs}
     shapes = {name: ranges["opt"] for name, ranges in profiles[0]["shapes"].items()}
     is_dynamic = any(tensor["shape"] != shapes[tensor["name"]] for tensor in model.inputs)
-    fixed = (
-        shapes
-        if is_dynamic and not features.may_have(destination.builder, destination.target, features.RANGES)
-        else None
-    )
-
+    takes_shapes = features.may_have(destination.builder, destination.target, features.RANGES)
+    fixed = shapes if is_dynamic and not takes_shapes else None
     done = context.run(LayersInputs(model, fixed), f"layers {destination.declared.name}")
     return Model.of(done, done.result.outline) if done.result.outline else model, done.result.facts

@@ -5,25 +5,26 @@ from pathlib import Path
 from ..board.base.errors import Error
 from ..board.formats import manifest
 from ..board.job.gpu_checks import REFERENCES
+from ..board.job.order import Built
 from ..board.job.publish import publish
-from ..board.job.record import Built, compose, require_sound
-from ..store.cache import Entry
+from ..board.job.record import compose, require_sound
+from ..stages import Done
+from ..store.cache import Json
 from ..store.journal import Pending
 from .context import Context
 from .destinations import Destination
-from .dry_run import require_current
 from .order import make_order
 from .prepared import Prepared, known_manifest
 
 
-def publish_bundle(context: Context, prepared: Prepared, destination: Destination, engine: Entry) -> Path:
+def publish_bundle(context: Context, prepared: Prepared, destination: Destination, engine: Done[Built]) -> str:
     """Verifies here what was built anywhere."""
     target, key = destination.target, context.options.signing_key
     folder = context.options.out.expanduser() / context.recipe.name / target.name
     files = engine.files | ({REFERENCES: prepared.references} if prepared.references else {})
 
     def check(bundle: str) -> None:
-        new = engine.files if engine.just_hashed else {}
+        new = engine.files if engine.entry.just_hashed else {}
         hashed = {name: file.sha256 for name, file in new.items() if file.is_copied_at(Path(bundle, name))}
         for found in require_sound(bundle, content, str(folder), hashed):
             context.journal.warn(f"{found.id}: {found.detail}; `verify` and `deploy` will not pass this bundle")
@@ -37,11 +38,11 @@ def publish_bundle(context: Context, prepared: Prepared, destination: Destinatio
     with context.journal.step(f"publish {target.name}") as step:
         listed = {name: {"size": file.size, "sha256": file.sha256} for name, file in files.items()}
         plan = str(engine.folder / manifest.ENGINE)
-        content = compose(known_manifest(context, prepared), target, Built(*engine.result["built"]), plan, listed)
+        content = compose(known_manifest(context, prepared), target, engine.result, plan, listed)
         if context.options.dry_run:
-            require_current(folder, content)
+            _require_current(folder, content)
             step.outcome, step.reason = "reused", "verified"
-            return folder
+            return str(folder)
         try:
             sources = {name: str(file.path) for name, file in files.items()}
             changed = publish(str(folder), content, sources, check, sign if key else None)
@@ -51,10 +52,10 @@ def publish_bundle(context: Context, prepared: Prepared, destination: Destinatio
                     file.path.unlink()
             raise
         step.outcome, step.reason = ("done" if changed else "reused"), "verified"
-    return folder
+    return str(folder)
 
 
-def publish_kit(context: Context, prepared: Prepared, destination: Destination) -> Path:
+def publish_kit(context: Context, prepared: Prepared, destination: Destination) -> str:
     from ..sites.kit import write_kit
 
     name = destination.target.name
@@ -67,4 +68,18 @@ def publish_kit(context: Context, prepared: Prepared, destination: Destination) 
             raise Pending("there is no board to build on, so a kit is written, or brought up to date")
         changed = write_kit(folder, shipment.order, shipment.parcel, lambda path: context.cache.hash(path).sha256)
         step.outcome, step.reason = ("done" if changed else "reused"), "there is no board to build on"
-    return folder
+    return str(folder)
+
+
+def _require_current(folder: Path, content: Json) -> None:
+    """What a dry run does in place of publishing."""
+    if not manifest.is_in(str(folder)):
+        raise Pending("there is no bundle yet")
+    try:
+        present = manifest.read(str(folder))
+        changed = [key for key in {**present, **content} if present.get(key) != content.get(key)]
+        if changed:
+            raise Pending(f"the bundle's {', '.join(changed)} changed")
+        require_sound(str(folder), content, str(folder))
+    except Error as error:
+        raise Pending("the bundle does not verify") from error

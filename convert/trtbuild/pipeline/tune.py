@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 from ..board.base.check import require_no_failure, to_records
 from ..board.base.errors import Error, UnavailableError
 from ..board.job import latency
-from ..board.job.order import LATENCY, ExtraStep
-from ..board.job.record import Built
+from ..board.job.order import LATENCY, Built, ExtraStep
 from ..graph import files
 from ..passes.convolutions import suitable_rewrites
 from ..recipe.profiles import POINTS, Profiles
 from ..recipe.targets import BuilderOptions
-from ..store.cache import Entry, Json
+from ..stages import Done
+from ..store.cache import Json
 from .context import Context
 from .destinations import Destination
 from .engine import build_engine
@@ -40,11 +40,7 @@ class Variant:
 class Tuned:
     context: Context
     prepared: Prepared
-    engine: Entry
-
-    @property
-    def built(self) -> Built:
-        return Built(*self.engine.result["built"])
+    engine: Done[Built]
 
 
 def tune(
@@ -80,13 +76,14 @@ def tune(
     rewrites = suitable_rewrites(files.load(prepared.model.path))
     changes = _changes(first, can_fix, context.recipe.tune.precisions, rewrites)
     best, table = search(first, changes, attempt, budgets, context.recipe.tune.seconds)
-    checks = latency.budget_checks(best.built.extras["latency"], budgets)
+    built = best.engine.result
+    checks = latency.budget_checks(built.extras["latency"], budgets)
     require_no_failure(checks)
-    extras = {key: value for key, value in best.built.extras.items() if key != "points"}
-    built = best.built._replace(checks=best.built.checks + to_records(checks), extras={**extras, "tuning": table})
+    extras = {key: value for key, value in built.extras.items() if key != "points"}
+    built = built._replace(checks=built.checks + to_records(checks), extras={**extras, "tuning": table})
     with context.journal.step(f"tune {destination.declared.name}") as step:
         step.reason = f"kept '{table['chosen']}' of {len(table['candidates'])}"
-    return dataclasses.replace(best, engine=dataclasses.replace(best.engine, result={"built": built}))
+    return dataclasses.replace(best, engine=dataclasses.replace(best.engine, result=built))
 
 
 def _changes(
@@ -111,12 +108,12 @@ def search(
     """Each change is tried on the best so far. None starts that the longest build so far would not fit in."""
 
     def cost(tuned: Tuned) -> tuple[bool, float]:
-        extras = tuned.built.extras
+        extras = tuned.engine.result.extras
         over = any(check.status == "fail" for check in latency.budget_checks(extras["latency"], budgets))
         return over, math.prod(extras["points"].values()) ** (1 / len(extras["points"]))
 
     def row(variant: Variant, outcome: str, reason: str = "", tuned: Tuned | None = None) -> Json:
-        times = tuned.built.extras["points"] if tuned else {}
+        times = tuned.engine.result.extras["points"] if tuned else {}
         settings = {"name": variant.name, "precision": variant.precision, "options": variant.options.given}
         return {**settings, "outcome": outcome, "reason": reason, "ms": times}
 

@@ -8,8 +8,7 @@ from typing import Any, ClassVar
 from ..board.base.child import Json
 from ..board.base.errors import Error, UnavailableError
 from ..board.commands.agent.store import CHUNK, inside
-from ..board.job.order import Order, PluginEntry
-from ..board.job.record import Built
+from ..board.job.order import Built, Order, PluginEntry
 from ..board.targets import Target
 from ..board.targets.machine import Machine
 from ..store.digests import Cargo

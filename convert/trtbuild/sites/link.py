@@ -49,7 +49,7 @@ except OSError as error:
     say("error %d %s" % (error.errno, ascii(cache)[1:-1]))
     sys.exit(1)
 sys.path[0] = path
-from trtbuild.board.agent.serve import serve
+from trtbuild.board.commands.agent.serve import serve
 say("ready")
 serve(cache)
 """

@@ -7,8 +7,7 @@ from typing import ClassVar, Protocol
 
 from ..board.base.child import Json, Progress
 from ..board.job.machine import survey
-from ..board.job.order import Order, PluginEntry
-from ..board.job.record import Built
+from ..board.job.order import Built, Order, PluginEntry
 from ..board.targets import Target
 from ..board.targets.machine import Machine
 from ..store.digests import Cargo

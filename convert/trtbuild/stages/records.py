@@ -1,10 +1,14 @@
 """What each stage is given, and what it gives back. An `outline` is that of the model that the stage wrote, if any."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from ..board.base.check import Check
+from ..board.job.order import Built, ExtraStep, Order
 from ..board.targets import Target
+from ..board.targets.machine import Machine
 from ..graph.outline import Outline
 from ..recipe.graph import Input, Output, Pass
 from ..recipe.profiles import Profiles
@@ -12,7 +16,7 @@ from ..recipe.schema import Checks
 from ..recipe.sources import BaseSource, DarknetSource
 from ..sources.exported import Exported
 from ..store.cache import Json
-from ..store.digests import Hashed
+from ..store.digests import Cargo, Hashed
 from . import Inputs
 from .network import Model, Network, SampleSet
 
@@ -141,3 +145,23 @@ class LayersResult:
 class LayersInputs(Inputs[LayersResult]):
     model: Model
     fixed_shapes: dict[str, list[int]] | None  # for builders that take no shapes
+
+
+@dataclass(frozen=True)
+class EngineInputs(Inputs[Built]):
+    """Its key has only what decides the engine and its checks, so that like targets share one build."""
+
+    model: tuple[Model, Json, Json | None]  # with its layers, and `image` if the builder reads that
+    profiles: Profiles
+    options: tuple[str, Json]  # the builder and its options
+    plugins: list[Any]
+    target: list[str]  # its GPUs
+    tensorrt: str
+    machine: list[Any]
+    checks: list[Any]
+    steps: list[ExtraStep]
+    site: Any = field(compare=False)  # importing `Site` here would put the job's code in every stage's key
+    order: Order = field(compare=False)
+    surveyed: Machine = field(compare=False)
+    parcel: dict[str, Cargo] = field(compare=False)
+    meanwhile: Callable[[], object] | None = field(compare=False)  # work for this process while TensorRT builds

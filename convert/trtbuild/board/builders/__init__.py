@@ -8,5 +8,5 @@ __all__ = ["Builder", "Request", "named"]
 
 
 def named(name: str) -> Builder:
-    builder: Builder = importlib.import_module("." + name, __name__).BUILDER
+    builder: Builder = importlib.import_module(f"{__package__}.{name}").BUILDER
     return builder

@@ -1,5 +1,6 @@
 """Builds through the Python API of TensorRT 8.0 to 11, or of TensorRT-RTX. `build_job` runs in a child process."""
 
+import os
 import re
 import time
 from typing import Any, List, Tuple
@@ -67,7 +68,7 @@ def _build(library: Library, request: Request, engine: str, progress: Progress) 
     inputs = [_describe(network.get_input(index), "input") for index in range(network.num_inputs)]
     outputs = [_describe(network.get_output(index), "output") for index in range(network.num_outputs)]
     log = list(dict.fromkeys(library.errors + library.warnings))[:_MOST_MESSAGES]
-    return Made(inputs + outputs, log, timings, digest)
+    return Made(inputs + outputs, log, timings, {os.path.basename(engine): digest})
 
 
 def _parse(parser: Any, request: Request) -> bool:

@@ -66,7 +66,7 @@ class Made(NamedTuple):
     tensors: List[Json]
     log: List[str]
     timing_cache: Optional[str] = None
-    sha256: Optional[str] = None  # if it hashed the plan as it wrote it
+    digests: Optional[Json] = None  # by name, of the files that it hashed as it wrote them
 
 
 class Builder(NamedTuple):

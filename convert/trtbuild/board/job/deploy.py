@@ -18,7 +18,7 @@ from ..formats import manifest
 from ..targets.probe import probe, require_complete
 from ..verify import verify
 from .machine import has_bindings
-from .run import files_in
+from .record import describe_files, files_in
 
 _KEPT = 4  # the current release and three to go back to
 
@@ -106,10 +106,8 @@ def _current(home: str) -> Optional[int]:
 
 
 def _is_same(staged: str, release: str) -> bool:
-    names = files_in(staged)
     is_linked = os.path.islink(os.path.join(os.path.dirname(staged), "current"))
-    digests = ([manifest.sha256_file(os.path.join(folder, name)) for name in names] for folder in (staged, release))
-    return is_linked and names == files_in(release) and next(digests) == next(digests)
+    return is_linked and describe_files(staged) == describe_files(release)
 
 
 def _switch(home: str, number: int) -> None:

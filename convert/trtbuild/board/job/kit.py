@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -13,8 +14,8 @@ from .gpu_checks import REFERENCES
 from .machine import as_built, survey
 from .order import Order
 from .publish import publish
-from .record import compose, describe_file, require_sound
-from .run import files_in, run
+from .record import compose, describe_files, files_in, require_sound
+from .run import run
 
 FORMAT = 1
 INDEX = "kit.json"
@@ -54,9 +55,10 @@ def build_kit(folder: str, out: str, cache: str, progress: Progress) -> Json:
     with run_folder(Path(cache, "work").absolute()) as own:
         work = tempfile.mkdtemp(dir=str(own))  # empty, where `own` holds its lock
         built = run(order, machine, work, os.path.abspath(cache), progress)
-        paths = {name: os.path.join(work, name) for name in files_in(work)}
-        paths.update({REFERENCES: order.references} if order.references else {})
-        files = {name: describe_file(path) for name, path in paths.items()}
+        if order.references:
+            shutil.copyfile(order.references, os.path.join(work, REFERENCES))
+        files = describe_files(work)
+        paths = {name: os.path.join(work, name) for name in files}
         content = compose(order.manifest, as_built(target, machine), built, paths[manifest.ENGINE], files)
         publish(bundle, content, paths, lambda staged: require_sound(staged, content, bundle))
     return {"bundle": bundle, "manifest": content, "warnings": [*machine.warnings, *built.warnings]}
@@ -71,7 +73,7 @@ def _require_whole(folder: str, files: Json) -> None:
         path = os.path.join(folder, name)
         if not os.path.isfile(path):
             faults.append((name, "is missing"))
-        elif describe_file(path)["sha256"] != recorded["sha256"]:
+        elif manifest.sha256_file(path) != recorded["sha256"]:
             faults.append((name, "is damaged"))
     if faults:
         raise Error(f"the kit {folder} is not as it was made", [("file", " ".join(f)) for f in faults[:8]], _RECOPY)

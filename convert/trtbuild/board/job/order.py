@@ -1,7 +1,7 @@
-"""An order: all that a job is told."""
+"""An order: all that a job is told. And what the job answers."""
 
 import os
-from typing import List, NamedTuple, Optional
+from typing import Dict, List, NamedTuple, Optional
 
 from ..base.child import Json
 from ..targets import Installation, Target
@@ -72,6 +72,19 @@ class Order(NamedTuple):
             references=self.references and os.path.join(folder, self.references),
             plugins=[entry.within(folder) for entry in self.plugins],
         )
+
+
+class Built(NamedTuple):
+    """What a job adds to the manifest, in the manifest's own form."""
+
+    created: str
+    engine: Json
+    environment: Json
+    plugins: List[Json]
+    checks: List[Json]
+    extras: Json  # from the order's steps
+    warnings: List[str]
+    digests: Dict[str, str]  # of the files that the builder hashed as it wrote them
 
 
 def target_of(data: Json) -> Target:

@@ -1,7 +1,7 @@
 """From what a job built to the bundle's manifest, and the verification that lets a bundle be published."""
 
 import os
-from typing import List, Mapping, NamedTuple, Optional
+from typing import List, Mapping, Optional
 
 from ..base.check import FAIL, UNKNOWN, Check
 from ..base.child import Json
@@ -11,26 +11,19 @@ from ..formats import manifest
 from ..formats.plan import inspect
 from ..targets import Target
 from ..verify import verify
-from .order import target_of
+from .order import Built, target_of
 
 _NOT_RELEASE = "plugin-build:"
 
 
-class Built(NamedTuple):
-    """What a job adds to the manifest, in the manifest's own form."""
-
-    created: str
-    engine: Json
-    environment: Json
-    plugins: List[Json]
-    checks: List[Json]
-    extras: Json  # from the order's steps
-    warnings: List[str]
-    sha256: Optional[str]  # of the plan, if the builder hashed it
+def files_in(folder: str) -> List[str]:
+    return sorted(os.path.relpath(os.path.join(at, n), folder) for at, _, names in os.walk(folder) for n in names)
 
 
-def describe_file(path: str) -> Json:
-    return {"size": os.path.getsize(path), "sha256": manifest.sha256_file(path)}
+def describe_files(folder: str) -> Json:
+    """As a manifest lists them."""
+    paths = {name: os.path.join(folder, name) for name in files_in(folder)}
+    return {name: {"size": os.path.getsize(path), "sha256": manifest.sha256_file(path)} for name, path in paths.items()}
 
 
 def compose(known: Json, target: Target, built: Built, engine: str, files: Mapping[str, Json]) -> Json:

@@ -18,8 +18,8 @@ from ..targets.machine import Machine
 from .gpu_checks import not_run, run_gpu_checks
 from .gpu_lock import gpu_lock
 from .machine import as_built, rtx_gpus
-from .order import LATENCY, Order
-from .record import Built, compose, describe_file, require_sound
+from .order import LATENCY, Built, Order
+from .record import compose, describe_files, require_sound
 
 _ENVIRONMENT = ("tensorrt", "cuda", "driver", "gpu", "os", "arch")
 _STEPS = {LATENCY: "trtbuild.board.job.latency:step"}
@@ -42,15 +42,11 @@ def run(order: Order, machine: Machine, out: str, cache: str, progress: Progress
         engine.update(builder=machine.builder, profiles=order.profiles, options=order.options)
         environment = {**{key: getattr(machine, key) for key in _ENVIRONMENT}, "python": platform.python_version()}
         created = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        built = Built(created, engine, environment, plugins, checks, {}, [], engine.pop("sha256"))
+        built = Built(created, engine, environment, plugins, checks, {}, [], engine.pop("digests") or {})
         if not builder.needs_gpu and not machine.cannot_run:
             stack.enter_context(gpu_lock(progress))
         _check(order, target, built, request, progress)
     return built
-
-
-def files_in(folder: str) -> List[str]:
-    return sorted(os.path.relpath(os.path.join(at, n), folder) for at, _, names in os.walk(folder) for n in names)
 
 
 def _add_plugins(
@@ -67,20 +63,18 @@ def _add_plugins(
 
 def _check(order: Order, target: Target, built: Built, request: builders.Request, progress: Progress) -> None:
     """Where anything is to run, `out` is made a whole bundle for the time being, and verified before it is opened."""
-    out, machine = request.out, request.machine
+    out, machine, engine = request.out, request.machine, os.path.join(request.out, manifest.ENGINE)
     obstacle = machine.cannot_run if order.checks else "the recipe skips it"
     by_trtexec = bool(order.checks and obstacle and request.flavor != RTX and program.find(trtexec.PROGRAM))
     found = []
     try:
         if not obstacle or by_trtexec or order.steps:
-            files = {name: describe_file(os.path.join(out, name)) for name in files_in(out)}
-            content = compose(order.manifest, target, built, os.path.join(out, manifest.ENGINE), files)
+            content = compose(order.manifest, target, built, engine, describe_files(out))
             with open(os.path.join(out, manifest.MANIFEST), "wb") as file:
                 file.write(manifest.encode(content))
             if require_sound(out, content, "the new engine"):
                 obstacle = obstacle or "a plugin library is not known to be a Release build, and is not loaded"
         if by_trtexec:
-            engine = os.path.join(out, manifest.ENGINE)
             trtexec.trial_load(machine.tensorrt, engine, request.plugins, built.engine, progress)
             found += to_records([result("gpu-load", "pass", "loads in a fresh process", "trtexec loaded and ran it")])
         settings = {"references": order.references, "checks": order.checks, "tolerance": order.tolerance}

@@ -14,8 +14,7 @@ from typing import Any, ClassVar
 from ...board.base import errors
 from ...board.base.errors import UnavailableError
 from ...board.base.workspace import run_folder
-from ...board.job.order import Order, PluginEntry
-from ...board.job.record import Built
+from ...board.job.order import Built, Order, PluginEntry
 from ...board.targets import Target
 from ...board.targets.machine import Machine
 from ...store.cache import Json

@@ -9,21 +9,21 @@ from pathlib import Path
 
 from ...board.base import errors
 from ...board.base.workspace import run_folder
-from ...board.formats.manifest import sha256_file
 from ...board.job.order import Order, PluginEntry, target_of
-from ...board.job.run import files_in
+from ...board.job.record import describe_files
 from ...board.targets import Target
 from ...board.targets.machine import Machine
 from ...store.cache import Json, default_folder
+from ...store.code import code_key
 from ...store.debris import cache_lock
-from ...store.digests import Cargo, code_digest
+from ...store.digests import Cargo
 from ...store.shared import Damaged, open_shared
 from ..board import Board
 from ..file import read_hosts
 from ..site import Here, Parcel, Site
 
 _log = logging.getLogger("distributed.worker")
-CODE = code_digest("board", "hosts", "pipeline/farm")  # as it was imported, whatever is installed later
+CODE = code_key(__name__)["build-engine"]  # as it was imported, whatever is installed later
 
 
 def _answering(call: Callable[[Json], Json]) -> Callable[[Json], Json]:
@@ -39,10 +39,8 @@ def _answering(call: Callable[[Json], Json]) -> Callable[[Json], Json]:
             return {"result": call(request)}
         except Damaged as damage:
             return {"damaged": str(damage)}
-        except errors.Error as error:
-            return {"error": error.to_json()}
-        except OSError as error:
-            return {"error": errors.from_os_error(error).to_json()}
+        except (errors.Error, OSError) as error:
+            return {"error": errors.as_error(error).to_json()}
 
     return answer
 
@@ -87,8 +85,5 @@ def work(request: Json) -> Json:
 def _build(request: Json, site: Site, parcel: Parcel, place: str, out: Path) -> Json:
     out.mkdir()
     built = site.build(Order.from_json(request["order"]).within(place), Machine(**request["machine"]), parcel, out)
-    made = {
-        name: Cargo(out / name, sha256_file(str(out / name)), (out / name).stat().st_size)
-        for name in files_in(str(out))
-    }
+    made = {name: Cargo(out / name, **file) for name, file in describe_files(str(out)).items()}
     return {"built": built._asdict(), "files": open_shared(request["cache"]).put_all(made)}

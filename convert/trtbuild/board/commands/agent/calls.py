@@ -10,8 +10,8 @@ from ...job.gpu_checks.later import check_bundle
 from ...job.libraries import compile_all
 from ...job.machine import survey
 from ...job.order import Order, PluginEntry, target_of
-from ...job.record import describe_file
-from ...job.run import files_in, run
+from ...job.record import describe_files
+from ...job.run import run
 from ...targets.machine import Machine
 from .store import Store, inside
 
@@ -41,7 +41,7 @@ class Calls:
         self._out = tempfile.mkdtemp(dir=self._work)
         placed = Order.from_json(order).within(self._store.lay_out(files))
         built = run(placed, Machine(**machine), self._out, self._cache, self._progress)._asdict()
-        return {"built": built, "files": {n: describe_file(os.path.join(self._out, n)) for n in files_in(self._out)}}
+        return {"built": built, "files": describe_files(self._out)}
 
     def get(self, name: str) -> Json:
         """`serve` sends the file that `attach` names after the result."""

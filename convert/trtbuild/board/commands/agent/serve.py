@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ...base.errors import Error, from_os_error
+from ...base.errors import Error, as_error
 from ...base.workspace import run_folder
 from .calls import Calls
 
@@ -43,7 +43,7 @@ def serve(cache: str) -> None:
                     _answer(calls, line, send, outgoing)
                 signal.signal(signal.SIGTERM, signal.SIG_IGN)
         except OSError as error:
-            send(error=from_os_error(error).to_json())
+            send(error=as_error(error).to_json())
     os._exit(0)
 
 
@@ -53,10 +53,8 @@ def _answer(calls: Calls, line: bytes, send: Any, outgoing: BinaryIO) -> None:
     message = json.loads(line.decode())
     try:
         result = getattr(calls, message["call"])(**message["request"])
-    except Error as error:
-        send(error=error.to_json())
-    except OSError as error:
-        send(error=from_os_error(error).to_json())
+    except (Error, OSError) as error:
+        send(error=as_error(error).to_json())
     except EOFError:
         raise
     except Exception as error:  # else the host would take it for a lost connection
