@@ -18,11 +18,11 @@ TINY = Creator("Tiny", "2")
 LOAD_BUNDLES = """
 import json, sys
 from trtbuild.board.base import errors, trt
-from trtbuild.board.verify import plugins
+from trtbuild.board.toolchain import loading
 library = trt.Library("tensorrt-rtx")
 try:
     for bundle in sys.argv[2:]:
-        plugins.load_bundled(library, bundle, [json.loads(sys.argv[1])])
+        loading.load_bundled(library, bundle, [json.loads(sys.argv[1])])
     print("Tiny" in [creator.name for creator in library.api.get_plugin_registry().all_creators])
 except errors.Error as error:
     print(error)
