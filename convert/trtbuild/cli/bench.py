@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..board.commands.output import print_json, print_table, say
+from ..board.commands.output import log, print_json, print_table, say
 from ..running.bench import bench
 from .options import JsonOption
 
@@ -17,7 +17,7 @@ def command(
     json: JsonOption = False,
 ) -> None:
     """Time each profile on this machine's GPU, from host memory to host memory."""
-    (print_json if json else _print_result)(bench(bundle, profile or [], count, lambda text: say(text, err=True)))
+    (print_json if json else _print_result)(bench(bundle, profile or [], count, log(verbose=True)))
 
 
 def _print_result(result: dict[str, Any]) -> None:

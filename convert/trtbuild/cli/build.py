@@ -1,4 +1,3 @@
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +10,6 @@ from ..board.commands.summary import print_bundle
 from ..pipeline.context import Options
 from ..pipeline.matrix import build_matrix
 from ..pipeline.report import Report
-from ..store.cache import default_folder
 from .options import CacheOption, ForceOption, HostsOption, JsonOption, OfflineOption, VerboseOption
 from .progress import describe, listener
 
@@ -22,7 +20,7 @@ def command(
         list[str] | None, typer.Option(metavar="T", help="A preset or a target file, in place of the recipe's.")
     ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Bundles go to DIR/NAME/TARGET.")] = Path("artifacts"),
-    cache: CacheOption = None,
+    cache: CacheOption = "",
     offline: OfflineOption = False,
     force: ForceOption = False,
     sign: Annotated[
@@ -56,8 +54,7 @@ def command(
         from ..bundle.signing import load_private_key
 
         load_private_key(sign)
-    options = Options(tuple(target or ()), out, cache or default_folder(), offline, force, sign, hosts, tune=tune)
-    options = replace(options, dry_run=dry_run, scheduler=scheduler)
+    options = Options(tuple(target or ()), out, cache, offline, force, sign, hosts, tune, dry_run, scheduler)
     codes, results = [], []
     for report in build_matrix(recipes, options, partial(listener, verbose, shown=set()), jobs):
         codes.append(report.exit_code)

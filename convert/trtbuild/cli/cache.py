@@ -6,14 +6,14 @@ import typer
 from ..board.base.errors import UnavailableError, UsageError
 from ..board.commands.output import print_json, print_table, say
 from ..pipeline.context import Options
-from ..store.cache import default_folder, is_url
+from ..store.cache import is_url
 from ..store.shared import open_shared
 from ..store.upkeep import Limits, tend_folder, tend_shared
 from .options import CacheOption, JsonOption, OfflineOption
 
 
 def command(
-    cache: CacheOption = None,
+    cache: CacheOption = "",
     prune: Annotated[bool, typer.Option("--prune", help="Remove what is damaged, and what the limits name.")] = False,
     older_than: Annotated[
         float | None, typer.Option(metavar="DAYS", min=0, help="With --prune: remove older entries. 0 removes all.")
@@ -28,10 +28,10 @@ def command(
     if not prune and (older_than is not None or max_size is not None):
         raise UsageError("--older-than and --max-size say what to prune", fix="add --prune")
     limits = Limits(older_than, None if max_size is None else _parse_size(max_size)) if prune else None
-    options = Options(cache=cache or default_folder(), offline=offline)
+    options = Options(cache=cache, offline=offline)
     if options.cache_url:
         contents = tend_shared(open_shared(options.cache_url), limits)
-    elif is_url(str(options.cache)):
+    elif is_url(cache):
         raise UnavailableError("a shared cache cannot be reached offline", fix="do without --offline")
     else:
         contents = tend_folder(options.cache_folder, limits)

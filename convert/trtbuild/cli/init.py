@@ -7,7 +7,6 @@ import typer
 from ..board.commands.output import say
 from ..init import Wishes, write_recipe
 from ..pipeline.context import Options
-from ..store.cache import default_folder
 from ..store.debris import tidy_run
 from ..store.journal import Journal
 from .options import CacheOption, OfflineOption, VerboseOption
@@ -23,13 +22,13 @@ def command(
     weights: Annotated[str | None, typer.Option(metavar="FILE", help="Weights that are apart from the model.")] = None,
     inputs: Annotated[list[str] | None, typer.Option("--input", metavar="NAME=SHAPE", help=_INPUT)] = None,
     python: Annotated[str | None, typer.Option(metavar="PATH", help="The interpreter with the framework.")] = None,
-    cache: CacheOption = None,
+    cache: CacheOption = "",
     offline: OfflineOption = False,
     verbose: VerboseOption = False,
 ) -> None:
     """Write a commented recipe for a model, which is loaded and exported as in a build. Never replaces a file."""
     wishes = Wishes(model, weights, tuple(inputs or ()), python)
-    options = Options(cache=cache or default_folder(), offline=offline)
+    options = Options(cache=cache, offline=offline)
     with tidy_run(options.cache_folder):
         written = write_recipe(wishes, output and output.expanduser(), options, Journal(listener(verbose)))
     say(f"wrote {written}; build it with: build-engine {shlex.quote(str(written))}")

@@ -10,7 +10,7 @@ from ..board.commands.options import JSON, VERBOSE
 JsonOption = Annotated[bool, typer.Option(*JSON.flags, help=JSON.help)]
 VerboseOption = Annotated[bool, typer.Option(*VERBOSE.flags, help=VERBOSE.help)]
 CacheOption = Annotated[
-    str | None,
+    str,
     typer.Option(
         metavar="DIR|URL",
         help="A folder, or the fsspec URL of a shared cache. Default: BUILD_ENGINE_CACHE, else ~/.cache/build-engine.",

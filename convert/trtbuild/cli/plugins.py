@@ -11,7 +11,6 @@ from ..pipeline.destinations import chosen_targets
 from ..pipeline.plugins import write_plugins
 from ..recipe.load import load_recipe
 from ..sites.site import Here
-from ..store.cache import default_folder
 from ..store.debris import tidy_run
 from ..store.journal import Journal
 from .options import CacheOption, ForceOption, JsonOption, OfflineOption, VerboseOption
@@ -24,14 +23,14 @@ def command(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Libraries go to DIR/NAME/TARGET-plugins.")] = Path(
         "artifacts"
     ),
-    cache: CacheOption = None,
+    cache: CacheOption = "",
     offline: OfflineOption = False,
     force: ForceOption = False,
     verbose: VerboseOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Compile and audit a recipe's plugin libraries on this machine, and build no engine."""
-    options = Options(tuple(target or ()), out, cache or default_folder(), offline, force)
+    options = Options(tuple(target or ()), out, cache, offline, force)
     context = Context(load_recipe(recipe), options, Journal(listener(verbose)))
     variants = [(chosen, context.loaded.as_for(entry)) for chosen, entry in chosen_targets(context)]
     if not any(loaded.recipe.plugins for _, loaded in variants):

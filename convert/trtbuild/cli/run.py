@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..board.commands.output import print_json, print_table, print_warning, say
+from ..board.commands.output import log, print_json, print_table, print_warning, say
 from ..running.run import run_files
 from .options import JsonOption
 
@@ -16,7 +16,7 @@ def command(
     json: JsonOption = False,
 ) -> None:
     """Verify a bundle, run it on this machine's GPU, and print what it finds."""
-    for result in run_files(bundle, files, out, profile, lambda text: say(text, err=True)):
+    for result in run_files(bundle, files, out, profile, log(verbose=True)):
         for limit in result.get("limits_hit", []):
             print_warning(f"{result['file']} reaches `detect.{limit}`; raise it, or detections may be wrong")
         (print_json if json else _print_result)(result)

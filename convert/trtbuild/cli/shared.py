@@ -21,7 +21,6 @@ def for_typer(shared: Command, run: Command | None = None) -> Command:
     if run:
         parameters += [each for each in inspect.signature(run).parameters.values() if each.kind is each.KEYWORD_ONLY]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {each.name: each.annotation for each in parameters}
     command.__doc__ = (run or shared).__doc__
     return command
 

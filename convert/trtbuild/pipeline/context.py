@@ -19,7 +19,7 @@ from .runner import run_stage
 class Options:
     targets: tuple[str, ...] = ()  # in place of the recipe's
     out: Path = Path("artifacts")
-    cache: Path | str = field(default_factory=default_folder)  # a folder, or the URL of a shared cache
+    cache: Path | str = ""  # a folder in place of the default, or the URL of a shared cache
     offline: bool = False
     force: bool = False
     signing_key: Path | None = None
@@ -35,7 +35,8 @@ class Options:
 
     @property
     def cache_folder(self) -> Path:
-        return (default_folder() if is_url(str(self.cache)) else Path(self.cache)).expanduser().absolute()
+        folder = Path(self.cache) if self.cache and not is_url(str(self.cache)) else default_folder()
+        return folder.expanduser().absolute()
 
     @property
     def cache_url(self) -> str | None:

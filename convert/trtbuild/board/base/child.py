@@ -113,13 +113,8 @@ def serve(descriptor: int) -> None:
         try:
             job = getattr(importlib.import_module(module), function)
             send(result=job(order["request"], lambda text: send(progress=text)))
-        except errors.Error as error:
-            send(error=error.to_json())
-        except OSError as error:
-            send(error=errors.from_os_error(error).to_json())
         except Exception as error:  # whatever a library raises must reach the user as a message
-            cause = "{}: {}".format(type(error).__name__, error)
-            send(error=errors.Error("{} failed".format(order["what"]), [("cause", cause)]).to_json())
+            send(error=errors.as_error(error, order["what"]).to_json())
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(0)  # the work is done; tearing TensorRT down takes time and can itself crash

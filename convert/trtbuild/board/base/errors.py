@@ -1,7 +1,8 @@
 """The errors a user can meet, one class per exit code."""
 
 import errno
-from typing import Any, Dict, Optional, Sequence, Tuple, Union
+import os
+from typing import Any, Dict, Optional, Sequence, Tuple
 
 
 class Error(Exception):
@@ -61,16 +62,17 @@ def from_os_error(error: OSError) -> Error:
     return Error(where + cause, fix=_OS_FIXES.get(error.errno or 0))
 
 
-def as_error(error: Union[Error, OSError]) -> Error:
-    return error if isinstance(error, Error) else from_os_error(error)
-
-
-def unexpected(error: Exception) -> Error:
-    return Error(
-        "build-engine met a fault of its own",
-        [("cause", "{}: {}".format(type(error).__name__, error))],
-        "report it, with what the same command prints under BUILD_ENGINE_DEBUG=1",
-    )
+def as_error(error: Exception, what: str = "") -> Error:
+    """`what` names work whose libraries may raise anything. Without it, an unforeseen exception is our own fault."""
+    if isinstance(error, (Error, OSError)):
+        return error if isinstance(error, Error) else from_os_error(error)
+    cause = [("cause", "{}: {}".format(type(error).__name__, error))]
+    if what:
+        return Error(what + " failed", cause)
+    if os.environ.get("BUILD_ENGINE_DEBUG"):
+        raise error
+    fix = "report it, with what the same command prints under BUILD_ENGINE_DEBUG=1"
+    return Error("build-engine met a fault of its own", cause, fix)
 
 
 def worst_exit_code(codes: Sequence[int]) -> int:

@@ -10,7 +10,7 @@ from typing import Any, Iterable, Iterator, Optional, Sequence
 
 from ..base.check import Check
 from ..base.child import Progress
-from ..base.errors import Error, as_error, unexpected
+from ..base.errors import Error, as_error
 from ..base.text import remembering_pipes
 
 WARNING = "warning: "  # a job's progress that starts so is always shown
@@ -27,12 +27,8 @@ def as_command() -> Iterator[None]:
             yield
     except KeyboardInterrupt:
         sys.exit(130)
-    except (Error, OSError) as caught:
-        sys.exit(print_error(as_error(caught)))
     except Exception as caught:
-        if os.environ.get("BUILD_ENGINE_DEBUG"):
-            raise
-        sys.exit(print_error(unexpected(caught)))
+        sys.exit(print_error(as_error(caught)))
 
 
 class _Unread(io.FileIO):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...board.base.errors import Error, UsageError, as_error, unexpected
+from ...board.base.errors import Error, UsageError, as_error
 from ...board.targets import Target
 from ...recipe.extends import is_partial
 from ...recipe.load import LoadedRecipe, load_recipe
@@ -93,6 +93,4 @@ def build_job(job: Job, options: Options, listener: Listener) -> Report:
     try:
         return build(Context(job.loaded, options, journal), job.target, job.entry)
     except Exception as error:  # a fault of our own in one job must not stop the others
-        if os.environ.get("BUILD_ENGINE_DEBUG"):
-            raise
-        return job.failed(unexpected(error), stages=journal.steps, warnings=journal.warnings)
+        return job.failed(as_error(error), stages=journal.steps, warnings=journal.warnings)

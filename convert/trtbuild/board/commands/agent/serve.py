@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ...base.errors import Error, as_error
+from ...base.errors import as_error
 from ...base.workspace import run_folder
 from .calls import Calls
 
@@ -53,12 +53,10 @@ def _answer(calls: Calls, line: bytes, send: Any, outgoing: BinaryIO) -> None:
     message = json.loads(line.decode())
     try:
         result = getattr(calls, message["call"])(**message["request"])
-    except (Error, OSError) as error:
-        send(error=as_error(error).to_json())
     except EOFError:
         raise
     except Exception as error:  # else the host would take it for a lost connection
-        send(error=Error(f"{message['call']} failed", [("cause", f"{type(error).__name__}: {error}")]).to_json())
+        send(error=as_error(error, message["call"]).to_json())
     else:
         send(result=result)
         if "attach" in result:

@@ -63,9 +63,12 @@ class Store:
         for name, file in files.items():
             source, path = os.path.join(self._folder, file["sha256"]), inside(folder, name)
             os.makedirs(os.path.dirname(path), exist_ok=True)
-            if file["executable"] or not _link(source, path):
-                shutil.copyfile(source, path)
-                os.chmod(path, 0o755 if file["executable"] else 0o644)
+            if not file["executable"]:
+                with contextlib.suppress(OSError):
+                    os.link(source, path)
+                    continue
+            shutil.copyfile(source, path)
+            os.chmod(path, 0o755 if file["executable"] else 0o644)
         return folder
 
     def _has(self, digest: str) -> bool:
@@ -74,13 +77,6 @@ class Store:
             return False
         os.utime(path)
         return True
-
-
-def _link(source: str, path: str) -> bool:
-    with contextlib.suppress(OSError):
-        os.link(source, path)
-        return True
-    return False
 
 
 def inside(folder: str, name: str) -> str:

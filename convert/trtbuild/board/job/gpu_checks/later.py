@@ -3,9 +3,9 @@
 import os
 
 from ...base import cuda
-from ...base.check import from_error, from_records
+from ...base.check import from_records
 from ...base.child import Json, Progress
-from ...base.errors import Error, UnavailableError, UsageError
+from ...base.errors import UnavailableError, UsageError
 from ...formats import manifest
 from ...verify import Verification, verify
 from ..gpu_lock import gpu_lock
@@ -20,17 +20,12 @@ def check_bundle(path: str, strict: bool, progress: Progress) -> Verification:
         raise UsageError(f"{path} is not a bundle, so it has no references", fix="name artifacts/NAME/TARGET")
     if not found:
         return found
-    content = manifest.read(folder)
-    try:
-        cuda.current_gpu()
-        if not has_numpy():
-            raise UnavailableError("running an engine needs NumPy", fix="install python3-numpy")
-        with gpu_lock(progress):
-            results = run_gpu_checks(os.path.abspath(folder), _settings(folder, content), progress)
-        checks = from_records(results)
-    except Error as error:
-        checks = [from_error("gpu-run", error)]
-    return Verification(path, None, tuple(checks), strict)
+    cuda.current_gpu()
+    if not has_numpy():
+        raise UnavailableError("running an engine needs NumPy", fix="install python3-numpy")
+    with gpu_lock(progress):
+        results = run_gpu_checks(os.path.abspath(folder), _settings(folder, manifest.read(folder)), progress)
+    return Verification(path, None, tuple(from_records(results)), strict)
 
 
 def _settings(folder: str, content: Json) -> Json:
