@@ -11,6 +11,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, TypeAdapter
 
 from ..stages import Done, Inputs, Result
+from ..stages.network import SampleSet
 from ..store.cache import Cache, Json
 from ..store.code import code_key
 from ..store.digests import Hashed
@@ -48,6 +49,8 @@ def _parts(record: Any) -> Json:
     for name, value in _fields(record).items():
         if name == "files":
             found = _key(value)
+        elif isinstance(value, SampleSet):
+            found = {name.replace("_", " "): {**value.key, "usual_shapes": None}, "profiles": value.usual_shapes}
         elif dataclasses.is_dataclass(value) and not hasattr(value, "key"):
             found = _parts(value)
         else:
