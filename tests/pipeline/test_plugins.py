@@ -10,9 +10,17 @@ import pytest
 from onnx import helper
 
 from support.boards import hosts, sshd  # noqa: F401
-from support.plugin_projects import headers, write_flawed_project, write_project  # noqa: F401
+from support.plugin_projects import RTX, headers, write_flawed_project, write_project  # noqa: F401
 from support.small_models import save_model, statuses, write_recipe
 from trtbuild.board.formats import manifest
+from trtbuild.board.job.libraries import compile_all
+from trtbuild.board.job.order import Order, PluginEntry
+from trtbuild.board.toolchain.spec import PluginSpec
+from trtbuild.pipeline.context import Context, Options
+from trtbuild.pipeline.plugins import compile_plugins, plugin_entries
+from trtbuild.recipe.load import load_recipe
+from trtbuild.sites.site import Here
+from trtbuild.store.journal import Journal
 
 BUNDLE = "artifacts/small/rtx"
 ONE_GPU = {"target": "rtx", "compute_capabilities": "8.6"}
@@ -48,6 +56,52 @@ def test_a_library_is_compiled_once_bundled_and_part_of_the_engines_key(cli):
     assert (changed["plugins"], changed["engine"]) == ("built", "built")
     os.unlink(f"{BUNDLE}/plugins/libflawed.so")
     assert "needs Flawed version 1" in cli("verify", BUNDLE, code=1).stderr
+
+
+def project_with_a_header_outside():
+    header = Path("outside/value.h").absolute()
+    header.parent.mkdir()
+    header.write_text("#define VALUE 1\n")
+    write_project("tiny", more_cpp=f'#include "{header}"\nint value() {{ return VALUE; }}')
+    return header
+
+
+def test_a_header_outside_the_project_is_in_the_key(cli):
+    def build(*arguments):
+        found = outcomes(cli("recipe.yaml", "--json", *arguments))
+        return found["plugins"], found.get("engine")
+
+    header = project_with_a_header_outside()
+    write_recipe(plugins="tiny", targets=[ONE_GPU])
+    assert [build(), build()] == [("built", "built"), ("reused", "reused")]
+    before = manifest.read(BUNDLE)["plugins"][0]["sha256"]
+    header.write_text("#define VALUE 2\n")
+    assert [build("--dry-run"), build()] == [("pending", None), ("built", "built")]
+    assert manifest.read(BUNDLE)["plugins"][0]["sha256"] != before
+    assert len(list(Path("cache/stages/plugins").glob("*/files/libtiny.so"))) == 2
+    assert not Path("cache/plugins").exists()
+
+
+def test_a_board_compiles_again_for_a_changed_header_or_a_damaged_library():
+    def compiled():
+        return compile_all([PluginEntry(PluginSpec("tiny"), "tiny", "code", False, False)], RTX, "board", print)
+
+    header = project_with_a_header_outside()
+    first, again = compiled(), compiled()
+    assert first.compiled and again == (first.plugins, False)
+    header.write_text("#define VALUE 2\n")
+    (changed,) = compiled().plugins
+    assert changed.record["sha256"] != first.plugins[0].record["sha256"]
+    Path(changed.path).write_bytes(b"damaged")
+    assert compiled() == ([changed], True)
+
+
+def test_the_twins_of_an_engine_that_will_run_are_stages_too():
+    context = Context(load_recipe(Path(write_recipe(plugins=write_project("tiny")))), Options(), Journal())
+    order = Order(*[None] * 12)._replace(plugins=plugin_entries(context, RTX, travels=False)[0])
+    order, _ = compile_plugins(context, Here(context.cache.root, print), RTX, order, {}, runs=True)
+    assert [each.record["cxx_flags"][0] for each in (*order.libraries, *order.twins)] == ["-O3", "-O0"]
+    assert [step.stage for step in context.journal.steps] == ["plugins rtx-3090", "plugins rtx-3090 (tiny at -O0)"]
 
 
 def test_a_model_whose_plugin_no_library_has_is_refused_by_name(cli):
@@ -100,7 +154,6 @@ def test_sources_travel_to_a_board_and_into_a_kit(cli, hosts, headers):  # noqa:
 )
 def test_mistakes_in_an_entry(entry, message):
     from trtbuild import UsageError
-    from trtbuild.recipe.load import load_recipe
 
     with pytest.raises(UsageError, match=r"recipe.yaml:1: plugins\[0\]: .*" + message):
         load_recipe(Path(write_recipe(plugins=[entry])))

@@ -12,8 +12,8 @@ from support import plugin_engine
 from support.plugin_cases import BATCHES, CASES, assert_same_outputs, export, feeds_of, graph_of
 from support.plugin_projects import flawed_model, write_flawed_project
 from trtbuild.board.targets import Target
-from trtbuild.board.toolchain.build import Plugin, build_plugins
-from trtbuild.board.toolchain.spec import PluginSpec, unoptimised_twin
+from trtbuild.board.toolchain.build import build_plugins
+from trtbuild.board.toolchain.spec import Plugin, PluginSpec, unoptimised_twin
 from trtbuild.plugin_ops import ReferenceSession, library_sources
 
 

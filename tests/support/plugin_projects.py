@@ -14,8 +14,8 @@ from support.needs import need
 from support.plugin_cases import export, graph_of
 from trtbuild.board.base.atomic import locked
 from trtbuild.board.targets import Target
-from trtbuild.board.toolchain.build import Plugin, build_plugins
-from trtbuild.board.toolchain.spec import PluginSpec
+from trtbuild.board.toolchain.build import build_plugins
+from trtbuild.board.toolchain.spec import Plugin, PluginSpec
 from trtbuild.plugin_ops import library_sources
 
 EXTRAS = Path(sys.prefix) / "share" / "plugin-tests"

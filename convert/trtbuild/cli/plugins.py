@@ -10,7 +10,6 @@ from ..pipeline.context import Context, Options
 from ..pipeline.destinations import chosen_targets
 from ..pipeline.plugins import write_plugins
 from ..recipe.load import load_recipe
-from ..sites.site import Here
 from ..store.debris import tidy_run
 from ..store.journal import Journal
 from .options import CacheOption, ForceOption, JsonOption, OfflineOption, VerboseOption
@@ -35,19 +34,19 @@ def command(
     variants = [(chosen, context.loaded.as_for(entry)) for chosen, entry in chosen_targets(context)]
     if not any(loaded.recipe.plugins for _, loaded in variants):
         raise UsageError(f"{recipe} has no `plugins`", fix="add `plugins: [{source: FOLDER}]`")
-    site, results = Here(context.cache.root, context.progress), []
+    results = []
     for chosen, loaded in (variant for variant in variants if variant[1].recipe.plugins):
         folder, plugins, error = out.expanduser() / context.recipe.name / f"{chosen.name}-plugins", [], None
         try:
             with tidy_run(options.cache_folder):
                 own = Context(loaded, options, context.journal)
-                plugins = write_plugins(own, site, with_installed_version(chosen), folder)
+                plugins = write_plugins(own, with_installed_version(chosen), folder)
         except Error as caught:
             print_error(error := caught)
-        results.append((chosen.name, plugins, error))
+        results.append((chosen.name, [plugin._asdict() for plugin in plugins], error))
         for plugin in [] if as_json else plugins:
-            say(f"{plugin['path']}: {plugin['record']['build_type'] or 'prebuilt'}, for {chosen.name}")
-            print_table([(check["status"], check["id"], check["actual"]) for check in plugin["checks"]], "  ")
+            say(f"{plugin.path}: {plugin.record['build_type'] or 'prebuilt'}, for {chosen.name}")
+            print_table([(check["status"], check["id"], check["actual"]) for check in plugin.checks], "  ")
     code = worst_exit_code([error.exit_code for _, _, error in results if error])
     if as_json:
         rows = [{"target": name, "plugins": found, "error": e and e.to_json()} for name, found, e in results]

@@ -38,10 +38,9 @@ def build_engine(
     fit_is_due = site.is_local and can_overlap_build(prepared.model, target)
     given = (options or destination.entry.options).given
     shipment = make_order(context, prepared, destination, given, steps, fitted=not fit_is_due)
-    order = shipment.order
-    plugins = compile_plugins(context, site, target, order.plugins, shipment.plugin_parcel)
+    is_rtx, runs = target.flavor == RTX, bool(shipment.order.checks and not machine.cannot_run)
+    order, plugins = compile_plugins(context, site, target, shipment.order, shipment.plugin_parcel, runs)
     fit_once = functools.cache(lambda: fit(context, prepared.setup, prepared.model, target))
-    is_rtx, runs = target.flavor == RTX, bool(order.checks and not machine.cannot_run)
     image = order.manifest["model"]["image"] if builders.named(machine.builder).reads_image else None
     # Every Orin module calls its GPU "Orin", so the GPU alone does not tell two kinds of board apart.
     platform = [target.name, machine._replace(warnings=[])]
@@ -49,7 +48,7 @@ def build_engine(
         model=(shipment.model, order.graph, image),
         profiles=order.profiles,
         options=(machine.builder, order.options),
-        plugins=[[p["record"] for p in plugins], [(e.differential, e.sanitize) for e in order.plugins]],
+        plugins=[[p.record for p in plugins], [(e.differential, e.sanitize) for e in order.plugins]],
         target=rtx_gpus(target) if is_rtx else list(target.compute_capabilities),
         tensorrt=machine.tensorrt,
         machine=platform if runs or order.steps or not is_rtx else [machine.os, machine.arch],

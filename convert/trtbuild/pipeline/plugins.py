@@ -1,96 +1,85 @@
-"""The plugins stage, which runs where the engine is built, and the `plugins` command."""
+"""Has a recipe's plugins compiled where the engine is built."""
 
 import os
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..board.base.files import write_whole
-from ..board.job.order import PluginEntry
+from ..board.job.order import Libraries, Order, PluginEntry
 from ..board.targets import Target
-from ..sites.file import is_offline
-from ..sites.site import Site
-from ..store.cache import Json
-from ..store.digests import Cargo, Hashed, code_digest
+from ..board.toolchain.headers import find_headers
+from ..board.toolchain.sources import source_digest
+from ..board.toolchain.spec import Plugin
+from ..sites.site import Parcel, Site
+from ..stages.records import PluginsInputs, PluginSourceInputs
+from ..store.code import code_key
+from ..store.digests import Cargo, Hashed
 from ..store.journal import Pending
 from .context import Context
-
-if TYPE_CHECKING:
-    from ..board.toolchain.spec import PluginSpec
-
-
-def cargo(file: Hashed) -> Cargo:
-    return Cargo(file.path, file.sha256, file.size, bool(file.path.stat().st_mode & 0o100))
 
 
 def plugin_entries(context: Context, target: Target, travels: bool) -> tuple[list[PluginEntry], dict[str, Cargo]]:
     """The recipe's plugins as an order has them, and if it travels, their files."""
     entries = []
-    parcel: dict[str, Cargo] = {}
+    files: dict[str, Hashed] = {}
     for index, entry in enumerate(context.recipe.plugins):
         spec, place = entry.spec(context.loaded.path.parent), f"plugins/{index}"
-        if travels or spec.commit:  # so a board needs neither git nor a network
-            spec, files = _snapshot(context, spec, entry.source)
-        if travels:
-            parcel |= {f"{place}/source/{name}": cargo(file) for name, file in files.items()}
-            headers = _headers(context, spec, target)
-            parcel |= {f"{place}/include/{file.path.name}": cargo(file) for file in headers}
-            source = f"{place}/source" + (f"/{os.path.basename(spec.source)}" if spec.is_prebuilt else "")
-            # A board compiles for itself, so it has no use for a toolchain file.
-            spec = spec._replace(source=source, headers=f"{place}/include" if headers else None, toolchain_file=None)
-        code = code_digest("board/plugins")
+        if spec.commit or (travels and not spec.is_prebuilt):
+            inputs = PluginSourceInputs(source_digest(spec), spec, context.options.is_offline)
+            copy = context.run(inputs, f"source {entry.source}")
+            files |= {f"{place}/source/{name}": file for name, file in copy.files.items()}
+            spec = spec._replace(source=str(copy.folder), commit=None)
+        if travels:  # a board compiles for itself, and finds its own headers unless the recipe names some
+            source, headers = f"{place}/source", None
+            if spec.is_prebuilt:
+                source += f"/{os.path.basename(spec.source)}"
+                files[source] = context.cache.hash(Path(spec.source))
+            elif spec.headers:
+                headers, paths = f"{place}/include", map(Path, find_headers(spec.headers, target).files)
+                files |= {f"{headers}/{path.name}": context.cache.hash(path) for path in paths}
+            spec = spec._replace(source=source, headers=headers, toolchain_file=None)
+        code = code_key("trtbuild.board.job.libraries")["build-engine"]
         entries.append(PluginEntry(spec, entry.source, code, entry.differential, entry.sanitize))
-    return entries, parcel
+    return entries, {name: file.cargo for name, file in files.items() if travels}
 
 
 def compile_plugins(
-    context: Context, site: Site, target: Target, entries: list[PluginEntry], parcel: dict[str, Cargo]
-) -> list[Json]:
-    """Each library's `path` at that site, its `record` and its `checks`."""
-    if not entries:
-        return []
+    context: Context, site: Site, target: Target, order: Order, parcel: Parcel, runs: bool
+) -> tuple[Order, list[Plugin]]:
+    """The libraries, and the order that goes with them. If the engine `runs`, it is compared with their -O0 twins."""
+    if not order.plugins:
+        return order, []
     if site.is_local:
-        from .shared_plugins import compile_here
-
-        return compile_here(context, site, target, entries)
+        plugins = _compile_here(context, order.plugins, target)
+        is_compared = runs and all(plugin.record["build_type"] in ("Release", None) for plugin in plugins)
+        twins = _compile_here(context, order.twin_entries, target, named=True) if is_compared else []
+        return order._replace(libraries=plugins, twins=twins), plugins
     with context.journal.step(f"plugins {target.name}") as step:
         if context.options.dry_run:
             raise Pending("the machine that builds compiles them, unless it has them already")
-        found = site.plugins(entries, target, parcel, context.options.force)
-        step.outcome, step.reason = "built" if found["compiled"] else "reused", "audited"
-    return [{"path": path, "record": record, "checks": checks} for path, record, checks in found["plugins"]]
+        found = Libraries.from_json(site.plugins(order.plugins, target, parcel, context.options.force))
+        step.outcome, step.reason = "built" if found.compiled else "reused", "audited"
+    return order, found.plugins
 
 
-def write_plugins(context: Context, site: Site, target: Target, folder: Path) -> list[Json]:
+def write_plugins(context: Context, target: Target, folder: Path) -> list[Plugin]:
     """Compiles on this machine, and copies the libraries to `folder`."""
-    plugins = compile_plugins(context, site, target, *plugin_entries(context, target, travels=False))
+    plugins = _compile_here(context, plugin_entries(context, target, travels=False)[0], target)
     folder.mkdir(parents=True, exist_ok=True)
-    for plugin in plugins:
-        source, plugin["path"] = plugin["path"], str(folder / os.path.basename(plugin["path"]))
-        with open(source, "rb") as library, write_whole(plugin["path"], replace=True, mode=0o777) as copy:
-            shutil.copyfileobj(library, copy)
-    return plugins
+    copies = [plugin.within(str(folder)) for plugin in plugins]
+    for plugin, copy in zip(plugins, copies, strict=True):
+        with open(plugin.path, "rb") as library, write_whole(copy.path, replace=True, mode=0o777) as file:
+            shutil.copyfileobj(library, file)
+    return copies
 
 
-def _snapshot(context: Context, spec: "PluginSpec", name: str) -> tuple["PluginSpec", dict[str, Hashed]]:
-    from ..board.toolchain.sources import source_digest, stage_sources
+def _compile_here(context: Context, entries: list[PluginEntry], target: Target, named: bool = False) -> list[Plugin]:
+    """A stage for each entry, so that a change to one compiles no other."""
+    from ..board.job.libraries import distinct, key_of  # a recipe with no plugin can do without the toolchain
 
-    if spec.is_prebuilt:
-        return spec, {os.path.basename(spec.source): context.cache.hash(Path(spec.source))}
-
-    def make(folder: Path) -> Json:
-        stage_sources(spec, str(folder), context.options.offline or is_offline())
-        return {}
-
-    inputs = {"source": source_digest(spec), "build-engine": code_digest("board/plugins/sources.py")}
-    entry = context.cache.stage("plugin-source", inputs, make, f"source {name}")
-    return spec._replace(source=str(entry.folder), commit=None), entry.files
-
-
-def _headers(context: Context, spec: "PluginSpec", target: Target) -> list[Hashed]:
-    """Those that the recipe names. Without any, the board finds its own."""
-    from ..board.toolchain.headers import find_headers
-
-    if not spec.headers or spec.is_prebuilt:
-        return []
-    return [context.cache.hash(path) for path in sorted(Path(find_headers(spec.headers, target).folder).glob("Nv*.h"))]
+    plugins = []
+    for entry in entries:
+        label = f"plugins {target.name}" + (f" ({entry.name})" if named or len(entries) > 1 else "")
+        done = context.run(PluginsInputs(key_of(entry, target), entry, target), label)
+        plugins += [plugin.within(str(done.folder)) for plugin in done.result]
+    return distinct(plugins)

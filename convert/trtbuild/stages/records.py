@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ..board.base.check import Check
-from ..board.job.order import Built, ExtraStep, Order
+from ..board.job.order import Built, ExtraStep, Order, PluginEntry
 from ..board.targets import Target
 from ..board.targets.machine import Machine
+from ..board.toolchain.spec import Plugin, PluginSpec
 from ..graph.outline import Outline
 from ..recipe.graph import Input, Output, Pass
 from ..recipe.profiles import Profiles
@@ -165,3 +166,17 @@ class EngineInputs(Inputs[Built]):
     surveyed: Machine = field(compare=False)
     parcel: dict[str, Cargo] = field(compare=False)
     meanwhile: Callable[[], object] | None = field(compare=False)  # work for this process while TensorRT builds
+
+
+@dataclass(frozen=True)
+class PluginSourceInputs(Inputs[None]):
+    source: str  # the digest of the project that `spec` names
+    spec: PluginSpec = field(compare=False)
+    offline: bool = field(compare=False)
+
+
+@dataclass(frozen=True)
+class PluginsInputs(Inputs[list[Plugin]]):
+    plugins: Json  # all of `entry` and `target` that shapes the libraries, with no path of this machine
+    entry: PluginEntry = field(compare=False)
+    target: Target = field(compare=False)

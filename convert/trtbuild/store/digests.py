@@ -1,4 +1,4 @@
-"""SHA-256 of files, values and our own code: what cache keys are made of."""
+"""SHA-256 of files and values: what cache keys are made of."""
 
 import contextlib
 import functools
@@ -17,7 +17,6 @@ from ..board.base.hashing import same_bytes
 from ..board.base.sealed import read_record, write_record
 from ..board.formats.manifest import sha256_file
 
-_PACKAGE = Path(__file__).resolve().parent.parent
 WORTH_REMEMBERING = 1 << 20
 _COARSEST_TIMESTAMP_NS = 2_000_000_000
 
@@ -86,19 +85,6 @@ def hash_file(path: Path, memory: Path) -> Hashed:
     if hashed.size >= WORTH_REMEMBERING and now - before[2] > _COARSEST_TIMESTAMP_NS:
         write_record(note, before, hashed.sha256)
     return hashed
-
-
-@functools.cache
-def code_digest(*parts: str) -> str:
-    """Of these files and folders of the package. A release rebuilds only the stages whose code it changed."""
-    files = sorted(file for file in _python_files(_PACKAGE))
-    return digest_of(
-        [(str(file.relative_to(_PACKAGE)), hashlib.sha256(file.read_bytes()).hexdigest()) for file in files]
-    )
-
-
-def _python_files(path: Path) -> list[Path]:
-    return list(path.rglob("*.py")) if path.is_dir() else [path]
 
 
 @functools.cache

@@ -23,15 +23,14 @@ _SHOWN_LINES = 12
 def check_plugins(
     order: Order, target: Target, request: Request, settings: Json, obstacle: Optional[str], progress: Progress
 ) -> List[Check]:
-    asked = [entry for entry in order.plugins if entry.differential and not entry.spec.is_prebuilt]
     sanitize = any(entry.sanitize for entry in order.plugins)
     if obstacle:
         return [skipped(check, obstacle) for check in [_DIFFERENTIAL] + [_SANITIZER] * sanitize]
     job = {**settings, "bundle": request.out}
     found = [skipped(_DIFFERENTIAL, "no library is built from source with `differential` on")]
     with tempfile.TemporaryDirectory(prefix="build-engine-") as folder:
-        if asked:
-            twins = compile_all(asked, target, request.cache, progress, twins=True).plugins
+        if order.twin_entries:
+            twins = order.twins or compile_all(order.twin_entries, target, request.cache, progress).plugins
             found = [_compare({**job, "answers": folder}, {t.record["file"]: t.path for t in twins}, progress)]
         if sanitize:
             found.append(_sanitize(job, folder, progress))

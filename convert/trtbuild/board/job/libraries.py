@@ -1,77 +1,78 @@
-"""The job's plugin libraries, compiled once for each source, flags, toolchain and target."""
+"""Compiles a job's plugin libraries. Where no pipeline runs, as on a board, this also keeps them for the next job."""
 
 import contextlib
 import hashlib
 import json
 import os
-from typing import List, NamedTuple, Optional, Sequence
+from typing import Callable, Iterator, List, Optional, Sequence
 
-from .. import __version__
-from ..base.atomic import locked, remove_tree, write_atomically
+from ..base.atomic import locked, remove_tree
 from ..base.child import Json, Progress
 from ..base.errors import Error, UsageError
+from ..base.sealed import read_record, write_record
 from ..formats.manifest import sha256_file
 from ..targets import Target
-from ..toolchain.build import Plugin, build_plugins, fingerprint
-from ..toolchain.spec import unoptimised_twin
-from .order import PluginEntry
+from ..toolchain.build import build_plugins, fingerprint
+from ..toolchain.spec import Plugin
+from .order import Libraries, PluginEntry
 
 
-class Libraries(NamedTuple):
-    plugins: List[Plugin]
-    compiled: bool  # False if all came from the cache
+def key_of(entry: PluginEntry, target: Target) -> Json:
+    with _by_its_name(entry):
+        return fingerprint(entry.spec, target)
+
+
+def compile_entry(
+    entry: PluginEntry, target: Target, folder: str, progress: Progress, note_read: Callable[[str], None]
+) -> List[Plugin]:
+    progress(f"{'auditing' if entry.spec.is_prebuilt else 'compiling'} {entry.name}")
+    with _by_its_name(entry):
+        return [plugin.within("") for plugin in build_plugins(entry.spec, target, folder, True, progress, note_read)]
 
 
 def compile_all(
-    entries: Sequence[PluginEntry],
-    target: Target,
-    cache: str,
-    progress: Progress,
-    force: bool = False,
-    twins: bool = False,
+    entries: Sequence[PluginEntry], target: Target, cache: str, progress: Progress, force: bool = False
 ) -> Libraries:
-    """With `twins`, the -O0 builds of these entries."""
-    found = [_compile(entry, twins, target, cache, progress, force) for entry in entries]
-    plugins = [plugin for libraries in found for plugin in libraries.plugins]
+    plugins, compiled = [], False
+    os.makedirs(os.path.join(cache, "plugins"), exist_ok=True)
+    for entry in entries:
+        key = hashlib.sha256(json.dumps([entry.code, key_of(entry, target)], sort_keys=True).encode()).hexdigest()
+        home = os.path.join(cache, "plugins", key)
+        with locked(home + ".lock", lambda: progress("waiting for another build of the same plugin")):
+            found = None if force else _kept(home, key)
+            if found is None:
+                remove_tree(home)
+                read: List[str] = []
+                found, compiled = compile_entry(entry, target, home, progress, read.append), True
+                write_record(os.path.join(home, "record"), key, [found, {path: sha256_file(path) for path in read}])
+        plugins += [plugin.within(home) for plugin in found]
+    return Libraries(distinct(plugins), compiled)
+
+
+def distinct(plugins: List[Plugin]) -> List[Plugin]:
     names = [plugin.record["file"] for plugin in plugins]
     for name in names:
         if names.count(name) > 1:
             raise UsageError(f"two of the recipe's plugins would both be {name}", fix="rename one, or list it once")
-    return Libraries(plugins, any(libraries.compiled for libraries in found))
+    return plugins
 
 
-def labelled_checks(plugins: Sequence[Plugin]) -> List[Json]:
-    """Every library has the same checks, so each is named with its file."""
-    return [{**check, "id": f"{check['id']}:{each.record['file']}"} for each in plugins for check in each.checks]
-
-
-def _compile(entry: PluginEntry, twin: bool, target: Target, cache: str, progress: Progress, force: bool) -> Libraries:
-    spec = unoptimised_twin(entry.spec) if twin else entry.spec
-    try:
-        key = json.dumps([__version__, entry.code, fingerprint(spec, target)], sort_keys=True)
-        home = os.path.join(cache, "plugins", hashlib.sha256(key.encode()).hexdigest())
-        os.makedirs(os.path.dirname(home), exist_ok=True)
-        with locked(home + ".lock", lambda: progress("waiting for another build of the same plugin")):
-            kept = None if force else _read(home)
-            if kept is not None:
-                return Libraries(kept, False)
-            verb = "auditing" if spec.is_prebuilt else "compiling"
-            progress(f"{verb} {entry.name}" + (" at -O0, to compare" if twin else ""))
-            remove_tree(home)
-            plugins = build_plugins(spec, target, home, True, progress)
-            content = json.dumps([[os.path.basename(each.path), *each[1:]] for each in plugins]).encode()
-            write_atomically(os.path.join(home, "record"), hashlib.sha256(content).digest() + content)
-            return Libraries(plugins, True)
-    except Error as error:  # the user knows the source by the recipe's name for it, not by where it was copied
-        error.message = error.message.replace(spec.source, entry.name)
-        raise
-
-
-def _read(home: str) -> Optional[List[Plugin]]:
-    with contextlib.suppress(OSError), open(os.path.join(home, "record"), "rb") as file:
-        seal, content = file.read(32), file.read()
-        if seal == hashlib.sha256(content).digest():
-            plugins = [Plugin(os.path.join(home, name), *rest) for name, *rest in json.loads(content.decode())]
-            if all(sha256_file(each.path) == each.record["sha256"] for each in plugins):
-                return plugins
+def _kept(home: str, key: str) -> Optional[List[Plugin]]:
+    """Only if the libraries are whole, and no file that went into them has changed."""
+    listed, read = read_record(os.path.join(home, "record"), key) or ([], {})
+    plugins = [Plugin(*each).within(home) for each in listed]
+    digests = {**read, **{plugin.path: plugin.record["sha256"] for plugin in plugins}}
+    with contextlib.suppress(OSError):
+        if plugins and all(sha256_file(path) == digest for path, digest in digests.items()):
+            return plugins
     return None
+
+
+@contextlib.contextmanager
+def _by_its_name(entry: PluginEntry) -> Iterator[None]:
+    """The user knows a source by the recipe's name for it, not by where it was copied."""
+    try:
+        yield
+    except Error as error:
+        error.message = error.message.replace(entry.spec.source, entry.name)
+        raise

@@ -1,11 +1,11 @@
 """An order: all that a job is told. And what the job answers."""
 
 import os
-from typing import Dict, List, NamedTuple, Optional
+from typing import Dict, List, NamedTuple, Optional, Sequence
 
 from ..base.child import Json
 from ..targets import Installation, Target
-from ..toolchain.spec import PluginSpec
+from ..toolchain.spec import Plugin, PluginSpec, unoptimised_twin
 
 LATENCY = "trtbuild.board.latency:step"  # kits hold this name, so it stays wherever the code goes
 
@@ -24,7 +24,7 @@ class ExtraStep(NamedTuple):
 class PluginEntry(NamedTuple):
     spec: PluginSpec
     name: str  # as the recipe has its source
-    code: str
+    code: str  # a digest of our own code that compiles and audits it
     differential: bool
     sanitize: bool
 
@@ -42,6 +42,15 @@ class PluginEntry(NamedTuple):
         return self._replace(spec=self.spec._replace(source=str(source), headers=headers))
 
 
+class Libraries(NamedTuple):
+    plugins: List[Plugin]
+    compiled: bool  # False if all came from the cache
+
+    @classmethod
+    def from_json(cls, data: Json) -> "Libraries":
+        return cls([Plugin(*each) for each in data["plugins"]], data["compiled"])
+
+
 class Order(NamedTuple):
     target: Target
     builder: Optional[str]  # None: whichever the machine has
@@ -55,6 +64,14 @@ class Order(NamedTuple):
     references: Optional[str]
     steps: List[ExtraStep]
     manifest: Json  # what is known before the build
+    libraries: Sequence[Plugin] = ()  # of `plugins`, where the pipeline has compiled them on this machine
+    twins: Sequence[Plugin] = ()  # likewise, of `twin_entries`
+
+    @property
+    def twin_entries(self) -> List[PluginEntry]:
+        """The -O0 builds that the plugins are compared with."""
+        asked = [entry for entry in self.plugins if entry.differential and not entry.spec.is_prebuilt]
+        return [entry._replace(spec=unoptimised_twin(entry.spec), name=f"{entry.name} at -O0") for entry in asked]
 
     def to_json(self) -> Json:
         plugins, steps = [entry.to_json() for entry in self.plugins], [step._asdict() for step in self.steps]

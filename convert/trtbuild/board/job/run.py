@@ -52,13 +52,15 @@ def run(order: Order, machine: Machine, out: str, cache: str, progress: Progress
 def _add_plugins(
     order: Order, target: Target, out: str, cache: str, progress: Progress
 ) -> Tuple[List[Json], List[Json]]:
-    from .libraries import compile_all, labelled_checks  # imports that a recipe with no plugin can do without
+    from .libraries import compile_all  # imports that a recipe with no plugin can do without
 
-    plugins = compile_all(order.plugins, target, cache, progress).plugins
+    plugins = order.libraries or compile_all(order.plugins, target, cache, progress).plugins
     os.mkdir(os.path.join(out, "plugins"))
     for plugin in plugins:
         shutil.copy(plugin.path, os.path.join(out, plugin.record["file"]))
-    return [plugin.record for plugin in plugins], labelled_checks(plugins)
+    # Every library has the same checks, so each is named with its file.
+    checks = [{**check, "id": f"{check['id']}:{each.record['file']}"} for each in plugins for check in each.checks]
+    return [plugin.record for plugin in plugins], checks
 
 
 def _check(order: Order, target: Target, built: Built, request: builders.Request, progress: Progress) -> None:

@@ -20,18 +20,10 @@ from .findings import judge, require_passed, skipped
 from .headers import VERSION_HEADER, Headers, find_headers, mismatch, read_headers
 from .loading import Creator, trial_load
 from .sources import source_digest, stage_sources
-from .spec import PluginSpec, validate
+from .spec import Plugin, PluginSpec, validate
 from .toolchain import Tool, Toolchain, find_cuobjdump, find_readelf, host_arch, identify, require_toolchain
 
 _CREATORS = "it loads in TensorRT and registers its plugins"
-
-
-class Plugin(NamedTuple):
-    """A library that passed its audit. All of it is plain JSON."""
-
-    path: str
-    record: Json  # an item of the manifest's `plugins`
-    checks: List[Json]  # items of the manifest's `checks`, each passed or skipped
 
 
 class _Candidate(NamedTuple):

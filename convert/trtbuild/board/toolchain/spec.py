@@ -1,9 +1,10 @@
-"""What to build and how, and the flags that follow from it."""
+"""What to build and how, the flags that follow from it, and what comes out."""
 
 import os
 import re
 from typing import List, NamedTuple, Optional, Sequence, Tuple
 
+from ..base.child import Json
 from ..base.errors import UsageError
 from ..base.text import did_you_mean
 
@@ -37,6 +38,17 @@ class PluginSpec(NamedTuple):
     @property
     def is_prebuilt(self) -> bool:
         return self.commit is None and os.path.isfile(self.source)
+
+
+class Plugin(NamedTuple):
+    """A library that passed its audit. All of it is plain JSON."""
+
+    path: str
+    record: Json  # an item of the manifest's `plugins`
+    checks: List[Json]  # items of the manifest's `checks`, each passed or skipped
+
+    def within(self, folder: str) -> "Plugin":
+        return self._replace(path=os.path.join(folder, os.path.basename(self.path)))
 
 
 def unoptimised_twin(spec: PluginSpec) -> PluginSpec:
