@@ -97,10 +97,15 @@ def _crash(what: str, status: int, log: IO[bytes]) -> errors.Error:
     return errors.Error("{} crashed".format(what), details, fix)
 
 
+def die_with_parent() -> None:
+    """Linux only: a killed command leaves no build running, and none holding the GPU."""
+    with contextlib.suppress(AttributeError):
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+
+
 def serve(descriptor: int) -> None:
     """The child's side of `run_job`."""
-    with contextlib.suppress(AttributeError):  # Linux only: a killed parent leaves no build holding the GPU
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+    die_with_parent()
     os.set_inheritable(descriptor, False)
     order = json.load(sys.stdin)
     with open(descriptor, "w", encoding="utf-8") as events:

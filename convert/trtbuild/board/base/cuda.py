@@ -62,16 +62,24 @@ def _driver_version() -> Optional[str]:
     return text.value.decode()
 
 
+def _name(device: int) -> str:
+    name = ctypes.create_string_buffer(256)
+    call("cuDeviceGetName", name, len(name), device)
+    return name.value.decode()
+
+
+def names_job(_request: object, _progress: object) -> object:
+    return {"names": [_name(_integer("cuDeviceGet", index)) for index in range(_integer("cuDeviceGetCount"))]}
+
+
 def current_gpu() -> Gpu:
     """The first visible GPU. Raises UnavailableError where there is none."""
     device = _integer("cuDeviceGet", 0)
-    name = ctypes.create_string_buffer(256)
-    call("cuDeviceGetName", name, len(name), device)
     major = _integer("cuDeviceGetAttribute", _COMPUTE_CAPABILITY_MAJOR, device)
     minor = _integer("cuDeviceGetAttribute", _COMPUTE_CAPABILITY_MINOR, device)
     cuda = _integer("cuDriverGetVersion")
     return Gpu(
-        name.value.decode(),
+        _name(device),
         "{}.{}".format(major, minor),
         "{}.{}".format(cuda // 1000, cuda % 1000 // 10),
         _driver_version(),

@@ -1,19 +1,16 @@
 """Finds and runs NVIDIA's command-line builders. No shell is involved."""
 
 import collections
-import ctypes
 import os
 import re
 import shutil
-import signal
 import subprocess
 from typing import Deque, List, Optional, Sequence
 
-from ..base.child import Progress
+from ..base.child import Progress, die_with_parent
 from ..base.errors import Error, UnavailableError
 
 _LOG_LINES = 8
-_PR_SET_PDEATHSIG = 1
 
 
 def find(places: Sequence[str]) -> Optional[str]:
@@ -32,7 +29,7 @@ def require(places: Sequence[str]) -> str:
 
 def run(command: Sequence[str], folder: str, progress: Progress, fix: str) -> List[str]:
     """Passes on every line of its log, and returns its warnings."""
-    name, prctl = os.path.basename(command[0]), ctypes.CDLL(None).prctl
+    name = os.path.basename(command[0])
     last: Deque[str] = collections.deque(maxlen=_LOG_LINES)
     errors: List[str] = []
     warnings: List[str] = []
@@ -42,7 +39,7 @@ def run(command: Sequence[str], folder: str, progress: Progress, fix: str) -> Li
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL)),
+        preexec_fn=die_with_parent,
     ) as process:
         try:
             for raw in process.stdout or ():

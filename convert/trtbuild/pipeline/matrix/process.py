@@ -1,7 +1,6 @@
 """A process of the pool. It runs one job after another, so that it imports the heavy libraries once."""
 
 import contextlib
-import ctypes
 import multiprocessing
 import os
 import signal
@@ -10,11 +9,11 @@ from collections.abc import Sequence
 from multiprocessing.connection import Connection
 from typing import Any
 
+from ...board.base.child import die_with_parent
 from ...store.journal import Listener, Step
 from ..context import Options
 from .jobs import Job, build_job
 
-_PR_SET_PDEATHSIG = 1
 _SECONDS_TO_END = 10
 
 
@@ -58,8 +57,7 @@ class _Relay(Listener):
 
 
 def _serve(connection: Connection, jobs: Sequence[Job], options: Options, gpu: str | None, parent: int) -> None:
-    with contextlib.suppress(AttributeError):  # Linux only: no job outlives a killed build
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+    die_with_parent()
     if gpu is not None:
         os.environ["CUDA_VISIBLE_DEVICES"] = gpu
     with contextlib.suppress(KeyboardInterrupt, EOFError):

@@ -65,9 +65,7 @@ def like_gpus() -> list[str]:
     if not _has_driver():
         return []
     try:  # in a child, as a process that has started CUDA cannot fork
-        names = run_job("trtbuild.pipeline.matrix.gpus:names_job", {}, "the search for GPUs", python=sys.executable)[
-            "names"
-        ]
+        names = run_job("trtbuild.board.base.cuda:names_job", {}, "the search for GPUs", python=sys.executable)["names"]
     except Error:
         return []
     visible = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
