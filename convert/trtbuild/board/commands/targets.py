@@ -1,6 +1,7 @@
 from typing import List, Optional
 
 from .. import targets
+from ..base.trt import RTX
 from ..targets import Target
 from .options import JSON, argument, switch
 from .output import print_json, print_table, say
@@ -25,8 +26,8 @@ def command(
     elif name or everything:
         _print(found)
     else:
-        _print([target for target in found if target.builder == "rtx" or target.name != target.preset])
-        cards = [target.name for target in found if target.family == "desktop" and target.builder != "rtx"]
+        _print([target for target in found if target.flavor == RTX or target.name != target.preset])
+        cards = [target.name for target in found if target.family == "desktop" and target.flavor != RTX]
         say("\nGPUs for standard TensorRT: " + ", ".join(cards))
         say("A board's name means its newest release. `targets jetson-nano` lists its others, and --all lists all.")
 
