@@ -74,8 +74,10 @@ class Order(NamedTuple):
         return [entry._replace(spec=unoptimised_twin(entry.spec), name=f"{entry.name} at -O0") for entry in asked]
 
     def to_json(self) -> Json:
+        """As it travels, and so without what was compiled here."""
+        sent = {key: value for key, value in self._asdict().items() if key not in ("libraries", "twins")}
         plugins, steps = [entry.to_json() for entry in self.plugins], [step._asdict() for step in self.steps]
-        return {**self._asdict(), "target": self.target.to_json(), "plugins": plugins, "steps": steps}
+        return {**sent, "target": self.target.to_json(), "plugins": plugins, "steps": steps}
 
     @classmethod
     def from_json(cls, data: Json) -> "Order":
