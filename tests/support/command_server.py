@@ -12,6 +12,7 @@ import sys
 
 for name in ("numpy", "pydantic.fields", "pydantic.main", "rich.console", "typer", "yaml"):
     importlib.import_module(name)
+sys.modules["pydantic"].create_model("Warm", field=(int, 0))()  # the first model loads the rest of pydantic
 gc.freeze()  # a collection would make the fork copy every page
 
 for line in sys.stdin:
