@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 from onnx import helper
 
 from support.boards import hosts, sshd  # noqa: F401
+from support.needs import need
 from support.plugin_projects import RTX, headers, write_flawed_project, write_project  # noqa: F401
 from support.small_models import save_model, statuses, write_recipe
 from trtbuild.board.formats import manifest
@@ -165,3 +167,20 @@ def test_doctor_says_what_is_missing_and_how_to_get_it(cli):
     assert tools["TensorRT-RTX"]["version"] and not tools["nvcc"]["problem"]
     assert "holds no NvInferVersion.h" in tools["TensorRT headers"]["problem"]
     assert all(tool["fix"] for tool in tools.values() if tool["problem"])
+
+
+def test_a_pinned_repository_is_fetched_once():
+    def git(*arguments):
+        command = [need("git", "compilers"), "-C", "tiny", "-c", "user.name=a", "-c", "user.email=a@b", *arguments]
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+    write_project("tiny")
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "first"]):
+        git(*arguments)
+    entry = {"source": Path("tiny").absolute().as_uri(), "commit": git("rev-parse", "HEAD")}
+    context = Context(load_recipe(Path(write_recipe(plugins=[entry]))), Options(), Journal())
+    _, parcel = plugin_entries(context, RTX, travels=True)
+    assert sorted(parcel) == ["plugins/0/source/CMakeLists.txt", "plugins/0/source/tiny.cpp"]
+    shutil.rmtree("tiny")
+    (local,), parcel = plugin_entries(context, RTX, travels=False)
+    assert Path(local.spec.source, "tiny.cpp").is_file() and not parcel

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from ..board.base.files import write_whole
-from ..board.job.order import Libraries, Order, PluginEntry
+from ..board.job.order import Order, PluginEntry
 from ..board.targets import Target
 from ..board.toolchain.headers import find_headers
 from ..board.toolchain.sources import source_digest
@@ -57,7 +57,7 @@ def compile_plugins(
     with context.journal.step(f"plugins {target.name}") as step:
         if context.options.dry_run:
             raise Pending("the machine that builds compiles them, unless it has them already")
-        found = Libraries.from_json(site.plugins(order.plugins, target, parcel, context.options.force))
+        found = site.plugins(order.plugins, target, parcel, context.options.force)
         step.outcome, step.reason = "built" if found.compiled else "reused", "audited"
     return order, found.plugins
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from ..board.base.child import Json
 from ..board.base.errors import Error, UnavailableError
 from ..board.commands.agent.store import CHUNK, inside
-from ..board.job.order import Built, Order, PluginEntry
+from ..board.job.order import Built, Libraries, Order, PluginEntry
 from ..board.targets import Target
 from ..board.targets.machine import Machine
 from ..store.digests import Cargo
@@ -39,10 +39,9 @@ class Board:
     def survey(self, target: Target, builder: str | None) -> Machine:
         return Machine(**self.call("survey", target=target.to_json(), builder=builder))
 
-    def plugins(self, entries: list[PluginEntry], target: Target, parcel: Parcel, force: bool) -> Json:
-        return self.call(
-            "plugins", parcel, entries=[entry.to_json() for entry in entries], target=target.to_json(), force=force
-        )
+    def plugins(self, entries: list[PluginEntry], target: Target, parcel: Parcel, force: bool) -> Libraries:
+        listed = [entry.to_json() for entry in entries]
+        return Libraries.from_json(self.call("plugins", parcel, entries=listed, target=target.to_json(), force=force))
 
     def build(self, order: Order, machine: Machine, parcel: Parcel, out: Path) -> Built:
         answer = self.call("build", parcel, order=order.to_json(), machine=machine._asdict())

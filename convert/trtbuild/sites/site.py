@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Protocol
 
-from ..board.base.child import Json, Progress
+from ..board.base.child import Progress
 from ..board.job.machine import survey
-from ..board.job.order import Built, Order, PluginEntry
+from ..board.job.order import Built, Libraries, Order, PluginEntry
 from ..board.targets import Target
 from ..board.targets.machine import Machine
 from ..store.digests import Cargo
@@ -20,8 +20,7 @@ class Site(Protocol):
 
     def survey(self, target: Target, builder: str | None) -> Machine: ...
 
-    def plugins(self, entries: list[PluginEntry], target: Target, parcel: Parcel, force: bool) -> Json:
-        """`job.libraries.Libraries` as JSON."""
+    def plugins(self, entries: list[PluginEntry], target: Target, parcel: Parcel, force: bool) -> Libraries: ...
 
     def build(self, order: Order, machine: Machine, parcel: Parcel, out: Path) -> Built: ...
 
@@ -36,10 +35,10 @@ class Here:
     def survey(self, target: Target, builder: str | None) -> Machine:
         return survey(target, builder)
 
-    def plugins(self, entries: list[PluginEntry], target: Target, parcel: Parcel, force: bool) -> Json:
+    def plugins(self, entries: list[PluginEntry], target: Target, parcel: Parcel, force: bool) -> Libraries:
         from ..board.job.libraries import compile_all
 
-        return compile_all(entries, target, str(self.cache), self.progress, force)._asdict()
+        return compile_all(entries, target, str(self.cache), self.progress, force)
 
     def build(self, order: Order, machine: Machine, parcel: Parcel, out: Path) -> Built:
         from ..board.job.run import run

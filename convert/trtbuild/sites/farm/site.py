@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 from ...board.base import errors
 from ...board.base.errors import UnavailableError
 from ...board.base.workspace import run_folder
-from ...board.job.order import Built, Order, PluginEntry
+from ...board.job.order import Built, Libraries, Order, PluginEntry
 from ...board.targets import Target
 from ...board.targets.machine import Machine
 from ...store.cache import Json
@@ -98,8 +98,8 @@ class Farm:
         self._request["machine"] = kinds[best][0]
         return Machine(**kinds[best][0])
 
-    def plugins(self, entries: list[PluginEntry], target: Target, parcel: Parcel, force: bool) -> Json:
-        return self._call(parcel, None, entries=[entry.to_json() for entry in entries], force=force)
+    def plugins(self, entries: list[PluginEntry], target: Target, parcel: Parcel, force: bool) -> Libraries:
+        return Libraries.from_json(self._call(parcel, None, entries=[each.to_json() for each in entries], force=force))
 
     def build(self, order: Order, machine: Machine, parcel: Parcel, out: Path) -> Built:
         return Built(**self._call(parcel, out, order=order.to_json())["built"])

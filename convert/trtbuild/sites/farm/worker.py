@@ -79,7 +79,7 @@ def work(request: Json) -> Json:
         if "order" in request:
             return _build(request, site, parcel, place, folder / "made")
         entries = [PluginEntry.from_json(entry).within(place) for entry in request["entries"]]
-        return site.plugins(entries, target, parcel, request["force"])
+        return site.plugins(entries, target, parcel, request["force"])._asdict()
 
 
 def _build(request: Json, site: Site, parcel: Parcel, place: str, out: Path) -> Json:
