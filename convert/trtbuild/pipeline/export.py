@@ -48,7 +48,8 @@ def export(context: Context) -> Export:
         found = _here(context, source, files)
     names = labels.names if labels else found.facts.labels
     if labels_file:
-        names = [line.strip() for line in read_text(str(labels_file.path), "a list of labels").rstrip().split("\n")]
+        text = read_text(str(labels_file.path), "a list of labels", exact=True)
+        names = [line.strip() for line in text.rstrip().split("\n")]
     return replace(found, facts=replace(found.facts, labels=names), files=used | found.files)
 
 

@@ -56,6 +56,16 @@ def listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
+def one_or_list(item: Any) -> Any:
+    """Lets a list of one be written without brackets."""
+    return BeforeValidator(listed, json_schema_input_type=item | list[item])
+
+
+def short_for(key: str, written: Any, short: type = str) -> Any:
+    """Lets a mapping be written as the value of its `key` alone. `written` is both forms, for the JSON schema."""
+    return BeforeValidator(lambda v: {key: v} if isinstance(v, short) else v, json_schema_input_type=written)
+
+
 AnyCase = BeforeValidator(_lower)
 Name = Annotated[str, AfterValidator(_name)]
 Count = Annotated[int, Field(ge=1, lt=2**31)]

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from .fields import AnyCase, Count, Model, existing
+from .fields import AnyCase, Count, Model, existing, short_for
 
 Dtype = Literal["float32", "float16", "int32", "int64", "uint8", "bool"]
 
@@ -80,11 +80,7 @@ def _by_name(value: Any) -> Any:
     return dict.fromkeys(value) if isinstance(value, list) and all(isinstance(v, str) for v in value) else value
 
 
-def _built_in(value: Any) -> Any:
-    return {"use": value} if isinstance(value, str) else value
-
-
 Inputs = dict[str, Annotated[Input, BeforeValidator(_renamed, json_schema_input_type=str | Input | None)]]
 _Outputs = dict[str, Annotated[Output, BeforeValidator(_renamed, json_schema_input_type=str | Output | None)]]
 Outputs = Annotated[_Outputs, BeforeValidator(_by_name, json_schema_input_type=list[str] | _Outputs)]
-Passes = list[Annotated[Pass, BeforeValidator(_built_in, json_schema_input_type=str | Pass)]]
+Passes = list[Annotated[Pass, short_for("use", str | Pass)]]

@@ -2,12 +2,11 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from .fields import AnyCase, Model, listed
+from .fields import AnyCase, Model, one_or_list
 
 _BYTES_PER_PIXEL = {"rgb": 3, "bgr": 3, "rgba": 4, "bgra": 4, "nv12": 1, "yuyv": 2}
-_Numbers = BeforeValidator(listed, json_schema_input_type=float | list[float])
 
 
 class Image(Model):
@@ -17,8 +16,8 @@ class Image(Model):
     fill: float = Field(127.5, ge=0, le=255, description="The grey of a letterbox's bars.")
     channels: Annotated[Literal["rgb", "bgr"], AnyCase] = Field("rgb", description="The order the network expects.")
     scale: float = Field(1 / 255, gt=0, description="The input is (pixel * scale - mean) / std.")
-    mean: Annotated[list[float], _Numbers] = Field([0.0])
-    std: Annotated[list[Annotated[float, Field(gt=0)]], _Numbers] = Field([1.0])
+    mean: Annotated[list[float], one_or_list(float)] = Field([0.0])
+    std: Annotated[list[Annotated[float, Field(gt=0)]], one_or_list(float)] = Field([1.0])
 
     @field_validator("mean", "std")
     @classmethod

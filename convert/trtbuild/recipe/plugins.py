@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, ValidationInfo, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from ..board.base.errors import Error
-from .fields import LocalPath, Model, listed, locate
+from .fields import LocalPath, Model, existing, locate, one_or_list, short_for
 from .targets import as_mistake
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 BUILTIN = "builtin"
 
-_Words = Annotated[list[str], BeforeValidator(listed, json_schema_input_type=str | list[str])]
+_Words = Annotated[list[str], one_or_list(str)]
 _BUILD_TYPES = {name.lower(): name for name in ("Release", "RelWithDebInfo", "MinSizeRel", "Debug")}
 
 
@@ -52,10 +52,7 @@ class PluginEntry(Model):
         except Error as error:
             raise as_mistake(error) from error
         if self.commit is None and self.source != BUILTIN:
-            try:
-                TypeAdapter(LocalPath).validate_python(self.source, context=info.context)
-            except ValidationError as error:
-                raise ValueError(str(error.errors()[0]["ctx"]["error"])) from error
+            existing(self.source, info)
         return self
 
     def spec(self, folder: Path) -> "PluginSpec":
@@ -81,8 +78,4 @@ class PluginEntry(Model):
         return PluginSpec(source, self.commit, self.subdirectory, self.build_type, *flags, *rest)
 
 
-def _spell_out_plugin(value: Any) -> Any:
-    return {"source": value} if isinstance(value, str) else value
-
-
-PluginField = Annotated[PluginEntry, BeforeValidator(_spell_out_plugin, json_schema_input_type=str | PluginEntry)]
+PluginField = Annotated[PluginEntry, short_for("source", str | PluginEntry)]

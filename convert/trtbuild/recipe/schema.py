@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from .fields import AnyCase, Count, File, LocalPath, Model, Name, listed, spell_out_file
+from .fields import AnyCase, Count, File, LocalPath, Model, Name, one_or_list, short_for, spell_out_file
 from .graph import Inputs, Outputs, Passes
 from .pictures import Camera, Image
 from .plugins import PluginField
@@ -72,9 +72,7 @@ def _fixed_shape(value: Any) -> Any:
     return dict.fromkeys(("min", "opt", "max"), value) if isinstance(value, list) else value
 
 
-Batch = Annotated[
-    list[Count], BeforeValidator(listed, json_schema_input_type=Count | list[Count]), AfterValidator(_batch_range)
-]
+Batch = Annotated[list[Count], one_or_list(Count), AfterValidator(_batch_range)]
 Shapes = Annotated[ShapeRange, BeforeValidator(_fixed_shape, json_schema_input_type=list[Count] | ShapeRange)]
 
 
@@ -91,25 +89,19 @@ class Calibration(Model):
     )
 
 
-def _spell_out_calibration(value: Any) -> Any:
-    return {"samples": value} if isinstance(value, str) else value
-
-
 class Tune(Model):
     """What `--tune` may try."""
 
-    precisions: Annotated[
-        list[Precision], BeforeValidator(listed, json_schema_input_type=Precision | list[Precision])
-    ] = Field([], description="Those allowed besides the recipe's own.")
+    precisions: Annotated[list[Precision], one_or_list(Precision)] = Field(
+        [], description="Those allowed besides the recipe's own."
+    )
     batches: list[Count] = Field([], description="The sizes in use. Default: each profile's min, opt and max.")
     seconds: float = Field(1800, gt=0, description="The time budget, for each target.")
 
 
 class Checks(Model):
     samples: LocalPath | None = Field(None, description="A file or a folder of them. Default: seeded inputs.")
-    skip: Annotated[list[CheckName], BeforeValidator(listed, json_schema_input_type=CheckName | list[CheckName])] = (
-        Field([])
-    )
+    skip: Annotated[list[CheckName], one_or_list(CheckName)] = Field([])
     tolerance: float | None = Field(
         None, gt=0, lt=1, description="Allowed error, as a share of an output's range. Default: by precision."
     )
@@ -130,7 +122,7 @@ class Labels(Model):
     file: File | None = None
 
 
-Plugins = Annotated[list[PluginField], BeforeValidator(listed, json_schema_input_type=PluginField | list[PluginField])]
+Plugins = Annotated[list[PluginField], one_or_list(PluginField)]
 
 
 class TargetVariant(TargetEntry):
@@ -152,11 +144,7 @@ class TargetVariant(TargetEntry):
         return {k: v for k, v in dump(self).items() if k in TargetEntry.model_fields or k in self.model_fields_set}
 
 
-def _spell_out_target(value: Any) -> Any:
-    return {"target": value} if isinstance(value, str) else value
-
-
-TargetField = Annotated[TargetVariant, BeforeValidator(_spell_out_target, json_schema_input_type=str | TargetVariant)]
+TargetField = Annotated[TargetVariant, short_for("target", str | TargetVariant)]
 
 
 def _is_first_schema(number: int) -> int:
@@ -184,20 +172,18 @@ class Recipe(Model):
         Detect | None, BeforeValidator(_switch({}, None), json_schema_input_type=bool | Detect | None)
     ] = None
     precision: Precision = "fp32"
-    keep_fp32: Annotated[list[str], BeforeValidator(listed, json_schema_input_type=str | list[str])] = Field(
+    keep_fp32: Annotated[list[str], one_or_list(str)] = Field(
         [], description="Node names or operator types that stay in FP32; * and ? are wildcards."
     )
     tune: Tune = Field(default_factory=Tune)
-    calibration: Annotated[
-        Calibration | None, BeforeValidator(_spell_out_calibration, json_schema_input_type=str | Calibration | None)
-    ] = Field(None, validate_default=True, description="Needed for int8 and fp8.")
+    calibration: Annotated[Calibration | None, short_for("samples", str | Calibration | None)] = Field(
+        None, validate_default=True, description="Needed for int8 and fp8."
+    )
     profiles: dict[Name, Profile] = Field({}, description="Default: the model's fixed shapes, batch 1.")
     plugins: Plugins = Field([], description="Libraries to compile, audit and put in the bundle.")
-    targets: Annotated[
-        list[TargetField],
-        Field(min_length=1),
-        BeforeValidator(listed, json_schema_input_type=TargetField | list[TargetField]),
-    ] = Field(default_factory=lambda: [TargetVariant(target="rtx")])
+    targets: Annotated[list[TargetField], Field(min_length=1), one_or_list(TargetField)] = Field(
+        default_factory=lambda: [TargetVariant(target="rtx")]
+    )
     checks: Annotated[
         Checks,
         BeforeValidator(_switch({}, {"skip": list(get_args(CheckName))}), json_schema_input_type=bool | Checks),

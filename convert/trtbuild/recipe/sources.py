@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, ValidationInfo, model_validator
 
-from .fields import AnyCase, Count, File, FileField, Model, WeightsField, listed, locate
+from .fields import AnyCase, Count, File, FileField, Model, WeightsField, locate, one_or_list, short_for
 from .formats import RETIRED
 
 FACTORY = re.compile(r"(?!\w+://)(?P<module>.+\.py|[\w.]+):(?P<function>[^\W\d][\w.]*)")
@@ -42,8 +42,8 @@ class DarknetSource(BaseSource):
 class OnnxSource(BaseSource):
     kind: Literal["onnx"]
     model: FileField
-    data: Annotated[list[FileField], BeforeValidator(listed, json_schema_input_type=FileField | list[FileField])] = (
-        Field([], description="The model's external data, where it does not lie beside the model.")
+    data: Annotated[list[FileField], one_or_list(FileField)] = Field(
+        [], description="The model's external data, where it does not lie beside the model."
     )
 
 
@@ -61,10 +61,6 @@ class SourceInput(Model):
     dtype: Annotated[Literal["float32", "float16", "int64", "int32", "int8", "uint8", "bool"], AnyCase] | None = Field(
         None, description="Default: the model's own, else float32."
     )
-
-
-def _spell_out_input(value: Any) -> Any:
-    return {"shape": value} if isinstance(value, list) else value
 
 
 def _typed(value: Any) -> Any:
@@ -93,9 +89,7 @@ def _existing_factory(text: str, info: ValidationInfo) -> str:
     return text
 
 
-InputField = Annotated[
-    SourceInput, BeforeValidator(_spell_out_input, json_schema_input_type=list[int | str] | SourceInput)
-]
+InputField = Annotated[SourceInput, short_for("shape", list[int | str] | SourceInput, list)]
 ModelField = Annotated[
     Annotated[str, AfterValidator(_existing_factory), Tag("reference")] | Annotated[FileField, Tag("file")],
     Discriminator(lambda value: "reference" if is_reference(value) else "file"),
@@ -146,7 +140,7 @@ class TensorflowSource(FrameworkSource):
     )
     signature: str | None = Field(None, description="Of a SavedModel. Default: serving_default, or the only one.")
     inputs: dict[str, InputField] = Field({}, description="By name: a shape, in place of the model's own.")
-    outputs: Annotated[list[str], BeforeValidator(listed, json_schema_input_type=str | list[str])] = Field(
+    outputs: Annotated[list[str], one_or_list(str)] = Field(
         [], description="Of a frozen graph. Default: the nodes that feed no other."
     )
 

@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from ..board import targets
 from ..board.base.errors import Error
 from ..board.base.versions import parse_version
 from ..board.targets.file import parse_gpus
 from ..board.targets.machine import BUILDERS
-from .fields import AnyCase, Model, listed
+from .fields import AnyCase, Model, one_or_list
 
 
 def as_mistake(error: Error) -> ValueError:
@@ -49,9 +49,9 @@ class BuilderOptions(Model):
 class TargetEntry(Model):
     target: str = Field(description="A preset (see `build-engine targets`), or a target file's path.")
     tensorrt: str | None = Field(None, description="The target's TensorRT version, in place of the preset's.")
-    compute_capabilities: (
-        Annotated[list[str], BeforeValidator(listed, json_schema_input_type=str | float | list[str | float])] | None
-    ) = Field(None, description="The target's GPUs, in place of the preset's.")
+    compute_capabilities: Annotated[list[str], one_or_list(str | float)] | None = Field(
+        None, description="The target's GPUs, in place of the preset's."
+    )
     builder: Annotated[_BuilderName, AnyCase] | None = Field(
         None, description="Default: TensorRT's Python API where the board has it, else trtexec."
     )

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from support.graphs import small_cnn, write_recipe
 from trtbuild import UsageError
 from trtbuild.board.base.text import read_text
 
@@ -42,3 +43,10 @@ def test_labels_in_another_code_page_are_refused(text, encoding):
 def test_a_comment_in_any_code_page_does_not_close_a_file_of_settings():
     assert read("a: b # 模型\n", "gbk").startswith("a: b #")
     assert read("a: 20°C\n", "cp1252") == "a: 20°C\n"
+
+
+def test_a_build_refuses_labels_in_gbk(cli):
+    small_cnn()
+    Path("labels.txt").write_bytes("行人\n汽车\n卡车\n".encode("gbk"))
+    write_recipe("labels: labels.txt")
+    assert "save it as UTF-8" in cli("recipe.yaml", code=2).stderr
