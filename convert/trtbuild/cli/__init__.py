@@ -1,9 +1,10 @@
-"""The `build-engine` command. Command `NAME` is the function `command` of the module `NAME`, here or on a board."""
+"""The `build-engine` command."""
 
 import gc
 import importlib
 import os
 import sys
+from collections.abc import Iterable
 from typing import NoReturn
 
 import typer
@@ -14,42 +15,44 @@ from ..board.base.text import did_you_mean
 from ..board.commands.output import as_command
 from .shared import for_typer
 
-COMMANDS = (
-    "build",
-    "onnx",
-    "plugins",
-    "init",
-    "inspect",
-    "verify",
-    "check",
-    "run",
-    "bench",
-    "diff",
-    "report",
-    "package",
-    "deploy",
-    "targets",
-    "probe",
-    "doctor",
-    "keygen",
-    "sign",
-    "cache",
-    "schema",
-)
-_SHARED = ("inspect", "verify", "targets", "probe")
+# The module here that has each one's `NAME_command`. None: it is `command` of `board.commands.NAME`, as on a board.
+COMMANDS = {
+    "build": "build",
+    "onnx": "recipes",
+    "plugins": "recipes",
+    "init": "recipes",
+    "inspect": None,
+    "verify": None,
+    "check": "sites",
+    "run": "running",
+    "bench": "running",
+    "diff": "bundles",
+    "report": "exports",
+    "package": "exports",
+    "deploy": "sites",
+    "targets": None,
+    "probe": None,
+    "doctor": "sites",
+    "keygen": "bundles",
+    "sign": "bundles",
+    "cache": "cache",
+    "schema": "recipes",
+}
 _HELP = (
     "From a YAML recipe to verified TensorRT engines. `build-engine RECIPE` is short for `build-engine build RECIPE`."
 )
 
 
-def _make_app(names: tuple[str, ...]) -> typer.Typer:
+def _make_app(names: Iterable[str]) -> typer.Typer:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(help=_HELP, context_settings={"help_option_names": ["-h", "--help"]})(lambda: None)
     gc.disable()  # imports make no garbage, and searching them for it is much of an unchanged rebuild's time
     for name in names:
-        home = "..board.commands" if name in _SHARED else __name__
-        command = importlib.import_module(f"{home}.{name}", __name__).command
-        app.command(name)(for_typer(command) if name in _SHARED else command)
+        if family := COMMANDS[name]:
+            command = getattr(importlib.import_module(f".{family}", __name__), f"{name}_command")
+        else:
+            command = for_typer(importlib.import_module(f"..board.commands.{name}", __name__).command)
+        app.command(name)(command)
     gc.freeze()
     gc.enable()
     return app
@@ -61,7 +64,7 @@ def _dispatch(arguments: list[str]) -> None:
         print(f"build-engine {__version__}")
     elif first in ("-h", "--help"):
         _make_app(COMMANDS)([first], prog_name="build-engine")
-    elif first in COMMANDS:  # importing only the one command keeps start-up short
+    elif first in COMMANDS:  # importing only its family keeps start-up short
         _make_app((first,))(arguments, prog_name="build-engine")
     elif first.isalpha() and not os.path.exists(first):
         raise UsageError(

@@ -14,7 +14,7 @@ from .options import CacheOption, ForceOption, HostsOption, JsonOption, OfflineO
 from .progress import describe, listener
 
 
-def command(
+def build_command(
     recipes: Annotated[list[Path], typer.Argument(metavar="RECIPE...", show_default=False)],
     target: Annotated[
         list[str] | None, typer.Option(metavar="T", help="A preset or a target file, in place of the recipe's.")

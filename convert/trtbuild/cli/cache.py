@@ -12,7 +12,7 @@ from ..store.upkeep import Limits, tend_folder, tend_shared
 from .options import CacheOption, JsonOption, OfflineOption
 
 
-def command(
+def cache_command(
     cache: CacheOption = "",
     prune: Annotated[bool, typer.Option("--prune", help="Remove what is damaged, and what the limits name.")] = False,
     older_than: Annotated[

@@ -1,16 +1,14 @@
-"""Runs a bundle on pictures and arrays. The engine itself runs in a child process."""
+"""Runs a bundle on pictures and arrays, or times it. The engine itself runs in a child process."""
 
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ..board.base import cuda
-from ..board.base.child import run_job
+from ..board.base.child import Json, run_job
 from ..board.base.errors import UsageError
 from ..board.formats import manifest
 from ..board.results.detections import detections, limits_hit
@@ -18,26 +16,12 @@ from ..board.verify import verify
 from .drawing import draw
 from .feeds import Feed, expand, read_feed
 
-Json = dict[str, Any]
-
 _DRAWN = ".detections.jpg"
 _SAVED = ".outputs.npz"
 _AT_ONCE = 256  # inputs on disk at a time
 
 
-@dataclass(frozen=True)
-class _Bundle:
-    content: Json
-
-    def names(self, mode: str) -> list[str]:
-        return [tensor["name"] for tensor in self.content["engine"]["tensors"] if tensor["mode"] == mode]
-
-    def label(self, category: int) -> str:
-        labels = self.content["model"]["labels"] or []
-        return str(labels[category]) if 0 <= category < len(labels) else f"class {category}"
-
-
-def verified_bundle(path: Path) -> Path:
+def _verified_bundle(path: Path) -> Path:
     """The bundle's folder. A damaged one is reported as that even where there is no GPU."""
     folder = path.parent if path.name == manifest.ENGINE else path
     if error := verify(str(folder), allow_untrained=True).error():
@@ -45,12 +29,19 @@ def verified_bundle(path: Path) -> Path:
     return folder
 
 
+def bench(bundle: Path, profiles: Sequence[str], count: int, progress: Callable[[str], None]) -> Json:
+    request = {"bundle": str(_verified_bundle(bundle)), "profiles": list(profiles), "count": count}
+    cuda.current_gpu()
+    timings = run_job("trtbuild.board.runtime.jobs:bench_job", request, "the benchmark", progress)
+    return {"bundle": str(bundle), **timings}
+
+
 def run_files(
     folder: Path, paths: Sequence[Path], out: Path, profile: str | None, progress: Callable[[str], None]
 ) -> Iterator[Json]:
     """One result per file. A detector's pictures go to `out` with their boxes drawn, and other outputs as .npz."""
-    folder = verified_bundle(folder)
-    bundle = _Bundle(manifest.read(str(folder)))
+    folder = _verified_bundle(folder)
+    content = manifest.read(str(folder))
     if out.resolve().is_relative_to(folder.resolve()):
         raise UsageError(f"results would land inside the bundle {folder}", fix="choose another folder with --out")
     files = [file for path in paths for file in expand(path, (_DRAWN, _SAVED))]
@@ -59,25 +50,29 @@ def run_files(
         with tempfile.TemporaryDirectory(prefix="build-engine-") as scratch:
             pairs, placements = [], []
             for index, file in enumerate(files[start : start + _AT_ONCE]):
-                feed = read_feed(file, bundle.content, profile)
+                feed = read_feed(file, content, profile)
                 pairs.append((f"{scratch}/{index}-in.npz", f"{scratch}/{index}-out.npz"))
                 placements.append(Feed({}, feed.placement, feed.picture))
-                np.savez(pairs[-1][0], *(feed.arrays[name] for name in bundle.names("input")))
+                np.savez(pairs[-1][0], *(feed.arrays[name] for name in _names(content, "input")))
             cuda.current_gpu()
             request = {"bundle": str(folder), "profile": profile, "files": pairs}
             run_job("trtbuild.board.runtime.jobs:infer_job", request, "the inference", progress)
             out.mkdir(parents=True, exist_ok=True)
             for index, ((_, written), feed) in enumerate(zip(pairs, placements, strict=True), start):
                 with np.load(written) as arrays:
-                    outputs = {name: arrays[f"arr_{n}"] for n, name in enumerate(bundle.names("output"))}
-                yield {"file": str(files[index]), **present(bundle.content, feed, outputs, out / stems[index])}
+                    outputs = {name: arrays[f"arr_{n}"] for n, name in enumerate(_names(content, "output"))}
+                yield {"file": str(files[index]), **present(content, feed, outputs, out / stems[index])}
 
 
 def present(content: Json, feed: Feed, outputs: Json, stem: Path) -> Json:
-    bundle = _Bundle(content)
     if content["model"]["detect"] and feed.placement and feed.picture:
         found = [
-            {"class": category, "label": bundle.label(category), "score": score, "box": feed.placement.to_picture(box)}
+            {
+                "class": category,
+                "label": _label(content, category),
+                "score": score,
+                "box": feed.placement.to_picture(box),
+            }
             for category, score, box in detections(outputs)
         ]
         written = stem.with_name(stem.name + _DRAWN)
@@ -89,8 +84,17 @@ def present(content: Json, feed: Feed, outputs: Json, stem: Path) -> Json:
     first = next(iter(outputs.values()))
     if feed.placement and first.ndim == 2 and first.dtype.kind == "f":
         best = np.argsort(-first[0])[:5].tolist()
-        summary["top"] = [{"class": n, "label": bundle.label(n), "score": float(first[0, n])} for n in best]
+        summary["top"] = [{"class": n, "label": _label(content, n), "score": float(first[0, n])} for n in best]
     return summary
+
+
+def _names(content: Json, mode: str) -> list[str]:
+    return [tensor["name"] for tensor in content["engine"]["tensors"] if tensor["mode"] == mode]
+
+
+def _label(content: Json, category: int) -> str:
+    labels = content["model"]["labels"] or []
+    return str(labels[category]) if 0 <= category < len(labels) else f"class {category}"
 
 
 def _unique_stems(files: Sequence[Path]) -> list[str]:

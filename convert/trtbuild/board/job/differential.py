@@ -3,14 +3,13 @@
 import os
 import re
 import shlex
-import shutil
 import tempfile
 from typing import List, Optional
 
 from ..base.check import Check, from_records, result, skipped
 from ..base.child import Json, Progress, run_job, tensorrt_python
 from ..base.errors import Error, UnavailableError
-from ..builders import Request
+from ..builders import Request, program
 from ..targets import Target
 from .libraries import compile_all
 from .order import Order
@@ -49,9 +48,8 @@ def _compare(job: Json, twins: Json, progress: Progress) -> Check:
 
 
 def _sanitize(job: Json, folder: str, progress: Progress) -> Check:
-    homes = [os.environ.get("CUDA_HOME") or "/usr/local/cuda"]
-    names = ["compute-sanitizer", *(os.path.join(home, "bin", "compute-sanitizer") for home in homes)]
-    sanitizer = next(filter(None, map(shutil.which, names)), None)
+    home = os.environ.get("CUDA_HOME") or "/usr/local/cuda"
+    sanitizer = program.find(["compute-sanitizer", os.path.join(home, "bin", "compute-sanitizer")])
     if sanitizer is None:
         raise UnavailableError("compute-sanitizer was not found", fix="install the CUDA toolkit's, or drop `sanitize`")
     log, wrapper = os.path.join(folder, "sanitizer.log"), os.path.join(folder, "python")

@@ -9,6 +9,7 @@ from typing import Any, Callable, Dict, Iterator, Mapping, Optional, Set
 from ..base.atomic import exchange, flush, locked, remove_tree
 from ..base.errors import Error
 from ..formats import manifest
+from .record import files_in
 
 Step = Callable[[str], object]
 
@@ -102,8 +103,7 @@ def refuse_foreign_files(folder: str, ours: Set[str]) -> None:
     """Publishing replaces the whole folder, and would take with it whatever someone else has put there."""
     if os.path.lexists(folder) and not os.path.isdir(folder):
         raise Error(f"{folder} is a file, and a folder belongs there", fix="move it, or choose another --out")
-    present = [os.path.relpath(os.path.join(at, name), folder) for at, _, found in os.walk(folder) for name in found]
-    foreign = sorted(set(present) - ours)
+    foreign = sorted(set(files_in(folder)) - ours)
     if foreign:
         raise Error(
             f"{folder} holds files that no build put there, and publishing would delete them",

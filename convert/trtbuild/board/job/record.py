@@ -5,7 +5,6 @@ from typing import List, Mapping, Optional
 
 from ..base.check import FAIL, UNKNOWN, Check
 from ..base.child import Json
-from ..base.errors import Error
 from ..base.versions import agree
 from ..formats import manifest
 from ..formats.plan import inspect
@@ -65,6 +64,6 @@ def require_sound(bundle: str, content: Json, shown_as: str, hashed: Optional[Ma
     found = verify(bundle, target_of(content["target"]), allow_untrained=True, hashed=hashed)
     asked = [check for check in found.checks if check.id.startswith(_NOT_RELEASE) and check.status in (FAIL, UNKNOWN)]
     error = found._replace(path=shown_as, checks=tuple(c for c in found.checks if c not in asked)).error()
-    if isinstance(error, Error):
+    if error:
         raise error
     return asked

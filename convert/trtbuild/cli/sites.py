@@ -1,17 +1,32 @@
-from typing import Annotated
+"""Commands about the machines that build and run engines."""
+
+from functools import partial
+from typing import Annotated, Any
 
 import typer
 
+from ..board import targets
 from ..board.base.errors import Error, UsageError
-from ..board.commands.output import print_json, say
-from ..sites.bundles import deploy, roll_back
+from ..board.commands import check as shared
+from ..board.commands.output import print_json, print_table, say
+from ..sites.bundles import check, deploy, roll_back
+from ..sites.doctor import examine
 from ..sites.file import read_hosts
 from ..store.journal import Journal
 from .options import HostsOption, JsonOption, VerboseOption
 from .progress import listener
+from .shared import for_typer
 
 
-def command(
+def _here_or_on_its_board(*, hosts: HostsOption = None, **options: Any) -> None:
+    """Run bundles on a GPU, here or on their board, and compare their answers with their references."""
+    shared.command(**options, check=partial(check, read_hosts(hosts)))
+
+
+check_command = for_typer(shared.command, _here_or_on_its_board)
+
+
+def deploy_command(
     bundle: Annotated[str, typer.Argument(metavar="BUNDLE", help="With --rollback and --target, a name will do.")],
     rollback: Annotated[bool, typer.Option("--rollback", help="Go back to the release before the current.")] = False,
     target: Annotated[
@@ -43,3 +58,24 @@ def command(
     else:
         verb = "is now" if state["changed"] else "already is"
         say(f"{state['host']}:{state['current']} {verb} release {state['release']}")
+
+
+def doctor_command(
+    target: Annotated[str, typer.Option(metavar="T", help="The target that plugins would be compiled for.")] = "rtx",
+    hosts: HostsOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Say what this machine has for building engines and plugins, what it lacks, and how to get that."""
+    found = examine(targets.with_installed_version(targets.resolve(target)), hosts)
+    if as_json:
+        print_json({purpose: [tool._asdict() for tool in tools] for purpose, tools in found.items()})
+        return
+    for purpose, tools in found.items():
+        say(f"for {purpose}:")
+        rows = [
+            ("missing", tool.name, f"{tool.problem}; {tool.fix}")
+            if tool.problem
+            else ("ok", tool.name, f"{tool.version} {tool.path}".strip())
+            for tool in tools
+        ]
+        print_table(rows, "  ")

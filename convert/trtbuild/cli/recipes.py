@@ -1,3 +1,7 @@
+"""Commands that write a recipe, or do a part of its build."""
+
+import json
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -6,17 +10,56 @@ import typer
 from ..board.base.errors import Error, UsageError, worst_exit_code
 from ..board.commands.output import print_error, print_json, print_table, say
 from ..board.targets import with_installed_version
+from ..init import Wishes, write_recipe
+from ..pipeline.build import write_onnx
 from ..pipeline.context import Context, Options
 from ..pipeline.destinations import chosen_targets
 from ..pipeline.plugins import write_plugins
-from ..recipe.load import load_recipe
+from ..recipe.load import json_schema, load_recipe
 from ..store.debris import tidy_run
 from ..store.journal import Journal
 from .options import CacheOption, ForceOption, JsonOption, OfflineOption, VerboseOption
 from .progress import listener
 
+_MODEL = "A model's file or folder, FILE.py:FUNCTION, torchvision://NAME, timm://NAME or hf://OWNER/NAME[/FILE]."
+_INPUT = "An input that the model leaves open: images=N,3,224,224 or ids=N,128:int64. Repeat it for each."
 
-def command(
+
+def init_command(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help=_MODEL, show_default=False)],
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: NAME.yaml.")] = None,
+    weights: Annotated[str | None, typer.Option(metavar="FILE", help="Weights that are apart from the model.")] = None,
+    inputs: Annotated[list[str] | None, typer.Option("--input", metavar="NAME=SHAPE", help=_INPUT)] = None,
+    python: Annotated[str | None, typer.Option(metavar="PATH", help="The interpreter with the framework.")] = None,
+    cache: CacheOption = "",
+    offline: OfflineOption = False,
+    verbose: VerboseOption = False,
+) -> None:
+    """Write a commented recipe for a model, which is loaded and exported as in a build. Never replaces a file."""
+    wishes = Wishes(model, weights, tuple(inputs or ()), python)
+    options = Options(cache=cache, offline=offline)
+    with tidy_run(options.cache_folder):
+        written = write_recipe(wishes, output and output.expanduser(), options, Journal(listener(verbose)))
+    say(f"wrote {written}; build it with: build-engine {shlex.quote(str(written))}")
+
+
+def onnx_command(
+    recipe: Annotated[Path, typer.Argument(metavar="RECIPE", show_default=False)],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The ONNX file to write.")],
+    cache: CacheOption = "",
+    offline: OfflineOption = False,
+    force: ForceOption = False,
+    verbose: VerboseOption = False,
+) -> None:
+    """Stop after conversion and its checks, and write the ONNX model that TensorRT would get."""
+    options = Options(cache=cache, offline=offline, force=force)
+    context = Context(load_recipe(recipe), options, Journal(listener(verbose)))
+    with tidy_run(options.cache_folder):
+        write_onnx(context, output.expanduser())
+    say(f"done: {output}")
+
+
+def plugins_command(
     recipe: Annotated[Path, typer.Argument(metavar="RECIPE", show_default=False)],
     target: Annotated[list[str] | None, typer.Option(metavar="T", help="In place of the recipe's targets.")] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Libraries go to DIR/NAME/TARGET-plugins.")] = Path(
@@ -52,3 +95,8 @@ def command(
         rows = [{"target": name, "plugins": found, "error": e and e.to_json()} for name, found, e in results]
         print_json({"recipe": str(recipe), "exit_code": code, "targets": rows})
     raise typer.Exit(code)
+
+
+def schema_command() -> None:
+    """Print the JSON Schema of recipes, for editors."""
+    print(json.dumps(json_schema(), indent=2))

@@ -1,26 +1,52 @@
+"""Commands that run a bundle on this machine's GPU."""
+
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from ..board.commands.output import log, print_json, print_table, say
-from ..running.bench import bench
+from ..board.commands.output import log, print_json, print_table, print_warning, say
+from ..running.run import bench, run_files
 from .options import JsonOption
 
 _FIGURES = ("mean", "min", "p50", "p99", "max")
 
 
-def command(
+def run_command(
+    bundle: Annotated[Path, typer.Argument(metavar="BUNDLE", show_default=False)],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Pictures, .npy or .npz files, or folders.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where drawn pictures and outputs go.")] = Path(),
+    profile: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the one that suits the input.")] = None,
+    json: JsonOption = False,
+) -> None:
+    """Verify a bundle, run it on this machine's GPU, and print what it finds."""
+    for result in run_files(bundle, files, out, profile, log(verbose=True)):
+        for limit in result.get("limits_hit", []):
+            print_warning(f"{result['file']} reaches `detect.{limit}`; raise it, or detections may be wrong")
+        (print_json if json else _print_findings)(result)
+
+
+def _print_findings(result: dict[str, Any]) -> None:
+    say(f"{result['file']} -> {result['written']}")
+    rows = [
+        (found["label"], f"{found['score']:.3f}", " ".join(f"{value:4.0f}" for value in found.get("box", ())))
+        for found in result.get("detections", result.get("top", []))
+    ]
+    others = [(name, str(shape), "") for name, shape in result.get("outputs", {}).items()]
+    print_table(rows or others or [("no detections", "", "")], indent="  ")
+
+
+def bench_command(
     bundle: Annotated[Path, typer.Argument(metavar="BUNDLE", show_default=False)],
     profile: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Default: every profile.")] = None,
     count: Annotated[int, typer.Option(min=1, max=10_000_000, help="Timed calls per profile.")] = 500,
     json: JsonOption = False,
 ) -> None:
     """Time each profile on this machine's GPU, from host memory to host memory."""
-    (print_json if json else _print_result)(bench(bundle, profile or [], count, log(verbose=True)))
+    (print_json if json else _print_timings)(bench(bundle, profile or [], count, log(verbose=True)))
 
 
-def _print_result(result: dict[str, Any]) -> None:
+def _print_timings(result: dict[str, Any]) -> None:
     say(
         f"{result['bundle']} on {result['gpu']}: loads in {result['load_seconds']:.2f} s, "
         f"{result['gpu_bytes'] / 1e6:.0f} MB on the GPU, {result['peak_host_bytes'] / 1e6:.0f} MB on the host at most"
