@@ -78,12 +78,7 @@ def current_gpu() -> Gpu:
     major = _integer("cuDeviceGetAttribute", _COMPUTE_CAPABILITY_MAJOR, device)
     minor = _integer("cuDeviceGetAttribute", _COMPUTE_CAPABILITY_MINOR, device)
     cuda = _integer("cuDriverGetVersion")
-    return Gpu(
-        _name(device),
-        "{}.{}".format(major, minor),
-        "{}.{}".format(cuda // 1000, cuda % 1000 // 10),
-        _driver_version(),
-    )
+    return Gpu(_name(device), f"{major}.{minor}", f"{cuda // 1000}.{cuda % 1000 // 10}", _driver_version())
 
 
 def find_gpu() -> Optional[Gpu]:

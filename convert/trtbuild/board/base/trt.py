@@ -31,9 +31,6 @@ class Library:
         self.version = str(self.api.__version__)
         self.errors: List[str] = []
         self.warnings: List[str] = []
-        self.logger = self._make_logger()
-
-    def _make_logger(self) -> Any:
         base = self.api.ILogger
 
         def log(_logger: Any, severity: Any, message: str) -> None:
@@ -42,4 +39,4 @@ class Library:
             (self.warnings if severity == base.Severity.WARNING else self.errors).append(message.strip())
             print(message, file=sys.stderr, flush=True)  # all that is left if TensorRT aborts next
 
-        return type("Logger", (base,), {"log": log})()
+        self.logger: Any = type("Logger", (base,), {"log": log})()

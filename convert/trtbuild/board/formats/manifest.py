@@ -56,7 +56,7 @@ _SHAPE = {
     ],
     "checks": [{"id": str, "status": str, "?expected": str, "?actual": str, "?fix": str}],
 }
-_TYPE_NAMES = {str: "text", bool: "true or false", int: "a whole number"}
+_TYPE_NAMES = {str: "text", bool: "true or false", int: "a whole number", dict: "an object", list: "a list"}
 
 
 def sha256_file(path: str) -> str:
@@ -153,24 +153,17 @@ def _read_bytes(folder: str, path: str) -> bytes:
 
 
 def _check_shape(value: Any, shape: Any, where: str) -> None:
-    wanted: Optional[str] = None
-    if isinstance(shape, dict):
-        if isinstance(value, dict):
-            _check_members(value, shape, where + "." if where else "")
-        else:
-            wanted = "an object"
-    elif isinstance(shape, list):
-        if isinstance(value, list):
-            for index, item in enumerate(value):
-                _check_shape(item, shape[0], f"{where}[{index}]")
-        else:
-            wanted = "a list"
-    elif shape is _SHA256:
-        wanted = None if isinstance(value, str) and _SHA256.match(value) else "a SHA-256 digest"
-    elif type(value) is not shape:
-        wanted = _TYPE_NAMES[shape]
-    if wanted:
-        raise ValueError(f"{where} must be {wanted}")
+    kind = type(shape) if isinstance(shape, (dict, list)) else shape
+    if kind is _SHA256:
+        if not (isinstance(value, str) and _SHA256.match(value)):
+            raise ValueError(f"{where} must be a SHA-256 digest")
+    elif type(value) is not kind:
+        raise ValueError(f"{where} must be {_TYPE_NAMES[kind]}")
+    elif isinstance(value, dict):
+        _check_members(value, shape, where + "." if where else "")
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            _check_shape(item, shape[0], f"{where}[{index}]")
 
 
 def _check_members(value: Dict[str, Any], shape: Dict[str, Any], prefix: str) -> None:

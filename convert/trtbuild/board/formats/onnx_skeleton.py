@@ -41,7 +41,7 @@ def skeleton_of(path: str) -> bytes:
 def read_fields(message: bytes) -> Iterator[Tuple[int, Union[int, bytes]]]:
     """Each field's number, and its value or its bytes."""
     for tag, _, start, end in _fields(message, 0, len(message)):
-        yield tag >> 3, _read_varint(message, start)[0] if tag & 7 == _VARINT else message[start:end]
+        yield tag >> 3, read_varint(message, start)[0] if tag & 7 == _VARINT else message[start:end]
 
 
 def _replacing(data: _Data, position: int, end: int, field: int, replace: Callable[[int, int], bytes]) -> bytes:
@@ -56,11 +56,11 @@ def _fields(data: _Data, position: int, end: int) -> Iterator[Tuple[int, int, in
     """Each field's tag, and where it, its payload and the next field start."""
     while position < end:
         first = position
-        tag, start = _read_varint(data, position)
+        tag, start = read_varint(data, position)
         if tag & 7 == _VARINT:
-            position = _read_varint(data, start)[1]
+            position = read_varint(data, start)[1]
         elif tag & 7 == _BYTES:
-            size, start = _read_varint(data, start)
+            size, start = read_varint(data, start)
             position = start + size
         elif tag & 7 in _FIXED_SIZES:
             position = start + _FIXED_SIZES[tag & 7]
@@ -71,7 +71,7 @@ def _fields(data: _Data, position: int, end: int) -> Iterator[Tuple[int, int, in
         yield tag, first, start, position
 
 
-def _read_varint(data: _Data, position: int) -> Tuple[int, int]:
+def read_varint(data: _Data, position: int) -> Tuple[int, int]:
     value = 0
     for index, byte in enumerate(data[position : position + 10]):
         value |= (byte & 0x7F) << (7 * index)

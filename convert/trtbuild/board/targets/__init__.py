@@ -1,27 +1,19 @@
 """Targets: a preset's name or a target file, and loose values on top of either."""
 
+import contextlib
+import functools
+import importlib
 import os
 from typing import List, Optional, Sequence, Union
 
-from ..base.errors import UsageError
+from ..base.errors import Error, UsageError
 from ..base.text import did_you_mean
-from ..base.versions import parse_version
+from ..base.trt import RTX
+from ..base.versions import parse_version, parts
 from .file import as_text, parse_gpus, read_target
-from .installed import with_installed_version
 from .presets import presets
-from .target import Installation, Target
-
-__all__ = [
-    "Installation",
-    "Target",
-    "choose",
-    "is_file",
-    "override",
-    "preset_names",
-    "resolve",
-    "search",
-    "with_installed_version",
-]
+from .target import Installation as Installation
+from .target import Target as Target
 
 _Gpus = Union[str, Sequence[str]]
 
@@ -73,3 +65,26 @@ def choose(name_or_path: Optional[str], tensorrt: Optional[str], gpus: Optional[
     if name_or_path is None and tensorrt is None and gpus in (None, [], ()):
         return None
     return override(None if name_or_path is None else resolve(name_or_path), tensorrt, gpus)
+
+
+def with_installed_version(target: Target) -> Target:
+    """The preset `rtx` means the TensorRT-RTX that is installed here. Finds its version without importing it."""
+    if target.preset != "rtx" or target.flavor != RTX or target.tensorrt:
+        return target
+    return target._replace(tensorrt=_installed(os.environ.get("BUILD_ENGINE_PYTHON", "")))
+
+
+@functools.lru_cache(maxsize=None)
+def _installed(other_python: str) -> Optional[str]:
+    if not other_python:
+        with contextlib.suppress(ImportError, Error):  # no such package, or a Python before 3.8
+            version = parse_version(importlib.import_module("importlib.metadata").version(RTX))
+            if len(parts(version)) == 4:
+                return version
+    from .probe import find_installations  # starting a process costs imports that nothing else here needs
+
+    try:
+        found = find_installations(RTX)
+    except Error:
+        return None
+    return found[0].version if found else None

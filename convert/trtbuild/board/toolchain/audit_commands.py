@@ -1,7 +1,7 @@
 """Audits how each translation unit is compiled against what the spec asked for."""
 
 import os
-from typing import Dict, List, Sequence
+from typing import Dict, List
 
 from ..base.check import Check
 from .commands import CUDA, CXX, C, Commands
@@ -28,8 +28,8 @@ def audit_commands(commands: Commands, spec: PluginSpec, build_type: str, source
             levels.append(f"{name} is compiled with {actual.level or 'no -O'}")
         if wanted.ndebug and not actual.ndebug:
             asserts.append(f"{name} is compiled {'with -UNDEBUG' if '-UNDEBUG' in unit.flags else 'without -DNDEBUG'}")
-        debug += _unasked(name, sorted(actual.device_unoptimised - wanted.device_unoptimised))
-        fast += _unasked(name, sorted(actual.fast_math - wanted.fast_math))
+        debug += [f"{name} is compiled with {f}" for f in sorted(actual.device_unoptimised - wanted.device_unoptimised)]
+        fast += [f"{name} is compiled with {f}" for f in sorted(actual.fast_math - wanted.fast_math)]
         if unit.language != C:
             own = normalise(spec.cuda_flags if unit.language == CUDA else spec.cxx_flags, unit.language == CUDA)
             absent = [flag for flag in own if flag not in unit.flags and not flag.startswith("-O")]
@@ -60,7 +60,3 @@ def audit_commands(commands: Commands, spec: PluginSpec, build_type: str, source
         fix = "compile them in the project with enable_language(CUDA), not with FindCUDA or a script"
         return [*findings, skipped("units", covered, reason, fix)]
     return [*findings, judge("units", covered, [], "", f"{len({unit.source for unit in commands.units})} compiled")]
-
-
-def _unasked(name: str, flags: Sequence[str]) -> List[str]:
-    return [f"{name} is compiled with {flag}" for flag in flags]

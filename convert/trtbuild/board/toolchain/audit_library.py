@@ -10,7 +10,7 @@ from .findings import abridge, judge, skipped
 from .flags import effect, level_suits
 from .gpu_code import covers, describe, read_images
 from .spec import PluginSpec
-from .symbols import Imports, demangle, read_imports
+from .symbols import demangle, read_imports
 from .toolchain import Tool, host_arch
 
 _RESOLVED = "no undefined symbols"
@@ -77,12 +77,12 @@ def audit_imports(path: str, spec: PluginSpec, readelf: Tool) -> List[Check]:
             skipped("symbols", _RESOLVED, reason, readelf.fix),
             skipped("asserts", _NO_ASSERTS, reason, readelf.fix),
         ]
-    imports = read_imports(path, readelf.path)
+    symbols, providers = read_imports(path, readelf.path)
     allowed = not all(effect(flags).ndebug for flags in asked_flags(spec).values())
-    asserts = any(symbol.partition("@")[0] == "__assert_fail" for symbol in imports.symbols) and not allowed
+    asserts = any(symbol.partition("@")[0] == "__assert_fail" for symbol in symbols) and not allowed
     faults = ["it calls assert(), so some of it was compiled without NDEBUG"] if asserts else []
     fix = "compile all of it with -DNDEBUG, or ask for -UNDEBUG in cxx_flags"
-    return [_audit_symbols(imports), judge("asserts", _NO_ASSERTS, faults, fix)]
+    return [_audit_symbols(symbols, providers), judge("asserts", _NO_ASSERTS, faults, fix)]
 
 
 def resolved_by_loading(findings: List[Check]) -> List[Check]:
@@ -91,10 +91,10 @@ def resolved_by_loading(findings: List[Check]) -> List[Check]:
     return [proof if finding.id == proof.id and finding.status == "skipped" else finding for finding in findings]
 
 
-def _audit_symbols(imports: Imports) -> Check:
-    names = [demangle(symbol) for symbol in imports.unversioned]
-    if names and imports.possible_providers:
-        reason = f"only loading it can show that {', '.join(imports.possible_providers)} has "
+def _audit_symbols(symbols: List[str], providers: List[str]) -> Check:
+    names = [demangle(symbol) for symbol in symbols if "@" not in symbol]
+    if names and providers:
+        reason = f"only loading it can show that {', '.join(providers)} has "
         return skipped("symbols", _RESOLVED, reason + ", ".join(abridge(names)), "build on the target")
     fix = "define it, or link the library that does (nvinfer, for TensorRT's own functions)"
     return judge("symbols", _RESOLVED, [f"{name} is undefined" for name in names], fix)

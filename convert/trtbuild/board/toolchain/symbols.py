@@ -3,7 +3,7 @@
 import ctypes
 import os
 import re
-from typing import List, NamedTuple
+from typing import List, Tuple
 
 from ..base.errors import Error
 from .process import run
@@ -13,26 +13,15 @@ _VERSIONED = re.compile(r"(lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|gomp|cudart)|ld-
 _UNDEFINED = re.compile(r"^\s*\d+:\s+\S+\s+\S+\s+\S+\s+GLOBAL\s.*\sUND\s+(\S+)", re.MULTILINE)
 
 
-class Imports(NamedTuple):
-    symbols: List[str]  # name@version, or the bare name
-    libraries: List[str]
-
-    @property
-    def unversioned(self) -> List[str]:
-        return [symbol for symbol in self.symbols if "@" not in symbol]
-
-    @property
-    def possible_providers(self) -> List[str]:
-        return [name for name in self.libraries if not _VERSIONED.match(name)]
-
-
-def read_imports(path: str, readelf: str) -> Imports:
+def read_imports(path: str, readelf: str) -> Tuple[List[str], List[str]]:
+    """The undefined symbols, as name@version or bare, and the libraries that could provide a bare one."""
     ran = run([readelf, "--wide", "--dynamic", "--dyn-syms", os.path.abspath(path)])
     if ran.status or "'.dynsym'" not in ran.output:
         raise Error(
             f"the symbols of {path} cannot be read", [("readelf", ran.output[-400:])], "compile or copy it again"
         )
-    return Imports(_UNDEFINED.findall(ran.output), re.findall(r"\(NEEDED\).*\[(.+)\]", ran.output))
+    libraries = re.findall(r"\(NEEDED\).*\[(.+)\]", ran.output)
+    return _UNDEFINED.findall(ran.output), [name for name in libraries if not _VERSIONED.match(name)]
 
 
 def demangle(text: str) -> str:

@@ -49,7 +49,7 @@ def verify(
         else _verify_bundle(folder, target, signer, allow_untrained, hashed)
     )
     if load and found.plan and Verification(path, target, tuple(found.checks), strict):
-        from .trial import check_load  # starting a process costs imports that nothing else here needs
+        from .load import check_load  # starting a process costs imports that nothing else here needs
 
         compatible = bool(found.origin.version_compatible)
         found.checks.append(check_load(found.plan, found.plugins, compatible, target or Target("")))

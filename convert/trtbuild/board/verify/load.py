@@ -1,29 +1,36 @@
-"""Deserializes an engine. TensorRT aborts on bad input, so this runs only in a child process."""
+"""The last check, on request: does TensorRT itself load the engine here? It aborts on bad input, so a child tries."""
 
+import os
 from typing import Any, List, Sequence
 
 from ..base import cuda
-from ..base.child import Json, Progress
+from ..base.check import PASS, Check, from_error
+from ..base.child import Json, Progress, run_job
 from ..base.errors import Error, UnavailableError
 from ..base.trt import Library
 from ..base.versions import agree
+from ..formats.plan import Inspection
+from ..targets import Target
 from ..targets.probe import loaded_version
 from ..toolchain.loading import load_libraries
 
 _KEPT: List[Any] = []  # freeing an engine can itself crash, and the child is about to end
 
 
-def deserialize(library: Library, path: str, plugins: Sequence[str] = (), allow_host_code: bool = False) -> Any:
-    """The runtime and its engine, which must not outlive it. Only for a file that has been verified."""
-    load_libraries(library, plugins)
-    runtime = library.api.Runtime(library.logger)
-    if allow_host_code:
-        runtime.engine_host_code_allowed = True
-    with open(path, "rb") as file:
-        engine = runtime.deserialize_cuda_engine(file.read())
-    if engine is None:
-        raise Error("TensorRT refused the engine", [("log", "\n".join(library.errors))], "rebuild it on this machine")
-    return runtime, engine
+def check_load(plan: Inspection, plugins: Sequence[str], version_compatible: bool, target: Target) -> Check:
+    request = {
+        "path": os.path.abspath(plan.path),
+        "plugins": [os.path.abspath(plugin) for plugin in plugins],
+        "flavor": plan.flavor,
+        "version": plan.version,
+        "version_compatible": version_compatible,
+        "compute_capabilities": [*(plan.compute_capabilities or ()), *target.compute_capabilities],
+    }
+    try:
+        loaded_by = run_job("trtbuild.board.verify.load:job", request, "the trial load")["loaded_by"]
+    except Error as error:
+        return from_error("load", error)
+    return Check("load", PASS, f"loaded by {loaded_by}", "loads", "loads")
 
 
 def job(request: Json, _progress: Progress) -> Json:
@@ -36,10 +43,21 @@ def job(request: Json, _progress: Progress) -> Json:
     if not agree(version, request["version"]) and not request["version_compatible"]:
         raise elsewhere
     try:
-        loaded = deserialize(library, request["path"], request["plugins"], request["version_compatible"])
+        _deserialize(library, request)
     except Error as error:
         if gpu.compute_capability not in request["compute_capabilities"]:
             raise elsewhere from error
         raise
-    _KEPT.append(loaded)
     return {"loaded_by": here}
+
+
+def _deserialize(library: Library, request: Json) -> None:
+    load_libraries(library, request["plugins"])
+    runtime = library.api.Runtime(library.logger)
+    if request["version_compatible"]:
+        runtime.engine_host_code_allowed = True
+    with open(request["path"], "rb") as file:
+        engine = runtime.deserialize_cuda_engine(file.read())
+    if engine is None:
+        raise Error("TensorRT refused the engine", [("log", "\n".join(library.errors))], "rebuild it on this machine")
+    _KEPT.append((runtime, engine))  # an engine must not outlive its runtime

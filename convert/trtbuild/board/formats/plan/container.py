@@ -67,7 +67,7 @@ def read(window: Window) -> Header:
     if mask is None:
         return header
     named = tuple(gpu for bit, gpu in enumerate(RTX_GPUS) if mask >> bit & 1)
-    return header._replace(compute_capabilities=named if named or not mask else None, gpu_mask=mask)
+    return header._replace(compute_capabilities=named if named or not mask else None)
 
 
 def _open_engine(engine: Window) -> Tuple[bytes, Optional[int]]:

@@ -8,9 +8,8 @@ from ...base.errors import Error, UnavailableError, UsageError
 from ...base.files import open_regular
 from ...base.trt import RTX, STANDARD
 from .. import manifest
-from .header import Header
+from .header import Header, check_size
 from .locate import Located, locate
-from .size import check_size
 from .window import Window
 
 # Seen on plans from discrete GPUs, from Jetson Orin and from TensorRT-RTX. NVIDIA documents none of them.

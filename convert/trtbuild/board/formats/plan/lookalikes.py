@@ -1,8 +1,10 @@
 """What people mistake for an engine, told from a file's first bytes. Nothing is unpacked or unpickled."""
 
+import contextlib
 import re
-from typing import NamedTuple, Optional, Tuple
+from typing import NamedTuple, Optional
 
+from ..onnx_skeleton import read_varint
 from . import archive, payload
 from .header import RECOPY
 
@@ -96,25 +98,17 @@ def _identify_binary(head: bytes) -> Optional[Lookalike]:
     return None
 
 
-def _varint(data: bytes, at: int) -> Tuple[int, int]:
-    value = 0
-    for index, byte in enumerate(data[at : at + 10]):
-        value |= (byte & 0x7F) << 7 * index
-        if byte < 0x80:
-            return value, at + index + 1
-    return 0, len(data)
-
-
 def _is_onnx(head: bytes) -> bool:
     if len(head) < 4 or head[0] != 0x08 or not 0 < head[1] < 64:  # ir_version comes first
         return False
     at = 2
-    for _ in range(64):
-        key, at = _varint(head, at)
-        if _ONNX_FIELDS.get(key >> 3) != key & 7:
-            return False
-        if key >> 3 == _ONNX_GRAPH:
-            return True
-        value, at = _varint(head, at)
-        at += value if key & 7 else 0
+    with contextlib.suppress(ValueError):
+        for _ in range(64):
+            key, at = read_varint(head, at)
+            if _ONNX_FIELDS.get(key >> 3) != key & 7:
+                return False
+            if key >> 3 == _ONNX_GRAPH:
+                return True
+            value, at = read_varint(head, at)
+            at += value if key & 7 else 0
     return False
