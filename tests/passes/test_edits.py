@@ -7,7 +7,6 @@ import onnx
 import pytest
 
 from support.graphs import graph_of, normal, run_file, run_graph, small_cnn
-from trtbuild import UsageError
 from trtbuild.graph import files
 from trtbuild.passes.fixed_nms import rewrite_nms
 from trtbuild.passes.fold_constants import fold_constants
@@ -107,7 +106,7 @@ def test_fixed_nms_selects_what_the_operator_does_in_its_order(centred, most, co
         y = NonMaxSuppression<center_point_box={centred}>(b, s, most, iou, score)
     }}"""
     graph = graph_of(text, most=[most], iou=np.float32([0.4]), score=np.float32([0.3]))
-    rewrite_nms(graph, UsageError)
+    rewrite_nms(graph, ("passes", 0))
     assert "NonMaxSuppression" not in operators(graph)
     feeds = {"b": np.abs(normal(2, count, 4)), "s": normal(2, 3, count)}
     expected, actual = run_file("model.onnx", **feeds)["y"], run_graph(graph, **feeds)

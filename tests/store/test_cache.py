@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -30,7 +31,7 @@ def test_it_says_what_it_reused_and_why_it_rebuilt():
     assert run(a=1, b=1)[1] == ("reused", "")
     entry, outcome = run(a=1, b=1, force=True)
     assert outcome == ("built", "--force")
-    entry.discard()
+    shutil.rmtree(entry.home)
     assert run(a=1, b=1)[1] == ("built", "no longer in the cache")
 
 

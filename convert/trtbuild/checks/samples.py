@@ -16,12 +16,12 @@ from .. import pictures
 from ..board.base.errors import UsageError
 from ..board.base.limits import excess
 from ..graph.constants import Array
+from ..graph.outline import Signature
 from ..pictures import frames
 from ..recipe.profiles import show_shape
 
 Feed = dict[str, Array]
 Shapes = Mapping[str, Sequence[int]]
-Signature = list[dict[str, Any]]
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,14 @@ import numpy as np
 
 from ..board.base.check import Check, skipped
 from ..graph import files
+from ..graph.outline import Signature
 from ..graph.session import Session
 from ..passes.lower import lower
 from ..recipe.profiles import profile_points
 from ..store.journal import progress
 from .batch_invariance import shuffled
 from .parity import check_parity
-from .samples import Feed, Signature
+from .samples import Feed
 from .subject import SEEDED, Subject, tolerance_for
 
 _MOST = 8  # samples

@@ -9,9 +9,10 @@ from typing import Any
 import onnx_graphsurgeon as gs
 
 from ..board.results.compare import TOLERANCES, Tolerance
+from ..graph.outline import Signature
 from ..graph.session import Session
 from ..recipe.profiles import Profiles
-from .samples import Feed, Samples, Shapes, Signature
+from .samples import Feed, Samples, Shapes
 
 SEEDED = 3  # samples, where the recipe has none
 

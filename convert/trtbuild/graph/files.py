@@ -9,6 +9,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 import onnx
 import onnx_graphsurgeon as gs
+from numpy.typing import DTypeLike
 
 from ..board.base.errors import UsageError
 from ..board.formats.onnx_skeleton import graph_opening, initializer_opening
@@ -55,12 +56,8 @@ def _span(tensor: onnx.TensorProto, model: Path) -> _Span:
     return _Span(file, offset, length)
 
 
-def _read(span: _Span) -> Array:
-    return np.fromfile(span.file, np.uint8, span.length, offset=span.offset)
-
-
-def _read_as(span: _Span, dtype: np.dtype[np.generic]) -> Array:
-    return _read(span).view(dtype)
+def _read(span: _Span, dtype: DTypeLike = np.uint8) -> Array:
+    return np.fromfile(span.file, np.uint8, span.length, offset=span.offset).view(dtype)
 
 
 def data_files(model: onnx.ModelProto, path: Path) -> list[str]:
@@ -78,20 +75,16 @@ def load(path: Path) -> gs.Graph:
         if tensor.name in top and constants.is_plain(onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type)):
             spans[tensor.name] = span
         else:
-            _inline(tensor, _read(span))
+            tensor.raw_data = _read(span).tobytes()
+            _make_internal(tensor)
     try:
         graph = gs.import_onnx(model)
     except (gs.OnnxGraphSurgeonException, KeyError, ValueError) as error:
         raise UsageError(f"{path} is not valid ONNX", [("cause", str(error))], "export it again") from error
     for name, tensor in graph.tensors().items():
         if name in spans:
-            constants.defer(tensor, tensor.dtype, functools.partial(_read_as, spans[name], tensor.dtype))
+            constants.defer(tensor, tensor.dtype, functools.partial(_read, spans[name], tensor.dtype))
     return graph
-
-
-def _inline(tensor: onnx.TensorProto, values: Array) -> None:
-    tensor.raw_data = values.tobytes()
-    _make_internal(tensor)
 
 
 def _make_internal(tensor: onnx.TensorProto) -> None:

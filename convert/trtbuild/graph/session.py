@@ -51,9 +51,13 @@ class Session:
         level = onnxruntime.GraphOptimizationLevel
         options.graph_optimization_level = level.ORT_DISABLE_ALL if reduced else level.ORT_ENABLE_BASIC
         with tempfile.TemporaryDirectory(prefix="build-engine-") as folder:
-            files.save(graph, Path(folder, "model.onnx"))
+            path = f"{folder}/model.onnx"
+            files.save(graph, Path(path))
             try:
-                self._session = _open(f"{folder}/model.onnx", options, any(n.domain == DOMAIN for n in graph.nodes))
+                if any(node.domain == DOMAIN for node in graph.nodes):
+                    self._session: Any = ReferenceSession(path, options)
+                else:
+                    self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
             except Exception as error:  # its exceptions share no other base
                 raise CannotRun(
                     "ONNX Runtime cannot load the model",
@@ -82,12 +86,6 @@ class Session:
                 [("inputs", shapes), ("cause", _cause(error))],
                 "narrow the profile, export the model with those sizes dynamic, or add `free_batch` to `passes`",
             ) from error
-
-
-def _open(path: str, options: onnxruntime.SessionOptions, has_our_plugins: bool) -> Any:
-    if has_our_plugins:
-        return ReferenceSession(path, options)
-    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
 def _cause(error: Exception) -> str:

@@ -7,6 +7,7 @@ import onnx_graphsurgeon as gs
 
 from ..graph.ops import Ops
 from ..passes.nms import add_nms
+from ..plugin_ops import add_yolo_detect
 from ..recipe.schema import Detect
 from . import darknet as yolo_decode
 from . import yolov8 as ultralytics_decode
@@ -29,3 +30,18 @@ def add_detection(graph: gs.Graph, detector: Mapping[str, Any], detect: Detect) 
         boxes, scores = yolo_decode.decode(ops, heads, width, height)
     add_nms(ops, boxes, scores, (batch, count, detector["classes"]), detect)
     graph.cleanup()
+
+
+def add_detection_plugin(graph: gs.Graph, detector: Mapping[str, Any], detect: Detect) -> None:
+    """As `add_detection`, but with our library's YOLO plugin in place of the plain operators."""
+    height, width = graph.inputs[0].shape[2:]
+    graph.outputs = add_yolo_detect(
+        graph,
+        [yolo_decode.Head(**head) for head in detector["heads"]],
+        width=width,
+        height=height,
+        score=detect.score,
+        iou=detect.iou,
+        max_detections=detect.max_detections,
+        candidates=detect.candidate_limit,
+    )

@@ -4,15 +4,14 @@ Its result, rows of (batch, class, box), keeps its order and is padded to its la
 later Gathers can still follow. So the graph gains two outputs: `num_selected`, the rows that count, and `limits_hit`.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 import onnx_graphsurgeon as gs
 
-from ..board.base.errors import Error
 from ..board.results.detections import CANDIDATES_HIT, ROUNDS_HIT
 from ..graph import constants, types
 from ..graph.ops import Ops
+from ..recipe.document import Location
+from ..recipe.mistake import Mistake
 from . import nms
 from .fold_constants import fold_constants
 
@@ -21,37 +20,38 @@ _ROUNDS = 16
 _MOST_ROWS = 3840  # TensorRT's TopK stops there
 
 
-def rewrite_nms(graph: gs.Graph, mistake: Callable[[str], Error]) -> list[str]:
+def rewrite_nms(graph: gs.Graph, where: Location) -> list[str]:
     """Returns the names of the tensors that it padded."""
     fold_constants(graph)
     nodes = [node for node in graph.nodes if node.op == "NonMaxSuppression"]
     if not nodes or graph.opset < 11:
-        raise mistake("needs a NonMaxSuppression node, and opset 11 or later")
+        raise Mistake(where, "needs a NonMaxSuppression node, and opset 11 or later")
     ops = Ops(graph, "fixed_nms")
     padded = [node.outputs[0].name for node in nodes]
     for index, node in enumerate(nodes):
-        _rewrite(ops, node, f"_{index}" if index else "", mistake)
+        _rewrite(ops, node, f"_{index}" if index else "", where)
         graph.cleanup().toposort()
         types.forget_shapes(graph)
         types.infer(graph)
     return padded
 
 
-def _rewrite(ops: Ops, node: gs.Node, suffix: str, mistake: Callable[[str], Error]) -> None:
+def _rewrite(ops: Ops, node: gs.Node, suffix: str, where: Location) -> None:
     boxes, scores, *settings = node.inputs
     if not scores.shape or not all(isinstance(size, int) for size in scores.shape):
-        raise mistake(
-            f"node '{node.name}' needs fixed shapes, and has scores of {scores.shape}; set `inputs.NAME.shape`"
+        raise Mistake(
+            where, f"node '{node.name}' needs fixed shapes, and has scores of {scores.shape}; set `inputs.NAME.shape`"
         )
     if not all(isinstance(x, gs.Constant) for x in settings if x.name):
-        raise mistake(f"node '{node.name}' needs constant limits and thresholds")
+        raise Mistake(where, f"node '{node.name}' needs constant limits and thresholds")
     given = {index: constants.peek(x).item() for index, x in enumerate(settings) if x.name}
     batch, classes, count = scores.shape
     size = min(count, _CANDIDATES)
     per_class, groups = min(int(given.get(0, 0)), size), batch * classes
     if not 0 < groups * per_class <= _MOST_ROWS:
-        raise mistake(
-            f"node '{node.name}' may select {groups * per_class} boxes; lower its limit to give 1 to {_MOST_ROWS}"
+        raise Mistake(
+            where,
+            f"node '{node.name}' may select {groups * per_class} boxes; lower its limit to give 1 to {_MOST_ROWS}",
         )
 
     # Each class of each sample becomes a row of its own, and takes the place of the batch.

@@ -1,22 +1,20 @@
 """Cuts, renames, retypes and transposes a graph's inputs and outputs."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 import onnx_graphsurgeon as gs
 
-from ..board.base.errors import Error
 from ..board.base.text import did_you_mean
 from ..graph import types
 from ..graph.ops import Ops
 from ..recipe.graph import Input, Output
-
-Mistake = Callable[[tuple[str, ...], str], Error]
+from ..recipe.mistake import Mistake
 
 _TO_NCHW, _TO_NHWC = [0, 3, 1, 2], [0, 2, 3, 1]
 
 
-def cut(graph: gs.Graph, inputs: Mapping[str, Input], outputs: Mapping[str, Output], mistake: Mistake) -> None:
+def cut(graph: gs.Graph, inputs: Mapping[str, Input], outputs: Mapping[str, Output]) -> None:
     """Makes the named tensors inputs, and the only outputs, and drops what is then not needed."""
     types.infer(graph)
     tensors = {name: tensor for name, tensor in graph.tensors().items() if isinstance(tensor, gs.Variable)}
@@ -24,12 +22,12 @@ def cut(graph: gs.Graph, inputs: Mapping[str, Input], outputs: Mapping[str, Outp
         for name in names:
             if name not in tensors:
                 listed = ", ".join(tensor.name for tensor in own)
-                raise mistake(
+                raise Mistake(
                     (section, name),
                     f"there is no such tensor{did_you_mean(name, tensors)} (the model's {section}: {listed})",
                 )
             if tensors[name].dtype is None:
-                raise mistake((section, name), "its type cannot be inferred; cut at another tensor")
+                raise Mistake((section, name), "its type cannot be inferred; cut at another tensor")
     for name, wanted in inputs.items():
         tensor = tensors[name]
         if tensor.inputs:
@@ -37,30 +35,28 @@ def cut(graph: gs.Graph, inputs: Mapping[str, Input], outputs: Mapping[str, Outp
             producer.outputs = [gs.Variable(f"{name}/cut") if y is tensor else y for y in producer.outputs]
             graph.inputs.append(tensor)
         if wanted.shape is not None:
-            tensor.shape = _fixed_shape(tensor, wanted, mistake)
+            tensor.shape = _fixed_shape(tensor, wanted)
     graph.outputs = [tensors[name] for name in outputs] or graph.outputs
     graph.cleanup(remove_unused_graph_inputs=True)
     for name in inputs.keys() - {tensor.name for tensor in graph.inputs}:
-        raise mistake(("inputs", name), "no output depends on it; remove it")
+        raise Mistake(("inputs", name), "no output depends on it; remove it")
     if any(wanted.shape is not None for wanted in inputs.values()):
         types.forget_shapes(graph)
         types.infer(graph)
 
 
-def _fixed_shape(tensor: gs.Variable, wanted: Input, mistake: Mistake) -> list[int | str]:
+def _fixed_shape(tensor: gs.Variable, wanted: Input) -> list[int | str]:
     given = wanted.shape or []
     known = tensor.shape if tensor.shape is not None else ["?"] * len(given)
     if len(known) != len(given) or any(
         isinstance(a, int) and a > 0 and a != b for a, b in zip(known, given, strict=True)
     ):
         message = f"does not fit the tensor's {known}; only dynamic sizes can be set, and `free_batch` frees the batch"
-        raise mistake(("inputs", tensor.name, "shape"), message)
+        raise Mistake(("inputs", tensor.name, "shape"), message)
     return [own if size == "?" else size for own, size in zip(known, given, strict=True)]
 
 
-def adapt(
-    graph: gs.Graph, inputs: Mapping[str, Input], outputs: Mapping[str, Output], mistake: Mistake
-) -> dict[str, str]:
+def adapt(graph: gs.Graph, inputs: Mapping[str, Input], outputs: Mapping[str, Output]) -> dict[str, str]:
     """Returns the new name of each tensor whose name changed. That tensor still has the model's layout."""
     ops = Ops(graph, "interface")
     sides = (("inputs", inputs, graph.inputs), ("outputs", outputs, graph.outputs))
@@ -74,7 +70,7 @@ def adapt(
     for section, ends, index, wanted, name in changes:
         tensor = inner[name] = ends[index]
         if wanted.layout and (tensor.shape is None or len(tensor.shape) != 4):
-            raise mistake((section, name, "layout"), f"needs an NHWC tensor, and this has the shape {tensor.shape}")
+            raise Mistake((section, name, "layout"), f"needs an NHWC tensor, and this has the shape {tensor.shape}")
         dtype = np.dtype(wanted.dtype or tensor.dtype)
         if wanted.layout or dtype != tensor.dtype:
             tensor.name = ops.name(name)
@@ -86,7 +82,7 @@ def adapt(
             else:
                 _connect(ops, tensor, ends[index], _TO_NCHW if wanted.layout else None)
         ends[index].name = wanted.name or name
-    _keep_names_unique(ops, mistake)
+    _keep_names_unique(ops)
     graph.cleanup().toposort()
     return {name: tensor.name for name, tensor in inner.items()}
 
@@ -112,13 +108,13 @@ def _bypass_uint8(tensor: gs.Variable) -> gs.Variable:
     return wider
 
 
-def _keep_names_unique(ops: Ops, mistake: Mistake) -> None:
+def _keep_names_unique(ops: Ops) -> None:
     graph = ops.graph
     ends: dict[str, gs.Variable] = {}
     for tensor in [*graph.inputs, *graph.outputs]:
         if ends.setdefault(tensor.name, tensor) is not tensor:
             section = "inputs" if any(tensor is x for x in graph.inputs) else "outputs"
-            raise mistake((section,), f"two tensors would be named '{tensor.name}'; rename one")
+            raise Mistake((section,), f"two tensors would be named '{tensor.name}'; rename one")
     for node in graph.nodes:
         for tensor in [*node.inputs, *node.outputs]:
             if ends.get(tensor.name, tensor) is not tensor:

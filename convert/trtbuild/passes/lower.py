@@ -14,10 +14,6 @@ def _number(ops: Ops, node: gs.Node, value: float) -> gs.Constant:
     return ops.constant(value, node.inputs[0].dtype or np.float32)
 
 
-def _erfc(ops: Ops, node: gs.Node) -> gs.Variable:
-    return ops("Sub", _number(ops, node, 1), ops("Erf", node.inputs[0]))
-
-
 def _gelu(ops: Ops, node: gs.Node) -> gs.Variable:
     x = node.inputs[0]
     if node.attrs.get("approximate") == "tanh":
@@ -41,18 +37,15 @@ def _layer_norm(ops: Ops, node: gs.Node) -> gs.Variable:
     return ops("Add", y, bias[0]) if bias and bias[0].name else y
 
 
-def _is_nan(ops: Ops, node: gs.Node) -> gs.Variable:
-    return ops("Not", ops("Equal", node.inputs[0], node.inputs[0]))
-
-
 LOWERINGS: dict[str, Callable[[Ops, gs.Node], gs.Variable]] = {
     "CastLike": lambda ops, node: ops.cast(node.inputs[0], node.inputs[1].dtype),
-    "Erfc": _erfc,  # no ONNX operator at all, but tf2onnx writes it for Keras's GELU
+    # Erfc is no ONNX operator at all, but tf2onnx writes it for Keras's GELU.
+    "Erfc": lambda ops, node: ops("Sub", _number(ops, node, 1), ops("Erf", node.inputs[0])),
     "Gelu": _gelu,
     "HardSwish": lambda ops, node: ops(
         "Mul", node.inputs[0], ops("HardSigmoid", node.inputs[0], alpha=1 / 6, beta=0.5)
     ),
-    "IsNaN": _is_nan,
+    "IsNaN": lambda ops, node: ops("Not", ops("Equal", node.inputs[0], node.inputs[0])),
     "LayerNormalization": _layer_norm,
     "Mish": lambda ops, node: ops("Mul", node.inputs[0], ops("Tanh", ops("Softplus", node.inputs[0]))),
 }

@@ -1,27 +1,28 @@
 """Replaces all that lies between some tensors with one plugin node."""
 
-from collections.abc import Callable
-
 import onnx
 import onnx_graphsurgeon as gs
 
-from ..board.base.errors import Error
 from ..board.base.text import did_you_mean
 from ..graph import types
 from ..graph.ops import Ops
+from ..recipe.document import Location
 from ..recipe.graph import Pass
+from ..recipe.mistake import Mistake
 
 _DOMAIN = "trt.plugins"
 
 
-def replace_with_plugin(graph: gs.Graph, wanted: Pass, mistake: Callable[[str], Error]) -> None:
+def replace_with_plugin(graph: gs.Graph, wanted: Pass, where: Location) -> None:
     types.infer(graph)  # the last chance: nothing can be inferred through a plugin
     tensors = graph.tensors()
     for name in [*wanted.inputs, *wanted.outputs]:
         if name not in tensors:
-            raise mistake(f"there is no tensor '{name}'{did_you_mean(name, tensors)}")
+            raise Mistake(where, f"there is no tensor '{name}'{did_you_mean(name, tensors)}")
     if stray := _other_sources(graph, wanted):
-        raise mistake(f"the subgraph also depends on the input '{stray}'; list a tensor on that path in `inputs`")
+        raise Mistake(
+            where, f"the subgraph also depends on the input '{stray}'; list a tensor on that path in `inputs`"
+        )
     ops = Ops(graph)
     for name in wanted.outputs:
         for producer in list(tensors[name].inputs):

@@ -13,8 +13,7 @@ from ..store.journal import Pending
 from .context import Context
 from .destinations import Destination, reach
 from .engine import build_engine
-from .prepare import prepare, with_references
-from .prepared import Prepared
+from .prepare import Prepared, prepare, with_references
 from .publish import publish_bundle, publish_kit
 from .report import Outcome, Report
 
@@ -67,7 +66,7 @@ def _build_target(context: Context, prepared: Prepared, destination: Destination
         if context.options.tune:
             from .tune import tune
 
-            tuned = tune(context, prepared, destination, lambda own: with_references(own, prepare(own)))
+            tuned = tune(context, prepared, destination)
             context, prepared, engine = tuned.context, tuned.prepared, tuned.engine
         elif destination.site is None:
             return Outcome(target=name, kit=publish_kit(context, prepared, destination))

@@ -76,6 +76,3 @@ class Context:
     def fetcher(self) -> Fetcher:
         offline, dry_run = self.options.is_offline, self.options.dry_run
         return Fetcher(self.cache, self.loaded.path.parent, offline or dry_run, dry_run and not offline)
-
-    def progress(self, text: str) -> None:
-        self.journal.listener.progress(text)

@@ -62,7 +62,7 @@ def reach(
         raise UsageError(f"the builder '{entry.builder}' cannot build for {target.name}", fix="remove `builder`")
     features.require(choose_builder(target, entry.builder), target, features.wanted(entry.options.given))
     host, options = hosts.find(target.name, target.preset), context.options
-    site: Site = Here(context.cache.root, context.progress)
+    site: Site = Here(context.cache.root, context.journal.listener.progress)
     if scheduler := options.scheduler:
         from ..sites.farm.site import NoWorker, connect
 

@@ -2,22 +2,26 @@
 
 import dataclasses
 import functools
+import sys
 from collections.abc import Sequence
 
 from ..board import builders
 from ..board.base.trt import RTX
 from ..board.job.machine import rtx_gpus
 from ..board.job.order import Built, ExtraStep
+from ..board.targets import Target
 from ..recipe.profiles import Profiles
 from ..recipe.targets import BuilderOptions
 from ..stages import Done
+from ..stages.network import Model
 from ..stages.records import EngineInputs
 from .context import Context
 from .destinations import Destination
-from .fit import can_overlap_build, fit
-from .order import make_order
+from .order import fit, make_order
 from .plugins import compile_plugins
-from .prepared import Prepared
+from .prepare import Prepared
+
+_NEWEST_OPSET = 20  # that every TensorRT-RTX reads
 
 
 def build_engine(
@@ -35,7 +39,7 @@ def build_engine(
     assert site and machine, "a kit's engine is built on the board"
     if profiles is not None:
         prepared = dataclasses.replace(prepared, setup=dataclasses.replace(prepared.setup, profiles=profiles))
-    fit_is_due = site.is_local and can_overlap_build(prepared.model, target)
+    fit_is_due = site.is_local and _can_overlap_build(prepared.model, target)
     given = (options or destination.entry.options).given
     shipment = make_order(context, prepared, destination, given, steps, fitted=not fit_is_due)
     is_rtx, runs = target.flavor == RTX, bool(shipment.order.checks and not machine.cannot_run)
@@ -66,3 +70,8 @@ def build_engine(
     if fit_is_due:
         fit_once()
     return done
+
+
+def _can_overlap_build(model: Model, target: Target) -> bool:
+    """Whether `fit` would only look, and is better done while TensorRT-RTX builds, as ONNX is still to be imported."""
+    return target.flavor == RTX and (model.opset or _NEWEST_OPSET + 1) <= _NEWEST_OPSET and "onnx" not in sys.modules

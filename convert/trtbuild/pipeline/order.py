@@ -1,4 +1,4 @@
-"""Writes the order for one target's job, and lists the files that go with it."""
+"""Writes the order for one target's job, fits the model to that target, and lists the files that go with it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,16 +8,17 @@ from ..board.base.trt import RTX
 from ..board.builders import features
 from ..board.job.gpu_checks import REFERENCES
 from ..board.job.order import LATENCY, ExtraStep, Order
+from ..board.targets import Target
 from ..recipe.schema import CheckName
 from ..stages.network import Model
-from ..stages.records import LayersInputs
+from ..stages.records import FitInputs, LayersInputs
 from ..store.cache import Json
 from ..store.digests import Cargo
 from .context import Context
 from .destinations import Destination
-from .fit import fit
 from .plugins import plugin_entries
-from .prepared import Prepared, known_manifest
+from .prepare import Prepared, known_manifest
+from .setup import Setup
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,17 @@ def make_order(
     )
     parcel = {name: Cargo(file.path, file.sha256, file.size) for name, file in files.items()} if travels else {}
     return Shipment(order, model, parcel | plugin_parcel, plugin_parcel)
+
+
+def fit(context: Context, setup: Setup, model: Model, target: Target) -> Model:
+    recipe = context.recipe
+    # The CPU cannot run a user's plugin, which leaves a rewrite to the checks on the GPU.
+    is_checked = "parity" not in recipe.checks.skip and not any(step.plugin for step in recipe.passes)
+    kind = Target(target.name, target.flavor, target.tensorrt, target.compute_capabilities)  # any machine of it
+    samples = setup.samples if is_checked else None
+    inputs = FitInputs(model, setup.network, kind, setup.profiles, samples, recipe.checks.tolerance)
+    done = context.run(inputs, f"fit {target.name}")
+    return Model.of(done, done.result) if done.result else model
 
 
 def budgets_of(context: Context) -> dict[str, float]:

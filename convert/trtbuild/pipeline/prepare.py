@@ -1,17 +1,29 @@
 """Takes a recipe through the stages that no target has a part in."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import get_args
 
-from ..board.base.check import Check, skipped
+from ..board import __version__
+from ..board.base.check import Check, skipped, to_records
+from ..board.formats import manifest
 from ..board.job.gpu_checks import REFERENCES, is_by_row
 from ..recipe.schema import CheckName
 from ..stages.network import Model
 from ..stages.records import CalibrateInputs, ChecksInputs, GraphInputs, ReferencesInputs
+from ..store.cache import Json
+from ..store.digests import Hashed, versions
 from .context import Context
 from .export import export
-from .prepared import Prepared
 from .setup import Setup, make_setup
+
+
+@dataclass(frozen=True)
+class Prepared:
+    setup: Setup
+    model: Model
+    decisions: Json
+    checks: list[Check]
+    references: Hashed | None = None  # for the GPU checks; see `with_references`
 
 
 def prepare(context: Context) -> Prepared:
@@ -31,6 +43,28 @@ def with_references(context: Context, prepared: Prepared) -> Prepared:
     setup, by_row = prepared.setup, is_by_row(prepared.checks)
     done = context.run(ReferencesInputs(setup.network, prepared.model, setup.samples, setup.profiles, by_row))
     return replace(prepared, references=done.files[REFERENCES])
+
+
+def known_manifest(context: Context, prepared: Prepared) -> Json:
+    """The part that needs no engine. `job.record.compose` completes it."""
+    setup = prepared.setup
+    return {
+        "format": manifest.FORMAT,
+        "name": context.recipe.name,
+        "tool": {"name": "build-engine", "version": __version__},
+        "untrained": setup.export.facts.untrained,
+        "engine": {"precision": context.recipe.precision},
+        "recipe": context.recipe.model_dump(mode="json", by_alias=True),
+        "inputs": setup.export.inputs,
+        "model": {
+            "labels": setup.export.facts.labels,
+            "image": setup.samples.image,
+            "detect": setup.network.detect_settings,
+            **prepared.decisions,
+        },
+        "environment": {"packages": versions("numpy", "onnx", "onnxruntime")},
+        "checks": to_records(prepared.checks),
+    }
 
 
 def _graph_inputs(context: Context, setup: Setup) -> GraphInputs:

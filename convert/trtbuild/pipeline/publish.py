@@ -14,7 +14,7 @@ from ..store.journal import Pending
 from .context import Context
 from .destinations import Destination
 from .order import make_order
-from .prepared import Prepared, known_manifest
+from .prepare import Prepared, known_manifest
 
 
 def publish_bundle(context: Context, prepared: Prepared, destination: Destination, engine: Done[Built]) -> str:

@@ -19,10 +19,8 @@ from ..store.digests import Hashed
 
 def run_stage(cache: Cache, inputs: Inputs[Result], label: str = "") -> Done[Result]:
     name = re.sub(r"(?<=.)(?=[A-Z])", "-", type(inputs).__name__.removesuffix("Inputs")).lower()
-    module, adapter = (
-        f"trtbuild.stages.{name.replace('-', '_')}",
-        _adapter(get_args(vars(type(inputs))["__orig_bases__"][0])[0]),
-    )
+    module = f"trtbuild.stages.{name.replace('-', '_')}"
+    adapter = _adapter(get_args(vars(type(inputs))["__orig_bases__"][0])[0])
 
     def make(folder: Path) -> Json:
         result = importlib.import_module(module).run(inputs, folder)

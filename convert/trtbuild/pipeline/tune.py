@@ -19,7 +19,7 @@ from .context import Context
 from .destinations import Destination
 from .engine import build_engine
 from .order import budgets_of
-from .prepared import Prepared
+from .prepare import Prepared, prepare, with_references
 
 _WORTHWHILE = 0.98  # a smaller gain is within the noise of two timings
 _LEVELS = (4, 5)
@@ -43,10 +43,7 @@ class Tuned:
     engine: Done[Built]
 
 
-def tune(
-    context: Context, prepared: Prepared, destination: Destination, prepare: Callable[[Context], Prepared]
-) -> Tuned:
-    """`prepare` converts and checks the model, for a variant in another precision or with rewrites."""
+def tune(context: Context, prepared: Prepared, destination: Destination) -> Tuned:
     if obstacle := "there is no board" if destination.site is None else destination.cannot_run:
         raise UnavailableError(
             f"--tune has to time engines on {destination.declared.name}",
@@ -61,7 +58,7 @@ def tune(
             recipe = context.recipe.model_copy(update={"precision": variant.precision})
             loaded = dataclasses.replace(context.loaded, recipe=recipe)
             own = dataclasses.replace(context, loaded=loaded, rewrites=variant.rewrites)
-            model = prepare(own)
+            model = with_references(own, prepare(own))
         engine = build_engine(
             *(own, model, destination),
             profiles=with_fixed_profiles(model.setup.profiles, points) if variant.fixed_profiles else None,

@@ -2,16 +2,14 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from ..board.base.errors import Error
+from ..board.toolchain.spec import PluginSpec, validate
 from .fields import LocalPath, Model, existing, locate, one_or_list, short_for
 from .targets import as_mistake
-
-if TYPE_CHECKING:
-    from ..board.toolchain.spec import PluginSpec
 
 BUILTIN = "builtin"
 
@@ -45,8 +43,6 @@ class PluginEntry(Model):
 
     @model_validator(mode="after")
     def _is_buildable(self, info: ValidationInfo) -> "PluginEntry":
-        from ..board.toolchain.spec import validate
-
         try:
             validate(self._spec(self.source, None))
         except Error as error:
@@ -55,7 +51,7 @@ class PluginEntry(Model):
             existing(self.source, info)
         return self
 
-    def spec(self, folder: Path) -> "PluginSpec":
+    def spec(self, folder: Path) -> PluginSpec:
         """With absolute paths, for a recipe in `folder`."""
         if self.source == BUILTIN:
             from ..plugin_ops.library import library_sources
@@ -66,9 +62,7 @@ class PluginEntry(Model):
         path = path if path.exists() else locate(self.source.replace("\\", "/"), folder)
         return self._spec(self.source if is_url else str(path.resolve()), folder)
 
-    def _spec(self, source: str, folder: Path | None) -> "PluginSpec":
-        from ..board.toolchain.spec import PluginSpec
-
+    def _spec(self, source: str, folder: Path | None) -> PluginSpec:
         headers, toolchain_file = (
             str(locate(path, folder).resolve()) if path and folder else None
             for path in (self.headers, self.toolchain_file)

@@ -1,6 +1,6 @@
 """The JSON that reports are made from. It may come from another machine or release, so it is validated."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -56,24 +56,16 @@ class Detected(BaseModel):
     best: list[tuple[int, Number, Number, Number, Number, Number]]
 
 
-_Record = TypeVar("_Record", bound=BaseModel)
-
-
-def parse(kind: type[_Record], data: object, where: str) -> _Record:
+def parse_result(data: object, where: str) -> Report | Bench:
+    is_bench = isinstance(data, dict) and "profiles" in data and "targets" not in data
     try:
-        return kind.model_validate(data)
+        return Bench.model_validate(data) if is_bench else Report.model_validate(data)
     except ValidationError as error:
         raise UsageError(
             f"{where} is not a result of `build --json` or `bench --json`",
             [("cause", first_fault(error))],
             "save what that command prints on stdout, and nothing else",
         ) from error
-
-
-def parse_result(data: object, where: str) -> Report | Bench:
-    if isinstance(data, dict) and "profiles" in data and "targets" not in data:
-        return parse(Bench, data, where)
-    return parse(Report, data, where)
 
 
 def first_fault(error: ValidationError) -> str:

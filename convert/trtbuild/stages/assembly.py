@@ -1,7 +1,5 @@
 """Puts together the two graphs that several stages need: the FP32 reference, and the one that TensorRT gets."""
 
-import functools
-
 import numpy as np
 import onnx_graphsurgeon as gs
 from numpy.typing import DTypeLike
@@ -12,8 +10,7 @@ from ..graph import files
 from ..graph.ops import matching_nodes
 from ..graph.ranges import measure_ranges
 from ..graph.session import CannotRun
-from ..heads.detect import add_detection
-from ..heads.detect_plugin import add_detection_plugin
+from ..heads.detect import add_detection, add_detection_plugin
 from ..passes.camera import add_camera, boxes_to_frame
 from ..passes.convolutions import rewrite_convolutions
 from ..passes.fp16 import convert_to_fp16
@@ -45,7 +42,7 @@ def final_graph(inputs: GraphInputs) -> tuple[gs.Graph, Json]:
             names = [name for node in graph.nodes for name in (node.name, node.op)]
             raise Mistake(("keep_fp32", index), f"'{pattern}' matches no node{did_you_mean(pattern, names)}")
     for index, step in inputs.passes.items():
-        replace_with_plugin(graph, step, functools.partial(Mistake, ("passes", index)))
+        replace_with_plugin(graph, step, ("passes", index))
     if precision == "fp16":
         decisions["kept_fp32"] = convert_to_fp16(graph, inputs.keep_fp32, _ranges(inputs))
     elif precision != "fp32":

@@ -1,6 +1,5 @@
 """Applies the recipe's `inputs`, `outputs` and `passes` to the exported model, in FP32."""
 
-import functools
 import tempfile
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from ..passes.fold_constants import fold_constants
 from ..passes.free_batch import free_batch
 from ..passes.lower import lower
 from ..passes.user import run_user_pass
-from ..recipe.mistake import Mistake
 from ..sources.exported import MODEL
 from ..store.journal import progress, warn
 from .records import EditInputs, EditResult
@@ -28,7 +26,7 @@ def run(edits: EditInputs, folder: Path) -> EditResult:
     if dropped and edits.outputs.keys() <= names.keys():  # it only renames
         warn(f"`outputs` does not list {', '.join(dropped)}, so the engine will not have that")
     if edits.inputs or edits.outputs:
-        interface.cut(graph, edits.inputs, edits.outputs, Mistake)
+        interface.cut(graph, edits.inputs, edits.outputs)
     with tempfile.TemporaryDirectory(prefix="build-engine-") as scratch:
         for index, step in edits.passes.items():
             progress(step.use or str(step.run))
@@ -36,13 +34,13 @@ def run(edits: EditInputs, folder: Path) -> EditResult:
                 function = step.run.rpartition(":")[2]
                 graph = run_user_pass(graph, edits.your_passes[index].path, function, Path(scratch, str(index)))
             elif step.use == "fixed_nms":
-                padded = _downstream(graph, rewrite_nms(graph, functools.partial(Mistake, ("passes", index))))
+                padded = _downstream(graph, rewrite_nms(graph, ("passes", index)))
                 names = {name: name for name in names if name not in padded}
             else:
                 (fold_constants if step.use == "fold_constants" else free_batch)(graph)
         types.infer(graph)
         image = {"scale": 1.0} if any(tensor.dtype == "uint8" for tensor in graph.inputs) else {}
-        renamed = interface.adapt(graph, edits.inputs, edits.outputs, Mistake)
+        renamed = interface.adapt(graph, edits.inputs, edits.outputs)
         files.save(graph, folder / MODEL)
     there = graph.tensors()
     names = {name: renamed.get(name, name) for name in names if renamed.get(name, name) in there}

@@ -55,9 +55,6 @@ class Entry:
         """The digest of each file that the stage read beyond its inputs, or None for one that it did not find."""
         return dict(self.result.get("reads", {}))
 
-    def discard(self) -> None:
-        remove_tree(str(self.home))
-
 
 @dataclass(frozen=True)
 class Cache:

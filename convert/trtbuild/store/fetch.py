@@ -1,6 +1,7 @@
 """Finds a recipe's file on this machine, in the cache, in a mirror or on the network, and checks its digest."""
 
 import contextlib
+import functools
 import os
 import re
 import shutil
@@ -97,11 +98,8 @@ class Fetcher:
             raise _unfetchable(file, "it is not in the cache, and this build is offline")
         from .download import Unreachable, download
 
-        def progress(done: int, total: int | None) -> None:
-            self.cache.journal.listener.progress(file.file_name, done, total)
-
         try:
-            download(file.origin, partial, progress)
+            download(file.origin, partial, functools.partial(self.cache.journal.listener.progress, file.file_name))
         except Unreachable as error:
             raise _unfetchable(file, str(error)) from error
 

@@ -21,9 +21,8 @@ from ..board.base.errors import Error, UnavailableError, UsageError
 from ..board.base.sealed import seal, unseal
 from ..board.base.strict_json import parse_object
 from ..board.commands.agent.store import inside
+from .cache import Json
 from .digests import Cargo
-
-Json = dict[str, Any]
 
 DAY = 86400
 SHA256 = re.compile(r"[0-9a-f]{64}")

@@ -12,12 +12,14 @@ from ...store.digests import Hashed
 from ...store.fetch import Unfetchable
 from ...store.journal import Pending
 from ..context import Context
-from . import hub, interpreter
+from . import interpreter
 
 Source = PytorchSource | TensorflowSource | UltralyticsSource
 
 _SAVED_MODEL = ("saved_model.pb*", "variables/**/*", "assets/**/*")
 _TRANSFORMERS = ("*.json", "*.safetensors", "pytorch_model*.bin", "adapter_model.bin")
+_SETTINGS = ["config.json", "preprocessor_config.json"]
+_WEIGHTS = (["model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors"], ["pytorch_model*.bin*"])
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def locate(context: Context, source: Source) -> Located:
     if library == "hf":
         with context.journal.step("hub"):
             try:
-                folder, files = hub.snapshot(name, version, context.fetcher.offline)
+                folder, files = _from_hub(name, version, context.fetcher.offline)
             except Unfetchable as error:
                 raise Pending(f"{name} has to be downloaded") if context.fetcher.would_download else error from None
         return _of_folder(context, source, "transformers", f"hf://{name}@{folder.name}", folder, files)
@@ -58,6 +60,26 @@ def locate(context: Context, source: Source) -> Located:
     if library == "timm" and request["published"]:
         wanted["weights"] = File(url=f"hf://timm/{name}{f'@{version}' if version else ''}/model.safetensors")
     return Located(source, wanted, request)
+
+
+def _from_hub(name: str, revision: str | None, offline: bool) -> tuple[Path, list[Path]]:
+    """A folder that is named for the commit, and the files in it that make the model."""
+    from huggingface_hub import snapshot_download
+
+    cause = "it has no config.json, or no safetensors or PyTorch weights"
+    for weights in _WEIGHTS:
+        try:
+            folder = Path(
+                snapshot_download(name, revision=revision, allow_patterns=_SETTINGS + weights, local_files_only=offline)
+            )
+        except Exception as error:  # its HTTP library, and so its exceptions, differ between releases
+            cause = str(error).split("\n")[0]
+            continue
+        if (folder / "config.json").is_file() and any(any(folder.glob(pattern)) for pattern in weights):
+            return folder, sorted({file for pattern in _SETTINGS + weights for file in folder.glob(pattern)})
+    cause = "it is not in the cache, and this build is offline" if offline else cause
+    fix = "check the name and build online; a private model needs HF_TOKEN"
+    raise Unfetchable(f"cannot fetch hf://{name}", [("cause", cause)], fix)
 
 
 def _of_folder(context: Context, source: Source, form: str, origin: str, folder: Path, files: list[Path]) -> Located:
