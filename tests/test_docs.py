@@ -18,7 +18,7 @@ from trtbuild.recipe.schema import Recipe
 
 ROOT = RECIPES.parent
 GUIDES = sorted(ROOT.glob("docs/guides/*.md"))
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *GUIDES]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md")), *GUIDES]
 # Examples that name the reader's own files, boards or services.
 THEIRS = re.compile(
     r"needs a GPU|\b(run|bench|init|probe|package|lanes)\b|/car\b|model\.engine|s3://|last-release|\*",
