@@ -12,6 +12,7 @@ import pytest
 import trtbuild
 from support.darknet import RECIPES, mirror
 from support.graphs import built, manifest_of, run_file, small_cnn, write_recipe
+from support.needs import large
 from trtbuild import pictures
 from trtbuild.board.results.detections import detections, iou
 from trtbuild.pictures import frames
@@ -31,6 +32,7 @@ def assert_finds_the_dog(found):
         assert detection["box"] == pytest.approx([x, y, x + width, y + height], abs=2)
 
 
+@large
 def test_yolov3_gives_a_full_size_fp16_engine_from_untrained_weights(cli):
     result = cli(RECIPES / "yolov3.yaml", "--offline")
     assert "UNTRAINED WEIGHTS" in result.stderr and "UNTRAINED WEIGHTS" in result.stdout
@@ -191,7 +193,7 @@ def test_installed_from_a_wheel_it_builds_from_any_folder(tmp_path):
     small_cnn()
     write_recipe()
     script = "from trtbuild import cli, plugin_ops; print(cli.__file__, plugin_ops.library_sources()); cli.main()"
-    environment = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
+    environment = {**os.environ, "PYTHONPATH": str(tmp_path / "site"), "PYTHONUNBUFFERED": ""}
     printed = subprocess.check_output([sys.executable, "-c", script, "recipe.yaml"], env=environment, text=True)
     assert all(Path(place).is_relative_to(tmp_path / "site") for place in printed.split()[:2])
     assert trtbuild.verify("artifacts/net/rtx", "rtx")

@@ -46,6 +46,8 @@ def _outlive_readers() -> None:
         if stream is None:  # else the next file to be opened would take its number, and a library's printing
             os.set_inheritable(os.open(os.devnull, os.O_RDWR), True)
         if descriptor and stream is getattr(sys, f"__{name}__"):
+            if stream is not None:
+                stream.flush()  # what a calling program has printed comes first
             file = io.BufferedWriter(_Unread(descriptor, "w", closefd=False))
             setattr(sys, name, io.TextIOWrapper(file, stream and stream.encoding, "backslashreplace", None, True))
 
