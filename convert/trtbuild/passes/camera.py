@@ -4,6 +4,7 @@ The result is OpenCV's `cvtColor` followed by its bilinear `resize`. Only the ro
 are converted, which for a large frame is a fraction of them.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -23,50 +24,67 @@ FRAME = "frame"
 def add_camera(
     graph: gs.Graph, camera: frames.Camera, image: Mapping[str, Any], dtype: DTypeLike
 ) -> pictures.Placement:
-    """Computes in `dtype`. The network's one input is a picture of fixed size."""
-    target = graph.inputs[0]
-    axis = pictures.channel_axis(target.shape)
-    height, width = target.shape[2:] if axis == 1 else target.shape[1:3]
-    fit = pictures.fit((camera["width"], camera["height"]), (width, height), image["resize"])
-    ops = Ops(graph, "camera")
-    if target.name == FRAME:
-        target.name = ops.name("input")
-    frame = gs.Variable(FRAME, np.dtype(np.uint8), [target.shape[0], *camera["shape"]])
-    graph.inputs = [frame]
-
-    if camera["plugin"]:
-        _add_plugin(ops, frame, target, camera, image, fit)
-        return fit
-
-    x = _resized(ops, ops.cast(frame, dtype), camera, fit, image["channels"], dtype)
-    top, left = max(fit.offset[1], 0), max(fit.offset[0], 0)
-    bottom, right = height - top - len(fit.taps(1)[0]), width - left - len(fit.taps(0)[0])
-    if any((top, left, bottom, right)):
-        x = ops("Pad", x, ops.integers(0, 0, top, left, 0, 0, bottom, right), ops.constant(image["fill"], dtype))
-    if target.shape[axis] == 1:
-        weights = np.array([0.299, 0.587, 0.114])[:: 1 if image["channels"] == "rgb" else -1]
-        x = ops.reduce("ReduceSum", ops("Mul", x, _per_channel(ops, weights, dtype)), [1], keep=True)
-    if np.dtype(target.dtype).kind == "f":
-        mean, std = (np.array(image[key][: target.shape[axis]]) for key in ("mean", "std"))
-        x = ops("Mul", x, _per_channel(ops, image["scale"] / std, dtype))
-        x = ops("Sub", x, _per_channel(ops, mean / std, dtype)) if mean.any() else x
-    else:
-        x = ops("Round", x)
-    x = x if axis == 1 else ops("Transpose", x, perm=[0, 2, 3, 1])
-    ops.cast(x, target.dtype).inputs[0].outputs = [target]
-    return fit
+    """Computes in `dtype`. Returns where the frame lies in the first of the inputs that `camera` feeds."""
+    names = {own: name for name, own in (camera.get("inputs") or {FRAME: graph.inputs[0].name}).items()}
+    ops, placements = Ops(graph, "camera"), []
+    for index, target in enumerate(list(graph.inputs)):
+        if target.name not in names:
+            continue
+        name, leading, shape = names[target.name], list(target.shape[:-3]), list(target.shape[-3:])
+        if target.name == name:
+            target.name = ops.name("input")
+        height, width = shape[1:] if pictures.channel_axis([1, *shape]) == 1 else shape[:2]
+        fit = pictures.fit((camera["width"], camera["height"]), (width, height), image["resize"], camera.get("region"))
+        rows, row = camera["shape"][0], math.prod(camera["shape"][1:])
+        if camera["plugin"]:
+            frame = gs.Variable(name, np.dtype(np.int32), [*leading, rows, row // 4])
+            x = ops("Reshape", frame, ops.integers(-1, rows, row // 4)) if leading[1:] else frame
+            x = _add_plugin(ops, x, camera, image, fit)
+        else:
+            frame = gs.Variable(name, np.dtype(np.uint8), [*leading, *camera["shape"]])
+            x = ops.cast(frame, dtype)  # TensorRT 8.5 takes uint8 in no other operator
+            x = ops("Reshape", x, ops.integers(-1, rows, row)) if leading[1:] else x
+            x = _add_operators(ops, x, target, camera, image, fit, dtype)
+        x = ops("Reshape", x, ops.integers(-1, *leading[1:], *shape)) if leading[1:] else x
+        x.inputs[0].outputs = [target]
+        graph.inputs[index] = frame
+        placements.append(fit)
+    return placements[0]
 
 
-def _add_plugin(
+def _add_operators(
     ops: Ops,
     frame: gs.Variable,
     target: gs.Variable,
     camera: frames.Camera,
     image: Mapping[str, Any],
     fit: pictures.Placement,
-) -> None:
+    dtype: DTypeLike,
+) -> gs.Variable:
+    is_planar = pictures.channel_axis([1, *target.shape[-3:]]) == 1
+    channels, (width, height) = target.shape[-3 if is_planar else -1], fit.canvas
+    x = _resized(ops, frame, camera, fit, image["channels"], dtype)
+    top, left = max(fit.corner[1], 0), max(fit.corner[0], 0)
+    bottom, right = height - top - len(fit.taps(1)[0]), width - left - len(fit.taps(0)[0])
+    if any((top, left, bottom, right)):
+        x = ops("Pad", x, ops.integers(0, 0, top, left, 0, 0, bottom, right), ops.constant(image["fill"], dtype))
+    if channels == 1:
+        weights = np.array([0.299, 0.587, 0.114])[:: 1 if image["channels"] == "rgb" else -1]
+        x = ops.reduce("ReduceSum", ops("Mul", x, _per_channel(ops, weights, dtype)), [1], keep=True)
+    if np.dtype(target.dtype).kind == "f":
+        mean, std = (np.array(image[key][:channels]) for key in ("mean", "std"))
+        x = ops("Mul", x, _per_channel(ops, image["scale"] / std, dtype))
+        x = ops("Sub", x, _per_channel(ops, mean / std, dtype)) if mean.any() else x
+    else:
+        x = ops("Round", x)
+    return ops.cast(x if is_planar else ops("Transpose", x, perm=[0, 2, 3, 1]), target.dtype)
+
+
+def _add_plugin(
+    ops: Ops, frame: gs.Variable, camera: frames.Camera, image: Mapping[str, Any], fit: pictures.Placement
+) -> gs.Variable:
     mean, std = (np.broadcast_to(image[key], 3) for key in ("mean", "std"))
-    made = plugin_ops.add_camera(
+    return plugin_ops.add_camera(
         ops.graph,
         frame,
         pixel_format=camera["format"],
@@ -75,7 +93,7 @@ def _add_plugin(
         width=fit.canvas[0],
         height=fit.canvas[1],
         pitch=camera["pitch"],
-        window=(*fit.offset, *fit.resized),
+        window=(*fit.corner, *fit.resized),
         standard=camera["standard"],
         full_range=camera["range"] == "full",
         bgr=image["channels"] == "bgr",
@@ -84,7 +102,6 @@ def _add_plugin(
         offset=(-mean / std).tolist(),
         name=ops.name("output"),
     )
-    made.inputs[0].outputs = [target]
 
 
 def boxes_to_frame(graph: gs.Graph, fit: pictures.Placement) -> None:
@@ -111,37 +128,51 @@ def _resized(
     Channels stay interleaved until the end. TensorRT's one kernel for that is up to twice as fast as for planes.
     """
     rows = ops.reshape(frame, camera["shape"][0], -1)
+    colour_rows = ops.reshape(frame, 2 * camera["shape"][0], -1) if camera["format"] == "i420" else rows
 
     def blend(first: gs.Variable, second: gs.Variable, weight: Array) -> gs.Variable:
         return ops("Add", first, ops("Mul", ops("Sub", second, first), ops.constant(weight, dtype)))
 
     (above, below, down), (left, right, across) = fit.taps(1), fit.taps(0)
-    corners = [_pixels(ops, rows, camera, y, x, order, dtype) for y in (above, below) for x in (left, right)]
+    corners = [
+        _pixels(ops, rows, colour_rows, camera, y, x, order, dtype) for y in (above, below) for x in (left, right)
+    ]
     upper, lower = (blend(corners[n], corners[n + 1], across.repeat(3).reshape(1, 1, -1)) for n in (0, 2))
     pixels = ops.reshape(blend(upper, lower, down.reshape(1, -1, 1)), len(down), len(across), 3)
     return ops("Transpose", pixels, perm=[0, 3, 1, 2])
 
 
 def _pixels(
-    ops: Ops, rows: gs.Variable, camera: frames.Camera, y: Array, x: Array, order: str, dtype: DTypeLike
+    ops: Ops,
+    rows: gs.Variable,
+    colour_rows: gs.Variable,
+    camera: frames.Camera,
+    y: Array,
+    x: Array,
+    order: str,
+    dtype: DTypeLike,
 ) -> gs.Variable:
     """(N, len(y), len(x) * 3): the colours at these rows and columns."""
 
-    def pick(row: Array, byte: Array) -> gs.Variable:
+    def pick(row: Array, byte: Array, source: gs.Variable = rows) -> gs.Variable:
         return ops(
-            "Gather", ops("Gather", rows, ops.constant(row, np.int32), axis=1), ops.constant(byte, np.int32), axis=2
+            "Gather", ops("Gather", source, ops.constant(row, np.int32), axis=1), ops.constant(byte, np.int32), axis=2
         )
 
     def for_each_pixel(values: Array) -> Array:
         return np.tile(values, len(x) // 3)
 
     kind, x = camera["format"], x.repeat(3)
-    if kind not in ("nv12", "yuyv"):
+    if kind == "grey":
+        return pick(y, x)
+    if kind not in frames.YUV:
         return pick(y, x * len(kind) + for_each_pixel(np.array([kind.index(channel) for channel in order])))
     if kind == "nv12":
         planes = [pick(y, x), *(pick(camera["height"] + y // 2, x // 2 * 2 + n) for n in (0, 1))]
+    elif kind == "i420":  # in rows of half the length, U starts at twice the height, and V at 2.5 times
+        planes = [pick(y, x), *(pick(camera["height"] * n // 2 + y // 2, x // 2, colour_rows) for n in (4, 5))]
     else:
-        planes = [pick(y, x * 2), *(pick(y, x // 2 * 4 + n) for n in (1, 3))]
+        planes = [pick(y, x * 2 + kind.index("y")), *(pick(y, x // 2 * 4 + kind.index(c)) for c in "uv")]
     matrix, zero = frames.yuv_to_rgb(camera)
     matrix = matrix[["rgb".index(channel) for channel in order]]
     weights = [ops.constant(for_each_pixel(column).reshape(1, 1, -1), dtype) for column in matrix.T]

@@ -11,8 +11,9 @@ from PIL import Image, ImageOps
 
 from ..board.base.errors import UsageError
 from ..board.base.limits import excess
+from ..board.base.media import PICTURES
 
-SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".ppm", ".pgm", ".tif", ".tiff", ".webp")
+SUFFIXES = PICTURES
 
 Taps = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]
 
@@ -24,24 +25,27 @@ class Placement:
     size: tuple[int, int]  # of the picture
     resized: tuple[int, int]
     canvas: tuple[int, int]  # the input's size
+    region: tuple[int, int, int, int]  # the part of the picture that is resized: left, top, width, height
+    corner: tuple[int, int]  # where that part starts in the input; negative where it is cropped
 
     @property
     def scale(self) -> tuple[float, float]:
-        return self.resized[0] / self.size[0], self.resized[1] / self.size[1]
+        return self.resized[0] / self.region[2], self.resized[1] / self.region[3]
 
     @property
-    def offset(self) -> tuple[int, int]:
-        return int((self.canvas[0] - self.resized[0]) / 2), int((self.canvas[1] - self.resized[1]) / 2)
+    def offset(self) -> tuple[float, float]:
+        return self.corner[0] - self.region[0] * self.scale[0], self.corner[1] - self.region[1] * self.scale[1]
 
     def taps(self, axis: int) -> Taps:
         """For each visible column (0) or row (1): the two of the picture that it blends, and the second's weight.
 
         That is bilinear with no smoothing, as in OpenCV. Pillow smooths when it shrinks, which moves scores.
         """
-        visible = np.arange(self.resized[axis])[max(-self.offset[axis], 0) :][: self.canvas[axis]]
-        position = np.clip((visible + 0.5) / self.scale[axis] - 0.5, 0, self.size[axis] - 1)
+        start, last = self.region[axis], self.region[2 + axis] - 1
+        visible = np.arange(self.resized[axis])[max(-self.corner[axis], 0) :][: self.canvas[axis]]
+        position = np.clip((visible + 0.5) / self.scale[axis] - 0.5, 0, last)
         first = position.astype(int)
-        return first, np.minimum(first + 1, self.size[axis] - 1), position - first
+        return start + first, start + np.minimum(first + 1, last), position - first
 
     def to_picture(self, box: Sequence[float]) -> list[float]:
         return [
@@ -50,11 +54,17 @@ class Placement:
         ]
 
 
-def fit(size: tuple[int, int], canvas: tuple[int, int], mode: str) -> Placement:
+def fit(size: tuple[int, int], canvas: tuple[int, int], mode: str, region: Sequence[int] | None = None) -> Placement:
+    left, top, width, height = region or (0, 0, *size)
+    factor = (max if mode == "crop" else min)(canvas[0] / width, canvas[1] / height)
     if mode == "stretch":
-        return Placement(size, canvas, canvas)
-    factor = (min if mode == "letterbox" else max)(canvas[0] / size[0], canvas[1] / size[1])
-    return Placement(size, (max(1, round(size[0] * factor)), max(1, round(size[1] * factor))), canvas)
+        resized = canvas
+    elif mode == "corner":  # YOLOX rounds down
+        resized = max(1, int(width * factor + 1e-6)), max(1, int(height * factor + 1e-6))
+    else:
+        resized = max(1, round(width * factor)), max(1, round(height * factor))
+    corner = (0, 0) if mode == "corner" else (int((canvas[0] - resized[0]) / 2), int((canvas[1] - resized[1]) / 2))
+    return Placement(size, resized, canvas, (left, top, width, height), corner)
 
 
 def open_picture(path: Path) -> Image.Image:
@@ -64,7 +74,9 @@ def open_picture(path: Path) -> Image.Image:
             if problem := excess("in FP32 it", 12 * stored.width * stored.height, copies=2):
                 raise UsageError(f"{path}: {problem}", fix="scale the picture down")
             picture = ImageOps.exif_transpose(stored)
-            if picture.mode.startswith("I"):  # converting would clip 16 bits to white
+            if picture.mode == "F" or (picture.mode == "I" and stored.format == "TIFF"):
+                picture = Image.fromarray(_levels(np.asarray(picture)))
+            elif picture.mode.startswith("I"):  # converting would clip 16 bits to white
                 picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
             return picture.convert("RGB")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
@@ -72,6 +84,15 @@ def open_picture(path: Path) -> Image.Image:
         raise UsageError(
             f"cannot read the picture {path}", [("cause", cause)], "give a whole JPEG or PNG file"
         ) from error
+
+
+def _levels(values: NDArray[Any]) -> NDArray[np.uint8]:
+    """32-bit pixels state no white. It is 1, 255 or 65535 where they fit one, overshoot aside; else their largest."""
+    values = np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
+    low, high = float(values.min()), float(values.max())
+    white = next((level for level in (1, 255, 65535) if high <= 2 * level), high)
+    black, white = (low, high) if low < -white / 10 and low < high else (0, white)
+    return np.asarray(((values - black) * (255 / (white - black))).round().clip(0, 255), np.uint8)
 
 
 def channel_axis(shape: Sequence[int]) -> int | None:
@@ -91,7 +112,7 @@ def to_input(
     pixels = _resample(pixels.reshape(picture.height, picture.width, -1), 0, placement.taps(1))
     pixels = _resample(pixels, 1, placement.taps(0))
     values: NDArray[Any] = np.full((height, width, shape[axis]), settings["fill"], np.float32)
-    left, top = (max(offset, 0) for offset in placement.offset)
+    left, top = (max(offset, 0) for offset in placement.corner)
     values[top : top + pixels.shape[0], left : left + pixels.shape[1]] = pixels
     values = values[..., ::-1] if settings["channels"] == "bgr" else values
     if np.dtype(dtype).kind == "f":

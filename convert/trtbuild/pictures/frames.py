@@ -9,6 +9,8 @@ from PIL import Image
 
 Camera = Mapping[str, Any]  # the recipe's `camera` with its `shape`, as the manifest has it
 
+YUV = ("nv12", "i420", "yuyv", "uyvy")
+
 _LUMA_WEIGHTS = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722)}  # of red and blue
 _RANGES = {"limited": (16, 219, 224), "full": (0, 255, 255)}  # black, and the spans of luma and chroma
 
@@ -23,34 +25,41 @@ def yuv_to_rgb(camera: Camera) -> tuple[NDArray[Any], NDArray[Any]]:
     return matrix * 255 / np.array([luma, chroma, chroma]), np.array([black, 128, 128])
 
 
+def planes(frame: NDArray[np.uint8], camera: Camera) -> list[NDArray[np.uint8]]:
+    """Views of the frame: Y, U and V at their own sizes; R, G and B; or grey three times."""
+    width, height, kind = camera["width"], camera["height"], camera["format"]
+    rows = frame.reshape(camera["shape"][0], -1)
+    if kind == "grey":
+        return [rows[:, :width]] * 3
+    if kind == "nv12":
+        return [rows[:height, :width], rows[height:, 0:width:2], rows[height:, 1:width:2]]
+    if kind == "i420":
+        return [rows[:height, :width], *rows[height:].reshape(2, height // 2, -1)[..., : width // 2]]
+    if kind in YUV:
+        return [rows[:, kind.index(c) : 2 * width : 2 if c == "y" else 4] for c in "yuv"]
+    return [rows[:, kind.index(c) : width * len(kind) : len(kind)] for c in "rgb"]
+
+
 def encode(picture: Image.Image, camera: Camera) -> NDArray[np.uint8]:
     """The frame in which the camera would show this picture, stretched to its size."""
     width, height, kind = camera["width"], camera["height"], camera["format"]
-    rgb = np.asarray(picture.resize((width, height), Image.Resampling.BILINEAR))
-    if kind in ("nv12", "yuyv"):
+    picture = picture.resize((width, height), Image.Resampling.BILINEAR)
+    values: NDArray[Any] = np.asarray(picture.convert("L").convert("RGB") if kind == "grey" else picture)
+    if kind in YUV:
         matrix, zero = yuv_to_rgb(camera)
-        yuv = (rgb @ np.linalg.inv(matrix).T.astype(np.float32) + zero.astype(np.float32)).clip(0, 255)
-        step = 2 if kind == "nv12" else 1
-        chroma = yuv[..., 1:].reshape(height // step, step, width // 2, 2, 2).mean((1, 3)).reshape(-1, width)
-        rows = (np.concatenate([yuv[..., 0], chroma]) if kind == "nv12" else np.dstack([yuv[..., 0], chroma])).round()
-    else:
-        rows = np.dstack([rgb[..., "rgb".index(c)] if c != "a" else np.full((height, width), 255) for c in kind])
-    rows = rows.reshape(len(rows), -1)
-    frame = np.zeros(camera["shape"], np.uint8)
-    frame.reshape(len(rows), -1)[:, : rows.shape[1]] = rows
+        values = (values @ np.linalg.inv(matrix).T.astype(np.float32) + zero.astype(np.float32)).clip(0, 255)
+    frame = np.full(camera["shape"], 255 if kind.endswith("a") else 0, np.uint8)
+    for plane, full in zip(planes(frame, camera), np.moveaxis(values, -1, 0), strict=True):
+        if plane.shape != full.shape:
+            full = full.reshape(len(plane), -1, width // 2, 2).mean((1, 3))
+        plane[:] = full.round()
     return frame
 
 
 def decode(frame: NDArray[np.uint8], camera: Camera) -> Image.Image:
-    width, height, kind = camera["width"], camera["height"], camera["format"]
-    rows = frame.reshape(camera["shape"][0], -1)
-    if kind == "nv12":
-        luma, chroma = rows[:height, :width], rows[height:, :width].repeat(2, axis=0)
-    elif kind == "yuyv":
-        luma, chroma = rows[:, 0 : 2 * width : 2], rows[:, 1 : 2 * width : 2]
-    else:
-        pixels = rows[:, : width * len(kind)].reshape(height, width, -1)
-        return Image.fromarray(pixels[..., [kind.index(c) for c in "rgb"]].copy())
-    matrix, zero = yuv_to_rgb(camera)
-    yuv = np.dstack([luma, chroma.reshape(height, -1, 2).repeat(2, axis=1)])
-    return Image.fromarray(((yuv - zero) @ matrix.T).round().clip(0, 255).astype(np.uint8))
+    width, height = camera["width"], camera["height"]
+    values = np.dstack([x.repeat(height // len(x), 0).repeat(width // x.shape[1], 1) for x in planes(frame, camera)])
+    if camera["format"] in YUV:
+        matrix, zero = yuv_to_rgb(camera)
+        values = ((values - zero) @ matrix.T).round().clip(0, 255).astype(np.uint8)
+    return Image.fromarray(values)

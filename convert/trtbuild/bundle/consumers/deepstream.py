@@ -81,7 +81,7 @@ def _input_keys(content: Json, setup: Setup) -> Json:
         raise refusal(_NAME, cause, "divide by it inside the model, and leave `std` out of the recipe")
     if image["resize"] == "crop":
         raise refusal(_NAME, "nvinfer cannot crop a frame to fit", "set `image.resize` to stretch or letterbox")
-    letterbox = int(image["resize"] == "letterbox")
+    letterbox = int(image["resize"] in ("letterbox", "corner"))
     if letterbox and image["fill"]:
         setup.warnings.append(
             f"nvinfer fills a letterbox with black, and the engine was checked with {image['fill']:g};"
@@ -99,7 +99,7 @@ def _input_keys(content: Json, setup: Setup) -> Json:
         "net-scale-factor": repr(image["scale"] / std[0]),
         "offsets": ";".join(f"{value / image['scale']:.9g}" for value in mean),
         "maintain-aspect-ratio": letterbox,
-        "symmetric-padding": letterbox,
+        "symmetric-padding": int(image["resize"] == "letterbox"),
     }
 
 

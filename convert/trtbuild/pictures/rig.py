@@ -1,0 +1,69 @@
+"""Pictures to a feed, for any model: one picture, a stereo pair, a ring of cameras, with `camera` or without."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from ..board.base.picture_inputs import Tensors, batched_inputs, picture_inputs
+from . import Placement, fit, frames, to_input
+
+Arrays = dict[str, NDArray[Any]]
+
+
+class Rig:
+    """`inputs` and `outputs` are the engine's, `model` is the manifest's, and `shapes` are one point of a profile."""
+
+    def __init__(
+        self, inputs: Tensors, outputs: Tensors, model: Mapping[str, Any], shapes: Mapping[str, Sequence[int]]
+    ) -> None:
+        self._image, self.camera = model["image"], model.get("camera")
+        self.dtypes: dict[str, str] = {x["name"]: x["dtype"] for x in inputs}
+        self.batched = batched_inputs(inputs, outputs)
+        # Of one sample: a row of a batched input, and the whole of any other.
+        self.shapes = {n: (1, *shapes[n][1:]) if n in self.batched else tuple(shapes[n]) for n in self.dtypes}
+        sized = [{**x, "shape": shapes[x["name"]]} if len(inputs) == 1 or x["shape"] is None else x for x in inputs]
+        rank = 3 if not self.camera else 2 if self.camera.get("plugin") else len(self.camera["shape"])
+        # How many pictures each picture input takes for one sample.
+        self.views = {name: math.prod(self.shapes[name][:-rank]) for name in picture_inputs(sized, outputs, model)}
+        self.count = sum(self.views.values())
+        self.others = [name for name in self.dtypes if name not in self.views]
+
+    def feed(self, pictures: Sequence[Image.Image], into_frame: str = "letterbox") -> tuple[Arrays, Placement]:
+        """One sample's picture inputs from `count` pictures, and the map from the results' pixels to the first's.
+
+        `into_frame` is how a picture of another shape gets into a camera's frame.
+        """
+        made = [self._one(picture, name, into_frame) for picture, name in zip(pictures, self._slots, strict=True)]
+        return self.join([value for value, _ in made]), made[0][1]
+
+    def join(self, views: Sequence[NDArray[Any]]) -> Arrays:
+        """One sample's picture inputs from `count` frames, or pictures that are converted already."""
+        return {
+            name: np.stack([view for view, slot in zip(views, self._slots, strict=True) if slot == name])
+            .reshape(-1)
+            .view(self.dtypes[name])
+            .reshape(self.shapes[name])
+            for name in self.views
+        }
+
+    def repeated(self, sample: Arrays, batch: int) -> Arrays:
+        """For a model that takes no fewer than `batch` samples."""
+        return {name: np.repeat(x, batch, axis=0) if name in self.batched else x for name, x in sample.items()}
+
+    @property
+    def _slots(self) -> list[str]:
+        return [name for name, count in self.views.items() for _ in range(count)]
+
+    def _one(self, picture: Image.Image, name: str, into_frame: str) -> tuple[NDArray[Any], Placement]:
+        if not self.camera:
+            return to_input(picture, (1, *self.shapes[name][-3:]), self.dtypes[name], self._image)
+        size = (self.camera["width"], self.camera["height"])
+        if into_frame == "stretch" or picture.size == size:
+            return frames.encode(picture, self.camera), fit(picture.size, size, "stretch")
+        settings = {"resize": into_frame, "fill": 128, "channels": "rgb"}
+        pixels, placement = to_input(picture, (1, size[1], size[0], 3), "uint8", settings)
+        return frames.encode(Image.fromarray(pixels[0]), self.camera), placement
