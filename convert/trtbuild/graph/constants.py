@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 from onnx_graphsurgeon.ir.tensor import LazyValues
 
 from ..board.formats.onnx_skeleton import LARGE
+from .walk import all_tensors
 
 Array = NDArray[Any]
 
@@ -39,6 +40,13 @@ def peek(constant: gs.Constant) -> Array:
     return np.asarray(values.load() if isinstance(values, LazyValues) else values)
 
 
+def as_constant(tensor: gs.Tensor) -> gs.Constant | None:
+    """An initializer, or a Constant node's value: what TensorRT's parser takes for weights."""
+    producer = tensor.inputs[0] if tensor.inputs else None
+    found = producer.attrs.get("value") if producer is not None and producer.op == "Constant" else tensor
+    return found if isinstance(found, gs.Constant) else None
+
+
 def is_plain(dtype: Any) -> bool:
     """Whether an array's bytes are those of the ONNX tensor, which is not so for strings and 4-bit types."""
     return isinstance(dtype, np.dtype | type) and np.dtype(dtype).kind in "biuf" and np.dtype(dtype).isbuiltin == 1
@@ -47,7 +55,7 @@ def is_plain(dtype: Any) -> bool:
 def set_aside(graph: gs.Graph) -> dict[str, gs.Constant]:
     """Makes every large constant deferred and every small one inline, and returns the large ones by name."""
     large = {}
-    for name, tensor in graph.tensors().items():
+    for name, tensor in all_tensors(graph).items():
         if not isinstance(tensor, gs.Constant) or not is_plain(tensor.dtype):
             continue
         if tensor._values.nbytes >= LARGE:
@@ -111,7 +119,7 @@ def as_inputs(graph: gs.Graph) -> Iterator[None]:
     try:
         yield
     finally:
-        tensors = graph.tensors()
+        tensors = all_tensors(graph)
         graph.inputs = [tensor for tensor in graph.inputs if tensor.name not in large]
         for name in large.keys() & tensors.keys():
             tensors[name].to_constant(large[name][1])

@@ -15,7 +15,8 @@ from ..board.base.errors import UsageError
 from ..board.formats.onnx_skeleton import graph_opening, initializer_opening
 from . import constants
 from .constants import Array
-from .skeleton import external_tensors, read_skeleton, refer
+from .skeleton import all_graphs, external_tensors, read_skeleton, refer
+from .walk import all_tensors, make_names_unique
 
 gs.logger.G_LOGGER.severity = gs.logger.G_LOGGER.CRITICAL + 1  # it logs to stdout, where our results go
 
@@ -81,8 +82,9 @@ def load(path: Path) -> gs.Graph:
         graph = gs.import_onnx(model)
     except (gs.OnnxGraphSurgeonException, KeyError, ValueError) as error:
         raise UsageError(f"{path} is not valid ONNX", [("cause", str(error))], "export it again") from error
-    for name, tensor in graph.tensors().items():
-        if name in spans:
+    make_names_unique(graph)
+    for name, tensor in all_tensors(graph).items():
+        if name in spans and isinstance(tensor, gs.Constant):
             constants.defer(tensor, tensor.dtype, functools.partial(_read, spans[name], tensor.dtype))
     return graph
 
@@ -95,7 +97,25 @@ def _make_internal(tensor: onnx.TensorProto) -> None:
 def to_skeleton(graph: gs.Graph) -> tuple[onnx.ModelProto, dict[str, gs.Constant]]:
     """The model without its large constants' values, and those constants."""
     large = constants.set_aside(graph)
-    return gs.export_onnx(graph, do_type_check=False), large
+    model = gs.export_onnx(graph, do_type_check=False)
+    _hoist_initializers(model.graph)
+    return model, large
+
+
+def _hoist_initializers(graph: onnx.GraphProto) -> None:
+    """GraphSurgeon copies a constant into every branch that reads it. One copy, at the top, serves them all."""
+    hoisted = {tensor.name for tensor in graph.initializer}
+    for inner in list(all_graphs(graph))[1:]:
+        results = {value.name for value in inner.output}
+        for index in reversed(range(len(inner.initializer))):
+            if (name := inner.initializer[index].name) not in hoisted:
+                graph.initializer.append(inner.initializer[index])
+                hoisted.add(name)
+            del inner.initializer[index]
+            if name in results:  # a branch has to make its own results
+                inner.node.append(onnx.helper.make_node("Identity", [name], [f"{name}/result"]))
+                for value in inner.output:
+                    value.name = f"{name}/result" if value.name == name else value.name
 
 
 def save(graph: gs.Graph, path: Path, *, one_file: bool = False, data_name: str | None = None) -> None:

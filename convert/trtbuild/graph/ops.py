@@ -9,11 +9,18 @@ import onnx
 import onnx_graphsurgeon as gs
 from numpy.typing import DTypeLike
 
+from .walk import all_nodes, all_tensors
+
 OPSET = 13  # the newest that TensorRT 7.2 to 8.2 read
 IR_VERSION = 7
 BATCH = "N"
 
-_AXES_ARE_AN_INPUT_FROM = {"ReduceSum": 13, "ReduceMax": 18, "ReduceMin": 18, "ReduceMean": 18}
+END = 2**31 - 1  # of any axis, for a Slice
+
+AXES_ARE_AN_INPUT_FROM = {
+    **dict.fromkeys(("ReduceSum", "Squeeze", "Unsqueeze"), 13),
+    **{f"Reduce{kind}": 18 for kind in ("L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "SumSquare")},
+}
 
 
 def new_graph(name: str) -> gs.Graph:
@@ -26,7 +33,7 @@ class Ops:
     def __init__(self, graph: gs.Graph, scope: str = "") -> None:
         self.graph = graph
         self.scope = scope
-        self._taken = set(graph.tensors()) | {node.name for node in graph.nodes}
+        self._taken = set(all_tensors(graph)) | {node.name for node in all_nodes(graph)}
         self._counts: dict[str, int] = {}  # how far each stem has got, so that no number is tried twice
 
     def name(self, stem: str) -> str:
@@ -69,15 +76,21 @@ class Ops:
         return self("Reshape", x, self.integers(0, *shape))
 
     def slice(self, x: gs.Tensor, axis: int, start: int, end: int, step: int = 1) -> gs.Variable:
+        if self.graph.opset < 10 and step == 1:
+            return self("Slice", x, starts=[start], ends=[end], axes=[axis])
         return self("Slice", x, *(self.integers(value) for value in (start, end, axis, step)))
 
     def pad_end(self, x: gs.Tensor, amounts: Sequence[int]) -> gs.Variable:
         return self("Pad", x, self.integers(*[0] * len(amounts), *amounts))
 
     def reduce(self, op: str, x: gs.Tensor, axes: Sequence[int], *, keep: bool = False) -> gs.Variable:
-        if self.graph.opset >= _AXES_ARE_AN_INPUT_FROM[op]:
-            return self(op, x, self.integers(*axes), keepdims=int(keep))
-        return self(op, x, axes=list(axes), keepdims=int(keep))
+        return self.along(op, x, axes, keepdims=int(keep))
+
+    def along(self, op: str, x: gs.Tensor, axes: Sequence[int], **attributes: Any) -> gs.Variable:
+        """A reduction, Squeeze or Unsqueeze."""
+        if self.graph.opset >= AXES_ARE_AN_INPUT_FROM[op]:
+            return self(op, x, self.integers(*axes), **attributes)
+        return self(op, x, axes=list(axes), **attributes)
 
     def output(self, x: gs.Tensor, name: str, dtype: DTypeLike, shape: Sequence[int | str]) -> gs.Variable:
         result = self("Identity", x)

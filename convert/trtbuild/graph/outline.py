@@ -12,7 +12,7 @@ Message = dict[int, list[Any]]
 Signature = list[dict[str, Any]]  # name, dtype and shape of each tensor; -1 is a dynamic dimension, None no shape
 
 # Field numbers of onnx.proto, by message
-_IR_VERSION, _GRAPH, _OPSET_IMPORT = 1, 7, 8
+_IR_VERSION, _GRAPH, _OPSET_IMPORT, _FUNCTIONS = 1, 7, 8, 25
 _DOMAIN, _VERSION = 1, 2
 _NODE, _INITIALIZER, _INPUT, _OUTPUT = 1, 5, 11, 12
 _OP_TYPE, _ATTRIBUTE = 4, 5
@@ -48,7 +48,7 @@ def outline(path: Path) -> Outline | None:
         has_data = any(entry[_KEY] == [b"location"] and entry[_VALUE] != [path.name.encode()] for entry in entries)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
-    if has_data or not outputs:
+    if has_data or not outputs or model[_FUNCTIONS]:
         return None
     return Outline(inputs, outputs, [], sorted(operators), opset)
 

@@ -3,13 +3,15 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 import onnx_graphsurgeon as gs
 
 from ..board.base.errors import UsageError
 from .files import data_files, to_skeleton
 from .outline import Outline, Signature
-from .skeleton import external_tensors, read_skeleton
+from .skeleton import all_graphs, external_tensors, read_skeleton
+from .walk import all_tensors
 
 INVALID = (onnx.shape_inference.InferenceError, onnx.checker.ValidationError)
 
@@ -35,13 +37,26 @@ def infer(graph: gs.Graph) -> None:
         model = onnx.shape_inference.infer_shapes(hollow(to_skeleton(graph)[0]), data_prop=True)
     except INVALID as error:
         raise UsageError("the model is not valid ONNX", [("cause", str(error).strip())], "export it again") from error
-    tensors = graph.tensors()
-    for value in [*model.graph.value_info, *model.graph.output]:
+    tensors = all_tensors(graph)
+    for value in (value for each in all_graphs(model.graph) for value in [*each.value_info, *each.output]):
         tensor, kind = tensors.get(value.name), value.type.tensor_type
         if isinstance(tensor, gs.Variable) and kind.elem_type:
             tensor.dtype = onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type)
             if kind.HasField("shape"):
                 tensor.shape = [d.dim_value if d.HasField("dim_value") else d.dim_param or "?" for d in kind.shape.dim]
+
+
+def type_name(tensor: gs.Tensor) -> str:
+    """As NumPy spells it, or "" if it is not known."""
+    dtype = tensor.dtype
+    if dtype is None or not tensor.name:
+        return ""
+    return str(np.dtype(onnx.helper.tensor_dtype_to_np_dtype(dtype) if isinstance(dtype, int) else dtype).name)
+
+
+def fixed_shape(tensor: gs.Tensor) -> list[int] | None:
+    is_fixed = tensor.shape is not None and all(isinstance(size, int) and size >= 0 for size in tensor.shape)
+    return list(tensor.shape) if is_fixed else None
 
 
 def describe(path: Path, *, has_its_data: bool = True) -> Outline:

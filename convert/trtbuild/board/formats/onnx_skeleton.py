@@ -27,12 +27,15 @@ def skeleton_of(path: str) -> bytes:
 
     def initializer(start: int, end: int) -> bytes:
         is_small = end - start < LARGE
-        return _field(_INITIALIZER, data[start:end] if is_small else _replacing(data, start, end, _RAW_DATA, reference))
+        if is_small or all(tag >> 3 != _RAW_DATA for tag, _, _, _ in _fields(data, start, end)):
+            return _field(_INITIALIZER, data[start:end])
+        # The last `data_location` counts, and a model that was saved with external data before has one of its own.
+        external = bytes([_DATA_LOCATION << 3 | _VARINT, _EXTERNAL])
+        return _field(_INITIALIZER, _replacing(data, start, end, _RAW_DATA, reference) + external)
 
     def reference(start: int, end: int) -> bytes:
         entries = ((b"location", name), (b"offset", b"%d" % start), (b"length", b"%d" % (end - start)))
-        fields = [_field(_EXTERNAL_DATA, _field(_KEY, key) + _field(_VALUE, value)) for key, value in entries]
-        return b"".join(fields) + bytes([_DATA_LOCATION << 3 | _VARINT, _EXTERNAL])
+        return b"".join(_field(_EXTERNAL_DATA, _field(_KEY, key) + _field(_VALUE, value)) for key, value in entries)
 
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         return _replacing(data, 0, len(data), _GRAPH, graph)

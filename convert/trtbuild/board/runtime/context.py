@@ -74,7 +74,8 @@ class Context:
     def poison(self, byte: int = 0xFF) -> None:
         """For checks: fills the outputs with 0xFF bytes, NaN as floats, so that what a run never writes shows."""
         cuda.activate()
-        for buffer in {self._outputs, *(used for route in self._routes.values() for used in route.buffers)}:
+        unsized = (output.buffer for output in self._execution.unsized.values())
+        for buffer in {self._outputs, *unsized, *(used for route in self._routes.values() for used in route.buffers)}:
             self._stream.fill(buffer.device, byte, buffer.size)
 
     def _route(self, arrays: Arrays, pinned: Mapping[str, int]) -> Route:
@@ -108,10 +109,9 @@ class Context:
         for name, dtype in self._signature.outputs.items():
             shape = self._execution.shape(name)
             if min(shape, default=0) < 0:
-                raise Error(
-                    f"the size of the output '{name}' is not known before the engine runs",
-                    fix="give the model fixed-size outputs, padded and with a count, as `detect` does",
-                )
+                self._execution.leave_unsized(name, dtype)
+                self._stream.may_capture = False  # the run waits for the GPU to tell the size
+                continue
             layout[name] = (shape, size)
             size += -(-max(size_of(shape, dtype), 1) // _ALIGNMENT) * _ALIGNMENT
         return layout, size
@@ -150,7 +150,13 @@ class Context:
             else:
                 self._enqueue(route)
             self._stream.synchronize()
-        return {name: value.copy() for name, value in route.outputs.items()} if copy else dict(route.outputs)
+        outputs = self._with_unsized(route.outputs) if self._execution.unsized else route.outputs
+        return {name: value.copy() for name, value in outputs.items()} if copy else dict(outputs)
+
+    def _with_unsized(self, sized: Arrays) -> Arrays:
+        found = {**sized, **{name: output.fetch(self._stream) for name, output in self._execution.unsized.items()}}
+        self._stream.synchronize()
+        return {name: found[name] for name in self._signature.outputs}
 
     def _first_run(self, route: Route) -> None:
         """TensorRT rewrites its state at the first run of other shapes. That run, it forbids to record."""

@@ -110,7 +110,7 @@ class Engine:
         if raw is None or not raw.set_optimization_profile_async(index, stream.number):
             raise self._failure(f"TensorRT cannot make a context for the profile {profile}")
         stream.synchronize()
-        execution = (IndexedExecution if exclusive else NamedExecution)(copy.engine, raw, index)
+        execution = (IndexedExecution if exclusive else NamedExecution)(self._library.api, copy.engine, raw, index)
         if exclusive:
             copy.taken.add(index)
             weakref.finalize(execution, copy.taken.discard, index)

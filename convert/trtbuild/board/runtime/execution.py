@@ -2,12 +2,28 @@
 
 from typing import Any, Dict, Mapping, Sequence, Tuple
 
+from ..base.errors import Error
+from .unsized import UnsizedOutput
+
 Shape = Tuple[int, ...]
 
 
 class NamedExecution:
-    def __init__(self, engine: Any, context: Any, profile: int) -> None:
-        self.engine, self.context, self.profile = engine, context, profile
+    def __init__(self, api: Any, engine: Any, context: Any, profile: int) -> None:
+        self.api, self.engine, self.context, self.profile = api, engine, context, profile
+        self.unsized: Dict[str, UnsizedOutput] = {}
+
+    def leave_unsized(self, name: str, dtype: Any) -> None:
+        """For an output whose size only the run will tell."""
+        if name in self.unsized:
+            return
+        if not hasattr(self.api, "IOutputAllocator"):
+            raise Error(
+                f"the size of the output '{name}' is not known before the engine runs, which needs TensorRT 8.5",
+                fix="give the model fixed-size outputs, padded and with a count, as `detect` does",
+            )
+        self.unsized[name] = UnsizedOutput(dtype)
+        self.context.set_output_allocator(name, self.unsized[name].allocator(self.api))
 
     def set_shape(self, name: str, shape: Sequence[int]) -> bool:
         return bool(self.context.set_input_shape(name, shape))
@@ -17,14 +33,17 @@ class NamedExecution:
 
     def enqueue(self, addresses: Mapping[str, int], stream: int) -> bool:
         ready = all(self.context.set_tensor_address(name, address) for name, address in addresses.items())
-        return ready and bool(self.context.execute_async_v3(stream))
+        has_run = ready and bool(self.context.execute_async_v3(stream))
+        for output in self.unsized.values():
+            output.raise_refusal()
+        return has_run
 
 
 class IndexedExecution(NamedExecution):
     """Up to TensorRT 8.6 each profile has its own copy of every binding, after those of the profile before."""
 
-    def __init__(self, engine: Any, context: Any, profile: int) -> None:
-        super().__init__(engine, context, profile)
+    def __init__(self, api: Any, engine: Any, context: Any, profile: int) -> None:
+        super().__init__(api, engine, context, profile)
         count = engine.num_bindings // engine.num_optimization_profiles
         self._index: Dict[str, int] = {engine.get_binding_name(n): profile * count + n for n in range(count)}
 
@@ -35,6 +54,8 @@ class IndexedExecution(NamedExecution):
         return tuple(self.context.get_binding_shape(self._index[name]))
 
     def enqueue(self, addresses: Mapping[str, int], stream: int) -> bool:
+        if self.unsized:  # only the call by name asks for their memory
+            return super().enqueue(addresses, stream)
         bindings = [0] * self.engine.num_bindings
         for name, address in addresses.items():
             bindings[self._index[name]] = address

@@ -48,6 +48,7 @@ class Stream(_Owned):
         super().__init__("cuStreamDestroy_v2")
         cuda.call("cuStreamCreate", ctypes.byref(self.handle), _NON_BLOCKING)
         self.number = self.handle.value or 0
+        self.may_capture = True
         self._event = Event()
 
     def synchronize(self) -> None:
@@ -68,6 +69,8 @@ class Stream(_Owned):
 
     def capture(self, enqueue: Callable[[], None]) -> Optional[Graph]:
         """None if the work cannot be recorded, as when an engine has to wait for the GPU halfway."""
+        if not self.may_capture:
+            return None
         recording, graph = _Owned("cuGraphDestroy"), Graph()
         try:
             cuda.call("cuStreamBeginCapture_v2", self.handle, _CAPTURE_THIS_THREAD)
