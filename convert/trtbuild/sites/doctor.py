@@ -9,7 +9,7 @@ from ..board.base.errors import Error
 from ..board.base.trt import RTX, STANDARD
 from ..board.builders import program, trtexec
 from ..board.targets import Target
-from ..board.targets.probe import find_installations
+from ..board.targets.probe import LOAD_FIX, find_installations, load_failure
 from ..board.toolchain.toolchain import Tool, toolchain_report
 from .file import read_hosts
 
@@ -31,8 +31,11 @@ def examine(target: Target, hosts: Path | None) -> dict[str, list[Tool]]:
 def _for_engines() -> Iterator[Tool]:
     for name, flavor, fix in _PRODUCTS:
         try:
-            found = find_installations(flavor)
-            yield Tool(name, found[0].path, found[0].version) if found else Tool(name, problem="not found", fix=fix)
+            found, failure = find_installations(flavor), load_failure(flavor)
+            if found:
+                yield Tool(name, found[0].path, found[0].version)
+            if failure or not found:
+                yield Tool(name, problem=failure or "not found", fix=LOAD_FIX if failure else fix)
         except Error as error:
             yield Tool(name, problem=error.message, fix=fix)
     path = program.find(trtexec.PROGRAM)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Optional
 
 from .errors import Error, UnavailableError
 
+_MULTIPROCESSOR_COUNT = 16
 _COMPUTE_CAPABILITY_MAJOR = 75
 _COMPUTE_CAPABILITY_MINOR = 76
 _CAPTURE_RELAXED = 2
@@ -17,6 +18,7 @@ class Gpu(NamedTuple):
     compute_capability: str
     cuda: str  # the newest CUDA that the driver runs
     driver: Optional[str]
+    multiprocessors: int  # every Orin module is named "Orin", and only this tells them apart
 
 
 @functools.lru_cache(maxsize=None)
@@ -78,7 +80,8 @@ def current_gpu() -> Gpu:
     major = _integer("cuDeviceGetAttribute", _COMPUTE_CAPABILITY_MAJOR, device)
     minor = _integer("cuDeviceGetAttribute", _COMPUTE_CAPABILITY_MINOR, device)
     cuda = _integer("cuDriverGetVersion")
-    return Gpu(_name(device), f"{major}.{minor}", f"{cuda // 1000}.{cuda % 1000 // 10}", _driver_version())
+    count = _integer("cuDeviceGetAttribute", _MULTIPROCESSOR_COUNT, device)
+    return Gpu(_name(device), f"{major}.{minor}", f"{cuda // 1000}.{cuda % 1000 // 10}", _driver_version(), count)
 
 
 def find_gpu() -> Optional[Gpu]:

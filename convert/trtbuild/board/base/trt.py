@@ -2,9 +2,9 @@
 
 import importlib
 import sys
-from typing import Any, List
+from typing import Any, List, Mapping
 
-from .errors import UnavailableError
+from .errors import Error, UnavailableError
 
 STANDARD = "tensorrt"
 RTX = "tensorrt-rtx"
@@ -31,12 +31,30 @@ class Library:
         self.version = str(self.api.__version__)
         self.errors: List[str] = []
         self.warnings: List[str] = []
+        self.placements: List[str] = []  # the lines of a DLA build that say where layers run
         base = self.api.ILogger
 
         def log(_logger: Any, severity: Any, message: str) -> None:
+            if "[DlaLayer]" in message or "[GpuLayer]" in message:
+                self.placements.append(message)
             if int(severity) > int(base.Severity.WARNING) or any(noise in message for noise in _NOISE):
                 return
             (self.warnings if severity == base.Severity.WARNING else self.errors).append(message.strip())
             print(message, file=sys.stderr, flush=True)  # all that is left if TensorRT aborts next
 
         self.logger: Any = type("Logger", (base,), {"log": log})()
+
+    def runtime(self, engine: Mapping[str, Any]) -> Any:
+        """One that can deserialize the plan of a manifest's `engine`."""
+        runtime = self.api.Runtime(self.logger)
+        if engine.get("version_compatible"):  # such a plan carries its own runtime
+            runtime.engine_host_code_allowed = True
+        core = (engine.get("options") or {}).get("dla_core")
+        if core is not None:  # a plan does not remember its core
+            if core >= runtime.num_DLA_cores:
+                raise Error(
+                    f"the engine is for DLA core {core}, and this machine has {runtime.num_DLA_cores} cores",
+                    fix="build it with a `dla_core` that this machine has, or with none",
+                )
+            runtime.DLA_core = core
+        return runtime

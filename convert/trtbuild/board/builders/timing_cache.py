@@ -16,6 +16,7 @@ class TimingCache:
 
     def __init__(self, folder: str, machine: Machine, progress: Progress) -> None:
         self._identity = [machine.tensorrt, machine.compute_capability, machine.gpu, machine.cuda, machine.driver]
+        self._identity += [f"{machine.multiprocessors}sm"] if machine.multiprocessors else []
         name = safe_name("-".join(filter(None, self._identity)))
         self.path = os.path.join(folder, "timing", name + ".cache")
         self.data = b""

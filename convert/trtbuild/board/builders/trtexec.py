@@ -78,6 +78,8 @@ def trial_load(version: str, engine: str, plugins: Sequence[str], facts: Json, p
         command.append("--shapes=" + _list_shapes(version, facts["profiles"][0], dynamic, "opt"))
     core: Optional[int] = (facts.get("options") or {}).get("dla_core")
     command += [] if core is None else [f"--useDLACore={core}"]
+    if "version_compatible" in (facts.get("options") or {}):  # or it refuses the runtime that such a plan carries
+        command.append("--versionCompatible")
     with tempfile.TemporaryDirectory(prefix="build-engine-") as folder:
         program.run(command, folder, progress, "rebuild it on this machine")
 

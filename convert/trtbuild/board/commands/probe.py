@@ -4,7 +4,7 @@ from typing import Optional
 from ..base.errors import UsageError
 from ..base.files import refuse_existing, write_whole
 from ..base.trt import RTX, STANDARD
-from ..targets.probe import probe, require_complete
+from ..targets.probe import LOAD_FIX, load_failure, probe, require_complete
 from .options import JSON, option, switch
 from .output import print_json, print_warning, say
 
@@ -33,4 +33,7 @@ def command(
         say(f"wrote {out}", err=True)
     if target.disagreement():
         print_warning(f"there is more than one TensorRT here: {target.disagreement()}")
+    failure = target.tensorrt and load_failure(str(target.flavor))
+    if failure:  # such as bindings that do not import, beside a library that loads
+        print_warning(f"a part of TensorRT is left out, as {failure}; {LOAD_FIX}")
     require_complete(target)

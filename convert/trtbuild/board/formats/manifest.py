@@ -34,6 +34,7 @@ _SHAPE = {
         "compute_capabilities": [str],
         "?version_compatible": bool,
         "?hardware_compatibility": str,
+        "?options": {"?dla_core": int},
         "?tensors": [{"name": str}],
         "?profiles": [{"name": str}],
     },
@@ -42,7 +43,7 @@ _SHAPE = {
     "?recipe": {},
     "?model": {},
     "?inputs": {"*": {"?origin": str, "?sha256": _SHA256}},
-    "environment": {"?os": str, "?arch": str, "?gpu": str, "?packages": {}},
+    "environment": {"?os": str, "?arch": str, "?gpu": str, "?multiprocessors": int, "?packages": {}},
     "plugins": [
         {
             "file": str,

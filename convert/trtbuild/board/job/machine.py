@@ -14,7 +14,8 @@ from ..base.versions import agree, parts
 from ..builders import program
 from ..targets import Target, resolve, with_installed_version
 from ..targets.machine import Machine
-from ..targets.probe import probe
+from ..targets.presets import most_multiprocessors
+from ..targets.probe import load_failure, probe
 
 _FIRST_WITH_USABLE_BINDINGS = (8,)
 _WITHOUT_BINDINGS = "trtexec"
@@ -26,9 +27,8 @@ def survey(target: Target, builder: Optional[str]) -> Machine:
     gpu = cuda.find_gpu()
     found = _for_rtx(target, builder, gpu) if target.flavor == RTX else _for_standard(target, builder, gpu)
     if gpu:
-        found = found._replace(
-            gpu=gpu.name, compute_capability=gpu.compute_capability, cuda=gpu.cuda, driver=gpu.driver
-        )
+        found = found._replace(gpu=gpu.name, compute_capability=gpu.compute_capability, cuda=gpu.cuda)
+        found = found._replace(driver=gpu.driver, multiprocessors=gpu.multiprocessors)
     return found._replace(os=platform.system().lower(), arch=platform.machine(), board=_board_model())
 
 
@@ -96,6 +96,9 @@ def _for_standard(target: Target, builder: Optional[str], gpu: Optional[cuda.Gpu
         rows.append(("gpu", f"it has {gpu.compute_capability} ({gpu.name}), the target is {wanted}"))
     else:  # the engine would load on another model of the same capability, but `verify` would not pass it
         rows += _differing(("gpu", gpu.name, target.gpu))
+        count, wanted_count = gpu.multiprocessors, target.multiprocessors or most_multiprocessors(target)
+        if wanted_count and (count != wanted_count if target.multiprocessors else count > wanted_count):
+            rows.append(("gpu", f"it has {count} multiprocessors in this power mode, the target has {wanted_count}"))
     _refuse(target, rows)  # before TensorRT is started, which takes seconds
 
     live = probe(target.name, STANDARD)
@@ -105,13 +108,15 @@ def _for_standard(target: Target, builder: Optional[str], gpu: Optional[cuda.Gpu
     if not places and not bindings:
         raise UnavailableError(
             "this machine has no Python bindings of TensorRT 8 or later",
+            [("tensorrt", failure) for failure in [load_failure(STANDARD)] if failure],
             fix="install python3-libnvinfer, set BUILD_ENGINE_PYTHON to a Python that has them, or use trtexec",
         )
     of_programs = [one for one in live.installations if one.role == "on the library path" and places]
     version = of_programs[0].version if of_programs else live.tensorrt
     rows = _differing(("family", live.family, target.family if live.family != "desktop" else None))
     if version is None:
-        rows.append(("tensorrt", "none was found; BUILD_ENGINE_PYTHON and LD_LIBRARY_PATH say where to look"))
+        absent = "none was found; BUILD_ENGINE_PYTHON and LD_LIBRARY_PATH say where to look"
+        rows.append(("tensorrt", load_failure(STANDARD) or absent))
     elif not agree(version, target.tensorrt or version):
         rows.append(("tensorrt", f"it has {version}, the target has {target.tensorrt}"))
     _refuse(target, rows)

@@ -21,7 +21,7 @@ from .machine import as_built, rtx_gpus
 from .order import LATENCY, Built, Order
 from .record import compose, describe_files, require_sound
 
-_ENVIRONMENT = ("tensorrt", "cuda", "driver", "gpu", "os", "arch")
+_ENVIRONMENT = ("tensorrt", "cuda", "driver", "gpu", "multiprocessors", "os", "arch")
 _STEPS = {LATENCY: "trtbuild.board.job.latency:step"}
 
 

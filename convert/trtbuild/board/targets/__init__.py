@@ -54,9 +54,8 @@ def override(
         target = target._replace(tensorrt=parse_version(as_text(tensorrt)), installations=())
     if compute_capabilities not in (None, [], ()):
         gpus = parse_gpus(compute_capabilities)
-        target = target._replace(
-            compute_capabilities=gpus, gpu=target.gpu if gpus == target.compute_capabilities else None
-        )
+        if gpus != target.compute_capabilities:  # what it stated of its chip no longer holds
+            target = target._replace(compute_capabilities=gpus, gpu=None, multiprocessors=None, dla_cores=None)
     return target
 
 

@@ -57,6 +57,15 @@ def parse_gpus(value: Any) -> Tuple[str, ...]:
     )
 
 
+def _count(least: int) -> Callable[[Any], int]:
+    def parse(value: Any) -> int:
+        if not re.fullmatch(r"[0-9]{1,4}", as_text(value)) or int(value) < least:
+            raise UsageError(f"'{value}' is not a count", fix=f"write a whole number, {least} or more")
+        return int(value)
+
+    return parse
+
+
 def _installations(value: Any) -> Tuple[Installation, ...]:
     if not isinstance(value, list) or any(
         not isinstance(v, dict) or set(v) != set(Installation._fields) for v in value
@@ -80,6 +89,8 @@ def _parsers() -> Dict[str, Callable[[Any], Any]]:
         "family": _one_of(["drive", "jetson", "desktop"]),
         "unlisted_gpus": parse_gpus,
         "installations": _installations,
+        "multiprocessors": _count(1),
+        "dla_cores": _count(0),
         "preset": _one_of(list(presets())),
     }
 

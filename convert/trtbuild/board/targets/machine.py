@@ -22,3 +22,4 @@ class Machine(NamedTuple):
     compute_capability: Optional[str] = None
     cuda: Optional[str] = None
     driver: Optional[str] = None
+    multiprocessors: Optional[int] = None

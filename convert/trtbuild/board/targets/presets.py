@@ -1,7 +1,7 @@
 """The built-in targets. A version has as many parts as are known to hold for every copy of that release."""
 
 import functools
-from typing import Dict, Iterator
+from typing import Dict, Iterator, Optional
 
 from ..base.trt import RTX, STANDARD
 from .target import Target
@@ -45,6 +45,7 @@ _JETPACKS = (
     ("7.0", "10.13", "13.0"),  # came with 10.13.2.6, later with 10.13.3.9
     ("7.1", "10.13.3.9", "13.0"),
     ("7.2", "10.16.2.10", "13.2"),
+    ("7.2.2", "11.4.1", None),
 )
 
 # board: (compute capability, the first and last JetPack of each run of releases that supports it)
@@ -53,11 +54,20 @@ _JETSONS = {
     "jetson-tx2": ("6.2", [("4.2", "4.6.6")]),
     "jetson-agx-xavier": ("7.2", [("4.2", "5.1.5")]),
     "jetson-xavier-nx": ("7.2", [("4.4", "5.1.5")]),
-    "jetson-agx-orin": ("8.7", [("5.0.2", "6.2.1"), ("7.2", "7.2")]),
+    "jetson-agx-orin": ("8.7", [("5.0.2", "6.2.1"), ("7.2", "7.2.2")]),
     "jetson-orin-nx": ("8.7", [("5.1", "6.2.1"), ("7.2", "7.2")]),
     "jetson-orin-nano": ("8.7", [("5.1.1", "6.2.1"), ("7.2", "7.2")]),
-    "jetson-thor": ("11.0", [("7.0", "7.2")]),
+    "jetson-thor": ("11.0", [("7.0", "7.2.2")]),
 }
+_NAMED_IN_FULL = ("7.2.2",)  # NVIDIA supports TensorRT 11 on it, and does not say that it comes with that
+
+# Other boards have none. The Orin NX has two with 16 GB, and one with 8 GB.
+_DLA_CORES = dict.fromkeys(
+    ("drive-agx-xavier", "drive-agx-orin", "jetson-agx-xavier", "jetson-xavier-nx", "jetson-agx-orin", "jetson-orin-nx"),
+    2,
+)
+# The boards that share their GPU's name with a larger one. Smaller modules and lower power modes have fewer.
+_MOST_MULTIPROCESSORS = {"jetson-xavier-nx": 6, "jetson-orin-nx": 8, "jetson-orin-nano": 8}
 
 # No operating system release fixes the TensorRT of these, so they state none.
 _DISCRETE = {
@@ -80,6 +90,7 @@ _RTX = Target(
     os="linux",
     family="desktop",
     description="Ampere and later RTX GPUs, with the TensorRT-RTX installed here",
+    dla_cores=0,
 )
 
 
@@ -107,10 +118,15 @@ def presets() -> Dict[str, Target]:
     found = [_RTX._replace(preset=_RTX.name)]
     for boards, releases_of in ((_DRIVE, _drive_releases), (_JETSONS, _jetson_releases)):
         for board in boards:
-            releases = [target._replace(preset=target.name) for target in releases_of(board)]
-            found += [releases[-1]._replace(name=board), *releases]
+            releases = [t._replace(preset=t.name, dla_cores=_DLA_CORES.get(board, 0)) for t in releases_of(board)]
+            usual = [target for target in releases if not target.name.endswith(_NAMED_IN_FULL)]
+            found += [usual[-1]._replace(name=board), *releases]
     for gpu, names in _DISCRETE.items():
         for name in names.split():
             target = Target(name, STANDARD, None, (gpu,), "tensorrt", "x86_64", "linux", "desktop", preset=name)
-            found.append(target._replace(description=f"{name.upper().replace('-', ' ')} on Linux"))
+            found.append(target._replace(description=f"{name.upper().replace('-', ' ')} on Linux", dla_cores=0))
     return {target.name: target for target in found}
+
+
+def most_multiprocessors(target: Target) -> Optional[int]:
+    return _MOST_MULTIPROCESSORS.get((target.preset or "").rpartition("-")[0])

@@ -1,6 +1,7 @@
 """Describes this machine as a target. TensorRT is opened only in child processes."""
 
 import ctypes
+import glob
 import os
 import platform
 import re
@@ -17,6 +18,11 @@ _LIBRARIES = {STANDARD: "libnvinfer.so", RTX: "libtensorrt_rtx.so"}
 _MAJORS = {STANDARD: range(12, 4, -1), RTX: range(2, 0, -1)}
 _FAMILIES = (("/etc/nv_tegra_release", "jetson"), ("/etc/nvidia/version-ubuntu-rootfs.txt", "drive"))
 _BINDINGS = "Python bindings"
+
+LOAD_FIX = (
+    "install what the loader misses, or add its folder to LD_LIBRARY_PATH;"
+    " on a Jetson, libnvdla_compiler.so is in the package nvidia-l4t-dla-compiler"
+)
 
 
 def probe(name: Optional[str] = None, flavor: Optional[str] = None) -> Target:
@@ -42,15 +48,23 @@ def probe(name: Optional[str] = None, flavor: Optional[str] = None) -> Target:
         gpu.driver if gpu else None,
         gpu.name if gpu else None,
         installations=found,
+        multiprocessors=gpu.multiprocessors if gpu else None,
+        dla_cores=_dla_cores(gpu),
     )
 
 
 def require_complete(target: Target) -> None:
     gaps = [] if target.compute_capabilities else [("gpu", "none was found")]
-    gaps += [] if target.tensorrt else [("tensorrt", "none was found")]
+    failure = None if target.tensorrt else load_failure(target.flavor or STANDARD)
+    gaps += [] if target.tensorrt else [("tensorrt", failure or "none was found")]
     if gaps:
         fix = "run it on the target; BUILD_ENGINE_PYTHON and LD_LIBRARY_PATH say where to look for TensorRT"
-        raise UnavailableError("the description of this machine is incomplete", gaps, fix)
+        raise UnavailableError("the description of this machine is incomplete", gaps, LOAD_FIX if failure else fix)
+
+
+def _dla_cores(gpu: Optional[cuda.Gpu]) -> Optional[int]:
+    """Seeing none proves nothing: a container may hide them, and other releases may name them otherwise."""
+    return (len(glob.glob("/dev/nvhost-ctrl-nvdla[0-9]")) or None) if gpu else None
 
 
 def _family() -> Optional[str]:
@@ -61,18 +75,28 @@ def _family() -> Optional[str]:
 
 def find_installations(flavor: str) -> Tuple[Installation, ...]:
     """The library that Python really loads comes first, then the one that a C++ program gets, then the bindings."""
-    in_python, in_system = (
-        run_job(f"trtbuild.board.targets.probe:{job}", {"flavor": flavor}, f"the probe of {flavor}")["found"]
-        for job in ("python_job", "system_job")
-    )
+    in_python, in_system = (answer["found"] for answer in _look(flavor))
     return tuple(Installation(*one) for one in in_python[:-1] + in_system + in_python[-1:])
+
+
+def load_failure(flavor: str) -> Optional[str]:
+    """The loader's error, if a TensorRT is installed and does not load."""
+    causes = dict.fromkeys(answer["failure"] for answer in _look(flavor) if answer.get("failure"))
+    return "it is installed, and fails to load: " + "; ".join(causes) if causes else None
+
+
+def _look(flavor: str) -> List[Json]:
+    jobs = (f"trtbuild.board.targets.probe:{job}" for job in ("python_job", "system_job"))
+    return [run_job(job, {"flavor": flavor}, f"the probe of {flavor}") for job in jobs]
 
 
 def python_job(request: Json, _progress: Progress) -> Json:
     try:
         library = Library(request["flavor"])
-    except UnavailableError:
-        return {"found": []}
+    except UnavailableError as error:
+        cause = error.__cause__
+        is_absent = isinstance(cause, ModuleNotFoundError) and cause.name == request["flavor"].replace("-", "_")
+        return {"found": [], "failure": None if is_absent else str(cause)}
     return {"found": _in_python(library)}
 
 
@@ -89,13 +113,15 @@ def _in_python(library: Library) -> List[Installation]:
 
 
 def system_job(request: Json, _progress: Progress) -> Json:
-    name = _LIBRARIES[request["flavor"]]
+    name, failure = _LIBRARIES[request["flavor"]], None
     for candidate in [name] + [f"{name}.{major}" for major in _MAJORS[request["flavor"]]]:
         try:
             ctypes.CDLL(candidate)
-        except OSError:
-            continue
-    return {"found": _loaded(request["flavor"], "on the library path")}
+        except OSError as error:
+            if not str(error).startswith(candidate + ": cannot open"):  # which is how the loader says "not there"
+                failure = str(error)
+    found = _loaded(request["flavor"], "on the library path")
+    return {"found": found, "failure": None if found else failure}
 
 
 def _loaded(flavor: str, role: str) -> List[Installation]:

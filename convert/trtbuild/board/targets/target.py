@@ -31,6 +31,8 @@ class Target(NamedTuple):
     installations: Tuple[Installation, ...] = ()
     preset: Optional[str] = None  # the release that the values come from
     description: Optional[str] = None
+    multiprocessors: Optional[int] = None  # of the GPU, in its present power mode
+    dla_cores: Optional[int] = None
 
     @property
     def is_exact(self) -> bool:

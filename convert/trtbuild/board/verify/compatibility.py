@@ -9,6 +9,7 @@ from ..formats.plan import Inspection
 from ..formats.plan.container import ENGINE, WEIGHTS
 from ..formats.plan.inspection import product
 from ..targets import Target, preset_names
+from ..targets.presets import most_multiprocessors
 
 PROBE = "run `build-engine probe -o target.json` on the target and pass --target target.json"
 _UNREADABLE = "if the file is whole, upgrade build-engine, or try it on the target with `verify --load`"
@@ -30,12 +31,15 @@ class Origin(NamedTuple):
     os: Optional[str] = None
     arch: Optional[str] = None
     gpu: Optional[str] = None
+    multiprocessors: Optional[int] = None
+    dla_core: Optional[int] = None
 
     @classmethod
     def of(cls, manifest: Dict[str, Any]) -> "Origin":
         engine, environment = manifest["engine"], manifest["environment"]
-        machine = (environment.get(key) for key in ("os", "arch", "gpu"))
-        return cls(bool(engine.get("version_compatible")), engine.get("hardware_compatibility"), *machine)
+        machine = (environment.get(key) for key in ("os", "arch", "gpu", "multiprocessors"))
+        found = cls(bool(engine.get("version_compatible")), engine.get("hardware_compatibility"), *machine)
+        return found._replace(dla_core=(engine.get("options") or {}).get("dla_core"))
 
 
 def check_compatibility(plan: Inspection, origin: Origin, target: Optional[Target]) -> Iterator[Check]:
@@ -49,12 +53,25 @@ def check_compatibility(plan: Inspection, origin: Origin, target: Optional[Targe
         yield Check("installations", UNKNOWN, f"the target has more than one TensorRT: {found}", None, found, fix)
     gpu = _check_gpu(plan, origin, target)
     yield gpu
-    is_tied_to_model = plan.flavor != RTX and not origin.hardware_compatibility
-    if gpu.status == PASS and is_tied_to_model and origin.gpu and target.gpu and origin.gpu != target.gpu:
-        detail = f"built on {origin.gpu}, the target has {target.gpu}; it loads, but NVIDIA warns of errors or deadlock"
-        yield Check("gpu-model", UNKNOWN, detail, target.gpu, origin.gpu, _rebuild(target))
+    if gpu.status == PASS and plan.flavor != RTX and not origin.hardware_compatibility:
+        yield from _check_gpu_model(origin, target)
     if target.flavor == plan.flavor:
         yield _check_platform(plan, origin, target)
+
+
+def _check_gpu_model(origin: Origin, target: Target) -> Iterator[Check]:
+    count, most, fix = origin.multiprocessors, most_multiprocessors(target), _rebuild(target)
+    if origin.gpu and target.gpu and origin.gpu != target.gpu:
+        built, wanted = origin.gpu, target.gpu
+    elif count and target.multiprocessors and count != target.multiprocessors:
+        built, wanted = f"{count} multiprocessors", f"{target.multiprocessors} multiprocessors"
+        fix += "\nif it is the same module, use the power mode that it was built in: `nvpmodel` turns some off"
+    elif count and not target.multiprocessors and most and count > most:
+        built, wanted = f"{count} multiprocessors", f"at most {most} multiprocessors"
+    else:
+        return
+    detail = f"built on {built}, the target has {wanted}; it loads, but NVIDIA warns of errors or deadlock"
+    yield Check("gpu-model", UNKNOWN, detail, wanted, built, fix)
 
 
 def _rebuild(target: Target) -> str:

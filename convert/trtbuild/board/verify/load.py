@@ -13,17 +13,19 @@ from ..formats.plan import Inspection
 from ..targets import Target
 from ..targets.probe import loaded_version
 from ..toolchain.loading import load_libraries
+from .compatibility import Origin
 
 _KEPT: List[Any] = []  # freeing an engine can itself crash, and the child is about to end
 
 
-def check_load(plan: Inspection, plugins: Sequence[str], version_compatible: bool, target: Target) -> Check:
+def check_load(plan: Inspection, plugins: Sequence[str], origin: Origin, target: Target) -> Check:
     request = {
         "path": os.path.abspath(plan.path),
         "plugins": [os.path.abspath(plugin) for plugin in plugins],
         "flavor": plan.flavor,
         "version": plan.version,
-        "version_compatible": version_compatible,
+        "version_compatible": origin.version_compatible,
+        "options": {"dla_core": origin.dla_core},
         "compute_capabilities": [*(plan.compute_capabilities or ()), *target.compute_capabilities],
     }
     try:
@@ -53,9 +55,7 @@ def job(request: Json, _progress: Progress) -> Json:
 
 def _deserialize(library: Library, request: Json) -> None:
     load_libraries(library, request["plugins"])
-    runtime = library.api.Runtime(library.logger)
-    if request["version_compatible"]:
-        runtime.engine_host_code_allowed = True
+    runtime = library.runtime(request)
     with open(request["path"], "rb") as file:
         engine = runtime.deserialize_cuda_engine(file.read())
     if engine is None:
