@@ -11,7 +11,8 @@
 #include "operators/operator.h"
 
 #ifndef BUILD_ENGINE_PLUGIN_INTERFACE
-#if NV_TENSORRT_MAJOR >= 10 || defined(TRT_MAJOR_RTX)
+// 10.0 and 10.1 may ask a library for getPluginCreators, which cannot return V3 creators. V2 registers itself.
+#if NV_TENSORRT_MAJOR * 100 + NV_TENSORRT_MINOR >= 1002 || defined(TRT_MAJOR_RTX)
 #define BUILD_ENGINE_PLUGIN_INTERFACE 3
 #elif NV_TENSORRT_MAJOR >= 8
 #define BUILD_ENGINE_PLUGIN_INTERFACE 2

@@ -40,6 +40,7 @@ def test_a_detectors_config():
         "model-color-format": "0",
         "net-scale-factor": "0.00392156862745098",
         "offsets": "0;0;0",
+        "scaling-filter": "1",
         "maintain-aspect-ratio": "0",
         "symmetric-padding": "0",
         "network-type": "0",

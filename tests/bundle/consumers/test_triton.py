@@ -66,10 +66,12 @@ def test_int64_follows_the_engine_and_the_difference_between_targets_is_flagged(
 
 @pytest.mark.parametrize(
     ("batches", "largest", "gathers"),
-    [([(1, 1)], 0, False), ([(1, 1), (2, 8)], 8, True), ([(1, 1), (8, 8)], 8, False), ([(2, 4)], 4, False)],
+    [([(1, 1)], 0, False), ([(1, 1), (2, 8)], 8, True), ([(1, 1), (8, 8)], 0, False), ([(2, 4)], 0, False)],
 )
 def test_requests_are_gathered_only_into_batches_that_a_profile_has(packaged, batches, largest, gathers):
-    _, config, _ = packaged(model(X, batches=batches))
+    """Triton's auto-complete gathers them wherever `max_batch_size` is above 1, unless whole shapes say otherwise."""
+    _, config, tensors = packaged(model(X, batches=batches))
+    assert tensors["x"][1] == ([3] if gathers else [-1, 3])
     assert (config.max_batch_size, config.HasField("dynamic_batching")) == (largest, gathers)
     assert list(config.instance_group[0].profile) == [str(index) for index in range(len(batches))]
 
@@ -87,6 +89,11 @@ def test_odd_names_labels_and_one_value_a_row(packaged):
     made, config, tensors = packaged(model(X, *outputs, model={"labels": ["chat", "bête"]}))
     assert tensors[odd] == ("TYPE_FP16", [1]) and config.output[0].HasField("reshape")
     assert (made.folder / config.output[1].label_filename).read_text() == "chat\nbête\n"
+
+
+def test_the_dla_core_is_selected(packaged):
+    (device,) = packaged(detector(engine={"options": {"dla_core": 1}}))[1].instance_group[0].secondary_devices
+    assert (device.kind, device.device_id) == (device.KIND_NVDLA, 1)
 
 
 def test_plugins_come_with_a_loader(packaged):

@@ -51,13 +51,18 @@ class Request(NamedTuple):
         return not self.is_strongly_typed and "fp16" in self.graph["types"] and bool(self.graph["fp32"]["nodes"])
 
     def tensors(self) -> List[Json]:
-        """The engine's inputs and outputs, for the builders that cannot tell. Before 10, TensorRT has no INT64."""
-        narrowed = {} if self.since(10) else {"int64": "int32"}
-        return [
-            {"name": x["name"], "mode": mode, "dtype": narrowed.get(x["dtype"], x["dtype"]), "shape": x["shape"]}
-            for mode in ("input", "output")
-            for x in self.graph[mode + "s"]
-        ]
+        """For the builders that cannot tell."""
+        return expected_tensors(self.graph, self.machine.tensorrt)
+
+
+def expected_tensors(graph: Json, tensorrt: str) -> List[Json]:
+    """The engine's inputs and outputs. Before 10, TensorRT has no INT64."""
+    narrowed = {} if parts(tensorrt) >= (10,) else {"int64": "int32"}
+    return [
+        {"name": x["name"], "mode": mode, "dtype": narrowed.get(x["dtype"], x["dtype"]), "shape": x["shape"]}
+        for mode in ("input", "output")
+        for x in graph[mode + "s"]
+    ]
 
 
 class Made(NamedTuple):

@@ -1,46 +1,25 @@
 """A kit is an order with all of its files, in a folder that is carried to a board. This builds one there."""
 
-import json
 import os
 import shutil
 import tempfile
 from pathlib import Path
 
 from ..base.child import Json, Progress
-from ..base.errors import Error, UnavailableError, UsageError
+from ..base.errors import Error
 from ..base.workspace import run_folder
 from ..formats import manifest
+from ..formats.kit_index import FORMAT as FORMAT
+from ..formats.kit_index import INDEX as INDEX
+from ..formats.kit_index import PROGRAM as PROGRAM
+from ..formats.kit_index import RECOPY
+from ..formats.kit_index import read_index as read_index
 from .gpu_checks import REFERENCES
 from .machine import as_built, survey
 from .order import Order
 from .publish import publish
 from .record import compose, describe_files, files_in, require_sound
 from .run import run
-
-FORMAT = 1
-INDEX = "kit.json"
-PROGRAM = "build-engine.pyz"
-
-_RECOPY = "copy the whole kit again, or make it again with `build-engine RECIPE`"
-
-
-def read_index(folder: str) -> Json:
-    """It has `format`, `order` and `files`, and is sealed as a manifest is."""
-    path = os.path.join(folder, INDEX)
-    if not os.path.isfile(path):
-        raise UsageError(f"{folder} is not a kit: it has no {INDEX}", fix="name the kit's folder")
-    with open(path, "rb") as file:
-        data = file.read()
-    try:
-        index = dict(json.loads(data.decode()))
-        is_whole = manifest.encode(index) == data
-    except (ValueError, TypeError):
-        is_whole = False
-    if not is_whole:
-        raise Error(f"{path} was edited or damaged", fix=_RECOPY)
-    if index["format"] != FORMAT:
-        raise UnavailableError(f"{folder} is of a newer format", fix=f"build it with the {PROGRAM} that is in it")
-    return index
 
 
 def build_kit(folder: str, out: str, cache: str, progress: Progress) -> Json:
@@ -76,4 +55,4 @@ def _require_whole(folder: str, files: Json) -> None:
         elif manifest.sha256_file(path) != recorded["sha256"]:
             faults.append((name, "is damaged"))
     if faults:
-        raise Error(f"the kit {folder} is not as it was made", [("file", " ".join(f)) for f in faults[:8]], _RECOPY)
+        raise Error(f"the kit {folder} is not as it was made", [("file", " ".join(f)) for f in faults[:8]], RECOPY)

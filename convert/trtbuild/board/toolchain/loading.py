@@ -120,7 +120,8 @@ def _load(trt: Library, path: str) -> List[Creator]:
             raise Error(
                 f"{trt.flavor} {trt.version} refused {name}",
                 [("log", line) for line in trt.errors[logged:]],
-                "check that no other library has the same plugins, and that this one exports setLoggerFinder",
+                "check that no other library has the same plugins, and that this one exports setLoggerFinder"
+                + ("; 10.0 and 10.1 may also need getPluginCreators" if trt.version[:5] in ("10.0.", "10.1.") else ""),
             )
         del trt.errors[logged:]
     _loaded[key] = sorted(_registered(trt) - before)

@@ -51,8 +51,7 @@ def verify(
     if load and found.plan and Verification(path, target, tuple(found.checks), strict):
         from .load import check_load  # starting a process costs imports that nothing else here needs
 
-        compatible = bool(found.origin.version_compatible)
-        found.checks.append(check_load(found.plan, found.plugins, compatible, target or Target("")))
+        found.checks.append(check_load(found.plan, found.plugins, found.origin, target or Target("")))
     elif load:
         found.checks.append(Check("load", SKIPPED, "not tried, as it comes only after all else has passed"))
     return Verification(path, target, tuple(found.checks), strict)

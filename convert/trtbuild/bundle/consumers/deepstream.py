@@ -18,6 +18,7 @@ from .setup import (
 
 _NAME = "DeepStream"
 _DETECTOR, _OTHER, _NO_CLUSTERING = 0, 100, 4
+_BILINEAR = 1
 _COLOURS = {"rgb": 0, "bgr": 1, "grey": 2}
 _OUTPUT_TYPES = ("float32", "float16", "int8", "int32", "int64", "uint8", "bool")
 _PARSED = {"num_detections": "int32", "boxes": "float32", "scores": "float32", "classes": "int32"}
@@ -98,6 +99,7 @@ def _input_keys(content: Json, setup: Setup) -> Json:
         "model-color-format": _COLOURS["grey" if channels == 1 else image["channels"]],
         "net-scale-factor": repr(image["scale"] / std[0]),
         "offsets": ";".join(f"{value / image['scale']:.9g}" for value in mean),
+        "scaling-filter": _BILINEAR,  # its default is the nearest neighbour
         "maintain-aspect-ratio": letterbox,
         "symmetric-padding": int(image["resize"] == "letterbox"),
     }

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from ...board.base.check import SKIPPED
 from ...board.base.errors import Error, UsageError
-from ...board.formats import manifest
+from ...board.formats import kit_index, manifest
 from ...board.job.order import target_of
 from ...board.job.publish import claimed, refuse_foreign_files, replacing
 from ...board.verify import Verification, verify
 from ..enclosing import refuse_inside_bundle
-from . import deepstream, triton
+from . import deepstream, preview, triton
 from .setup import LABELS, LIBRARY, MARK, Json, Setup
 
 
@@ -41,6 +41,10 @@ def package(
     allow_untrained: bool = False,
     force: bool = False,
 ) -> Package:
+    if kit_index.is_kit(bundle):
+        if key is not None:
+            raise UsageError(f"{bundle} is a kit, and a kit is not signed", fix="leave out --key to see a preview")
+        return _preview(bundle, consumer, out, force)
     source = manifest.bundle_of(bundle)
     if source is None:
         cause = "is not a bundle" if os.path.exists(bundle) else "does not exist"
@@ -62,6 +66,20 @@ def package(
             if manifest.read(copy) != content or not verify(copy, allow_untrained=allow_untrained):
                 raise Error(f"{source} changed while it was being copied", fix="run this again once its build is over")
     return Package(folder, setup)
+
+
+def _preview(kit: str, consumer: Consumer, out: Path, force: bool) -> Package:
+    content = preview.expected_manifest(kit)
+    setup = _describe(kit, content, consumer)
+    preview.explain(setup, content)
+    folder = out / content["name"]
+    refuse_inside_bundle(folder)
+    if manifest.is_in(str(folder / setup.bundle)):
+        raise UsageError(f"{folder} holds an engine, and a preview has none to put there", fix="choose another --out")
+    with claimed(str(folder)) as place:
+        _require_replaceable(Path(place), setup, force)
+        with replacing(place, {}, {name: text.encode() for name, text in setup.files.items()}):
+            return Package(folder, setup)
 
 
 def _require_pass(source: str, content: Json, key: str | None, allow_untrained: bool) -> Verification:

@@ -47,6 +47,7 @@ def header(content: Json) -> list[str]:
     gpus = ", ".join(engine["compute_capabilities"])
     lines = [f"{MARK} for {content['name']}.", f"# Needs TensorRT {engine['version']} and compute capability {gpus}."]
     lines += ["# UNTRAINED WEIGHTS: this engine's answers mean nothing."] * content["untrained"]
+    lines += ["# PREVIEW from a kit: the engine has yet to be built."] * ("preview" in content)
     return [" ".join(line.split()) for line in lines]
 
 

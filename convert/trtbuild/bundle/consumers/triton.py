@@ -48,16 +48,16 @@ def describe(content: Json) -> Setup:
                 fields.append(f"label_filename: {quoted(LABELS)}")
             lines += [f"{mode} {{", *(f"  {field}" for field in fields), "}"]
     profiles = ", ".join(quoted(str(profile["index"])) for profile in engine["profiles"])
-    lines += ["instance_group {", "  kind: KIND_GPU", f"  profile: [{profiles}]", "}"]
-    lines += ["dynamic_batching {}"] if batch and _serves_every_batch(engine["profiles"], batch) else []
+    lines += ["instance_group {", "  kind: KIND_GPU", f"  profile: [{profiles}]"]
+    if (core := (engine.get("options") or {}).get("dla_core")) is not None:
+        lines.append(f"  secondary_devices {{ kind: KIND_NVDLA device_id: {core} }}")
+    lines += ["}", "dynamic_batching {}"] if batch else ["}"]
     setup.files[setup.config] = "\n".join(lines) + "\n"
     add_sources(setup, content)
     if content["plugins"]:
         setup.notes.append(f"start tritonserver with --backend-config=tensorrt,plugins=PACKAGE/{LIBRARY}")
     if engine.get("version_compatible"):
         setup.notes.append("start tritonserver with --backend-config=tensorrt,version-compatible=true")
-    if (engine.get("options") or {}).get("dla_core") is not None:
-        setup.warnings.append("the engine was built for a DLA core, and this config selects none")
     setup.warnings += _integer_warnings(content)
     return setup
 
@@ -75,13 +75,16 @@ def _fields(tensor: Json, is_batched: bool) -> list[str]:
 
 
 def _largest_batch(content: Json) -> int:
-    """0, Triton's "no batching", unless the build has shown that rows are independent: Triton will split them."""
+    """0, Triton's "no batching", unless it may join and split any requests.
+
+    Leaving out `dynamic_batching` does not stop that: auto-complete adds it wherever this is above 1.
+    """
     engine = content["engine"]
     is_proven = any(check["id"] == "batch-invariance" and check["status"] == "pass" for check in content["checks"])
     if not is_proven or any((tensor["shape"] or [])[:1] != [-1] for tensor in engine["tensors"]):
         return 0
     largest: int = max(min(shape["max"][0] for shape in p["shapes"].values()) for p in engine["profiles"])
-    return largest if largest > 1 else 0
+    return largest if largest > 1 and _serves_every_batch(engine["profiles"], largest) else 0
 
 
 def _serves_every_batch(profiles: list[Json], batch: int) -> bool:

@@ -7,7 +7,7 @@ from ...base.check import PASS, Check, from_error
 from ...base.errors import Error, UnavailableError, UsageError
 from ...base.files import open_regular
 from ...base.trt import RTX, STANDARD
-from .. import manifest
+from .. import kit_index, manifest
 from .header import Header, check_size
 from .locate import Located, locate
 from .window import Window
@@ -97,7 +97,20 @@ def _describe(path: str, size: int, found: Located) -> Inspection:
     )
 
 
+def _inspect_kit(folder: str) -> Inspection:
+    try:
+        order = kit_index.read_index(folder)["order"]
+    except Error as error:
+        return Inspection(folder, "kit", "a kit that cannot be read", checks=(from_error("kit", error),))
+    known, target = order["manifest"], order["target"]["name"]
+    about = {"name": known["name"], "target": target, "untrained": known["untrained"]}
+    fix = f"copy it to the board, and in it run: python3 {kit_index.PROGRAM} build"
+    return Inspection(folder, "kit", f"a kit, which builds an engine on {target}", metadata=about, fix=fix)
+
+
 def _inspect_folder(folder: str) -> Inspection:
+    if kit_index.is_kit(folder):
+        return _inspect_kit(folder)
     try:
         content = manifest.read(folder)
     except Error as error:

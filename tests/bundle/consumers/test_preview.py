@@ -1,0 +1,25 @@
+import json
+from pathlib import Path
+
+import trtbuild
+from support.small_models import write_recipe
+
+KIT = "artifacts/small/jetson-agx-orin-6.2-kit"
+
+
+def test_a_kit_is_known_and_previews_both_configs(cli):
+    entry = {"target": "jetson-agx-orin-6.2", "without_board": "kit"}
+    cli(write_recipe(targets=[entry], profiles={"rig": {"batch": [1, 2, 4]}}))
+    found = json.loads(cli("inspect", KIT, "--json").stdout)
+    assert (found["kind"], found["metadata"]["target"]) == ("kit", "jetson-agx-orin-6.2")
+    for consumer, name, line in (
+        ("triton", "config.pbtxt", "max_batch_size: 4"),
+        ("deepstream", "nvinfer.txt", "infer-dims=3;16;16"),
+    ):
+        assert "preview" in cli("package", KIT, "--for", consumer, "-o", consumer).stderr
+        assert [path.name for path in Path(consumer, "small").iterdir()] == [name]
+        lines = Path(consumer, "small", name).read_text().splitlines()
+        assert line in lines and any(text.startswith("# PREVIEW") for text in lines)
+    assert "not signed" in cli("package", KIT, "--for", "triton", "-o", "other", "--key", "k.pub", code=2).stderr
+    Path(KIT, "kit.json").write_text("{}")
+    assert "damaged" in trtbuild.inspect(KIT).problems[0].detail

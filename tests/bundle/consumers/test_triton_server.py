@@ -1,0 +1,63 @@
+"""A real Triton server reads our repository, on loopback.
+
+The server has no TensorRT backend and there is no GPU, so two things stand in. The backend is an empty library, and
+`KIND_GPU` becomes `KIND_MODEL`. So this shows that Triton takes the layout and the config, not that an engine runs.
+"""
+
+import json
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+from support.bundles import compile_library
+from support.needs import need
+from support.reported import bundle, detector, profile, tensor
+from trtbuild.bundle.consumers import Consumer, package
+
+SERVER = Path(sys.prefix, "share/triton/pytriton/tritonserver/bin/tritonserver")
+BACKEND = "void *TRITONBACKEND_ModelInstanceExecute(void *instance, void *requests, unsigned count) { return 0; }"
+
+
+@pytest.fixture
+def serve():
+    program, servers = need(SERVER, "triton"), []
+
+    def start(repository):
+        for config in Path(repository).glob("*/config.pbtxt"):
+            config.write_text(config.read_text().replace("KIND_GPU", "KIND_MODEL"))
+        compile_library(Path("backends/tensorrt/libtriton_tensorrt.so").absolute(), BACKEND)
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        flags = f"--http-address=127.0.0.1 --http-port={port} --allow-grpc=false --allow-metrics=false"
+        command = [program, f"--model-repository={repository}", "--backend-directory=backends", *flags.split()]
+        with open("triton.log", "w") as log:
+            servers.append(subprocess.Popen(command, stdout=log, stderr=log))
+        while "Started HTTPService" not in (said := Path("triton.log").read_text()):
+            assert servers[-1].poll() is None, said
+            time.sleep(0.05)
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        return lambda path: json.load(direct.open(f"http://127.0.0.1:{port}/v2/models/{path}", timeout=60))
+
+    yield start
+    for server in servers:
+        server.kill()
+        server.wait()
+
+
+def test_a_real_triton_with_a_stand_in_for_its_tensorrt_backend_accepts_the_repository(serve):
+    tensors = [tensor("x", "input", "float32", -1, 3), tensor("logits", "output", "float32", -1, 2)]
+    tensors.append(tensor("one a row", "output", "float16", -1))
+    gaps = {"tensors": tensors, "profiles": [profile(0, 1, 1, x=(3,)), profile(1, 8, 8, x=(3,))]}
+    for folder in (detector(), bundle("gaps", engine=gaps, model={"labels": ["chat", "bête"]})):
+        package(str(folder), Consumer.triton, Path("models"))
+    get = serve("models")
+    assert get("net")["versions"] == ["1"] and get("net")["platform"] == "tensorrt_plan"
+    assert get("net")["inputs"] == [{"name": "images", "datatype": "FP32", "shape": [-1, 3, 48, 64]}]
+    assert get("net/config")["max_batch_size"] == 4 and "dynamic_batching" in get("net/config")
+    assert get("gaps")["inputs"][0]["shape"] == [-1, 3]
+    assert get("gaps/config")["max_batch_size"] == 0 and "dynamic_batching" not in get("gaps/config")
