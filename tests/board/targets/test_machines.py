@@ -51,5 +51,6 @@ def test_a_tensorrt_that_fails_to_load_is_not_called_absent(cli):
     flags = "-shared -fPIC use.c -Lgone -lnvdla_compiler -o machine/libnvinfer.so.10"
     subprocess.run([need("gcc", "compilers"), *flags.split()], check=True)
     missing.unlink()
-    assert "fails to load: libnvdla_compiler.so: cannot open" in cli("probe", env=env, code=3).stderr
+    for result in (cli("probe", "--flavor", "tensorrt", env=env, code=3), cli("probe", env=env)):
+        assert "fails to load: libnvdla_compiler.so: cannot open" in result.stderr
     assert "libnvdla_compiler.so: cannot open" in cli("doctor", env=env).stdout

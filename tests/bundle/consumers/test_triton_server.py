@@ -23,6 +23,11 @@ SERVER = Path(sys.prefix, "share/triton/pytriton/tritonserver/bin/tritonserver")
 BACKEND = "void *TRITONBACKEND_ModelInstanceExecute(void *instance, void *requests, unsigned count) { return 0; }"
 
 
+def is_listening(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
 @pytest.fixture
 def serve():
     program, servers = need(SERVER, "triton"), []
@@ -37,7 +42,7 @@ def serve():
         command = [program, f"--model-repository={repository}", "--backend-directory=backends", *flags.split()]
         with open("triton.log", "w") as log:
             servers.append(subprocess.Popen(command, stdout=log, stderr=log))
-        while "Started HTTPService" not in (said := Path("triton.log").read_text()):
+        while "Started HTTPService" not in (said := Path("triton.log").read_text()) or not is_listening(port):
             assert servers[-1].poll() is None, said
             time.sleep(0.05)
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))

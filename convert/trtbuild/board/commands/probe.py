@@ -33,7 +33,7 @@ def command(
         say(f"wrote {out}", err=True)
     if target.disagreement():
         print_warning(f"there is more than one TensorRT here: {target.disagreement()}")
-    failure = target.tensorrt and load_failure(str(target.flavor))
-    if failure:  # such as bindings that do not import, beside a library that loads
-        print_warning(f"a part of TensorRT is left out, as {failure}; {LOAD_FIX}")
+    failure = target.tensorrt and load_failure(flavor or STANDARD)
+    if failure:  # beside another that loads, such as TensorRT-RTX
+        print_warning(f"a TensorRT is left out: {failure}; {LOAD_FIX}")
     require_complete(target)

@@ -107,6 +107,7 @@ class Engine:
             kernels = KernelCache(self._library.api, copy.engine, self._cache, (self._identity, index))
         raw = copy.engine.create_execution_context(*([kernels.config] if kernels else []))
         stream = Stream()
+        stream.may_capture = (self.manifest["engine"].get("options") or {}).get("dla_core") is None  # not on a DLA
         if raw is None or not raw.set_optimization_profile_async(index, stream.number):
             raise self._failure(f"TensorRT cannot make a context for the profile {profile}")
         stream.synchronize()
@@ -129,9 +130,7 @@ class Engine:
     def _deserialize(self, plan: bytes, digest: str) -> _Loaded:
         if digest != self.manifest["files"][manifest.ENGINE]["sha256"]:
             raise self._changed()
-        runtime = self._library.api.Runtime(self._library.logger)
-        if self.manifest["engine"].get("version_compatible"):  # such a plan carries its own runtime
-            runtime.engine_host_code_allowed = True
+        runtime = self._library.runtime(self.manifest["engine"])
         engine = runtime.deserialize_cuda_engine(plan)
         if engine is None:
             raise self._failure("TensorRT refused the engine")

@@ -63,7 +63,14 @@ _NAMED_IN_FULL = ("7.2.2",)  # NVIDIA supports TensorRT 11 on it, and does not s
 
 # Other boards have none. The Orin NX has two with 16 GB, and one with 8 GB.
 _DLA_CORES = dict.fromkeys(
-    ("drive-agx-xavier", "drive-agx-orin", "jetson-agx-xavier", "jetson-xavier-nx", "jetson-agx-orin", "jetson-orin-nx"),
+    (
+        "drive-agx-xavier",
+        "drive-agx-orin",
+        "jetson-agx-xavier",
+        "jetson-xavier-nx",
+        "jetson-agx-orin",
+        "jetson-orin-nx",
+    ),
     2,
 )
 # The boards that share their GPU's name with a larger one. Smaller modules and lower power modes have fewer.
