@@ -15,7 +15,11 @@ CONVERSIONS = {
     "bgra": cv2.COLOR_BGRA2RGB,
     "nv12": cv2.COLOR_YUV2RGB_NV12,
     "yuyv": cv2.COLOR_YUV2RGB_YUY2,
+    "uyvy": cv2.COLOR_YUV2RGB_UYVY,
+    "i420": cv2.COLOR_YUV2RGB_I420,
+    "grey": cv2.COLOR_GRAY2RGB,
 }
+NO_PLUGIN = ("uyvy", "i420", "grey")
 
 
 def front_end(frame, dtype=np.float32, shape="N,3,32,48", **settings):
@@ -32,7 +36,7 @@ def front_end(frame, dtype=np.float32, shape="N,3,32,48", **settings):
 def noise(kind, width=100, height=40):
     """Luma stays in its nominal range, below which OpenCV clamps before it converts."""
     shape = Camera(format=kind, width=width, height=height).frame_shape
-    return np.random.default_rng(0).integers(16 if kind in ("nv12", "yuyv") else 0, 256, shape, np.uint8)
+    return np.random.default_rng(0).integers(16 if kind in frames.YUV else 0, 256, shape, np.uint8)
 
 
 def opencv(frame, kind, size):
@@ -44,6 +48,10 @@ def opencv(frame, kind, size):
 @pytest.mark.parametrize("size", [(100, 40), (20, 14)])
 def test_noise_matches_opencv(kind, size, how):
     frame = noise(kind, *size)
+    if how.get("plugin") and kind in NO_PLUGIN:
+        with pytest.raises(ValueError, match=f"the plugin does not take {kind}"):
+            front_end(frame, format=kind, width=size[0], height=size[1], **how)
+        return
     actual = front_end(frame, format=kind, width=size[0], height=size[1], **how)
     assert np.abs(actual - opencv(frame, kind, (48, 32))).max() <= 1.5
 
@@ -56,6 +64,44 @@ def test_letterbox_and_crop(plugin):
     assert np.abs(front_end(frame, format="bgr", resize="letterbox", fill=114, plugin=plugin) - boxed).max() <= 1
     cropped = opencv(frame, "bgr", (80, 32))[:, 16:64]
     assert np.abs(front_end(frame, format="bgr", resize="crop", plugin=plugin) - cropped).max() <= 1
+    boxed[:19], boxed[19:] = opencv(frame, "bgr", (48, 19)), 114
+    assert np.abs(front_end(frame, format="bgr", resize="corner", fill=114, plugin=plugin) - boxed).max() <= 1
+
+
+@pytest.mark.parametrize("kind", CONVERSIONS)
+def test_a_region_is_cut_out_before_the_resize(kind):
+    frame = noise(kind)
+    cut = opencv(frame, kind, (100, 40))[7:28, 13:76].astype(np.uint8)
+    boxed = np.zeros((32, 48, 3), np.float32)
+    boxed[8:24] = cv2.resize(cut, (48, 16))
+    actual = front_end(frame, np.float16, format=kind, region=[13, 7, 63, 21], resize="letterbox", fill=0)
+    assert np.abs(actual - boxed).max() <= 1.5
+    placement = pictures.fit((100, 40), (48, 32), "letterbox", [13, 7, 63, 21])
+    assert placement.to_picture([0, 8, 48, 24]) == pytest.approx([13, 7, 76, 28])
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"region": [90, 0, 11, 40]}, "must lie inside 100x40"),
+        ({"region": [0, 0, 0, 40]}, "must lie inside 100x40"),
+        ({"region": [0, 0, 10, 10], "plugin": True}, "the plugin does not take a `region`"),
+        ({"format": "i420", "height": 41}, "even width and height"),
+        ({"format": "i420", "pitch": 101}, "even pitch"),
+        ({"format": "uyvy", "width": 101}, "even width"),
+        ({"format": "NV21"}, "nv21 is not supported"),
+    ],
+)
+def test_a_frame_that_cannot_be_is_refused(settings, message):
+    with pytest.raises(ValueError, match=message):
+        Camera(**{"format": "rgb", "width": 100, "height": 40, **settings})
+
+
+@pytest.mark.parametrize("kind", CONVERSIONS)
+def test_raw_frames_are_shown_as_opencv_shows_them(kind):
+    frame = noise(kind)
+    shown = frames.decode(frame, {**Camera(format=kind, width=100, height=40).model_dump(), "shape": frame.shape})
+    assert np.abs(np.asarray(shown) - opencv(frame, kind, (100, 40))).max() <= 1
 
 
 @pytest.mark.parametrize("kind", CONVERSIONS)
@@ -63,6 +109,8 @@ def test_the_bytes_that_pad_a_row_are_never_read(kind):
     frame = noise(kind)
     rows = frame.reshape(len(frame), -1)
     padded = np.pad(rows, [(0, 0), (0, 512 - rows.shape[1])], constant_values=255)
+    if kind == "i420":  # its rows of colour have half the pitch
+        padded[40:] = np.pad(rows[40:].reshape(-1, 50), [(0, 0), (0, 206)], constant_values=255).reshape(-1, 512)
     assert np.array_equal(front_end(padded, format=kind, pitch=512), front_end(frame, format=kind))
 
 
@@ -91,6 +139,7 @@ def test_normalisation_in_the_networks_own_order_and_layout(how):
 @pytest.mark.parametrize("kind", CONVERSIONS)
 def test_a_picture_survives_being_a_frame(kind):
     picture = pictures.seeded_picture(np.random.default_rng(0)).resize((1024, 512))
+    picture = picture.convert("L").convert("RGB") if kind == "grey" else picture
     camera = Camera(format=kind, width=1024, height=512, pitch=4100, standard="bt709")
     described = {**camera.model_dump(), "shape": camera.frame_shape}
     again = frames.decode(frames.encode(picture, described), described)

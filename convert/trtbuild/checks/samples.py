@@ -1,27 +1,31 @@
-"""Inputs for checks and calibration: the recipe's pictures and arrays, or seeded ones."""
+"""Inputs for checks and calibration: the recipe's pictures, videos and arrays, or seeded ones."""
 
 import itertools
-import math
-import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.lib import format as npy
 from PIL import Image
 
 from .. import pictures
 from ..board.base.errors import UsageError
-from ..board.base.limits import excess
+from ..board.base.media import PICTURES, VIDEOS
+from ..board.base.picture_inputs import batched_inputs, fixed_batch, is_state
 from ..graph.constants import Array
 from ..graph.outline import Signature
-from ..pictures import frames
+from ..pictures import frames, takes, video
+from ..pictures.rig import Rig
 from ..recipe.profiles import show_shape
+from ..store.journal import warn
+from .arrays import read_arrays, require_room
 
 Feed = dict[str, Array]
 Shapes = Mapping[str, Sequence[int]]
+
+_FRAMES = 64  # of each video
+_MOST_VIEWS = 64  # an input that would take more seeded pictures holds something else
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,10 @@ class Sample:
 
     name: str
     feed: Feed
+
+    @property
+    def seeded(self) -> bool:
+        return self.name.startswith("seeded sample ")
 
 
 @dataclass(frozen=True)
@@ -44,15 +52,11 @@ class Samples:
     @property
     def batched(self) -> list[str]:
         """The inputs whose first axis counts samples."""
-        dynamic = [x["name"] for x in self.inputs if x["shape"] is None or x["shape"][:1] == [-1]]
-        return dynamic or ([x["name"] for x in self.inputs] if self.fixed_batch else [])
+        return batched_inputs(self.inputs, self.outputs)
 
     @property
     def fixed_batch(self) -> int | None:
-        """A first dimension of 1, or one that every input and output shares."""
-        firsts = [x["shape"][0] if x["shape"] else -1 for x in self.inputs]
-        shared = all(x["shape"] and x["shape"][0] == firsts[0] for x in self.outputs)
-        return firsts[0] if len(set(firsts)) == 1 and firsts[0] > 0 and (shared or firsts[0] == 1) else None
+        return fixed_batch(self.inputs, self.outputs)
 
     def batch_size(self, shapes: Shapes) -> int:
         return shapes[self.batched[0]][0] if self.batched else 1
@@ -69,16 +73,29 @@ class Samples:
 
     def stream(self, shapes: Shapes, seeded: int) -> Iterator[Sample]:
         """All of the recipe's samples, one in memory at a time, or else `seeded` seeded ones."""
-        for path in self.files:
-            yield from self._read(path, shapes)
+        rig = self._rig(shapes)
+        groups = {take[0]: take for kind in (PICTURES, VIDEOS) for take in self._takes(kind, rig)}
+        known = set(self.files) if rig.others else set()
+        beside = {first: takes.arrays_beside(take, known.__contains__) for first, take in groups.items()}
+        unseen = [x["name"] for x in self.inputs if x["name"] in rig.others and not self._is_state(x)]
+        if unseen and None in beside.values():
+            warn(f"the pictures come with no {', '.join(unseen)}, so seeded values stand in; see docs/camera.md")
+        for index, path in enumerate(self.files):
+            if path in groups:
+                others = self._others(beside[path], rig, index)
+                for name, seen in _pictures(groups[path], rig.count):
+                    yield Sample(name, self._ordered(rig.feed(seen, "stretch")[0] | others))
+            elif path.suffix.lower() not in PICTURES + VIDEOS and path not in beside.values():
+                yield from self._read(path, self.inputs)
         if not self.files:
-            yield from (self._seeded(index, shapes) for index in range(seeded))
+            yield from (self._seeded(index, rig) for index in range(seeded))
 
     def distinct(self, shapes: Shapes, count: int) -> list[Sample]:
         """`count` different samples of exactly these shapes: the recipe's where they fit, then seeded ones."""
-        rows = {name: self._row_shape(name, shapes) for name in shapes}
+        rig = self._rig(shapes)
+        rows = rig.shapes
         chosen: list[Sample] = []
-        seeded = (self._seeded(index, shapes) for index in range(4 * count))
+        seeded = (self._seeded(index, rig) for index in range(4 * count))
         for sample in itertools.chain(self.stream(shapes, 0), seeded):
             fits = all(value.shape == rows[name] for name, value in sample.feed.items())
             if fits and not any(all(np.array_equal(sample.feed[n], other.feed[n]) for n in rows) for other in chosen):
@@ -87,45 +104,54 @@ class Samples:
                 break
         return chosen
 
-    def _row_shape(self, name: str, shapes: Shapes) -> tuple[int, ...]:
-        return (1, *shapes[name][1:]) if name in self.batched else tuple(shapes[name])
+    def _rig(self, shapes: Shapes) -> Rig:
+        return Rig(self.inputs, self.outputs, {"image": self.image, "camera": self.camera}, shapes)
 
-    def _seeded(self, index: int, shapes: Shapes) -> Sample:
+    def _ordered(self, feed: Feed) -> Feed:
+        return {tensor["name"]: feed[tensor["name"]] for tensor in self.inputs}
+
+    def _is_state(self, tensor: Mapping[str, Any]) -> bool:
+        return is_state(tensor, self.inputs, self.outputs)
+
+    def _seeded(self, index: int, rig: Rig) -> Sample:
+        random, feed = np.random.default_rng(index), {}
+        holds_pixels = self.camera or all(rig.dtypes[name].startswith(("float", "uint8")) for name in rig.views)
+        if holds_pixels and 0 < rig.count <= _MOST_VIEWS:
+            feed = rig.feed([pictures.seeded_picture(random) for _ in range(rig.count)], "stretch")[0]
+        feed |= {name: _noise(random, rig, name) for name in rig.dtypes if name not in feed}
+        return Sample(f"seeded sample {index + 1}", self._ordered(feed))
+
+    def _takes(self, suffixes: Sequence[str], rig: Rig) -> list[list[Path]]:
+        files = [path for path in self.files if path.suffix.lower() in suffixes]
+        if not files:
+            return []
+        if not rig.count:
+            raise self._misfit(files[0], "it holds pictures, and no input takes one; `image.inputs` can name one")
+        if suffixes == VIDEOS and len(files) % rig.count:
+            return [[path] for path in files]
+        groups = takes.group(files, rig.views)
+        groups[-1] += itertools.islice(itertools.cycle(files), rig.count - len(groups[-1]))
+        return groups
+
+    def _others(self, path: Path | None, rig: Rig, index: int) -> Feed:
+        """The inputs that are no pictures: those in the file, and seeded ones for the rest."""
         random = np.random.default_rng(index)
-        feed = {}
-        for tensor in self.inputs:
-            shape, dtype = self._row_shape(tensor["name"], shapes), np.dtype(tensor["dtype"])
-            if self.camera or (pictures.channel_axis(shape) and (dtype.kind == "f" or dtype == np.uint8)):
-                value = self._from_picture(pictures.seeded_picture(random), shape, dtype.name)
-            elif dtype.kind == "f":
-                value = random.random(shape).astype(dtype)
-            else:  # 0 and 1 are valid as token ids, masks and segment ids alike; a mask must let something through
-                value = random.integers(0, 256 if dtype == np.uint8 else 2, shape).astype(dtype)
-                if value.ndim > 1 and shape[-1] > 1:
-                    np.moveaxis(value, -1, 0)[0].fill(1)
-            feed[tensor["name"]] = np.asarray(value)
-        return Sample(f"seeded sample {index + 1}", feed)
+        feed = {name: _noise(random, rig, name) for name in rig.others}
+        if path:
+            held = read_arrays(path, "")[0]
+            given = [x for x in self.inputs if x["name"] in feed and (x["name"] in held or not self._is_state(x))]
+            feed |= next(self._read(path, given)).feed
+        return feed
 
-    def _from_picture(self, picture: Image.Image, shape: Sequence[int], dtype: str) -> Array:
-        if self.camera:
-            return frames.encode(picture, self.camera).reshape(-1).view(dtype).reshape(1, *shape[1:])
-        return pictures.to_input(picture, shape, dtype, self.image)[0]
-
-    def _read(self, path: Path, shapes: Shapes) -> Iterator[Sample]:
-        if path.suffix.lower() in pictures.SUFFIXES:
-            name, dtype = self.inputs[0]["name"], self.inputs[0]["dtype"]
-            if len(self.inputs) > 1 or not (self.camera or pictures.channel_axis(shapes[name])):
-                raise self._misfit(path, "it is a picture, and the model does not take just one picture")
-            yield Sample(path.name, {name: self._from_picture(pictures.open_picture(path), shapes[name], dtype)})
-            return
+    def _read(self, path: Path, tensors: Signature) -> Iterator[Sample]:
         for number, arrays in enumerate(read_arrays(path, self.inputs[0]["name"])):
-            feed = {tensor["name"]: self._conform(path, arrays, tensor) for tensor in self.inputs}
-            counts = {len(feed[name]) for name in self.batched} or {1}
+            feed = {tensor["name"]: self._conform(path, arrays, tensor) for tensor in tensors}
+            counts = {len(feed[name]) for name in self.batched if name in feed} or {1}
             if len(counts) > 1 or 0 in counts:
                 raise self._misfit(path, "its arrays must hold the same number of samples, at least one")
             for row in range(counts.pop()):
                 rows = {name: v[row : row + 1] if name in self.batched else v for name, v in feed.items()}
-                loaded = {x["name"]: self._load(path, rows[x["name"]], x) for x in self.inputs}
+                loaded = {x["name"]: self._load(path, rows[x["name"]], x) for x in tensors}
                 yield Sample(f"{path.name}[{number + row}]", loaded)
 
     def _conform(self, path: Path, arrays: Mapping[str, Array], tensor: Mapping[str, Any]) -> Array:
@@ -144,7 +170,7 @@ class Samples:
 
     def _load(self, path: Path, value: Array, tensor: Mapping[str, Any]) -> Array:
         """One sample at a time, as an .npy is only mapped and may be larger than the memory."""
-        _require_room(path, "one sample", value.nbytes)
+        require_room(path, "one sample", value.nbytes)
         converted = np.array(value, tensor["dtype"])
         if value.dtype.kind != "f" and not np.array_equal(converted, value):
             raise self._misfit(path, f"'{tensor['name']}' has values outside {tensor['dtype']}")
@@ -157,39 +183,23 @@ class Samples:
         )
 
 
-def read_arrays(path: Path, first_input: str) -> list[Mapping[str, Array]]:
-    try:
-        if path.suffix.lower() == ".json":
-            from polygraphy.json import from_json
-
-            feeds = from_json(path.read_text(encoding="utf-8-sig"))
-            return [{name: np.asarray(value) for name, value in feed.items()} for feed in feeds]
-        loaded = np.load(path, mmap_mode="r")
-        if isinstance(loaded, np.ndarray):
-            return [{first_input: loaded}]
-        with loaded:
-            _require_room(path, "by its headers, its content", sum(_claims(loaded.zip)), copies=2)
-            return [dict(loaded)]
-    except (ValueError, EOFError, AttributeError, TypeError, KeyError, MemoryError, zipfile.BadZipFile) as error:
-        raise UsageError(
-            f"cannot read arrays from {path}",
-            [("cause", str(error))],
-            "save it with numpy.save, numpy.savez or `polygraphy run --save-inputs`",
-        ) from error
+def _pictures(take: Sequence[Path], count: int) -> Iterator[tuple[str, Sequence[Image.Image]]]:
+    """Each sample's name and pictures. One video stands in for several cameras with frames that follow each other."""
+    if take[0].suffix.lower() in PICTURES:
+        yield take[0].name, [pictures.open_picture(path) for path in take]
+        return
+    recent: list[Image.Image] = []
+    for number, seen in video.spread(take, _FRAMES):
+        recent = [*(recent or seen * count), *seen][-count:]
+        yield f"{take[0].name}[{number}]", recent
 
 
-def _claims(archive: zipfile.ZipFile) -> Iterator[int]:
-    """NumPy allocates what an array's header claims, before it reads the first value."""
-    for member in archive.infolist():
-        with archive.open(member) as file:
-            if not file.peek().startswith(npy.MAGIC_PREFIX):  # type: ignore[attr-defined]
-                yield member.file_size
-                continue
-            read = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-            shape, _, dtype = read(file)
-            yield abs(math.prod(shape)) * dtype.itemsize
-
-
-def _require_room(path: Path, what: str, size: int, copies: int = 4) -> None:
-    if problem := excess(what, size, copies):
-        raise UsageError(f"{path}: {problem}", fix="if the file is not damaged, split it into smaller ones")
+def _noise(random: np.random.Generator, rig: Rig, name: str) -> Array:
+    shape, dtype = rig.shapes[name], np.dtype(rig.dtypes[name])
+    if dtype.kind == "f":
+        return np.asarray(random.random(shape), dtype)
+    # 0 and 1 are valid as token ids, masks and segment ids alike; a mask must let something through.
+    value = np.asarray(random.integers(0, 256 if dtype == np.uint8 else 2, shape), dtype)
+    if value.ndim > 1 and shape[-1] > 1:
+        np.moveaxis(value, -1, 0)[0].fill(1)
+    return value

@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from .. import pictures
+from ..board.base.picture_inputs import picture_inputs
 from ..board.job.gpu_checks import REFERENCES
 from ..board.job.gpu_checks.references import References
 from ..board.results.detections import Detection, detections
@@ -73,7 +74,7 @@ def gallery_of(job: Judgement, known: dict[str, list[Sample]]) -> Gallery | None
 def _read_samples(path: str, model: Json) -> list[Sample]:
     samples = []
     for case in References.read(path).groups[0][:_SAMPLES]:
-        picture = _picture(next(iter(case.feed.values())), model)
+        picture = _picture(_first_view(case.feed, model), model)
         found = [one for one in detections(case.expected) if np.isfinite([one.score, *one.box]).all()]
         samples.append(Sample(case.name, picture.size, _data_url(picture), Answer(len(found), found[:_DRAWN])))
     return samples
@@ -90,6 +91,16 @@ def _engine_answers(content: Json) -> dict[int, Answer]:
         sample.index: Answer(sample.count, [Detection(row[0], row[1], row[2:]) for row in sample.best])
         for sample in map(Detected.model_validate, kept)
     }
+
+
+def _first_view(feed: Json, model: Json) -> Any:
+    """Of a rig's pictures, as a batch of one."""
+    inputs = [{"name": name, "dtype": x.dtype.name, "shape": list(x.shape)} for name, x in feed.items()]
+    views = feed[next(iter(picture_inputs(inputs, [], model) or feed))]
+    camera = model.get("camera")
+    if camera:
+        return np.ascontiguousarray(views).view(np.uint8).reshape(-1, *camera["shape"])
+    return views.reshape(-1, *views.shape[-3:])
 
 
 def _picture(batch: Any, model: Json) -> Image.Image:

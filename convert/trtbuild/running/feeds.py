@@ -1,8 +1,8 @@
-"""Reads a file as the inputs of a bundle's engine."""
+"""Reads files as the inputs of a bundle's engine."""
 
 import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,15 @@ from PIL import Image
 
 from .. import pictures
 from ..board.base.errors import UsageError
+from ..board.base.media import files_below
+from ..board.base.picture_inputs import is_state
 from ..board.runtime.signature import Signature
-from ..checks.samples import read_arrays
-from ..pictures import frames
+from ..checks.arrays import read_arrays
+from ..pictures import frames, takes
+from ..pictures.rig import Arrays, Rig
 
 _ARRAYS = (".npy", ".npz")
-_RAW = (".raw", ".yuv", ".bin", ".nv12", ".yuyv", ".rgb", ".bgr", ".rgba", ".bgra")
+_RAW = (".raw", ".yuv", ".bin", ".nv12", ".i420", ".yuyv", ".uyvy", ".grey", ".gray", ".rgb", ".bgr", ".rgba", ".bgra")
 
 
 @dataclass(frozen=True)
@@ -27,58 +30,111 @@ class Feed:
     picture: Callable[[], Image.Image] | None = None
 
 
-def expand(path: Path, ours: tuple[str, ...]) -> list[Path]:
+def expand(path: Path, ours: tuple[str, ...], *, below: bool = False) -> list[Path]:
     """The file, or those in the folder that can be run, results of an earlier run aside."""
     if not path.exists():
         raise UsageError(f"{path} does not exist", fix="check the path")
     if not path.is_dir():
         return [path]
-    files = [file for file in sorted(path.iterdir()) if file.suffix.lower() in (*pictures.SUFFIXES, *_ARRAYS, *_RAW)]
+    found = files_below(path) if below else sorted(path.iterdir())
+    files = [file for file in found if file.suffix.lower() in (*pictures.SUFFIXES, *_ARRAYS, *_RAW)]
     files = [file for file in files if not file.name.startswith(".") and not file.name.endswith(ours)]
     if not files:
         raise UsageError(f"{path} holds no pictures or arrays", fix="give a folder of JPEG, PNG, .npy or .npz files")
     return files
 
 
-def read_feed(path: Path, content: Mapping[str, Any], profile: str | None) -> Feed:
-    signature = Signature(content["engine"], content["model"].get("camera"))
-    name, dtype = next(iter(signature.inputs.items()))
-    chosen = list(signature.profiles)[signature.index(profile) if profile else 0]
-    if path.suffix.lower() in _ARRAYS:
-        arrays = signature.arrays(read_arrays(path, name)[0])
-        signature.check(arrays, profile or signature.choose({key: value.shape for key, value in arrays.items()}))
-        return Feed(arrays)
-    ranges = signature.profiles[chosen][name]
-    if camera := content["model"].get("camera"):
-        return _camera_feed(path, camera, name, ranges["min"][0])
-    if len(signature.inputs) > 1 or not pictures.channel_axis(ranges["opt"]):
-        raise UsageError(
-            f"this engine does not take a picture such as {path}",
-            fix=f"give an .npz file with the arrays {', '.join(signature.inputs)}",
-        )
-    row, placement = pictures.to_input(
-        pictures.open_picture(path), ranges["opt"], dtype.name, content["model"]["image"]
-    )
-    return Feed(
-        {name: np.repeat(row, ranges["min"][0], axis=0)}, placement, functools.partial(pictures.open_picture, path)
-    )
+class Feeder:
+    """`content` is a manifest."""
 
+    def __init__(self, content: Mapping[str, Any], profile: str | None) -> None:
+        self._profile, self._signature = profile, Signature(content["engine"], content["model"].get("camera"))
+        ranges = list(self._signature.profiles.values())[self._signature.index(profile) if profile else 0]
+        inputs, outputs = ([x for x in content["engine"]["tensors"] if x["mode"] == m] for m in ("input", "output"))
+        self.rig = Rig(inputs, outputs, content["model"], {name: limits["opt"] for name, limits in ranges.items()})
+        self._batch = ranges[self.rig.batched[0]]["min"][0] if self.rig.batched else 1
+        self._states = [x["name"] for x in inputs if x["name"] in self.rig.others and is_state(x, inputs, outputs)]
 
-def _camera_feed(path: Path, camera: frames.Camera, name: str, batch: int) -> Feed:
-    size = (camera["width"], camera["height"])
-    if path.suffix.lower() in pictures.SUFFIXES:
-        # A picture of another shape is letterboxed into the frame, so that the network sees it undistorted.
-        settings = {"resize": "letterbox", "fill": 128, "channels": "rgb"}
-        pixels, placement = pictures.to_input(pictures.open_picture(path), (1, size[1], size[0], 3), "uint8", settings)
-        frame, picture = frames.encode(Image.fromarray(pixels[0]), camera), lambda: pictures.open_picture(path)
-    else:
-        expected, actual = math.prod(camera["shape"]), path.stat().st_size
-        if actual != expected:
+    def samples(self, paths: Sequence[Path], ours: tuple[str, ...]) -> list[list[Path]]:
+        """The files of each sample in these files and folders. A rig's folder may have one for each camera."""
+        files = [file for path in paths for file in expand(path, ours, below=self.rig.count > 1)]
+        if not self.rig.count or (self.rig.count == 1 and not self.rig.others):
+            return [[file] for file in files]
+        shown = [file for file in files if file.suffix.lower() not in _ARRAYS]
+        whole = [[file] for file in shown if self._holds_every_frame(file)]
+        groups = whole + takes.group([file for file in shown if [file] not in whole], self.rig.views)
+        taken = {*shown, *(takes.arrays_beside(take, Path.is_file) for take in groups if self.rig.others)}
+        return groups + [[file] for file in files if file not in taken]
+
+    def read(self, take: Sequence[Path]) -> Feed:
+        first, rig = take[0], self.rig
+        if first.suffix.lower() in _ARRAYS:
+            return Feed(self._checked(read_arrays(first, next(iter(rig.dtypes)))[0]))
+        if not rig.count:
+            fix = f"give an .npz file with the arrays {', '.join(rig.dtypes)}"
+            raise UsageError(f"this engine does not take a picture such as {first}", fix=fix)
+        if len(take) != rig.count and not self._holds_every_frame(first):
+            views = ", ".join(f"{count} for '{name}'" for name, count in rig.views.items())
             raise UsageError(
-                f"{path} is not one {size[0]}x{size[1]} {camera['format']} frame",
-                [("expected", f"{expected:,} bytes"), ("actual", f"{actual:,} bytes")],
-                "give one raw frame per file, with the recipe's format, size and pitch",
+                f"this engine takes {rig.count} pictures at a time, and only {len(take)} came with {first}",
+                [("expected", views)],
+                "give them in that order, or in a folder for each camera",
             )
-        frame, placement = np.fromfile(path, np.uint8).reshape(camera["shape"]), pictures.fit(size, size, "stretch")
-        picture = lambda: frames.decode(np.fromfile(path, np.uint8), camera)  # noqa: E731
-    return Feed({name: np.repeat(frame[None], batch, axis=0)}, placement, picture)
+        if rig.camera and first.suffix.lower() not in pictures.SUFFIXES:
+            camera, size = rig.camera, (rig.camera["width"], rig.camera["height"])
+            raw = [frame for path in take for frame in _raw_frames(path, camera, rig.count // len(take))]
+            return Feed(
+                self._completed(rig.join(raw), take),
+                pictures.fit(size, size, "stretch"),
+                lambda: frames.decode(np.fromfile(first, np.uint8, math.prod(camera["shape"])), camera),
+            )
+        feed = self.of_pictures([pictures.open_picture(path) for path in take], take)
+        return Feed(feed.arrays, feed.placement, functools.partial(pictures.open_picture, first))
+
+    def of_pictures(self, seen: Sequence[Image.Image], take: Sequence[Path]) -> Feed:
+        """`take` is where they come from, such as a video. Any other inputs are looked for beside it."""
+        arrays, placement = self.rig.feed(seen)
+        return Feed(self._completed(arrays, take), placement, lambda: seen[0])
+
+    def _completed(self, arrays: Arrays, take: Sequence[Path]) -> Arrays:
+        """With the inputs that are no pictures. A state that is not given is zero, as at the start of a stream."""
+        rig = self.rig
+        beside = takes.arrays_beside(take, Path.is_file) if rig.others else None
+        given = {name: np.zeros(rig.shapes[name], rig.dtypes[name]) for name in self._states}
+        given |= read_arrays(beside, "")[0] if beside else {}
+        if missing := [name for name in rig.others if name not in given]:
+            raise UsageError(
+                f"this engine takes {', '.join(missing)} beside the picture {take[0]}",
+                fix=f"save those arrays beside it, in {take[0].stem}.npz or {takes.SHARED_ARRAYS}",
+            )
+        for name in rig.others:
+            value = given[name][None] if given[name].ndim < len(rig.shapes[name]) else given[name]
+            arrays[name] = (
+                value.astype(rig.dtypes[name]) if value.dtype.kind == np.dtype(rig.dtypes[name]).kind == "f" else value
+            )
+        return self._checked(rig.repeated(arrays, self._batch))
+
+    def _checked(self, given: Mapping[str, Any]) -> Arrays:
+        arrays = self._signature.arrays(given)
+        shapes = {name: value.shape for name, value in arrays.items()}
+        self._signature.check(arrays, self._profile or self._signature.choose(shapes))
+        return arrays
+
+    def _holds_every_frame(self, path: Path) -> bool:
+        camera, is_raw = self.rig.camera, path.suffix.lower() not in pictures.SUFFIXES
+        return bool(camera and is_raw and path.stat().st_size == self.rig.count * math.prod(camera["shape"]))
+
+
+def read_feed(path: Path, content: Mapping[str, Any], profile: str | None) -> Feed:
+    return Feeder(content, profile).read([path])
+
+
+def _raw_frames(path: Path, camera: frames.Camera, count: int) -> Any:
+    expected, actual = count * math.prod(camera["shape"]), path.stat().st_size
+    if actual != expected:
+        raise UsageError(
+            f"{path} is not one {camera['width']}x{camera['height']} {camera['format']} frame",
+            [("expected", f"{expected:,} bytes"), ("actual", f"{actual:,} bytes")],
+            "give one raw frame per file, with the recipe's format, size and pitch",
+        )
+    return np.fromfile(path, np.uint8).reshape(count, *camera["shape"])

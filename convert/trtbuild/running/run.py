@@ -14,7 +14,7 @@ from ..board.formats import manifest
 from ..board.results.detections import detections, limits_hit
 from ..board.verify import verify
 from .drawing import draw
-from .feeds import Feed, expand, read_feed
+from .feeds import Feed, Feeder
 
 _DRAWN = ".detections.jpg"
 _SAVED = ".outputs.npz"
@@ -44,13 +44,15 @@ def run_files(
     content = manifest.read(str(folder))
     if out.resolve().is_relative_to(folder.resolve()):
         raise UsageError(f"results would land inside the bundle {folder}", fix="choose another folder with --out")
-    files = [file for path in paths for file in expand(path, (_DRAWN, _SAVED))]
+    feeder = Feeder(content, profile)
+    takes = feeder.samples(paths, (_DRAWN, _SAVED))
+    files = [take[0] for take in takes]
     stems = _unique_stems(files)
     for start in range(0, len(files), _AT_ONCE):
         with tempfile.TemporaryDirectory(prefix="build-engine-") as scratch:
             pairs, placements = [], []
-            for index, file in enumerate(files[start : start + _AT_ONCE]):
-                feed = read_feed(file, content, profile)
+            for index, take in enumerate(takes[start : start + _AT_ONCE]):
+                feed = feeder.read(take)
                 pairs.append((f"{scratch}/{index}-in.npz", f"{scratch}/{index}-out.npz"))
                 placements.append(Feed({}, feed.placement, feed.picture))
                 np.savez(pairs[-1][0], *(feed.arrays[name] for name in _names(content, "input")))

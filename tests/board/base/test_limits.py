@@ -12,7 +12,8 @@ from support.darknet import write_cfg
 from support.graphs import write_recipe
 from trtbuild import UsageError, pictures
 from trtbuild.board.base import limits
-from trtbuild.checks.samples import Samples, read_arrays
+from trtbuild.checks.arrays import read_arrays
+from trtbuild.checks.samples import Samples
 from trtbuild.recipe.load import load_recipe
 from trtbuild.recipe.profiles import resolve_profiles
 from trtbuild.sources.darknet.convert import convert

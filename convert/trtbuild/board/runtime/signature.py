@@ -7,6 +7,7 @@ import numpy as np
 
 from ..base.device_array import DeviceArray
 from ..base.errors import UsageError
+from ..base.picture_inputs import frame_inputs
 from ..base.text import did_you_mean
 from .memory import as_array, size_of
 
@@ -15,7 +16,7 @@ Ranges = Dict[str, Dict[str, List[int]]]
 
 class Signature:
     def __init__(self, engine: Mapping[str, Any], camera: Optional[Mapping[str, Any]] = None) -> None:
-        self._camera = camera or {}
+        self._camera, self._frames = camera or {}, frame_inputs(camera)
         try:
             self.inputs, self.outputs = (
                 {tensor["name"]: np.dtype(tensor["dtype"]) for tensor in engine["tensors"] if tensor["mode"] == mode}
@@ -44,20 +45,25 @@ class Signature:
     def arrays(self, inputs: Any) -> Dict[str, Any]:
         """NumPy arrays and DeviceArrays by name. Nothing that is an array already is copied."""
         arrays = {name: as_array(name, value) for name, value in self.by_name(inputs).items()}
-        return {name: self._as_frames(array) for name, array in arrays.items()} if self._camera else arrays
+        for name in self._frames:
+            arrays[name] = self._as_frames(name, arrays[name])
+        return arrays
 
-    def _as_frames(self, array: Any) -> Any:
-        """One frame needs no batch axis; and the camera plugin takes the same bytes four to an int32."""
+    def _as_frames(self, name: str, array: Any) -> Any:
+        """One sample needs no batch axis; and the camera plugin takes the same bytes four to an int32."""
         shape = tuple(self._camera["shape"])
         if np.dtype(array.dtype) != np.uint8 or tuple(array.shape[-len(shape) :]) != shape:
             return array
-        batch = tuple(array.shape[: -len(shape)]) or (1,)
+        batch = tuple(array.shape[: -len(shape)])
+        rank = len(next(iter(self.profiles.values()))[name]["min"])
+        if len(batch) < rank - (2 if self._camera.get("plugin") else len(shape)):
+            batch = (1, *batch)
         if isinstance(array, DeviceArray):
             words = array._replace(shape=(*batch, shape[0], size_of(shape[1:], np.uint8) // 4), dtype="int32")
             return words if self._camera.get("plugin") else array._replace(shape=batch + shape)
         if self._camera.get("plugin"):
             return np.ascontiguousarray(array).reshape(*batch, shape[0], -1).view(np.int32)
-        return array if array.ndim > len(shape) else array[None]
+        return array if array.ndim == len(batch + shape) else array[None]
 
     def index(self, profile: str) -> int:
         if profile not in self.profiles:
