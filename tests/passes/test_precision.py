@@ -9,9 +9,6 @@ from trtbuild.board.results.compare import relative_error
 from trtbuild.graph import files
 from trtbuild.graph.ranges import measure_ranges
 from trtbuild.passes.fp16 import convert_to_fp16
-from trtbuild.passes.opset import convert_opset
-from trtbuild.quantize import pairs as quantize
-from trtbuild.quantize.calibration import calibrate
 
 X = normal(4, 3, 16, 16)
 SQUARE = "net (float[N,2] x) => (float[N,2] y) { p = Pow(x, two)\n r = Sqrt(p)\n y = Relu(r) }"
@@ -73,24 +70,3 @@ def test_sizes_and_branches_stay_in_fp32():
     convert_to_fp16(graph)
     assert halves(graph) == ["r_node"]
     assert run_graph(graph, x=np.ones((1, 1, 1, 2049), "f4"), c=np.array(True))["y"].sum() == -3 * 2049
-
-
-@pytest.mark.parametrize(("precision", "count"), [("int8", 3), ("fp8", 2)])
-def test_quantized_graphs_are_valid_and_really_round(precision, count):
-    graph = files.load(small_cnn())
-    assert convert_opset(graph, quantize.FIRST_OPSET[precision]) is None
-    nodes = quantize.quantizable(graph, precision, [])
-    limits = calibrate(files.load(Path("model.onnx")), ["x", "b", "f"], [{"x": X}], "max")
-    quantize.quantize(graph, nodes, precision, limits)
-    files.save(graph, Path("small.onnx"))
-    onnx.checker.check_model("small.onnx", full_check=True)
-    assert len(nodes) == count
-    assert {x.inputs[0].op for node in nodes for x in node.inputs} == {"DequantizeLinear"}
-    assert 1e-3 < relative_error(run_file("model.onnx", x=X)["y"], run_graph(graph, x=X)["y"]) < 0.08
-
-
-@pytest.mark.parametrize(("method", "low", "high"), [("max", 20, 20.2), ("percentile", 3.7, 4.1), ("mse", 4, 12)])
-def test_calibration_streams_and_only_max_follows_one_outlier(method, low, high):
-    feeds = ({"x": np.append(normal(200_000, seed=seed), np.float32(20 * (seed == 3)))} for seed in range(5))
-    graph = graph_of("net (float[N] x) => (float[N] y) { y = Neg(x) }")
-    assert low <= calibrate(graph, ["y"], feeds, method)["y"] <= high

@@ -204,7 +204,7 @@ def test_int8_is_calibrated_again_when_weights_or_samples_change(cli):
     np.save("samples.npy", np.random.default_rng(0).random((8, 3, 16, 16), "f4"))
     write_recipe("precision: int8\ncalibration: samples.npy")
     built(cli)
-    assert (manifest_of()["engine"]["precision"], manifest_of()["model"]["quantized_nodes"]) == ("int8", 3)
+    assert (manifest_of()["engine"]["precision"], manifest_of()["model"]["quantized_nodes"]) == ("int8", 2)
     assert built(cli)["stages"]["calibrate"]["outcome"] == "reused"
     small_cnn(seed=1)
     assert built(cli)["stages"]["calibrate"]["reason"] == "model changed"

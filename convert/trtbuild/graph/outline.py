@@ -32,6 +32,7 @@ class Outline:
     data: list[str]  # the files beside it that hold its weights
     operators: list[str] | None = None
     opset: int | None = None
+    quantized: str | None = None  # int8 or fp8, if it has Q/DQ pairs on its activations
 
 
 def outline(path: Path) -> Outline | None:
@@ -48,7 +49,7 @@ def outline(path: Path) -> Outline | None:
         has_data = any(entry[_KEY] == [b"location"] and entry[_VALUE] != [path.name.encode()] for entry in entries)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
-    if has_data or not outputs or model[_FUNCTIONS]:
+    if has_data or not outputs or model[_FUNCTIONS] or "QuantizeLinear" in operators:
         return None
     return Outline(inputs, outputs, [], sorted(operators), opset)
 

@@ -21,11 +21,18 @@ def round_explicitly(graph: gs.Graph) -> bool:
             continue
         if not any(map(_is_half, node.inputs)):
             continue
-        node.inputs = [ops.cast(x, np.float32) if _is_half(x) else x for x in node.inputs]
+        node.inputs = [_widened(ops, x) if _is_half(x) else x for x in node.inputs]
         for y in list(filter(_is_half, node.outputs)):
             ops.cast(ops.detach(y, "exact"), np.float16).inputs[0].outputs = [y]
-    graph.toposort()
+    graph.cleanup().toposort()
     return True
+
+
+def _widened(ops: Ops, x: gs.Tensor) -> gs.Tensor:
+    """A quantized layer multiplies the levels themselves, so what it reads is not rounded to FP16 as well."""
+    source = x.inputs[0].inputs[0] if x.inputs and x.inputs[0].op == "Cast" else x
+    is_dequantized = source.inputs and source.inputs[0].op == "DequantizeLinear" and source.dtype == np.float32
+    return source if is_dequantized else ops.cast(x, np.float32)
 
 
 def _is_half(tensor: gs.Tensor) -> bool:

@@ -28,14 +28,17 @@ class CannotRun(Error):
 
 
 class Session:
-    """Takes over `graph`. Reduced precision is rounded as the graph says, and not optimised away."""
+    """Takes over `graph`. Reduced precision is rounded as the graph says, and not optimised away.
 
-    def __init__(self, graph: gs.Graph, also: Sequence[str] = ()) -> None:
+    A `fast` session is for FP32 graphs that run many times: it fuses nodes, copies weights, and keeps no answers.
+    """
+
+    def __init__(self, graph: gs.Graph, also: Sequence[str] = (), *, fast: bool = False) -> None:
         tensors, outputs = graph.tensors(), {output.name for output in graph.outputs}
         graph.outputs += [tensors[name] for name in also if name not in outputs]
         self.names = [output.name for output in graph.outputs]
         self._answers: dict[object, dict[str, Array]] = {}
-        self._room = _KEPT_BYTES
+        self._room = 0 if fast else _KEPT_BYTES
         reduced = round_explicitly(graph) or any(node.op in _QUANTIZING for node in graph.nodes)
         quantize_weights(graph)
         constants.compute_late(graph)
@@ -50,6 +53,9 @@ class Session:
         options.add_session_config_entry("session.disable_prepacking", "1")
         level = onnxruntime.GraphOptimizationLevel
         options.graph_optimization_level = level.ORT_DISABLE_ALL if reduced else level.ORT_ENABLE_BASIC
+        if fast:
+            options.graph_optimization_level = level.ORT_ENABLE_ALL
+            options.add_session_config_entry("session.disable_quant_qdq", "1")  # its integer kernels saturate
         with tempfile.TemporaryDirectory(prefix="build-engine-") as folder:
             path = f"{folder}/model.onnx"
             files.save(graph, Path(path))
@@ -67,6 +73,8 @@ class Session:
 
     def run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
         """Several checks ask about the same samples, so the first few answers are kept."""
+        if not (self._room or self._answers):
+            return self._run(feeds)
         key = tuple((name, x.shape, hashlib.sha256(x.tobytes()).digest()) for name, x in sorted(feeds.items()))
         if key in self._answers:
             return self._answers[key]

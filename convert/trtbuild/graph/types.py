@@ -63,7 +63,7 @@ def describe(path: Path, *, has_its_data: bool = True) -> Outline:
     """With its external data there, this also checks that each tensor lies within its file."""
     model = read_skeleton(path)
     if has_its_data:
-        return Outline(*signature(model), data_files(model, path))
+        return Outline(*signature(model), data_files(model, path), quantized=_quantized(model.graph))
     entries = (entry for tensor in external_tensors(model) for entry in tensor.external_data)
     names = {Path(entry.value) for entry in entries if entry.key == "location"} - {Path(path.name)}
     for name in names:
@@ -72,7 +72,16 @@ def describe(path: Path, *, has_its_data: bool = True) -> Outline:
                 f"{path} keeps tensors outside its own folder, in {name}",
                 fix="save the model again with its external data beside it",
             )
-    return Outline(*signature(model), sorted(map(str, names)))
+    return Outline(*signature(model), sorted(map(str, names)), quantized=_quantized(model.graph))
+
+
+def _quantized(graph: onnx.GraphProto) -> str | None:
+    kinds = {tensor.name: tensor.data_type for tensor in graph.initializer}
+    kinds |= {node.output[0]: node.attribute[0].t.data_type for node in graph.node if node.op_type == "Constant"}
+    pairs = [node for node in graph.node if node.op_type == "QuantizeLinear" and node.input[0] not in kinds]
+    found = {kinds.get(name) for node in pairs for name in node.input[2:]}
+    found |= {each.i for node in pairs for each in node.attribute if each.name == "output_dtype"}
+    return None if not pairs else "fp8" if onnx.TensorProto.FLOAT8E4M3FN in found else "int8"
 
 
 def signature(model: onnx.ModelProto) -> tuple[Signature, Signature]:

@@ -13,6 +13,7 @@ from ..store.journal import Pending
 from .context import Context
 from .destinations import Destination, reach
 from .engine import build_engine
+from .precision import is_strongly_typed
 from .prepare import Prepared, prepare, with_references
 from .publish import publish_bundle, publish_kit
 from .report import Outcome, Report
@@ -45,6 +46,7 @@ def build(context: Context, target: Target, entry: TargetEntry) -> Report:
 def write_onnx(context: Context, path: Path) -> None:
     """One file, or past 2 GB that file and `path`.data."""
     from ..graph import files
+    from ..stages.precision import give_form
 
     prepared = prepare(context)
     sources = [*prepared.setup.export.model.files.values(), *prepared.model.files.values()]
@@ -55,7 +57,11 @@ def write_onnx(context: Context, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with context.journal.step("write"), run_folder(path.parent) as partial:
         (folder := partial / "model").mkdir()
-        files.save(files.load(prepared.model.path), folder / path.name, one_file=True)
+        graph, entry = files.load(prepared.model.path), context.recipe.targets[0]
+        if prepared.model.quantized:
+            with context.journal.taking_notes():
+                give_form(graph, is_strongly_typed=is_strongly_typed(context.loaded.target(entry), entry.options.given))
+        files.save(graph, folder / path.name, one_file=True)
         for name in sorted(os.listdir(folder), reverse=True):  # the data first
             os.replace(folder / name, path.with_name(name))
 

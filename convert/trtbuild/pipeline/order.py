@@ -17,6 +17,7 @@ from ..store.digests import Cargo
 from .context import Context
 from .destinations import Destination
 from .plugins import plugin_entries
+from .precision import is_strongly_typed, suit_target
 from .prepare import Prepared, known_manifest
 from .setup import Setup
 
@@ -41,7 +42,7 @@ def make_order(
     target, profiles, checks = destination.target, prepared.setup.profiles, context.recipe.checks
     features.require(destination.builder, target, features.wanted(options, profiles))
     model = fit(context, prepared.setup, prepared.model, target) if fitted else prepared.model
-    model, graph = _facts(context, model, destination, profiles)
+    model, graph = _facts(context, model, destination, profiles, options)
     features.require(destination.builder, target, features.wanted(options, profiles, graph))
     travels = not (destination.site and destination.site.is_local)
     plugins, plugin_parcel = plugin_entries(context, target, travels)
@@ -86,13 +87,17 @@ def budgets_of(context: Context) -> dict[str, float]:
     return {name: profile.budget_ms for name, profile in context.recipe.profiles.items() if profile.budget_ms}
 
 
-def _facts(context: Context, model: Model, destination: Destination, profiles: list[Json]) -> tuple[Model, Json]:
+def _facts(
+    context: Context, model: Model, destination: Destination, profiles: list[Json], options: Json
+) -> tuple[Model, Json]:
     """TensorRT-RTX takes all that it needs from the graph itself."""
-    if destination.target.flavor == RTX and not context.recipe.plugins:
+    if destination.target.flavor == RTX and not context.recipe.plugins and not model.quantized:
         return model, {"inputs": model.inputs, "outputs": model.outputs}
     shapes = {name: ranges["opt"] for name, ranges in profiles[0]["shapes"].items()}
     is_dynamic = any(tensor["shape"] != shapes[tensor["name"]] for tensor in model.inputs)
     takes_shapes = features.may_have(destination.builder, destination.target, features.RANGES)
     fixed = shapes if is_dynamic and not takes_shapes else None
-    done = context.run(LayersInputs(model, fixed), f"layers {destination.declared.name}")
-    return Model.of(done, done.result.outline) if done.result.outline else model, done.result.facts
+    is_strong = is_strongly_typed(destination.target, options) if model.quantized else None
+    done = context.run(LayersInputs(model, fixed, is_strong), f"layers {destination.declared.name}")
+    facts = suit_target(context, done.result.facts, destination) if model.quantized else done.result.facts
+    return Model.of(done, done.result.outline) if done.result.outline else model, facts

@@ -9,11 +9,13 @@ from ..board.formats import manifest
 from ..board.job.gpu_checks import REFERENCES, is_by_row
 from ..recipe.schema import CheckName
 from ..stages.network import Model
-from ..stages.records import CalibrateInputs, ChecksInputs, GraphInputs, ReferencesInputs
+from ..stages.records import ChecksInputs, GraphInputs, ReferencesInputs
 from ..store.cache import Json
 from ..store.digests import Hashed, versions
 from .context import Context
 from .export import export
+from .precision import QUANTIZED
+from .quantizing import calibrated
 from .setup import Setup, make_setup
 
 
@@ -53,7 +55,7 @@ def known_manifest(context: Context, prepared: Prepared) -> Json:
         "name": context.recipe.name,
         "tool": {"name": "build-engine", "version": __version__},
         "untrained": setup.export.facts.untrained,
-        "engine": {"precision": context.recipe.precision},
+        "engine": {"precision": setup.network.precision},
         "recipe": context.recipe.model_dump(mode="json", by_alias=True),
         "inputs": setup.export.inputs,
         "model": {
@@ -68,18 +70,17 @@ def known_manifest(context: Context, prepared: Prepared) -> Json:
 
 
 def _graph_inputs(context: Context, setup: Setup) -> GraphInputs:
-    recipe, limits = context.recipe, {}
-    if setup.calibration and recipe.calibration:
-        # FP8 keeps small values precise by itself, so nothing is gained by clipping the large ones.
-        method = recipe.calibration.method if recipe.precision == "int8" else "max"
-        limits = context.run(CalibrateInputs(replace(setup.network, detect=None), setup.calibration, method)).result
+    recipe, network = context.recipe, setup.network
+    is_calibrated = network.precision in QUANTIZED and not network.model.quantized
     return GraphInputs(
-        setup.network,
+        network,
         recipe.keep_fp32,
+        [],
+        floats="fp32" if recipe.precision == "fp32" else "fp16",
         passes={index: step for index, step in enumerate(recipe.passes) if step.plugin},
         rewrites=context.rewrites,
-        calibration=limits,
-        samples=setup.samples if recipe.precision == "fp16" else None,
+        quantization=calibrated(context, setup) if is_calibrated else None,
+        samples=None if is_calibrated or network.precision == "fp32" else setup.samples,
         must_run="parity" not in recipe.checks.skip,
     )
 

@@ -7,6 +7,7 @@ from ..stages.network import Model, Network, SampleSet
 from ..stages.records import EditInputs, EditResult, Original
 from .context import Context
 from .export import Export
+from .precision import precision_of
 from .samples import camera_settings, engine_inputs, image_settings, sample_sets
 
 
@@ -39,7 +40,7 @@ def make_setup(context: Context, export: Export) -> Setup:
     image, camera = image_settings(context, export, edited), camera_settings(context, model)
     profiles = resolve_profiles(context.loaded, engine_inputs(model, camera))
     samples, calibration = sample_sets(context, model, image, camera, profiles)
-    network = Network(model, recipe.precision, samples.image, camera, recipe.detect, detector)
+    network = Network(model, precision_of(context, model), samples.image, camera, recipe.detect, detector)
     original = Original(export.model, edited.names, export.source_key, export.request)
     return Setup(export, original, network, profiles, samples, calibration)
 

@@ -1,1 +1,1 @@
-"""INT8 and FP8: calibration, and the Q/DQ pairs in the graph."""
+"""INT8 and FP8: where the Q/DQ pairs go, their scales, and the recovery of what rounding loses."""

@@ -1,6 +1,6 @@
-"""Chooses the range of each tensor to be quantized, from samples that stream past one at a time."""
+"""Measures each tensor to be quantized on samples that stream past one at a time, and finds its range in four ways."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 import onnx_graphsurgeon as gs
@@ -8,41 +8,119 @@ import onnx_graphsurgeon as gs
 from ..board.base.errors import Error
 from ..graph.constants import Array
 from ..graph.session import Session
+from . import equalize, layers
+from .scheme import Scheme
+
+Feeds = Callable[[], Iterable[Mapping[str, Array]]]
 
 # A float's top 16 bits, less the sign, are a histogram's bin: under 1% wide, with no range to know beforehand.
 _BINS = 1 << 15
 _FIRST_INFINITE = 0x7F80
 _TOPS = ((np.arange(_FIRST_INFINITE, dtype=np.uint32) << 16) | 0xFFFF).view(np.float32).astype(np.float64)
 _PERCENTILE = 0.9999
-_INT8_STEPS = 127
+_STEPS = 127
+_FINE_BINS = 2048
+_MOST_WIDENING = 4.0  # two bits: a tensor that would lose more to a shared scale keeps its own
 
 
-def calibrate(
-    graph: gs.Graph, names: Sequence[str], feeds: Iterable[Mapping[str, Array]], method: str
-) -> dict[str, float]:
-    """Takes over `graph`."""
-    session = Session(graph, also=names)
+def calibrate(load: Callable[[], gs.Graph], scheme: Scheme, feeds: Feeds, method: str) -> None:
+    """Fills in the scheme's factors and ranges."""
+    names = list(dict.fromkeys(tensor for site in scheme.sites for tensor in site.tensors))
+    graph, session = load(), Session(load(), also=names, fast=True)
+    readers = _readers(graph, scheme) if scheme.precision == "int8" else {}
+    if readers:
+        _equalize(graph, scheme, readers, map(session.run, feeds()))
     counts = {name: np.zeros(_BINS, np.int64) for name in names}
-    for feed in feeds:
-        found = session.run(feed)
+    for found in map(session.run, feeds()):
         for name in names:
-            bins = (np.ascontiguousarray(found[name]).view(np.uint32) >> 16) & (_BINS - 1)
-            counts[name] += np.bincount(bins.ravel(), minlength=_BINS)
+            x = found[name]
+            if name in scheme.factors:
+                x = x * equalize.along_channels(readers[name][0], scheme.factors[name])
+            halves = np.bincount(np.ascontiguousarray(x).reshape(-1).view(np.uint16)[1::2], minlength=2 * _BINS)
+            counts[name] += halves[:_BINS] + halves[_BINS:]
             if counts[name][_FIRST_INFINITE:].any():
                 raise Error(f"'{name}' holds NaN or infinity on the calibration samples", fix="check them, and `image`")
-    return {name: _limit(count[:_FIRST_INFINITE], method) for name, count in counts.items()}
+    scheme.limits = {name: limits(count[:_FIRST_INFINITE]) for name, count in counts.items()}
+    scheme.calibrators = dict.fromkeys(names, method)
+    scheme.groups = [part for group in scheme.groups for part in _share(scheme, group, method) if len(part) > 1]
 
 
-def _limit(counts: Array, method: str) -> float:
+def _readers(graph: gs.Graph, scheme: Scheme) -> dict[str, list[gs.Node]]:
+    """Of each tensor that can be equalised: it shares no scale, and only weights multiply it, along one axis."""
+    nodes = {layers.key(node): node for node in layers.all_layers(graph) if layers.has_weights(node)}
+    found: dict[str, list[str]] = {}
+    for node, _, tensor in (read for site in scheme.sites for read in site.reads):
+        found.setdefault(tensor, []).append(node)
+    shared = {name for group in scheme.groups for name in group}
+    plain = {
+        x: [nodes[n] for n in names] for x, names in found.items() if x not in shared and set(names) <= nodes.keys()
+    }
+    return {x: each for x, each in plain.items() if len(set(map(layers.channel_axis, each))) == 1}
+
+
+def _equalize(
+    graph: gs.Graph, scheme: Scheme, readers: Mapping[str, list[gs.Node]], runs: Iterable[Mapping[str, Array]]
+) -> None:
+    seen: dict[str, tuple[Array, Array]] = {}
+    count = 0
+    for found in runs:
+        count += 1
+        for name, (reader, *_) in readers.items():
+            x = np.moveaxis(found[name], layers.channel_axis(reader), 0)
+            x = x.reshape(len(x), -1)
+            peak, power = np.maximum(x.max(1), -x.min(1)), np.einsum("ij,ij->i", x, x) / x.shape[1]
+            peaks, powers = seen.get(name, (peak, 0))
+            seen[name] = np.maximum(peaks, peak), powers + power
+    outputs = {y.name for y in graph.outputs}
+    for name, (peaks, powers) in seen.items():
+        if np.isfinite(powers).all():
+            x = readers[name][0].inputs[0]
+            factors = equalize.choose(x, readers[name], peaks, powers / count, name not in outputs)
+            scheme.factors.update({} if factors is None else {name: factors})
+
+
+def _share(scheme: Scheme, group: list[str], method: str) -> list[list[str]]:
+    """Gives the members of a group the widest of their ranges, in as few parts as their widths allow."""
+    parts: list[list[str]] = []
+    for name in sorted(group, key=scheme.limit, reverse=True):
+        if not parts or scheme.limit(name) * _MOST_WIDENING < scheme.limit(parts[-1][0]):
+            parts.append([])
+        parts[-1].append(name)
+    for part in parts:
+        widest = {each: max(scheme.limits[name][each] for name in part) for each in scheme.limits[part[0]]}
+        scheme.limits.update(dict.fromkeys(part, widest))
+    return parts
+
+
+def limits(counts: Array) -> dict[str, float]:
+    """By calibrator, from a histogram of magnitudes."""
     used = np.flatnonzero(counts[1:]) + 1  # zero is exact at any scale
-    if not used.size:
-        return 1.0
-    values, weights = _TOPS[used], counts[used]
-    if method == "max":
-        return float(values[-1])
-    if method == "percentile":
-        return float(values[np.searchsorted(weights.cumsum(), _PERCENTILE * weights.sum())])
-    limits = values[-1] * np.geomspace(1 / 32, 1, 81)[:, None]
-    steps = limits / _INT8_STEPS
-    errors = (np.minimum(np.round(values / steps) * steps, limits) - values) ** 2 @ weights
-    return float(limits[errors.argmin(), 0])
+    values, weights = (_TOPS[used], counts[used]) if used.size else (np.ones(1), np.ones(1))
+    return {
+        "mse": _least_error(values, weights),
+        "max": float(values[-1]),
+        "percentile": float(values[np.searchsorted(weights.cumsum(), _PERCENTILE * weights.sum())]),
+        "entropy": _least_divergence(values, weights),
+    }
+
+
+def _least_error(values: Array, weights: Array) -> float:
+    tried = values[-1] * np.geomspace(1 / 32, 1, 81)[:, None]
+    steps = tried / _STEPS
+    errors = (np.minimum(np.round(values / steps) * steps, tried) - values) ** 2 @ weights
+    return float(tried[errors.argmin(), 0])
+
+
+def _least_divergence(values: Array, weights: Array) -> float:
+    """The range at which the rounded values' distribution is nearest to the clipped one, by Kullback and Leibler."""
+    edges = np.linspace(0, values[-1], _FINE_BINS + 1)
+    fine = np.diff(np.interp(edges, [0, *values], [0, *weights.cumsum()])) + 1e-9
+
+    def divergence(width: int) -> float:
+        end = width * (_STEPS + 1)
+        clipped, rounded = fine[:end].copy(), np.repeat(fine[:end].reshape(-1, width).mean(1), width)
+        clipped[-1] += fine[end:].sum()
+        clipped, rounded = clipped / clipped.sum(), rounded / rounded.sum()
+        return float(clipped @ np.log(clipped / rounded))
+
+    return float(edges[min(range(2, _FINE_BINS // (_STEPS + 1) + 1), key=divergence) * (_STEPS + 1)])

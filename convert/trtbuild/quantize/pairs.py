@@ -1,9 +1,6 @@
-"""INT8 and FP8 as explicit, symmetric Q/DQ pairs on the inputs and weights of Conv, Gemm and MatMul.
+"""Writes a scheme into a graph, as explicit and symmetric Q/DQ pairs: the form that TensorRT 8 to 11 all fuse."""
 
-That is the form that TensorRT 8 to 11 all fuse. Biases, and all other nodes, stay FP32 in the graph.
-"""
-
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import onnx
@@ -12,58 +9,116 @@ from onnx_graphsurgeon.ir.tensor import LazyValues
 
 from ..graph import constants
 from ..graph.constants import Array
-from ..graph.ops import Ops, matching_nodes
+from ..graph.ops import Ops
+from . import equalize, grid, layers
+from .layers import key
+from .placement import data_inputs, moves_values
+from .scheme import Scheme, Site
 
-FIRST_OPSET = {"int8": 13, "fp8": 19}
-LARGEST = {"int8": 127.0, "fp8": 448.0}
-
-_FP8_CHANNELS = 16  # TensorRT has FP8 convolutions only for multiples of this, ungrouped
-
-
-def quantizable(graph: gs.Graph, precision: str, keep: Sequence[str]) -> list[gs.Node]:
-    named = {id(node) for pattern in keep for node in matching_nodes(graph, pattern)}
-    nodes = []
-    for node in graph.nodes:
-        if node.op not in ("Conv", "Gemm", "MatMul") or id(node) in named:
-            continue
-        x, weights = node.inputs[:2]
-        if isinstance(x, gs.Constant) or not isinstance(weights, gs.Constant) or weights.dtype != np.float32:
-            continue
-        awkward = node.attrs.get("group", 1) > 1 or any(size % _FP8_CHANNELS for size in weights.shape[:2])
-        if len(weights.shape) > 1 and not (precision == "fp8" and node.op == "Conv" and awkward):
-            nodes.append(node)
-    return nodes
+_NEED_THEIR_OWN = ("MaxPool", "Resize")  # a pair before them; TensorRT moves one across the others by itself
 
 
-def quantize(graph: gs.Graph, nodes: Sequence[gs.Node], precision: str, limits: Mapping[str, float]) -> None:
-    """`limits` has, for the first input of each node, the magnitude that maps to the type's largest value."""
-    ops = Ops(graph, precision)
+def quantize(graph: gs.Graph, scheme: Scheme, sites: Sequence[Site], kept: Collection[str] = ()) -> None:
+    """Nodes of `sites` that the graph lacks are passed over. No node with its key in `kept` is touched."""
+    ops, nodes = Ops(graph, scheme.precision), {key(node): node for node in graph.nodes if node.outputs}
+    reads = [(nodes[name], index, tensor) for site in sites for name, index, tensor in site.reads if name in nodes]
+    weighted = {id(node) for node in layers.all_layers(graph) if layers.has_weights(node)}
+    weights = [_Weights(ops, node, scheme, tensor) for node, _, tensor in reads if id(node) in weighted]
+    by_node = {id(each.node): each for each in weights}
+
+    def amplify(node: gs.Node, factors: Array) -> bool:
+        if found := by_node.get(id(node)):
+            found.gains = factors
+        return bool(found)
+
     rounded: dict[str, gs.Variable] = {}
-    for node in nodes:
-        x, weights = node.inputs[:2]
-        if x.name not in rounded:
-            rounded[x.name] = _round_trip(ops, x, np.array(limits[x.name]), precision)
-        values = np.abs(constants.peek(weights))
-        if node.op == "Conv":  # TensorRT 8 cannot tell it from weights that are no longer a constant
-            node.attrs.setdefault("kernel_shape", list(values.shape[2:]))
-        if precision == "fp8":
-            node.inputs[1] = _round_trip(ops, weights, values.max(), precision)
-        else:
-            axis = 0 if node.op == "Conv" or node.attrs.get("transB") else values.ndim - 1
-            largest = values.max(tuple(other for other in range(values.ndim) if other != axis))
-            node.inputs[1] = _round_trip(ops, weights, largest, precision, axis=axis)
-        node.inputs[0] = rounded[x.name]
-    # With its skip connection quantized too, TensorRT fuses a residual Add into the convolution before it.
-    results = {node.outputs[0].name for node in nodes if node.op == "Conv"}
-    for node in graph.nodes:
-        if node.op == "Add" and any(x.name in results for x in node.inputs):
-            node.inputs = [x if x.name in results else rounded.get(x.name, x) for x in node.inputs]
+    scales: dict[str, float] = {}
+    for node, index, name in reads:
+        if name not in rounded:
+            x = node.inputs[index]
+            if name in scheme.factors:
+                readers = [reader for reader, _, tensor in reads if tensor == name]
+                x = equalize.apply(ops, x, scheme.factors[name], readers, amplify)
+            scale = grid.as_scale(scheme.limit(name) / grid.LARGEST[scheme.precision])
+            rounded[name], scales[name] = _round_trip(ops, x, scale, scheme.precision), float(scale)
+        node.inputs[index] = rounded[name]
+    for each in weights:
+        each.write()
+    if scheme.precision == "int8":
+        _carry(ops, {name: (scales[name], y) for name, y in rounded.items() if name not in scheme.factors}, kept)
     graph.cleanup().toposort()
 
 
-def _round_trip(ops: Ops, x: gs.Tensor, largest: Array, precision: str, **axis: int) -> gs.Variable:
-    scale = ops.constant(np.maximum(largest, 1e-12) / LARGEST[precision])
-    kind = onnx.TensorProto.INT8 if precision == "int8" else onnx.TensorProto.FLOAT8E4M3FN
-    zeros = onnx.helper.make_tensor("", kind, scale.shape, bytes(scale.values.size), raw=True)
+class _Weights:
+    """A layer's weights, which are written last, as the layer after it may scale its output channels."""
+
+    def __init__(self, ops: Ops, node: gs.Node, scheme: Scheme, tensor: str) -> None:
+        self.ops, self.node, self.precision = ops, node, scheme.precision
+        self.factors, self.levels = scheme.factors.get(tensor), scheme.levels.get(key(node))
+        self.gains: Array = np.ones(1, np.float32)
+        if key(node) in scheme.shifts:
+            _shift_bias(ops, node, scheme.shifts[key(node)])
+
+    def write(self) -> None:
+        node, original = self.node, self.node.inputs[1]
+        steps = grid.weight_steps(grid.equalized(node, constants.peek(original), self.factors), self.precision)
+        scale = grid.as_scale(steps.ravel() * self.gains)
+
+        def make() -> Array:
+            """On the grid already, so that every builder's own rounding gives these levels."""
+            levels = self.levels
+            if levels is None:
+                blocks = grid.equalized(node, constants.peek(original), self.factors)
+                levels = grid.to_levels(blocks / steps, self.precision)
+            return layers.from_blocks(node, levels * scale.reshape(steps.shape), original.shape)
+
+        if node.op in layers.CONVOLUTIONS:  # TensorRT 8 cannot tell it from weights that are no longer a constant
+            node.attrs.setdefault("kernel_shape", list(original.shape[2:]))
+        weights = constants.deferred(self.ops.name("weights"), original.shape, np.float32, make)
+        if scale.size > 1:
+            node.inputs[1] = _round_trip(self.ops, weights, scale, self.precision, axis=layers.output_axis(node))
+        else:
+            node.inputs[1] = _round_trip(self.ops, weights, scale[0], self.precision)
+
+
+def _shift_bias(ops: Ops, node: gs.Node, shift: Array) -> None:
+    if node.op == "MatMul" or (node.op == "Gemm" and node.attrs.get("beta", 1) != 1):
+        y = node.outputs[0]
+        after = y.outputs[0] if len(y.outputs) == 1 and y not in ops.graph.outputs else None
+        at = (
+            [n for n, x in enumerate(after.inputs) if isinstance(x, gs.Constant)] if after and after.op == "Add" else []
+        )
+        if after and at:
+            after.inputs[at[0]] = ops.constant(constants.peek(after.inputs[at[0]]) + shift)
+        else:
+            ops("Add", ops.detach(y, "uncorrected"), shift).inputs[0].outputs = [y]
+    elif len(node.inputs) < 3 or not node.inputs[2].name:
+        node.inputs = [*node.inputs[:2], ops.constant(shift)]
+    elif isinstance(node.inputs[2], gs.Constant):
+        node.inputs[2] = ops.constant(constants.peek(node.inputs[2]) + shift)
+
+
+def _carry(ops: Ops, pairs: dict[str, tuple[float, gs.Variable]], kept: Collection[str]) -> None:
+    """What only moves values runs in INT8 too, where all of them are rounded afterwards anyway. No result changes."""
+    outputs = {y.name for y in ops.graph.outputs}
+    scale_of = {id(y.inputs[0].inputs[0].inputs[0]): scale for scale, y in pairs.values()}  # by the Q node
+    for node in reversed(list(ops.graph.nodes)):
+        if not moves_values(node) or key(node) in kept or any(y.name in outputs for y in node.outputs):
+            continue
+        found = {scale_of.get(id(reader)) for y in node.outputs for reader in y.outputs}
+        if len(found) != 1 or (scale := found.pop()) is None:
+            continue
+        scale_of[id(node)] = scale
+        for index, x in enumerate(data_inputs(node)):
+            if x.name not in pairs and node.op in _NEED_THEIR_OWN and x.inputs:
+                y = _round_trip(ops, x, np.array(scale), "int8")
+                pairs[x.name], scale_of[id(y.inputs[0].inputs[0].inputs[0])] = (scale, y), scale
+            if x.name in pairs and pairs[x.name][0] == scale:
+                node.inputs[index] = pairs[x.name][1]
+
+
+def _round_trip(ops: Ops, x: gs.Tensor, step: Array, precision: str, **axis: int) -> gs.Variable:
+    scale = ops.constant(step)
+    zeros = onnx.helper.make_tensor("", grid.KINDS[precision], scale.shape, bytes(scale.values.size), raw=True)
     zero = gs.Constant(ops.name("zero"), LazyValues(zeros))
     return ops("DequantizeLinear", ops("QuantizeLinear", x, scale, zero, **axis), scale, zero, **axis)

@@ -5,9 +5,7 @@ import onnx_graphsurgeon as gs
 from numpy.typing import DTypeLike
 
 from ..board.base.errors import Error
-from ..board.base.text import did_you_mean
 from ..graph import files
-from ..graph.ops import matching_nodes
 from ..graph.ranges import measure_ranges
 from ..graph.session import CannotRun
 from ..heads.detect import add_detection, add_detection_plugin
@@ -17,11 +15,12 @@ from ..passes.fp16 import convert_to_fp16
 from ..passes.lift_constants import lift_constants
 from ..passes.opset import convert_opset
 from ..passes.plugin_node import replace_with_plugin
-from ..quantize import pairs
-from ..recipe.mistake import Mistake
+from ..quantize.grid import FIRST_OPSET
+from ..quantize.layers import Shapes, measure_shapes
 from ..store.cache import Json
 from ..store.journal import warn
 from .network import Network
+from .precision import add_pairs, kept_nodes, own_pairs
 from .records import GraphInputs
 
 _SEEDED = 2
@@ -30,34 +29,32 @@ _DETECT_OPSET = 11
 
 def reference_graph(network: Network) -> gs.Graph:
     """What the engine must agree with: FP32, and plain operators where the recipe puts a plugin in their place."""
-    return _complete(network, _load(network), np.float32, plugins=False)
+    return _complete(network, load_model(network), np.float32, plugins=False)
 
 
 def final_graph(inputs: GraphInputs) -> tuple[gs.Graph, Json]:
     """The graph, and what the passes decided."""
-    graph, precision = _load(inputs.network), inputs.network.precision
+    graph, is_half = load_model(inputs.network), inputs.floats == "fp16"
+    kept = kept_nodes(graph, inputs.keep_fp32, inputs.keep_fp16)
     decisions: Json = {}
-    for index, pattern in enumerate(inputs.keep_fp32):
-        if not matching_nodes(graph, pattern):
-            names = [name for node in graph.nodes for name in (node.name, node.op)]
-            raise Mistake(("keep_fp32", index), f"'{pattern}' matches no node{did_you_mean(pattern, names)}")
     for index, step in inputs.passes.items():
         replace_with_plugin(graph, step, ("passes", index))
-    if precision == "fp16":
-        decisions["kept_fp32"] = convert_to_fp16(graph, inputs.keep_fp32, _ranges(inputs))
-    elif precision != "fp32":
-        if not (nodes := pairs.quantizable(graph, precision, inputs.keep_fp32)):
-            message = f"no Conv, Gemm or MatMul with FP32 weights is left to run in {precision}; choose fp16"
-            raise Mistake(("precision",), message)
-        pairs.quantize(graph, nodes, precision, inputs.calibration)
-        decisions["quantized_nodes"] = len(nodes)
+    if inputs.quantization:
+        decisions = add_pairs(graph, inputs.quantization, kept)
+    elif inputs.network.model.quantized:
+        decisions = own_pairs(graph, _shapes(inputs))
+    if is_half:
+        ranges = inputs.quantization.ranges if inputs.quantization else _ranges(inputs)
+        decisions["kept_fp32"] = convert_to_fp16(graph, inputs.keep_fp32, ranges)
     rewrite_convolutions(graph, inputs.rewrites)
-    return _complete(inputs.network, graph, np.float16 if precision == "fp16" else np.float32, plugins=True), decisions
+    return _complete(inputs.network, graph, np.float16 if is_half else np.float32, plugins=True), decisions
 
 
-def _load(network: Network) -> gs.Graph:
+def load_model(network: Network) -> gs.Graph:
+    """With nothing around it yet."""
     graph = files.load(network.model.path)
-    needed = max(pairs.FIRST_OPSET.get(network.precision, 0), _DETECT_OPSET if network.detect or network.camera else 0)
+    first = 0 if network.model.quantized else FIRST_OPSET.get(network.precision, 0)
+    needed = max(first, _DETECT_OPSET if network.detect or network.camera else 0)
     if graph.opset < needed and (cause := convert_opset(graph, needed)):
         raise Error(
             f"the recipe needs opset {needed}, and the model cannot be brought there from {graph.opset}",
@@ -78,6 +75,14 @@ def _complete(network: Network, graph: gs.Graph, front_end: DTypeLike, *, plugin
         if detect:
             boxes_to_frame(graph, placement)
     return graph.cleanup().toposort()
+
+
+def _shapes(inputs: GraphInputs) -> Shapes | None:
+    assert inputs.samples
+    try:
+        return measure_shapes(reference_graph(inputs.network), next(inputs.samples.feeds(1)))
+    except CannotRun:
+        return None
 
 
 def _ranges(inputs: GraphInputs) -> dict[str, float]:

@@ -9,8 +9,10 @@ import onnx_graphsurgeon as gs
 
 from ..graph import files, skeleton, types
 from ..plugin_ops.library import needed_creators
+from ..quantize.layers import CONVOLUTIONS, is_dequantized
 from ..sources.exported import MODEL
 from ..store.cache import Json
+from .precision import give_form
 from .records import LayersInputs, LayersResult
 
 _DO_NO_ARITHMETIC = ("Cast", "CastLike", "Shape", "Size", "QuantizeLinear", "DequantizeLinear")
@@ -23,8 +25,12 @@ def run(inputs: LayersInputs, folder: Path) -> LayersResult:
             tensor.shape = list(inputs.fixed_shapes[tensor.name])
     types.infer(graph)
     creators = needed_creators(skeleton.read_skeleton(inputs.model.path))
-    facts = {"types": _reduced_types(graph), "fp32": _in_fp32(graph), "creators": list(map(list, creators))}
-    if inputs.fixed_shapes:
+    facts: Json = {"types": _reduced_types(graph), "fp32": _in_fp32(graph), "creators": list(map(list, creators))}
+    facts["has_int8_convolutions"] = "int8" in facts["types"] and any(
+        node.op in CONVOLUTIONS and all(map(is_dequantized, node.inputs[:2])) for node in graph.nodes
+    )
+    is_retyped = inputs.is_strongly_typed is not None and give_form(graph, is_strongly_typed=inputs.is_strongly_typed)
+    if inputs.fixed_shapes or is_retyped:
         files.save(graph, folder / MODEL)
         outline = types.describe(folder / MODEL)
     described = outline or inputs.model
@@ -55,7 +61,7 @@ def _in_fp32(graph: gs.Graph) -> Json:
         if fed and node.op not in ("Shape", "Size"):
             data.update(y.name for y in node.outputs)
         kinds = {_name(x.dtype) for x in fed}
-        is_fp32 = "float32" in kinds and "float16" not in kinds and not any(map(_is_dequantized, node.inputs))
+        is_fp32 = "float32" in kinds and "float16" not in kinds and not any(map(is_dequantized, node.inputs))
         if is_fp32 and node.op not in _DO_NO_ARITHMETIC and onnx.defs.has(node.op):
             nodes.append(node)
         elif fed:
@@ -66,9 +72,3 @@ def _in_fp32(graph: gs.Graph) -> Json:
         "tensors": [y.name for node in nodes for y in node.outputs],
         "others": others,
     }
-
-
-def _is_dequantized(tensor: gs.Tensor) -> bool:
-    while tensor.inputs and tensor.inputs[0].op == "Cast":
-        tensor = tensor.inputs[0].inputs[0]
-    return bool(tensor.inputs and tensor.inputs[0].op == "DequantizeLinear")

@@ -25,10 +25,11 @@ class Model:
     outputs: Signature
     operators: list[str] | None = None  # with `opset`, known of a user's file that no stage has changed
     opset: int | None = None
+    quantized: str | None = None  # see `Outline`
 
     @classmethod
     def of(cls, done: Done[Any], outline: Outline) -> "Model":
-        return cls(done.folder / MODEL, done.files, outline.inputs, outline.outputs)
+        return cls(done.folder / MODEL, done.files, outline.inputs, outline.outputs, quantized=outline.quantized)
 
     @property
     def key(self) -> str:

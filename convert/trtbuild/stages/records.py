@@ -22,6 +22,7 @@ from . import Inputs
 from .network import Model, Network, SampleSet
 
 UNTRAINED = "untrained.weights"
+SCHEME = "scheme.npz"
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,15 @@ class CalibrateInputs(Inputs[dict[str, float]]):
     network: Network
     calibration_samples: SampleSet
     method: str
+    keep_fp32: list[str]
+    keep_fp16: list[str]
+
+
+@dataclass(frozen=True)
+class Quantization:
+    scheme: Hashed
+    ranges: dict[str, float]  # the largest magnitude of the tensors that may not fit FP16
+    left_out: tuple[str, ...] = ()  # the scheme's sites that stay in FP16
 
 
 @dataclass(frozen=True)
@@ -90,9 +100,11 @@ class GraphResult:
 class GraphInputs(Inputs[GraphResult]):
     network: Network
     keep_fp32: list[str]
+    keep_fp16: list[str]
+    floats: str  # the precision of all that is not quantized
     passes: dict[int, Pass]  # those that put a plugin in
     rewrites: tuple[str, ...]  # of `passes.convolutions`, which `--tune` tries
-    calibration: dict[str, float]
+    quantization: Quantization | None
     samples: SampleSet | None  # on which FP16's overflows are looked for
     must_run: bool  # on the CPU
 
@@ -146,6 +158,7 @@ class LayersResult:
 class LayersInputs(Inputs[LayersResult]):
     model: Model
     fixed_shapes: dict[str, list[int]] | None  # for builders that take no shapes
+    is_strongly_typed: bool | None  # the builder; None unless the model is quantized
 
 
 @dataclass(frozen=True)

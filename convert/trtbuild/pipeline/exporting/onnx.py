@@ -30,7 +30,8 @@ def take(context: Context, source: OnnxSource, file: Hashed) -> tuple[Model, dic
         path = context.run(GatherInputs({path.name: file, **data})).folder / path.name
     if data:
         context.run(ReadInputs(file, path.name, path, {name: each.size for name, each in data.items()}), "read data")
-    model = Model(path.absolute(), {path.name: file, **data}, found.inputs, found.outputs, found.operators, found.opset)
+    facts = found.inputs, found.outputs, found.operators, found.opset, found.quantized
+    model = Model(path.absolute(), {path.name: file, **data}, *facts)
     return model, {f"data:{name}": (origins[name], each) for name, each in data.items()}
 
 

@@ -1,0 +1,70 @@
+"""The precision that a build really has, and what a quantized graph asks of each target."""
+
+from ..board.base.errors import Error
+from ..board.base.trt import RTX
+from ..board.base.versions import parts
+from ..board.builders import features
+from ..board.targets import Target
+from ..stages.network import Model
+from ..store.cache import Json
+from .context import Context
+from .destinations import Destination
+
+QUANTIZED = ("int8", "fp8")
+
+_CONSTRAINTS = "FP32 nodes in an FP16 graph"
+_RTX_BUILDS_INT8 = (1, 5)  # 1.4 fails an internal check at the first INT8 convolution
+
+
+def precision_of(context: Context, model: Model) -> str:
+    """A model that has Q/DQ pairs keeps them, whatever the recipe says."""
+    recipe = context.recipe
+    if not model.quantized:
+        if recipe.precision in QUANTIZED and not recipe.calibration:
+            message = f"precision {recipe.precision} needs real samples: add `calibration: FOLDER`"
+            raise context.loaded.mistake(("precision",), message)
+        return recipe.precision
+    if recipe.precision in QUANTIZED and recipe.precision != model.quantized:
+        message = f"the model is already quantized to {model.quantized}; write that, or use the model before that step"
+        raise context.loaded.mistake(("precision",), message)
+    if recipe.precision == "fp32":
+        context.journal.warn(
+            f"the model is already quantized, so the engine is {model.quantized} with FP32 around it; "
+            f"`precision: {model.quantized}` puts FP16 there, which is faster"
+        )
+    elif unused := [f"`{name}`" for name in ("calibration",) if getattr(recipe, name)]:
+        context.journal.warn(
+            f"the model is already quantized and keeps its scales, whatever {' or '.join(unused)} says"
+        )
+    return model.quantized
+
+
+def is_strongly_typed(target: Target, options: Json) -> bool:
+    """As `Request.is_strongly_typed` will find on the board."""
+    major = parts(target.tensorrt)[0] if target.tensorrt else 0
+    return target.flavor == RTX or major >= 11 or (major == 10 and "dla_core" not in options)
+
+
+def suit_target(context: Context, facts: Json, destination: Destination) -> Json:
+    """The facts of a quantized graph, less what this builder cannot do and the graph can do without."""
+    target, warn = destination.target, context.journal.warn
+    if target.flavor == RTX and facts["has_int8_convolutions"]:
+        if target.tensorrt and parts(target.tensorrt)[:2] < _RTX_BUILDS_INT8:
+            raise Error(
+                f"TensorRT-RTX {target.tensorrt} cannot build INT8 convolutions",
+                [("cause", "its builder fails an internal check on them, for every GPU")],
+                "use `precision: fp16` or `fp8`, TensorRT-RTX 1.7, or a target with standard TensorRT",
+            )
+        warn("NVIDIA does not list INT8 convolutions for TensorRT-RTX; `build-engine check` the engine on its GPU")
+    if target.flavor != RTX and not target.tensorrt:
+        warn(f"{target.name} states no TensorRT version; from 10 on, what is not quantized would run in FP32")
+    if (
+        "fp16" in facts["types"]
+        and facts["fp32"]["nodes"]
+        and not features.may_have(destination.builder, target, _CONSTRAINTS)
+    ):
+        warn(
+            f"the builder of {target.name} cannot hold single layers in FP32, so all that is not quantized runs in FP32"
+        )
+        return {**facts, "types": [kind for kind in facts["types"] if kind != "fp16"]}
+    return facts

@@ -1,0 +1,96 @@
+"""Evens out a tensor's channels before it is rounded, and undoes that in the weights that read it.
+
+Between convolutions this is known as cross-layer equalisation, and after a normalization as smoothing. The factors fold
+into the tensor's producer where that is exact, and are a Mul of their own elsewhere.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import onnx_graphsurgeon as gs
+
+from ..graph import constants
+from ..graph.constants import Array
+from ..graph.ops import Ops
+from . import layers
+
+_COMMUTING = ("Relu", "LeakyRelu", "PRelu", "MaxPool")  # f(a x) = a f(x) in each channel, for a > 0
+_STRENGTHS = (0.3, 0.5, 0.7, 0.9)
+_WIDEST = 32.0  # a channel that is quiet on the samples need not be so on other inputs
+_WORTHWHILE = {True: 1.25, False: 4.0}  # the noise that it must save, by whether it folds away
+
+
+def choose(x: gs.Tensor, readers: Sequence[gs.Node], peaks: Array, powers: Array, free: bool) -> Array | None:
+    """The factors with the least rounding noise in the readers' outputs, given each channel's peak and mean square."""
+    squares = [np.square(layers.to_blocks(node, constants.peek(node.inputs[1]))) for node in readers]
+    energies = sum(each.sum((1, 3)).ravel() for each in squares)
+    tops = [each.max(3) for each in squares]
+    if not (peaks.max() > 0 and np.max(energies) > 0):
+        return None
+
+    def noise(factors: Array) -> float:
+        total = float((peaks * factors).max() ** 2 * (energies / factors**2).sum())
+        for top, square in zip(tops, squares, strict=True):
+            by_group = factors.reshape(len(top), -1)
+            steps = (top / by_group[:, None] ** 2).max(2).sum(1)
+            total += float(steps @ (powers.reshape(by_group.shape) * by_group**2).sum(1)) * square.shape[3]
+        return total
+
+    spans = np.sqrt(np.max([top.max(1).ravel() for top in tops], axis=0))
+    quiet, weak = (np.maximum(values / values.max(), 1 / _WIDEST**2) for values in (peaks, spans))
+    tried = [weak ** (1 - strength) / quiet**strength for strength in _STRENGTHS]
+    best = min((np.clip(each / each[peaks.argmax()], 1 / _WIDEST, _WIDEST) for each in tried), key=noise)
+    folds = free and bool(_path(x, readers))
+    return best.astype(np.float32) if noise(best) * _WORTHWHILE[folds] < noise(np.ones_like(best)) else None
+
+
+def apply(
+    ops: Ops, x: gs.Tensor, factors: Array, readers: Sequence[gs.Node], amplify: Callable[[gs.Node, Array], bool]
+) -> gs.Tensor:
+    """`x` times `factors`, for `readers`. `amplify` takes over the scaling of a layer's weights, if it is quantized."""
+    path = _path(x, readers)
+    if not path or any(node.outputs[0] in ops.graph.outputs for node in path):
+        return ops("Mul", x, along_channels(readers[0], factors))
+    source = path[-1]
+    if source.op in layers.CONVOLUTIONS:
+        if not amplify(source, factors):
+            weights = source.inputs[1]
+            shape = [-1 if axis == layers.output_axis(source) else 1 for axis in range(len(weights.shape))]
+            source.inputs[1] = constants.deferred(
+                ops.name("weights"), weights.shape, np.float32, lambda: constants.peek(weights) * factors.reshape(shape)
+            )
+        scaled = [2]
+    else:
+        scaled = [1, 2]
+    for index in scaled:
+        if index < len(source.inputs) and source.inputs[index].name:
+            source.inputs[index] = ops.constant(constants.peek(source.inputs[index]) * factors)
+    for node in path:  # or a check would compare them with their namesakes in the FP32 graph
+        node.outputs[0].name = ops.name("equalized")
+    return x
+
+
+def along_channels(reader: gs.Node, values: Array) -> Array:
+    """Shaped to broadcast over the reader's input."""
+    spatial = len(reader.inputs[1].shape) - 2
+    return values.reshape(-1, *[1] * spatial)
+
+
+def _path(x: gs.Tensor, readers: Sequence[gs.Node]) -> list[gs.Node]:
+    """The nodes from `x` back to one whose constants can take the factors. None, if anything else would see them."""
+    if {id(node) for node in x.outputs} != set(map(id, readers)):
+        return []
+    axis, path = layers.channel_axis(readers[0]), []
+    while x.inputs and not x.inputs[0].domain:
+        path.append(node := x.inputs[0])
+        if node.op not in _COMMUTING or (node.op == "MaxPool" and axis != 1):
+            is_fixed = all(isinstance(each, gs.Constant) or not each.name for each in node.inputs[1:])
+            if node.op == "LayerNormalization":
+                return path if is_fixed and axis == node.attrs.get("axis", -1) == -1 else []
+            is_plain = node.op != "ConvTranspose" or node.attrs.get("group", 1) == 1
+            takes_them = node.op in (*layers.CONVOLUTIONS, "BatchNormalization") and axis == 1
+            return path if is_fixed and is_plain and takes_them else []
+        x = node.inputs[0]
+        if len(x.outputs) > 1:
+            break
+    return []
