@@ -61,6 +61,12 @@ def _print_timings(result: dict[str, Any]) -> None:
             ("CUDA graph", "yes" if found["cuda_graph"] else "no: this engine cannot be recorded"),
             ("context", f"{found['gpu_bytes'] / 1e6:.0f} MB, first result after {found['first_result_seconds']:.2f} s"),
         ]
-        for index, layer in enumerate(found["slowest_layers"]):
-            rows.append(("" if index else "slowest", f"{layer['ms']:.3f} ms  {layer['name'][:90]}"))
+        total = sum(found["layer_ms"].values()) or 1
+        spent = (f"{kind} {ms:.3f} ms ({ms / total:.0%})" for kind, ms in found["layer_ms"].items())
+        rows.append(("layers", ", ".join(spent)))
+        is_known = any(layer["precision"] for layer in found["layers"])
+        for index, layer in enumerate(found["layers" if is_known else "slowest_layers"]):
+            kind = f"{'reformat' if layer['reformat'] else layer['precision'] or '':8}  " if is_known else ""
+            label = "" if index else "each" if is_known else "slowest"
+            rows.append((label, f"{layer['ms']:.3f} ms  {kind}{layer['name'][:80]}"))
         print_table(rows, indent="  ")

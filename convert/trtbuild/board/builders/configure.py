@@ -35,6 +35,8 @@ def configure(library: Library, builder: Any, network: Any, config: Any, request
         config.set_tactic_sources(others | sum(bits[name] for name in set(options["tactic_sources"])))
     if "dla_core" in options:
         _use_dla(trt, builder, config, options)
+    if request.keeps_details:
+        config.profiling_verbosity = trt.ProfilingVerbosity.DETAILED
     if not request.is_strongly_typed:
         for kind in request.graph["types"]:
             config.set_flag(getattr(trt.BuilderFlag, kind.upper()))

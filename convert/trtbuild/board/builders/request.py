@@ -50,6 +50,11 @@ class Request(NamedTuple):
         """Once allowed FP16, a weakly typed build may use it for any layer, whatever the graph says."""
         return not self.is_strongly_typed and "fp16" in self.graph["types"] and bool(self.graph["fp32"]["nodes"])
 
+    @property
+    def keeps_details(self) -> bool:
+        """For TensorRT's inspector. They can slow a call down, so only a quantized engine has them."""
+        return bool({"int8", "fp8"} & set(self.graph.get("types", ()))) and (self.flavor == RTX or self.since(8, 2))
+
     def tensors(self) -> List[Json]:
         """For the builders that cannot tell."""
         return expected_tensors(self.graph, self.machine.tensorrt)

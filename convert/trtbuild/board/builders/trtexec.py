@@ -119,6 +119,8 @@ def _precision(request: Request) -> Iterator[str]:
         yield from ("--" + kind for kind in request.graph["types"])
     elif not request.since(11):
         yield "--stronglyTyped"
+    if request.keeps_details:
+        yield "--profilingVerbosity=detailed"
     if request.needs_constraints:
         fp32 = request.graph["fp32"]
         yield "--precisionConstraints=obey"

@@ -24,6 +24,8 @@ def step(request: Json, progress: Progress) -> Json:
         found["points"] = {
             name: measure.time_shapes(engine, shapes, _CALLS) for name, shapes in request["points"].items()
         }
+    if engine.manifest["engine"]["precision"] in ("int8", "fp8"):
+        latency[0].update(measure.measure_layers(engine, latency[0]["profile"], latency[0]["shapes"]))
     return found
 
 

@@ -3,7 +3,7 @@
 import collections
 import resource
 import time
-from typing import Any, Callable, Dict, List, Mapping, Sequence
+from typing import Any, Callable, Dict, Mapping, Sequence
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ..base import cuda
 from ..base.child import Json
 from .context import Binding
 from .engine import Engine
+from .inspector import describe_layers, inspect_layers
 from .stream import Event
 
 _WARM_UP = 20
@@ -63,7 +64,11 @@ def measure_profile(engine: Engine, profile: str, count: int, details: bool = Tr
         "gpu_bytes": max(0, free - cuda.free_memory()),
     }
     if details:
-        found.update(shares=_shares(binding, times["p50"]), slowest_layers=_slowest_layers(engine, binding))
+        parts = _parts(binding, times["p50"])
+        found["shares"] = {name: round(value / sum(parts.values()), 3) for name, value in parts.items()}
+        found.update(compute_ms=round(parts["compute"], 4), **_layers(engine, binding))
+        slowest = sorted(found["layers"], key=lambda layer: -layer["ms"])[:_LAYERS_SHOWN]
+        found["slowest_layers"] = [{"name": layer["name"], "ms": layer["ms"]} for layer in slowest]
     return found
 
 
@@ -73,11 +78,17 @@ def time_shapes(engine: Engine, shapes: Mapping[str, Sequence[int]], count: int)
     return float(time_calls(lambda: binding.infer(copy=False), count)["p50"])
 
 
+def measure_layers(engine: Engine, profile: str, shapes: Mapping[str, Sequence[int]]) -> Json:
+    binding = engine.context(profile).bind(seeded_inputs(engine, shapes))
+    binding.infer(copy=False)
+    return _layers(engine, binding)
+
+
 def peak_host_bytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
 
-def _shares(binding: Binding, total: float) -> Dict[str, float]:
+def _parts(binding: Binding, total: float) -> Dict[str, float]:
     """Copies and compute are timed on the GPU, each alone. The host's share is what is left of a call."""
     context, route = binding._context, binding._route
     stream = context._stream
@@ -102,10 +113,10 @@ def _shares(binding: Binding, total: float) -> Dict[str, float]:
         "compute": on_gpu(lambda: stream.launch(graph) if graph else context._compute(route)),
     }
     parts["host"] = max(0.0, total - sum(parts.values()))
-    return {name: round(value / sum(parts.values()), 3) for name, value in parts.items()}
+    return parts
 
 
-def _slowest_layers(engine: Engine, binding: Binding) -> List[Json]:
+def _layers(engine: Engine, binding: Binding) -> Json:
     """Comes last: a context that has a profiler waits for every layer."""
     totals: Dict[str, float] = collections.defaultdict(float)
 
@@ -118,5 +129,5 @@ def _slowest_layers(engine: Engine, binding: Binding) -> List[Json]:
     for _ in range(_PART_RUNS):
         context._compute(binding._route)
         context._stream.synchronize()
-    slowest = sorted(totals, key=totals.__getitem__, reverse=True)[:_LAYERS_SHOWN]
-    return [{"name": name, "ms": round(totals[name], 4)} for name in slowest]
+    execution = context._execution
+    return describe_layers(totals, inspect_layers(engine._library.api, execution.engine, execution.context))
