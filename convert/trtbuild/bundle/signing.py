@@ -1,6 +1,5 @@
 """Makes keys and signs bundles: an in-toto statement with SLSA provenance, in a DSSE envelope."""
 
-import json
 import os
 from pathlib import Path
 from typing import Any
@@ -9,9 +8,10 @@ from ..board import __version__
 from ..board.base.check import PASS
 from ..board.base.errors import Error, UsageError
 from ..board.base.files import refuse_existing, write_whole
-from ..board.formats import dsse, manifest
+from ..board.formats import check_record, dsse, manifest
+from ..board.job.recording import sign_record
 from ..board.verify.contents import check_contents
-from ..board.verify.signature import PAYLOAD_TYPE, PREDICATE_TYPE, STATEMENT_TYPE, subjects
+from ..board.verify.signature import OF_BUNDLE, subjects
 
 _BUILD_TYPE = "urn:build-engine:recipe:1"
 _BUILDER = "urn:build-engine:builder"
@@ -47,7 +47,8 @@ def sign(folder: Path, private_key: Path) -> None:
     sign_with(folder, load_private_key(private_key))
 
 
-def sign_with(folder: Path, key: Any) -> None:
+def sign_with(folder: Path, key: Any, with_record: bool = False) -> bool:
+    """Whether it also signed a recorded check. A build never does, as it cannot know who wrote that record."""
     if not os.path.isdir(folder):
         raise UsageError(f"{folder} is not a folder, and only a bundle can be signed", fix="name a bundle's folder")
     content, digest = manifest.read_with_digest(os.fspath(folder))
@@ -55,15 +56,15 @@ def sign_with(folder: Path, key: Any) -> None:
     if faults:
         rows = [(check.id, check.detail) for check in faults]
         raise Error(f"{folder} was not signed: its files do not match its manifest", rows, faults[0].fix)
-    statement = {
-        "_type": STATEMENT_TYPE,
-        "subject": subjects(content, digest),
-        "predicateType": PREDICATE_TYPE,
-        "predicate": _provenance(content),
-    }
-    envelope = dsse.seal(PAYLOAD_TYPE, json.dumps(statement, sort_keys=True).encode(), key)
+    record = None
+    if with_record and os.path.lexists(folder / manifest.RECORD):
+        _, record = check_record.read(os.fspath(folder / manifest.RECORD), check_record.subject(content, digest))
+    envelope = dsse.attest(subjects(content, digest), OF_BUNDLE.predicate_type, _provenance(content), key)
     with write_whole(os.path.join(folder, manifest.SIGNATURE), replace=True) as file:
-        file.write(json.dumps(envelope).encode())
+        file.write(envelope)
+    if record:
+        sign_record(os.fspath(folder), record, key)
+    return record is not None
 
 
 def _provenance(content: dict[str, Any]) -> dict[str, Any]:

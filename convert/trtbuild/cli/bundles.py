@@ -35,13 +35,13 @@ def sign_command(
     key: Annotated[Path, typer.Option(metavar="FILE", envvar="BUILD_ENGINE_SIGNING_KEY", help="The private key.")],
     as_json: JsonOption = False,
 ) -> None:
-    """Sign bundles that are already built."""
+    """Sign bundles that are already built, and the check that is recorded in each."""
     private_key = load_private_key(key)
     codes = []
     for bundle in bundles:
         was_signed = os.path.lexists(bundle / SIGNATURE)
         try:
-            sign_with(bundle, private_key)
+            has_record = sign_with(bundle, private_key, with_record=True)
         except (Error, OSError) as caught:
             codes.append(print_error(error := as_error(caught)))
             if as_json:
@@ -52,7 +52,7 @@ def sign_command(
         if as_json:
             print_json({"path": str(bundle), "signature": str(bundle / SIGNATURE)})
         else:
-            say(f"signed {bundle}")
+            say(f"signed {bundle}" + " and its recorded check" * has_record)
     raise typer.Exit(worst_exit_code(codes))
 
 

@@ -35,7 +35,7 @@ def _is_local_model(text: str) -> bool:
 _PATHS: dict[str, Callable[[str], bool]] = {
     **{f"{key}{end}": _is_local for key in ("source.cfg", "source.weights", "source.data") for end in ("", ".path")},
     **dict.fromkeys(("source.model.path", "labels", "labels.path", "passes.run", "checks.samples"), _is_local),
-    **dict.fromkeys(("calibration", "calibration.samples"), _is_local),
+    **dict.fromkeys(("calibration", "calibration.samples", "accuracy", "accuracy.data"), _is_local),
     "source.model": _is_local_model,
     "source.python": lambda text: os.sep in text,
     **{

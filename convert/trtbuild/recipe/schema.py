@@ -13,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from .accuracy import Accuracy
 from .fields import AnyCase, Count, File, LocalPath, Model, Name, one_or_list, short_for, spell_out_file
 from .graph import Inputs, Outputs, Passes
 from .pictures import Camera, Image
@@ -179,6 +180,7 @@ class Recipe(Model):
     calibration: Annotated[Calibration | None, short_for("samples", str | Calibration | None)] = Field(
         None, validate_default=True, description="Needed for int8 and fp8."
     )
+    accuracy: Annotated[Accuracy | None, short_for("data", str | Accuracy | None)] = None
     profiles: dict[Name, Profile] = Field({}, description="Default: the model's fixed shapes, batch 1.")
     plugins: Plugins = Field([], description="Libraries to compile, audit and put in the bundle.")
     targets: Annotated[list[TargetField], Field(min_length=1), one_or_list(TargetField)] = Field(

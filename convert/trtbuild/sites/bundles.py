@@ -8,6 +8,7 @@ from ..board.base.child import Json
 from ..board.base.errors import UsageError
 from ..board.formats import manifest
 from ..board.job.gpu_checks.later import check_bundle
+from ..board.job.recording import Checked
 from ..board.verify import Verification, verify
 from ..store.digests import Cargo
 from .board import Board, Reporter
@@ -33,16 +34,17 @@ def roll_back(path: str, hosts: Hosts, target: str | None, policy: Json, progres
         return {"host": host.ssh, **board.call("roll_back", folder=_home(host, str(content["name"])), policy=policy)}
 
 
-def check(hosts: Hosts, path: str, strict: bool, progress: Reporter) -> Verification:
+def check(hosts: Hosts, path: str, strict: bool, progress: Reporter, timed: bool = False) -> Checked:
     """On the board that the hosts file has for the bundle's target, or else here."""
     folder = manifest.bundle_of(path)
     if folder is not None and hosts.by_target and verify(folder, allow_untrained=True):
         content, parcel = _verified(folder, {"allow_untrained": True}, None)
         if host := hosts.find(content["target"].get("name"), content["target"].get("preset")):
             with Board(host, progress) as board:
-                checks = board.call("check", parcel, strict=strict)["checks"]
-            return Verification(path, None, tuple(Check(**found) for found in checks), strict)
-    return check_bundle(path, strict, progress)
+                answer = board.call("check", parcel, strict=strict, timed=timed)
+            checks = tuple(Check(**found) for found in answer["checks"])
+            return Checked(Verification(path, None, checks, strict), answer["ran"])
+    return check_bundle(path, strict, progress, timed)
 
 
 def _bundle(path: str) -> str:
@@ -55,7 +57,7 @@ def _bundle(path: str) -> str:
 
 def _verified(folder: str, policy: Json, key: str | None) -> tuple[Json, Parcel]:
     """The digests are those from before the verification, so a file that changes later is refused by the board."""
-    own = [Path(folder, name) for name in (manifest.MANIFEST, manifest.SIGNATURE)]
+    own = [Path(folder, name) for name in manifest.UNLISTED]
     parcel = {p.name: Cargo(p, manifest.sha256_file(str(p)), p.stat().st_size) for p in own if p.is_file()}
     if error := verify(folder, key=key, **policy).error():
         raise error

@@ -1,33 +1,64 @@
+import os
 import sys
-from typing import Callable, Sequence
+from typing import Any, Callable, Optional, Sequence
 
-from ..base.check import from_error
+from ..base.check import FAIL, from_error
 from ..base.child import Progress
-from ..base.errors import Error, worst_exit_code
+from ..base.errors import Error, as_error, worst_exit_code
+from ..formats import dsse, manifest
+from ..job import recording
 from ..job.gpu_checks.later import check_bundle
 from ..verify import Verification
-from .options import JSON, STRICT, VERBOSE, argument
-from .output import log, print_checks, print_error, print_json
+from ..verify.later import other_gpu
+from .options import JSON, STRICT, VERBOSE, argument, option, switch
+from .output import log, print_checks, print_error, print_json, print_warning, say
 
 
 def command(
     bundles: Sequence[str] = argument("BUNDLE...", "Bundle folders."),
     strict: bool = STRICT,
+    record: bool = switch("--record", "Write the result into the bundle, where `verify` counts it."),
+    sign: Optional[str] = option("--sign", "KEY", "Record, and sign the record. Also BUILD_ENGINE_SIGNING_KEY."),
     verbose: bool = VERBOSE,
     as_json: bool = JSON,
-    check: Callable[[str, bool, Progress], Verification] = check_bundle,
+    check: Callable[[str, bool, Progress, bool], recording.Checked] = check_bundle,
 ) -> None:
     """Run bundles on a GPU and compare their answers with their references."""
-    codes = []
+    if sign is None and record:
+        sign = os.environ.get("BUILD_ENGINE_SIGNING_KEY") or None
+    key = None if sign is None else dsse.load_key(sign, private=True)
+    record, codes = record or key is not None, []
     for path in bundles:
+        written = None
         try:
-            found = check(path, strict, log(verbose))
-            error = found.error()
-        except Error as caught:
-            found, error = Verification(path, None, (from_error("gpu-run", caught),)), caught
+            checked = check(path, strict, log(verbose), record)
+            found, error = checked.found, checked.found.error()
+            written = _record(path, checked, key) if record else None
+        except (Error, OSError) as caught:
+            error = as_error(caught)
+            found = Verification(path, None, (from_error("gpu-run", error),))
         if as_json:
-            print_json({key: found.to_json()[key] for key in ("path", "verdict", "checks")})
+            print_json({**{name: found.to_json()[name] for name in ("path", "verdict", "checks")}, "record": written})
         else:
             print_checks(f"{path}: {found.verdict}", found.checks)
+            if written:
+                say(f"recorded in {written}" + (", not signed" if key is None else ", signed"))
         codes.append(print_error(error))
     sys.exit(worst_exit_code(codes))
+
+
+def _record(path: str, checked: recording.Checked, key: Any) -> Optional[str]:
+    folder = manifest.bundle_of(path)
+    if folder is None or checked.ran is None:
+        return None
+    if checked.found.verdict == FAIL:
+        if recording.withdraw(folder):
+            print_warning(f"removed the earlier record of {folder}, as this check failed")
+        return None
+    recording.record(folder, checked, key)
+    machine = checked.ran["machine"]
+    wanted = other_gpu(machine, manifest.read(folder)["target"])
+    if wanted:
+        ran_on = f"{machine['gpu']} ({machine['compute_capability']})"
+        print_warning(f"the bundle was built for {wanted}, and this record counts only for a target with {ran_on}")
+    return os.path.join(folder, manifest.RECORD)

@@ -3,11 +3,15 @@
 import base64
 import hashlib
 import importlib
+import json
 from typing import Any, Dict, List, NamedTuple
 
 from ..base.errors import UnavailableError, UsageError
 from ..base.strict_json import parse_object
 from ..base.text import read_text
+
+PAYLOAD_TYPE = "application/vnd.in-toto+json"
+STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 
 
 class Envelope(NamedTuple):
@@ -97,6 +101,12 @@ def seal(payload_type: str, payload: bytes, private_key: Any) -> Dict[str, Any]:
         "payload": base64.b64encode(payload).decode(),
         "signatures": [{"keyid": key_id(private_key.public_key()), "sig": base64.b64encode(signature).decode()}],
     }
+
+
+def attest(subject: List[Dict[str, Any]], predicate_type: str, predicate: Dict[str, Any], private_key: Any) -> bytes:
+    """The file of a signed in-toto statement."""
+    statement = {"_type": STATEMENT_TYPE, "subject": subject, "predicateType": predicate_type, "predicate": predicate}
+    return json.dumps(seal(PAYLOAD_TYPE, json.dumps(statement, sort_keys=True).encode(), private_key)).encode()
 
 
 def is_signed_by(envelope: Envelope, public_key: Any) -> bool:

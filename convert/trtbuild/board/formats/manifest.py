@@ -14,11 +14,15 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 ENGINE = "model.engine"
 SIGNATURE = "manifest.dsse.json"
+RECORD = "check.json"  # see `check_record`
+RECORD_SIGNATURE = "check.dsse.json"
+UNLISTED = (MANIFEST, SIGNATURE, RECORD, RECORD_SIGNATURE)  # what a bundle may hold beside the manifest's `files`
+LIMIT = 8 << 20
+CHECKS_SHAPE = [{"id": str, "status": str, "?expected": str, "?actual": str, "?fix": str}]
 RECOPY = "copy the bundle again from where it was built, or rebuild it"
 
 _DIGEST_KEY = "manifest_sha256"
 _OPENING = ('{\n  "' + _DIGEST_KEY + '": "').encode()
-_LIMIT = 8 << 20
 _SHA256 = re.compile(r"[0-9a-f]{64}\Z")
 
 # A dict is an object ("*": any key; "?": may be absent or null), a list holds items of its one shape.
@@ -55,7 +59,7 @@ _SHAPE = {
             "?creators": [{"name": str}],
         }
     ],
-    "checks": [{"id": str, "status": str, "?expected": str, "?actual": str, "?fix": str}],
+    "checks": CHECKS_SHAPE,
 }
 _TYPE_NAMES = {str: "text", bool: "true or false", int: "a whole number", dict: "an object", list: "a list"}
 
@@ -113,27 +117,33 @@ def read_with_digest(folder: str) -> Tuple[Dict[str, Any], str]:
     path = os.path.join(folder, MANIFEST)
     data = _read_bytes(folder, path)
     try:
-        if len(data) > _LIMIT:
-            raise ValueError(f"it is larger than {_LIMIT:,} bytes")
-        manifest = parse_object(data)
-        found = manifest.get("format")
-        if type(found) is int and found > FORMAT:
-            raise UnavailableError(
-                f"{path} is of a newer format",
-                [("format", f"the bundle has {found}, this build-engine reads {FORMAT}")],
-                "upgrade build-engine",
-            )
-        if data != _seal(data.split(b"\n", 2)[-1]):
-            changed = "its line ends were changed to CRLF" if b"\r\n" in data else "it was edited or damaged"
-            raise ValueError(f"it does not match its own digest: {changed} after the build")
-        if type(found) is not int or found != FORMAT:
-            raise ValueError(f"its format is {found!r}, not {FORMAT}")
-        _check_shape(manifest, _SHAPE, "")
+        manifest = decode(data, path, FORMAT, _SHAPE)
         _check_paths(manifest)
     except ValueError as error:
         raise Error(f"{path} is damaged", [("cause", str(error))], RECOPY) from error
-    del manifest[_DIGEST_KEY]
     return manifest, hashlib.sha256(data).hexdigest()
+
+
+def decode(data: bytes, path: str, version: int, shape: Dict[str, Any]) -> Dict[str, Any]:
+    """The reverse of `encode`. Raises ValueError for damage, and UnavailableError for a newer format."""
+    if len(data) > LIMIT:
+        raise ValueError(f"it is larger than {LIMIT:,} bytes")
+    content = parse_object(data)
+    found = content.get("format")
+    if type(found) is int and found > version:
+        raise UnavailableError(
+            f"{path} is of a newer format",
+            [("format", f"the bundle has {found}, this build-engine reads {version}")],
+            "upgrade build-engine",
+        )
+    if data != _seal(data.split(b"\n", 2)[-1]):
+        changed = "its line ends were changed to CRLF" if b"\r\n" in data else "it was edited or damaged"
+        raise ValueError(f"it does not match its own digest: {changed} after the build")
+    if type(found) is not int or found != version:
+        raise ValueError(f"its format is {found!r}, not {version}")
+    _check_shape(content, shape, "")
+    del content[_DIGEST_KEY]
+    return content
 
 
 def _read_bytes(folder: str, path: str) -> bytes:
@@ -141,7 +151,7 @@ def _read_bytes(folder: str, path: str) -> bytes:
         raise Error(f"{path} is a link, and a bundle holds only files", fix="copy the file itself (cp -rL)")
     try:
         with open_regular(path) as file:
-            return file.read(min(os.fstat(file.fileno()).st_size, _LIMIT) + 1)
+            return file.read(min(os.fstat(file.fileno()).st_size, LIMIT) + 1)
     except (FileNotFoundError, NotADirectoryError) as error:
         raise Error(
             f"{folder} is not a bundle: it has no {MANIFEST}",
@@ -179,7 +189,7 @@ def _check_paths(manifest: Dict[str, Any]) -> None:
     for name in [*manifest["files"], *named]:
         if {"", ".", ".."} & set(name.split("/")) or re.search(r"[\\\x00-\x1f]|^[A-Za-z]:", name):
             raise ValueError(f"the path {name!r} does not stay inside the bundle")
-        if name in (MANIFEST, SIGNATURE):
+        if name in UNLISTED:
             raise ValueError(f"{name} cannot be listed in the manifest")
         if name not in manifest["files"]:
             raise ValueError(f"{name} has no size and digest under 'files'")

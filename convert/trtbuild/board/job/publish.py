@@ -22,7 +22,7 @@ def publish(
     `check` raises Error for a bundle that must not be published; `sign` adds the signature.
     """
     with claimed(folder) as folder:
-        ours = {manifest.MANIFEST, manifest.SIGNATURE, *files} if manifest.is_in(folder) else set()
+        ours = {*manifest.UNLISTED, *files} if manifest.is_in(folder) else set()
         with contextlib.suppress(Error):
             ours.update(manifest.read(folder)["files"])
         refuse_foreign_files(folder, ours)

@@ -10,6 +10,7 @@ from ..targets import Target, with_installed_version
 from .compatibility import Origin, check_compatibility
 from .contents import check_contents
 from .integrity import check_integrity
+from .later import check_later
 from .plugins import check_plugins
 from .record import check_header, check_weights, recorded_checks
 from .result import Verification
@@ -100,6 +101,7 @@ def _verify_bundle(
     if engine.plan:
         checks.append(check_header(content, engine.plan))
     checks += [*check_plugins(content, paths, target), check_weights(content, allow_untrained)]
-    checks += recorded_checks(content)
+    about_record, later = check_later(content, digest, paths, target, key)
+    checks += [*about_record, *recorded_checks(content, later)]
     plugins = tuple(paths[plugin["file"]] for plugin in content["plugins"] if plugin["file"] in paths)
     return _Findings(checks, engine.plan, origin, plugins)

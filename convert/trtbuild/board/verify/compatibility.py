@@ -19,7 +19,7 @@ _DISPUTED_STEP = (9, 10)
 _MAJOR_STEPS = {(8, 10), _DISPUTED_STEP, (10, 11)}  # that a version-compatible plan may take
 _VOLTA = (7, 0)
 _AMPERE = (8, 0)
-_BOARDS = ("drive", "jetson")
+_BOARDS = {"drive": "DRIVE", "jetson": "Jetson"}
 _TEGRA = ("5.3", "6.2", "7.2", "8.7", "10.1", "11.0")
 
 
@@ -197,6 +197,10 @@ def _check_platform(plan: Inspection, origin: Origin, target: Target) -> Check:
     tag = plan.header.platform_tag if plan.header else None
     recorded = "-".join(filter(None, (origin.os, origin.arch))) or None
     built = recorded or plan.platform
+    if plan.flavor == RTX and (target.os == "qnx" or target.family in _BOARDS):
+        system = "QNX" if target.os == "qnx" else _BOARDS[str(target.family)]
+        detail, fix = f"TensorRT-RTX does not run on {system}", "build it for that board with standard TensorRT"
+        return Check("platform", FAIL, detail, wanted or target.family, "a Linux or Windows PC", fix)
     if plan.platform == "any":
         return Check("platform", PASS, "a TensorRT-RTX plan is not tied to a platform", wanted, "any")
     if wanted is None:

@@ -5,7 +5,7 @@ import stat
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional
 
 from ..base.check import FAIL, PASS, UNKNOWN, Check
-from ..formats.manifest import MANIFEST, RECOPY, SIGNATURE, sha256_file
+from ..formats.manifest import RECOPY, UNLISTED, sha256_file
 
 _MOST_NAMED = 10
 
@@ -24,7 +24,7 @@ def check_contents(folder: str, manifest: Dict[str, Any], hashed: Optional[Mappi
         return Contents([Check("files", UNKNOWN, detail, fix="change its permissions")], {})
     paths = {name: path for name, path in found.items() if path}
     missing = sorted(set(listed) - set(found))
-    stray = sorted(set(found) - set(listed) - {MANIFEST, SIGNATURE})
+    stray = sorted(set(found) - set(listed) - set(UNLISTED))
     special = sorted(set(found) - set(paths))
     faults = [
         (missing, "missing", RECOPY),

@@ -1,13 +1,15 @@
 """What a manifest says of its build: does it describe this engine, was the model trained, did the checks pass?"""
 
-from typing import Any, Dict, Iterator
+from typing import Any, Dict, Iterator, Sequence
 
 from ..base.check import FAIL, PASS, SKIPPED, UNKNOWN, Check
 from ..formats.manifest import RECOPY
 from ..formats.plan import Inspection
 
-_GPU_RUN = "gpu-run"
-_OUTCOMES = {PASS: "passed at build time", FAIL: "failed at build time", SKIPPED: "never ran"}
+GPU_RUN = "gpu-run"
+RECORD_IT = "`build-engine check BUNDLE --record` runs it on the target, and records it in the bundle"
+
+_LATER = "in a later check"
 
 
 def check_header(manifest: Dict[str, Any], plan: Inspection) -> Check:
@@ -33,13 +35,25 @@ def check_weights(manifest: Dict[str, Any], allow_untrained: bool) -> Check:
     return Check("weights", FAIL, detail, "trained", "untrained", fix)
 
 
-def recorded_checks(manifest: Dict[str, Any]) -> Iterator[Check]:
+def recorded_checks(manifest: Dict[str, Any], later: Sequence[Dict[str, Any]] = ()) -> Iterator[Check]:
+    """`later` has the checks of a record that counts. They fill the build's gaps, and never undo its failures."""
     records = manifest["checks"]
-    if not any(record["id"] == _GPU_RUN for record in records):
-        records = [*records, {"id": _GPU_RUN, "status": SKIPPED}]
+    if not any(record["id"] == GPU_RUN for record in records):
+        records = [*records, {"id": GPU_RUN, "status": SKIPPED}]
+    newer = {record["id"]: record for record in later}
     for record in records:
-        status, expected, actual = record["status"], record.get("expected"), record.get("actual")
-        detail = _OUTCOMES.get(status, f"recorded as '{status}'") + (f": {actual}" if actual else "")
-        detail += f" (expected: {expected})" if expected and status == FAIL else ""
-        fix = record.get("fix") or ("rebuild where this check can run" if status == SKIPPED else None)
-        yield Check(record["id"], status if status in _OUTCOMES else UNKNOWN, detail, expected, actual, fix)
+        new = newer.pop(record["id"], None)
+        is_replaced = new is not None and (record["status"] == SKIPPED or new["status"] == FAIL)
+        yield _as_check(new, _LATER) if new and is_replaced else _as_check(record, "at build time")
+    yield from (_as_check(record, _LATER) for record in newer.values())
+
+
+def _as_check(record: Dict[str, Any], when: str) -> Check:
+    status, expected, actual = record["status"], record.get("expected"), record.get("actual")
+    outcomes = {PASS: f"passed {when}", FAIL: f"failed {when}", SKIPPED: "never ran"}
+    detail = outcomes.get(status, f"recorded as '{status}'") + (f": {actual}" if actual else "")
+    detail += f" (expected: {expected})" if expected and status == FAIL else ""
+    fix = record.get("fix") or ("rebuild where this check can run" if status == SKIPPED else None)
+    if status == SKIPPED and record["id"] == GPU_RUN:  # older bundles name a command that records nothing
+        fix = RECORD_IT
+    return Check(record["id"], status if status in outcomes else UNKNOWN, detail, expected, actual, fix)

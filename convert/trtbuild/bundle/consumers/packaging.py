@@ -57,7 +57,7 @@ def package(
     setup.warnings += ["UNTRAINED WEIGHTS: this engine's answers mean nothing"] * content["untrained"]
     folder = out / content["name"]
     refuse_inside_bundle(folder)
-    names = [*content["files"], manifest.MANIFEST, manifest.SIGNATURE]
+    names = [*content["files"], *manifest.UNLISTED]
     copies = {f"{setup.bundle}/{n}": os.path.join(source, n) for n in names if os.path.exists(os.path.join(source, n))}
     with claimed(str(folder)) as place:
         _require_replaceable(Path(place), setup, force)
@@ -113,6 +113,6 @@ def _require_replaceable(folder: Path, setup: Setup, force: bool) -> None:
         ours = {
             setup.config,
             *_MADE,
-            *(f"{setup.bundle}/{n}" for n in (*listed, manifest.MANIFEST, manifest.SIGNATURE)),
+            *(f"{setup.bundle}/{n}" for n in (*listed, *manifest.UNLISTED)),
         }
     refuse_foreign_files(str(folder), ours)

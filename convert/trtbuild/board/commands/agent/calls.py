@@ -47,9 +47,9 @@ class Calls:
         """`serve` sends the file that `attach` names after the result."""
         return {"attach": inside(self._out, name)}
 
-    def check(self, strict: bool, files: Json) -> Json:
-        found = check_bundle(self._store.lay_out(files), strict, self._progress)
-        return {"checks": [check.to_json() for check in found.checks]}
+    def check(self, strict: bool, files: Json, timed: bool = False) -> Json:
+        found, ran = check_bundle(self._store.lay_out(files), strict, self._progress, timed)
+        return {"checks": [check.to_json() for check in found.checks], "ran": ran}
 
     def deploy(self, folder: str, policy: Json, files: Json) -> Json:
         return deploy(self._store.lay_out(files), _on_board(folder), policy, self._progress)

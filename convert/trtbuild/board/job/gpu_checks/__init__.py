@@ -4,6 +4,7 @@ from typing import List
 
 from ...base.check import Check, skipped
 from ...base.child import Json, Progress, run_job
+from ...verify.record import RECORD_IT
 
 REFERENCES = "references.npz"
 
@@ -20,4 +21,4 @@ def is_by_row(checks: List[Check]) -> bool:
 
 
 def not_run(why: str) -> List[Check]:
-    return [skipped("gpu-run", why, "`build-engine check BUNDLE` runs it on the target")]
+    return [skipped("gpu-run", why, RECORD_IT)]
