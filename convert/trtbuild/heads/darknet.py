@@ -1,13 +1,17 @@
-"""Decodes YOLO heads into boxes, (N, M, 4) corners in input pixels, and scores, (N, M, classes)."""
+"""Darknet's [yolo] and [region] layers: a grid of boxes for each anchor. The cfg says how to read them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import onnx_graphsurgeon as gs
 
+from ..board.results.layouts import LARGEST_SIZE_LOGIT, cells_of
 from ..graph.ops import Ops
-
-_LARGEST_SIZE_LOGIT = 30.0  # keeps a box's area finite in FP32, so that no IoU is NaN
+from ..passes.table import Table
+from ..store.cache import Json
+from .proposals import Proposals
+from .raw import Misfit, Raw, boxes_head
 
 
 @dataclass(frozen=True)
@@ -22,28 +26,52 @@ class Head:
     softmax: bool = False
 
 
-def decode(ops: Ops, heads: list[Head], width: int, height: int) -> tuple[gs.Variable, gs.Variable]:
-    tensors = {tensor.name: tensor for tensor in ops.graph.outputs}
-    boxes, scores = zip(*(_decode_head(ops, tensors[head.name], head, width, height) for head in heads), strict=True)
-    return ops("Concat", *boxes, axis=1), ops("Concat", *scores, axis=1)
+def fit(raw: Raw) -> Json | None:
+    if not (levels := raw.said.get("levels")):
+        return None
+    outputs = [output for level in levels if (output := raw.named(level["name"])) and output.shape[1:]]
+    if [output.shape[0] for output in outputs] != [len(each["anchors"]) * (5 + each["classes"]) for each in levels]:
+        raise Misfit("decodes the model's own outputs and fixes their names; remove `outputs` and `layout`")
+    return boxes_head("anchored", outputs, levels[0]["classes"], levels=levels, each_class=True)
 
 
-def _decode_head(ops: Ops, x: gs.Variable, head: Head, width: int, height: int) -> tuple[gs.Variable, gs.Variable]:
-    rows, columns = x.shape[2:]
-    count, fields = len(head.anchors), 5 + head.classes
-    x = ops("Transpose", ops.reshape(x, count, fields, rows * columns), perm=[0, 1, 3, 2])
-    x = ops.reshape(x, count * rows * columns, fields)
+def resembles(_raw: Raw) -> bool:
+    return False  # no shape tells the anchors
+
+
+def pictures(_head: Json) -> Json:
+    return {}
+
+
+def decode(ops: Ops, tensors: Sequence[gs.Variable], head: Json) -> Proposals:
+    """Also for outputs of shape (N, anchors, rows, columns, 5 + classes)."""
+    levels = zip(tensors, head["shapes"], head["levels"], strict=True)
+    boxes, scores, counts = zip(*(_decode_level(ops, *level, head["input"]) for level in levels), strict=True)
+    return Proposals(
+        Table(ops("Concat", *boxes, axis=1), sum(counts), 4),
+        False,
+        Table(ops("Concat", *scores, axis=1), sum(counts), head["classes"]),
+    )
+
+
+def _decode_level(
+    ops: Ops, x: gs.Variable, shape: list[int], level: Json, canvas: list[int]
+) -> tuple[gs.Variable, gs.Variable, int]:
+    rows, columns = shape[1:3]
+    count, fields, spread = len(level["anchors"]), 5 + level["classes"], level["scale_x_y"]
+    if len(shape) == 3:
+        x = ops("Transpose", ops.reshape(x, count, fields, rows * columns), perm=[0, 1, 3, 2])
+    x = ops.reshape(ops("Sigmoid", x) if level.get("logits") else x, count * rows * columns, fields)
     offset, size, objectness, classes = (ops.slice(x, 2, *span) for span in ((0, 2), (2, 4), (4, 5), (5, fields)))
-    if head.new_coords:
+    if level["new_coords"]:
         size = ops("Mul", ops("Mul", size, size), 4.0)
     else:
         offset, objectness = ops("Sigmoid", offset), ops("Sigmoid", objectness)
-        size = ops("Exp", ops("Min", size, _LARGEST_SIZE_LOGIT))
-        classes = ops("Softmax", classes, axis=2) if head.softmax else ops("Sigmoid", classes)
+        size = ops("Exp", ops("Min", size, LARGEST_SIZE_LOGIT))
+        classes = ops("Softmax", classes, axis=2) if level["softmax"] else ops("Sigmoid", classes)
 
-    cell = np.array([width / columns, height / rows])
-    grid = np.stack(np.meshgrid(np.arange(columns), np.arange(rows)), -1).reshape(-1, 2)
-    origins = np.tile((grid - (head.scale_x_y - 1) / 2) * cell, (1, count, 1))
-    centre = ops("Add", ops("Mul", offset, (head.scale_x_y * cell).reshape(1, 1, 2)), origins)
-    half = ops("Mul", size, np.repeat(np.array(head.anchors) / 2, rows * columns, axis=0)[None])
-    return ops("Concat", ops("Sub", centre, half), ops("Add", centre, half), axis=2), ops("Mul", objectness, classes)
+    cell = np.divide(canvas, [columns, rows])
+    origins = np.tile((cells_of(columns, rows) - (spread - 1) / 2) * cell, (1, count, 1))
+    centre = ops("Add", ops("Mul", offset, (spread * cell).reshape(1, 1, 2)), origins)
+    size = ops("Mul", size, np.repeat(level["anchors"], rows * columns, axis=0)[None])
+    return ops("Concat", centre, size, axis=2), ops("Mul", objectness, classes), count * rows * columns

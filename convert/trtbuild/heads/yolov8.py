@@ -1,20 +1,91 @@
-"""Splits an Ultralytics head into boxes, (N, M, 4) corners in input pixels, and scores, (N, M, classes)."""
+"""YOLOv8, YOLO11 and YOLO26, for all four tasks: a box, then its scores, then what the task adds.
 
-import numpy as np
+The usual export has a column for each cell. An end-to-end one has picked its rows, each with one score and its class.
+"""
+
+from collections.abc import Sequence
+
 import onnx_graphsurgeon as gs
 
 from ..graph.ops import Ops
+from ..passes.table import Table
+from ..store.cache import Json
+from .proposals import Proposals
+from .raw import Misfit, Output, Raw, boxes_head
+
+_MOST_PICKED = 1000
+_COCO_POSE, _DOTA = 4 + 1 + 17 * 3, 4 + 15 + 1  # the widths of the published models
 
 
-def decode(ops: Ops, head: gs.Variable, classes: int, end_to_end: bool) -> tuple[gs.Variable, gs.Variable]:
-    """`head` is (N, 4 + classes, M): centre and size, or corners in an end-to-end model, then each class's score."""
-    rows = ops("Transpose", head, perm=[0, 2, 1])
-    scores = ops.slice(rows, 2, 4, 4 + classes)
-    if end_to_end:
-        return ops.slice(rows, 2, 0, 4), scores
-    centre, half = ops.slice(rows, 2, 0, 2), ops("Mul", ops.slice(rows, 2, 2, 4), 0.5)
-    boxes = ops("Concat", ops("Sub", centre, half), ops("Add", centre, half), axis=2)
-    # Ultralytics' predictor gives a box only its best class, where Darknet gives it every class above the threshold.
-    best = ops.cast(ops("ArgMax", scores, axis=2, keepdims=1), np.int32)
-    is_best = ops("Equal", best, ops.constant(np.arange(classes).reshape(1, 1, classes), np.int32))
-    return boxes, ops("Mul", scores, ops.cast(is_best, np.float32))
+def fit(raw: Raw) -> Json | None:
+    prototypes = raw.prototypes
+    if (prototypes is None) == (raw.task == "segment"):
+        return None
+    return next(filter(None, (_fit(raw, output, prototypes) for output in raw.floats(2))), None)
+
+
+def _fit(raw: Raw, output: Output, prototypes: Output | None) -> Json | None:
+    first, second = output.shape
+    by_column = _has_cells(raw, second)
+    width = first if by_column else second
+    is_picked = not by_column and (raw.said.get("picked") or not raw.strides(first))
+    if is_picked and first > _MOST_PICKED and not raw.said.get("picked"):
+        return None
+    more: Json = {"normalized": raw.said.get("normalized", False)}
+    if raw.task == "pose":
+        if not (points := _keypoints(raw, width - (6 if is_picked else 4 + (raw.classes or 1)))):
+            return None
+        extras, more["keypoints"] = points[0] * points[1], points
+    else:
+        extras = prototypes.shape[0] if prototypes else int(raw.task == "obb")
+    outputs, has_corners = [output, *filter(None, [prototypes])], raw.task != "obb"
+    if is_picked:
+        fits = width == 6 + extras
+        return boxes_head("picked", outputs, raw.classes, nms=None, corners=has_corners, **more) if fits else None
+    if (classes := width - 4 - extras) < 1:
+        return None
+    if not by_column and raw.classes == classes - 1:
+        raise Misfit(f"'{output.name}' has room for an objectness beside {raw.classes} classes; write `head: yolox`")
+    if raw.said.get("end_to_end"):  # our own export, which leaves the picking to the decoding
+        more |= {"nms": None, "each_class": True, "corners": has_corners}
+    else:
+        more |= {"nms": "rotated" if raw.task == "obb" else "greedy", "corners": False}
+    return boxes_head("scores", outputs, classes, by_column=by_column, **more)
+
+
+def _has_cells(raw: Raw, count: int) -> bool:
+    return count == raw.said["cells"] if "cells" in raw.said else bool(raw.strides(count))
+
+
+def _keypoints(raw: Raw, numbers: int) -> list[int] | None:
+    if said := raw.said.get("keypoints"):
+        return list(said)
+    return next(([numbers // each, each] for each in (3, 2) if numbers > 0 and numbers % each == 0), None)
+
+
+def resembles(raw: Raw) -> bool:
+    """A pose or an angle looks like more classes, so only the published models' widths count as those."""
+    head = fit(raw)
+    if not head or len(head["outputs"]) < len(raw.outputs):
+        return False
+    if head["layout"] == "picked":
+        return raw.task != "detect" and (raw.task != "pose" or head["keypoints"] == [17, 3])
+    width = head["shapes"][0][0 if head["by_column"] else 1]
+    return {"pose": width == _COCO_POSE, "obb": width == _DOTA, "detect": width != _DOTA}.get(raw.task, True)
+
+
+def pictures(_head: Json) -> Json:
+    return {"resize": "letterbox", "fill": 114}
+
+
+def decode(ops: Ops, tensors: Sequence[gs.Variable], head: Json) -> Proposals:
+    by_column, is_picked = head.get("by_column", False), head["layout"] == "picked"
+    count, width = head["shapes"][0][:: -1 if by_column else 1]
+    table, end = Table(tensors[0], count, width, by_column), 6 if is_picked else 4 + head["classes"]
+    return Proposals(
+        table.fields(ops, 0, 4),
+        head["corners"],
+        table.fields(ops, 4, 5 if is_picked else end),
+        table.fields(ops, 5, 6) if is_picked else None,
+        table.fields(ops, end) if end < width else None,
+    )

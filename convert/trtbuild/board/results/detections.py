@@ -4,6 +4,10 @@ from typing import Any, List, Mapping, NamedTuple, Tuple
 
 OUTPUTS = ("num_detections", "boxes", "scores", "classes")
 ALL_OUTPUTS = (*OUTPUTS, "limits_hit")
+EXTRA_OUTPUTS = ("masks", "mask_prototypes", "keypoints", "rotated_boxes")  # each of one task
+FINAL_OUTPUTS = (*ALL_OUTPUTS, *EXTRA_OUTPUTS)
+
+RAW_SUFFIX = "/raw"  # ends the name of a tensor that has given its own to a final result
 
 # Bits of the output `limits_hit`
 CANDIDATES_HIT = 1

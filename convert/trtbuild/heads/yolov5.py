@@ -1,0 +1,67 @@
+"""YOLOv5 and YOLOv7: a row for each anchor of each cell, with its box, its objectness and its classes."""
+
+from collections.abc import Sequence
+
+import onnx_graphsurgeon as gs
+
+from ..graph.ops import Ops
+from ..passes.table import Table
+from ..store.cache import Json
+from . import darknet, end_to_end
+from .proposals import Proposals
+from .raw import Misfit, Output, Raw, boxes_head
+
+ANCHORS = {
+    "YOLOv5 and YOLOv7-tiny": [[10, 13, 16, 30, 33, 23], [30, 61, 62, 45, 59, 119], [116, 90, 156, 198, 373, 326]],
+    "YOLOv7": [[12, 16, 19, 36, 40, 28], [36, 75, 76, 55, 72, 146], [142, 110, 192, 243, 459, 401]],
+}
+_LISTS = ("det_boxes", "det_scores", "det_classes", "num_dets")
+
+
+def fit(raw: Raw) -> Json | None:
+    if lists := end_to_end.fit_lists(raw, _LISTS):
+        return lists
+    if rows := _rows(raw):
+        if raw.prototypes:
+            raise Misfit(f"'{raw.prototypes.name}' holds masks, and YOLOv5's masks are not decoded; use yolov8-seg")
+        return boxes_head("objectness", [rows], rows.shape[1] - 5, normalized=raw.said.get("normalized", False))
+    if not (grids := raw_grids(raw)):
+        return None
+    anchors, counts = raw.said.get("anchors") or [], [2 * grid.shape[0] for grid in grids]
+    if list(map(len, anchors)) != counts:
+        usual = "; ".join(f"{models} have {values}" for models, values in ANCHORS.items())
+        raise Misfit(
+            f"raw grids need the model's anchors, as lists of {counts} numbers: "
+            f"write `head: {{name: yolov5, anchors: [...]}}`. Unless training changed them, {usual}"
+        )
+    classes = grids[0].shape[3] - 5
+    shared = {"classes": classes, "scale_x_y": 2.0, "new_coords": True, "logits": True}
+    levels = [{"anchors": list(zip(sizes[::2], sizes[1::2], strict=True)), **shared} for sizes in anchors]
+    return boxes_head("anchored", grids, classes, levels=levels)
+
+
+def _rows(raw: Raw) -> Output | None:
+    rows = (output for output in raw.floats(2) if output.shape[1] > 5)
+    return next((x for x in rows if x.shape[0] % 3 == 0 and raw.strides(x.shape[0] // 3)), None)
+
+
+def raw_grids(raw: Raw) -> list[Output]:
+    """The finest first."""
+    grids = sorted((output for output in raw.floats(4) if output.shape[3] > 5), key=lambda grid: -grid.shape[1])
+    return grids if len({grid.shape[3] for grid in grids}) == 1 else []
+
+
+def resembles(raw: Raw) -> bool:
+    return bool(raw.named(*_LISTS) or _rows(raw) or raw_grids(raw)[1:])
+
+
+def pictures(_head: Json) -> Json:
+    return {"resize": "letterbox", "fill": 114}
+
+
+def decode(ops: Ops, tensors: Sequence[gs.Variable], head: Json) -> Proposals:
+    if head["layout"] != "objectness":
+        return (darknet if head["layout"] == "anchored" else end_to_end).decode(ops, tensors, head)
+    rows = Table(tensors[0], *head["shapes"][0])
+    scores = ops("Mul", rows.fields(ops, 4, 5).tensor, rows.fields(ops, 5).tensor)
+    return Proposals(rows.fields(ops, 0, 4), False, Table(scores, rows.count, head["classes"]))
