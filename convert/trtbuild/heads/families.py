@@ -14,21 +14,21 @@ def module_of(name: str) -> ModuleType:
     return importlib.import_module(f"{__package__}.{FAMILIES[name].module}")
 
 
-def fit(raw: Raw) -> Json | None:
+def fit(name: str, raw: Raw) -> Json | None:
     """The head as the manifest has it, but for its `placement`."""
-    found = module_of(raw.name).fit(raw)
-    return found and {"name": raw.name, "task": raw.task, "input": raw.size and list(raw.size), "nms": None, **found}
+    task = FAMILIES[name].task
+    found: Json | None = module_of(name).fit(replace(raw, task=task))
+    return found and {"name": name, "task": task, "input": raw.size and list(raw.size), "nms": None, **found}
 
 
 def guess(raw: Raw) -> str | None:
     """From names and shapes alone. A family that needs more from the recipe counts too."""
     for name, family in FAMILIES.items() if raw.size else ():
-        tried = replace(raw, name=name, task=family.task)
         with contextlib.suppress(Misfit):
-            if not module_of(name).resembles(tried):
+            if not module_of(name).resembles(replace(raw, task=family.task)):
                 continue
             with contextlib.suppress(Misfit):
-                if not fit(tried):
+                if not fit(name, raw):
                     continue
             return name
     return None

@@ -23,14 +23,13 @@ class Output:
 
 @dataclass(frozen=True)
 class Raw:
-    name: str  # of the head
-    task: str
     outputs: list[Output]
     size: tuple[int, int] | None  # the picture's width and height
     channels_last: bool = False
+    task: str = ""  # of the head that is tried
     said: Json = field(default_factory=dict)  # the recipe's options, over what the source states
     labels: int | None = None  # how many
-    other_inputs: dict[str, list[int] | None] = field(default_factory=dict)
+    other_inputs: list[str] = field(default_factory=list)
     last_operators: Callable[[str], set[str]] = lambda _: set()  # between an output and the weights before it
 
     @property
@@ -46,9 +45,10 @@ class Raw:
 
     def strides(self, cells: int) -> list[int] | None:
         """Of two or more grids, each half as fine as the one before, that have this many cells together."""
-        for first, last in itertools.combinations(range(len(_STRIDES)), 2) if self.size else ():
+        width, height = self.size or (0, 0)
+        for first, last in itertools.combinations(range(len(_STRIDES)), 2):
             strides = list(_STRIDES[first : last + 1])
-            if cells == sum(-(-self.size[0] // stride) * -(-self.size[1] // stride) for stride in strides):
+            if cells == sum(-(-width // stride) * -(-height // stride) for stride in strides):
                 return strides
         return None
 

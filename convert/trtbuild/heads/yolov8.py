@@ -13,7 +13,6 @@ from ..store.cache import Json
 from .proposals import Proposals
 from .raw import Misfit, Output, Raw, boxes_head
 
-_MOST_PICKED = 1000
 _COCO_POSE, _DOTA = 4 + 1 + 17 * 3, 4 + 15 + 1  # the widths of the published models
 
 
@@ -21,16 +20,17 @@ def fit(raw: Raw) -> Json | None:
     prototypes = raw.prototypes
     if (prototypes is None) == (raw.task == "segment"):
         return None
-    return next(filter(None, (_fit(raw, output, prototypes) for output in raw.floats(2))), None)
+    heads = (_fit(raw, output, prototypes, by_column) for output in raw.floats(2) for by_column in (True, False))
+    return next(filter(None, heads), None)
 
 
-def _fit(raw: Raw, output: Output, prototypes: Output | None) -> Json | None:
-    first, second = output.shape
-    by_column = _has_cells(raw, second)
-    width = first if by_column else second
-    is_picked = not by_column and (raw.said.get("picked") or not raw.strides(first))
-    if is_picked and first > _MOST_PICKED and not raw.said.get("picked"):
+def _fit(raw: Raw, output: Output, prototypes: Output | None, by_column: bool) -> Json | None:
+    count, width = output.shape[:: -1 if by_column else 1]
+    has_cells = count == raw.said.get("cells") or raw.strides(count)
+    if by_column and not has_cells:
         return None
+    # An end-to-end export picks 300 rows, or all cells if there are fewer.
+    is_picked = not by_column and (raw.said.get("end_to_end") or not has_cells)
     more: Json = {"normalized": raw.said.get("normalized", False)}
     if raw.task == "pose":
         if not (points := _keypoints(raw, width - (6 if is_picked else 4 + (raw.classes or 1)))):
@@ -51,10 +51,6 @@ def _fit(raw: Raw, output: Output, prototypes: Output | None) -> Json | None:
     else:
         more |= {"nms": "rotated" if raw.task == "obb" else "greedy", "corners": False}
     return boxes_head("scores", outputs, classes, by_column=by_column, **more)
-
-
-def _has_cells(raw: Raw, count: int) -> bool:
-    return count == raw.said["cells"] if "cells" in raw.said else bool(raw.strides(count))
 
 
 def _keypoints(raw: Raw, numbers: int) -> list[int] | None:

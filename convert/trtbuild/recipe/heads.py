@@ -100,3 +100,13 @@ class Segment(Model):
     dtype: Annotated[Literal["uint8", "int32"], AnyCase] | None = Field(
         None, description="Of the masks. Default: uint8 with `camera`, else int32."
     )
+
+
+def disagreement(written: str, stated: dict[str, Any] | None) -> str | None:
+    """Why a recipe's head cannot be that of a model whose source states another."""
+    if not stated or stated.get("may_differ"):
+        return None
+    ours, its = FAMILIES[written], FAMILIES[name := stated["name"]]
+    if written == name or (ours.task == its.task and {ours.module, its.module} == {"yolov8", "end_to_end"}):
+        return None
+    return f"{written} expects {ours.expects}. By its source, this model gives {its.expects}; write `head: {name}`"

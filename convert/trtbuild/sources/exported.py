@@ -12,7 +12,7 @@ MODEL = "model.onnx"
 class Exported:
     """Facts about the model that its ONNX file does not hold."""
 
-    detector: dict[str, Any] | None = None  # for `passes.detect`; None if the outputs are not a known detector's
+    head: dict[str, Any] | None = None  # its `name`, and what its family cannot tell from shapes
     resize: str | None = None  # how the model was trained to see pictures
     image: dict[str, Any] | None = None  # its own `scale`, `mean`, `std` and `resize`, those that are known
     labels: list[str] | None = None

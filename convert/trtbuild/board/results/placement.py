@@ -12,7 +12,7 @@ def placement_of(model: Mapping[str, Any], size: Optional[Sequence[int]] = None)
     if not camera:
         return _fit([0, 0, *(size or canvas)], size or canvas, canvas, model["image"]["resize"] if size else "stretch")
     frame = [camera["width"], camera["height"]]
-    found = _fit(camera.get("roi") or [0, 0, *frame], frame, canvas, model["image"]["resize"])
+    found = _fit(camera.get("region") or [0, 0, *frame], frame, canvas, model["image"]["resize"])
     if size:
         zoom = [size[axis] / frame[axis] for axis in (0, 1)]
         found["scale"] = [found["scale"][axis] / zoom[axis] for axis in (0, 1)]
@@ -25,12 +25,19 @@ def stretched(size: Sequence[int], canvas: Sequence[int]) -> Placement:
     return _fit([0, 0, *size], size, canvas, "stretch")
 
 
+def resize(size: Sequence[int], canvas: Sequence[int], mode: str) -> Tuple[Tuple[int, int], Tuple[int, int]]:
+    """The size that a picture is given, and where it then starts in the input."""
+    factor = (max if mode == "crop" else min)(canvas[0] / size[0], canvas[1] / size[1])
+    if mode == "corner":  # YOLOX rounds down
+        return (max(1, int(size[0] * factor + 1e-6)), max(1, int(size[1] * factor + 1e-6))), (0, 0)
+    width, height = canvas if mode == "stretch" else (max(1, round(side * factor)) for side in size)
+    return (width, height), (int((canvas[0] - width) / 2), int((canvas[1] - height) / 2))
+
+
 def _fit(region: Sequence[int], size: Sequence[int], canvas: Sequence[int], mode: str) -> Placement:
     left, top, width, height = region
-    factor = (max if mode == "crop" else min)(canvas[0] / width, canvas[1] / height)
-    resized = canvas if mode == "stretch" else [max(1, round(side * factor)) for side in (width, height)]
+    resized, margin = resize((width, height), canvas, mode)
     scale = [resized[0] / width, resized[1] / height]
-    margin = [0 if mode == "corner" else int((canvas[axis] - resized[axis]) / 2) for axis in (0, 1)]
     return {
         "scale": scale,
         "offset": [margin[0] - left * scale[0], margin[1] - top * scale[1]],

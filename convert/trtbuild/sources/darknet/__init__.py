@@ -23,8 +23,8 @@ def export(source: DarknetSource, paths: Mapping[str, Path], folder: Path) -> Ex
     converted.weights.bind(paths["weights"])
     files.save(converted.graph, folder / MODEL)
     classes = {head.classes for head in converted.heads}
-    heads = [asdict(head) for head in converted.heads]
+    levels = [asdict(head) for head in converted.heads]
     return Exported(
-        detector={"classes": classes.pop(), "heads": heads, "notes": converted.notes} if len(classes) == 1 else None,
+        head={"name": "darknet", "levels": levels, "notes": converted.notes} if len(classes) == 1 else None,
         resize="letterbox" if converted.letterbox else None,
     )

@@ -17,6 +17,7 @@ from ultralytics import YOLO
 from ultralytics.nn import tasks
 
 from ....board.base.errors import UsageError
+from ...metadata import facts_of
 from ..original import UNTRAINED, Original, refuse
 from ..pytorch.module import BATCH, Network, as_original
 from ..pytorch.weights import load_weights
@@ -62,11 +63,14 @@ def load(request: dict[str, Any]) -> Original:
         )
     head = model.model[-1]
     suppressed = bool(getattr(head, "end2end", False))
-    if isinstance(head, tasks.Detect) and loaded.task == "detect":
-        count = sum((height // int(stride)) * (width // int(stride)) for stride in head.stride)
-        note = "the model needs no NMS, so `detect.iou` has no effect"
-        found = {"output": "output0", "boxes": count, "end_to_end": suppressed}
-        facts["detector"] = {"classes": head.nc, "ultralytics": found, "notes": [note] * suppressed}
+    said = {"task": loaded.task, "head": type(head).__name__, "stride": int(max(model.stride)), "end2end": suppressed}
+    said.update(names=dict(enumerate(names)), **({"kpt_shape": list(head.kpt_shape)} if loaded.task == "pose" else {}))
+    metadata = {key: str(value) for key, value in said.items()}
+    facts["head"] = facts_of(metadata).head
+    if facts["head"] and isinstance(head, tasks.Detect):
+        facts["head"]["cells"] = sum((height // int(stride)) * (width // int(stride)) for stride in head.stride)
+    elif facts["head"] and facts["head"]["name"] == "rt-detr":
+        facts["head"]["image"] = {"resize": "stretch"}
 
     def original(network: Any) -> Original:
         _set_to_export(network.model[-1], suppressed)
@@ -75,7 +79,7 @@ def load(request: dict[str, Any]) -> Original:
     def export(path: str) -> list[str]:
         fused = original(copy.deepcopy(model).fuse(verbose=False))
         warnings = fused.export(path)
-        _declare_shapes(path, fused.run({"images": torch.zeros(1, channels, height, width).numpy()}))
+        _describe(path, fused.run({"images": torch.zeros(1, channels, height, width).numpy()}), metadata)
         return warnings
 
     return Original(original(model).run, export, facts)
@@ -131,10 +135,11 @@ def _set_to_export(head: Any, suppressed: bool) -> None:
         head.postprocess = lambda rows, *_: rows.permute(0, 2, 1)
 
 
-def _declare_shapes(path: str, outputs: dict[str, Any]) -> None:
+def _describe(path: str, outputs: dict[str, Any], metadata: dict[str, str]) -> None:
     """The exporter leaves every size of an output open once the batch is."""
     model = onnx.load(path, load_external_data=False)
     for value in model.graph.output:
         shape = [BATCH, *outputs[value.name].shape[1:]]
         value.CopyFrom(onnx.helper.make_tensor_value_info(value.name, value.type.tensor_type.elem_type, shape))
+    onnx.helper.set_model_props(model, metadata)
     onnx.save(model, path)

@@ -1,0 +1,52 @@
+"""What an ONNX file's metadata says of the model. Ultralytics' exporters write it, and ours writes the same."""
+
+from __future__ import annotations  # the frameworks' interpreter may be older than ours
+
+import ast
+from collections.abc import Mapping
+from typing import Any
+
+from .exported import Exported
+
+_TASKS = {
+    "detect": "yolov8",
+    "segment": "yolov8-seg",
+    "pose": "yolov8-pose",
+    "obb": "yolov8-obb",
+    "classify": "classifier",
+    "semantic": "semantic",
+}
+_PICTURES = {"classifier": {"resize": "crop"}, "semantic": {"resize": "letterbox", "fill": 114}}
+
+
+def facts_of(metadata: Mapping[str, str]) -> Exported:
+    names = _literal(metadata.get("names"))
+    names = list(names.values()) if isinstance(names, dict) else names
+    if not (isinstance(names, list) and names and "stride" in metadata):
+        return Exported()
+    labels = None if all(str(name).isdigit() for name in names) else list(map(str, names))
+    return Exported(head=_head(metadata, len(names)), labels=labels)
+
+
+def _head(metadata: Mapping[str, str], classes: int) -> dict[str, Any] | None:
+    if "task" not in metadata:  # classic YOLOv5's exporter writes none, and the same for its classifiers
+        return {"name": "yolov5", "classes": classes, "may_differ": True}
+    name = _TASKS.get(metadata["task"])
+    if name is None:
+        return None
+    end_to_end, points = metadata.get("end2end") == "True", _literal(metadata.get("kpt_shape"))
+    if metadata.get("head") == "RTDETRDecoder" or "rtdetr" in metadata.get("description", "").lower().replace("-", ""):
+        name = "rt-detr"
+    elif name == "yolov8" and end_to_end:
+        name = "yolo-end-to-end"
+    head = {"name": name, "classes": classes, "end_to_end": end_to_end, "image": _PICTURES.get(name, {})}
+    if isinstance(points, (list, tuple)) and len(points) == 2 and all(isinstance(each, int) for each in points):
+        head["keypoints"] = list(points)
+    return head
+
+
+def _literal(text: str | None) -> Any:
+    try:
+        return ast.literal_eval(text or "None")
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        return None
