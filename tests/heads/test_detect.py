@@ -8,14 +8,17 @@ import pytest
 from support.darknet import converted, write_cfg, write_weights
 from support.graphs import run_graph
 from trtbuild.board.results.detections import detections
-from trtbuild.heads.detect import add_detection
+from trtbuild.heads import families
+from trtbuild.heads.decoding import add_detection
+from trtbuild.heads.raw import Output, Raw
 from trtbuild.recipe.schema import Detect
 
 
 def found(layers, x, *weights):
     result = converted(write_cfg(layers, *x.shape[1:]), write_weights(*weights))
-    detector = {"classes": result.heads[0].classes, "heads": [asdict(head) for head in result.heads]}
-    add_detection(result.graph, detector, Detect())
+    outputs = [Output(tensor.name, tuple(tensor.shape[1:])) for tensor in result.graph.outputs]
+    raw = Raw(outputs, x.shape[:1:-1], said={"levels": [asdict(head) for head in result.heads]})
+    add_detection(result.graph, families.fit("darknet", raw), Detect())
     return detections(run_graph(result.graph, images=x))
 
 

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from support.graphs import run_graph
 from trtbuild.board.results.detections import detections, iou, limits_hit
 from trtbuild.graph.ops import Ops, new_graph
-from trtbuild.passes.nms import add_nms
+from trtbuild.heads.decoding import add_detection
+from trtbuild.heads.raw import Output, boxes_head
 from trtbuild.passes.nms_rounds import avoid_matmul_in_nms
 from trtbuild.recipe.schema import Detect
 
@@ -15,7 +16,10 @@ from trtbuild.recipe.schema import Detect
 def in_graph(boxes, scores, detect, matmul=True):
     graph = new_graph("nms")
     graph.inputs = [gs.Variable(name, np.dtype("f4"), ["N", *x.shape[1:]]) for name, x in (("b", boxes), ("s", scores))]
-    add_nms(Ops(graph), *graph.inputs, ("N", *scores.shape[1:]), detect)
+    ops, rows = Ops(graph), Output("rows", (scores.shape[1], 4 + scores.shape[2]))
+    ops.output(ops("Concat", *graph.inputs, axis=2), rows.name, "f4", ["N", *rows.shape])
+    head = boxes_head("scores", [rows], scores.shape[2], name="yolov8", task="detect", corners=True, each_class=True)
+    add_detection(graph, head, detect)
     if not matmul:
         assert avoid_matmul_in_nms(graph) and "MatMul" not in {node.op for node in graph.nodes}
     return run_graph(graph, b=boxes, s=scores)

@@ -8,9 +8,10 @@ import pytest
 
 from support.plugin_cases import ANCHORS, assert_same_outputs, export, graph_of, head
 from trtbuild import UsageError, plugin_ops
-from trtbuild.graph.ops import Ops
-from trtbuild.heads.darknet import Head, decode
-from trtbuild.passes.nms import add_nms
+from trtbuild.heads import families
+from trtbuild.heads.darknet import Head
+from trtbuild.heads.decoding import add_detection
+from trtbuild.heads.raw import Output, Raw
 from trtbuild.recipe.schema import Detect
 
 SIZE = {"width": 64, "height": 32}
@@ -43,8 +44,8 @@ def test_yolo_equals_the_graph_of_plain_operators(style, candidates):
 
     plain = graph_of(**shapes)
     plain.outputs = list(plain.inputs)
-    ops = Ops(plain, "detect")
-    add_nms(ops, *decode(ops, heads, **SIZE), ("batch", 80, 3), Detect(**settings))
+    raw = Raw([Output(*each) for each in shapes.items()], (*SIZE.values(),), said={"levels": list(map(vars, heads))})
+    add_detection(plain, families.fit("darknet", raw), Detect(**settings))
     expected = onnxruntime.InferenceSession(export(plain, plain.outputs).SerializeToString()).run(None, feeds)
 
     graph = graph_of(**shapes)

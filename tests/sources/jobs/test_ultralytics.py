@@ -20,7 +20,7 @@ def test_detections_are_those_of_ultralytics_own_predictor(name, from_yaml):
     described = source(f"{name}.yaml", weights=folder / f"{name}-state.pt", width=128, height=128)
     recipe = write_recipe(described if from_yaml else source(f"{name}.pt"), detect={"max_detections": 200})
     assert "source-parity" in passed(built(recipe))
-    assert export(open_recipe(recipe)).facts.detector["ultralytics"]["end_to_end"] == (name == "end2end")
+    assert export(open_recipe(recipe)).facts.head["end_to_end"] == (name == "end2end")
     write_onnx(open_recipe(recipe), Path("detector.onnx"))
     case = np.load(folder / f"{name}.npz")
     found = run_onnx("detector.onnx", {"images": case["images"]})
@@ -41,7 +41,7 @@ def test_a_checkpoint_brings_its_size_and_labels():
         "letterbox",
         False,
     )
-    assert result.facts.detector is None  # its masks would be lost
+    assert result.facts.head["name"] == "yolov8-seg"
 
 
 def test_the_scale_comes_from_the_files_name_and_is_never_guessed():
