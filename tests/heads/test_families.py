@@ -61,7 +61,8 @@ def test_yolov5_rows(seed, detect, normalized):
 @pytest.mark.parametrize("name", ["yolov5", "darknet"])
 def test_raw_grids_with_anchors(seed, detect, name):
     random, anchors = np.random.default_rng(seed), np.reshape(ANCHORS["YOLOv7"], (3, 3, 2))
-    grids = [random.normal([0] * 4 + [-2] * 6, 1.5, (BATCH, 3, SIZE[1] // s, SIZE[0] // s, 10)) for s in STRIDES]
+    mean, spread = [0, 0, 0.8, 0.8, -2, -4, -1, -3, -3, -1], [1.5, 1.5, 0.2, 0.2] + [1.5] * 6
+    grids = [random.normal(mean, spread, (BATCH, 3, SIZE[1] // s, SIZE[0] // s, 10)) for s in STRIDES]
     boxes, scores = [], []
     for grid, stride, sizes in zip(grids, STRIDES, anchors, strict=True):
         for anchor, y, x in np.ndindex(grid.shape[1:4]):

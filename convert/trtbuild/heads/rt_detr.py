@@ -39,4 +39,4 @@ def pictures(head: Json) -> Json:
 
 
 def decode(ops: Ops, tensors: Sequence[gs.Variable], head: Json) -> Proposals:
-    return (detr if head["layout"] == "queries" else end_to_end).decode(ops, tensors, head)
+    return (detr.decode if head["layout"] == "queries" else end_to_end.decode)(ops, tensors, head)

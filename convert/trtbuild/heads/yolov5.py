@@ -61,7 +61,7 @@ def pictures(_head: Json) -> Json:
 
 def decode(ops: Ops, tensors: Sequence[gs.Variable], head: Json) -> Proposals:
     if head["layout"] != "objectness":
-        return (darknet if head["layout"] == "anchored" else end_to_end).decode(ops, tensors, head)
+        return (darknet.decode if head["layout"] == "anchored" else end_to_end.decode)(ops, tensors, head)
     rows = Table(tensors[0], *head["shapes"][0])
     scores = ops("Mul", rows.fields(ops, 4, 5).tensor, rows.fields(ops, 5).tensor)
     return Proposals(rows.fields(ops, 0, 4), False, Table(scores, rows.count, head["classes"]))

@@ -66,7 +66,7 @@ def resembles(raw: Raw) -> bool:
         return False
     if head["layout"] == "picked":
         return raw.task != "detect" and (raw.task != "pose" or head["keypoints"] == [17, 3])
-    width = head["shapes"][0][0 if head["by_column"] else 1]
+    width: int = head["shapes"][0][0 if head["by_column"] else 1]
     return {"pose": width == _COCO_POSE, "obb": width == _DOTA, "detect": width != _DOTA}.get(raw.task, True)
 
 
