@@ -29,7 +29,9 @@ def greedy(boxes, scores, detect, each_class=False):
     pairs = [(n, c) for n, c in pairs if (each_class and not across) or c == scores[n].argmax()]
     kept = []
     for n, c in sorted(pairs, key=lambda pair: -scores[pair]):
-        if all((c != rival and not across) or iou(tuple(boxes[n]), tuple(boxes[m])) <= detect["iou"] for m, rival in kept):
+        if all(
+            (c != rival and not across) or iou(tuple(boxes[n]), tuple(boxes[m])) <= detect["iou"] for m, rival in kept
+        ):
             kept.append((n, c))
     assert len(kept) < len(pairs) or detect["iou"] > 1
     rows, classes = np.array(kept[: detect["max_detections"]]).T

@@ -77,7 +77,7 @@ def test_ultralytics_rt_detr():
     cases = []
     for seed in range(4):
         random = np.random.default_rng(seed)
-        scores = -np.sort(-chances(random, 300, 1) ** 0.5, 1)
+        scores = -np.sort(-(chances(random, 300, 1) ** 0.5), 1)
         rows = [crowd(random, 300) / (SIZE * 2), scores, random.integers(CLASSES, size=scores.shape)]
         detect = {"score": 0.25, "iou": 0.45, "max_detections": 70, **SETTINGS[seed]}
         case = {"task": "rt-detr", "classes": CLASSES, "size": SIZE, "frame": FRAMES[seed], "detect": detect}
@@ -99,7 +99,9 @@ def test_detr_and_rt_detr():
             cases.append({**case, "name": name, "frame": FRAMES[seed], "score": score})
     for case, expected in upstream("transformers", cases):
         outputs, detect = {"logits": case["logits"], "pred_boxes": case["boxes"]}, {"score": case["score"]}
-        *ways, model = both_ways(case["name"], outputs, detect | {"max_detections": 400}, camera(case["frame"]), "stretch")
+        *ways, model = both_ways(
+            case["name"], outputs, detect | {"max_detections": 400}, camera(case["frame"]), "stretch"
+        )
         for results in ways:
             assert not results["limits_hit"].any()
             for row, wanted in enumerate(expected):

@@ -66,5 +66,7 @@ def assert_finds(results, row, least=10, **expected):
     count = results["num_detections"][row, 0]
     assert count == len(expected["scores"]) >= least
     for name, values in expected.items():
-        np.testing.assert_allclose(results[name][row, :count], values, rtol=1e-4, atol=1e-6 if name == "scores" else 0.01)
+        np.testing.assert_allclose(
+            results[name][row, :count], values, rtol=1e-4, atol=1e-6 if name == "scores" else 0.01
+        )
         assert (results[name][row, count:] == -(name == "classes")).all()

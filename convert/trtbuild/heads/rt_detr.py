@@ -21,9 +21,11 @@ def fit(raw: Raw) -> Json | None:
     if pair := detr.logits_and_boxes(raw):
         queries, width = pair[0].shape
         has_background = pair[1].name == "dets" and raw.classes == width - 1  # RF-DETR, unless trained on COCO
-        return boxes_head("queries", pair, width - has_background, softmax=False, each_class=True, most=queries, **usual)
+        return boxes_head(
+            "queries", pair, width - has_background, softmax=False, each_class=True, most=queries, **usual
+        )
     rows = list(raw.floats(2))
-    if len(rows) != 1 or not 4 < rows[0].shape[1] or raw.strides(max(rows[0].shape)):
+    if len(rows) != 1 or not rows[0].shape[1] > 4 or raw.strides(max(rows[0].shape)):
         return None
     if rows[0].shape[1] == 6:  # Ultralytics' export
         return boxes_head("picked", rows, raw.classes, corners=False, **usual)

@@ -36,11 +36,11 @@ def rest(draft: Draft, export: Export) -> str:
     ]
     if export.facts.untrained:
         lines.append("# The weights are seeded, not trained, so `verify` fails the bundle until you give real ones.")
-    if facts.detector:
+    if facts.head:
         lines.append("detect: {score: 0.25, iou: 0.45, max_detections: 100} # without it, the raw outputs above")
     if not export.facts.labels:
         lines.append("# labels: labels.txt # class names, one a line")
-    if not (facts.image or facts.detector) and any(len(tensor["shape"] or []) == 4 for tensor in model.inputs):
+    if not (facts.image or facts.head) and any(len(tensor["shape"] or []) == 4 for tensor in model.inputs):
         lines.append(
             "# image: {resize: crop, mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225]} # as in training"
         )

@@ -1,4 +1,4 @@
-"""Puts a camera's front end ahead of the network, and brings a detector's boxes back to the frame's pixels.
+"""Puts a camera's front end ahead of the network.
 
 The result is OpenCV's `cvtColor` followed by its bilinear `resize`. Only the rows and columns that the resize reads
 are converted, which for a large frame is a fraction of them.
@@ -16,7 +16,6 @@ from .. import pictures, plugin_ops
 from ..graph.constants import Array
 from ..graph.ops import Ops
 from ..pictures import frames
-from .nms import above
 
 FRAME = "frame"
 
@@ -102,18 +101,6 @@ def _add_plugin(
         offset=(-mean / std).tolist(),
         name=ops.name("output"),
     )
-
-
-def boxes_to_frame(graph: gs.Graph, fit: pictures.Placement) -> None:
-    ops = Ops(graph, "camera")
-    outputs = {tensor.name: tensor for tensor in graph.outputs}
-    boxes = outputs["boxes"]
-    inner = ops.detach(boxes, "network_boxes")
-    inner.dtype, inner.shape = boxes.dtype, boxes.shape  # nothing else knows those of a plugin
-    scale, offset, size = (np.tile(pair, 2).reshape(1, 1, 4) for pair in (fit.scale, fit.offset, fit.size))
-    moved = ops("Min", ops("Relu", ops("Div", ops("Sub", inner, offset), scale)), size)
-    used = ops.reshape(above(ops, outputs["scores"], 0.0), boxes.shape[1], 1)
-    ops("Mul", moved, used).inputs[0].outputs = [boxes]
 
 
 def _per_channel(ops: Ops, values: Array, dtype: DTypeLike) -> gs.Constant:

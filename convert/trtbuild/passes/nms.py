@@ -48,7 +48,9 @@ def best_pairs(ops: Ops, scores: Table, size: int, threshold: float | None) -> C
     """Of box and class. The n best all belong to the n boxes with the best single scores, so only those are sorted."""
     shortlist = best_boxes(ops, scores.best(ops), scores.count, size + (threshold is not None), None)
     count = shortlist.size * scores.width
-    pairs = best_boxes(ops, ops.reshape(scores.rows(ops, shortlist.rows, shortlist.size), count), count, size, threshold)
+    pairs = best_boxes(
+        ops, ops.reshape(scores.rows(ops, shortlist.rows, shortlist.size), count), count, size, threshold
+    )
     row, labels = _divide(ops, pairs.rows, scores.width)
     return pairs._replace(rows=ops("GatherElements", shortlist.rows, row, axis=1), labels=ops.cast(labels, np.float32))
 

@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 from ..board.base.errors import UsageError
 from ..board.base.limits import excess
 from ..board.base.media import PICTURES
+from ..board.results.placement import resize
 
 SUFFIXES = PICTURES
 
@@ -56,14 +57,7 @@ class Placement:
 
 def fit(size: tuple[int, int], canvas: tuple[int, int], mode: str, region: Sequence[int] | None = None) -> Placement:
     left, top, width, height = region or (0, 0, *size)
-    factor = (max if mode == "crop" else min)(canvas[0] / width, canvas[1] / height)
-    if mode == "stretch":
-        resized = canvas
-    elif mode == "corner":  # YOLOX rounds down
-        resized = max(1, int(width * factor + 1e-6)), max(1, int(height * factor + 1e-6))
-    else:
-        resized = max(1, round(width * factor)), max(1, round(height * factor))
-    corner = (0, 0) if mode == "corner" else (int((canvas[0] - resized[0]) / 2), int((canvas[1] - resized[1]) / 2))
+    resized, corner = resize((width, height), canvas, mode)
     return Placement(size, resized, canvas, (left, top, width, height), corner)
 
 

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..board.base.text import read_text
+from ..board.formats.onnx_skeleton import metadata_of
 from ..recipe.fields import File, WeightsFile
 from ..recipe.sources import BaseSource, DarknetSource, OnnxSource
 from ..sources.exported import Exported
+from ..sources.metadata import facts_of
 from ..stages.network import Model
 from ..stages.records import UNTRAINED, ExportInputs, WeightsInputs
 from ..store.cache import Json
@@ -43,7 +45,7 @@ def export(context: Context) -> Export:
         found = _in_framework(context, located, files)
     elif isinstance(source, OnnxSource):
         model, data = onnx.take(context, source, files["model"])
-        found = Export(model, Exported(), data)
+        found = Export(model, facts_of(metadata_of(str(model.path))), data)
     else:
         found = _here(context, source, files)
     names = labels.names if labels else found.facts.labels

@@ -32,7 +32,7 @@ def prepare(context: Context) -> Prepared:
     setup = make_setup(context, export(context))
     graph, network = _graph_inputs(context, setup), setup.network
     model, decisions = network.model, {}
-    if network.precision != "fp32" or network.detect or network.camera or graph.passes or graph.rewrites:
+    if network.precision != "fp32" or network.decodes or network.camera or graph.passes or graph.rewrites:
         done = context.run(graph)
         model, decisions = Model.of(done, done.result.outline), done.result.decisions
     return Prepared(setup, model, decisions, _check(context, setup, graph, model))
@@ -60,8 +60,7 @@ def known_manifest(context: Context, prepared: Prepared) -> Json:
         "inputs": setup.export.inputs,
         "model": {
             "labels": setup.export.facts.labels,
-            "image": setup.samples.image,
-            "detect": setup.network.detect_settings,
+            **setup.network.description,
             **prepared.decisions,
         },
         "environment": {"packages": versions("numpy", "onnx", "onnxruntime")},

@@ -18,16 +18,18 @@ from ..store.cache import Json
 from ..store.digests import Hashed
 from .context import Context
 from .export import Export
+from .head import Fitted
 
 _SUFFIXES = (*PICTURES, *VIDEOS, ".json", ".npy", ".npz")
 
 
-def image_settings(context: Context, export: Export, edited: EditResult) -> Json:
-    """What `camera` says, else `image`, else the model, else the default."""
+def image_settings(context: Context, export: Export, edited: EditResult, fitted: Fitted) -> Json:
+    """What `camera` says, else `image`, else the model, else its head, else the default."""
     recipe, facts = context.recipe, export.facts
     own = {**({"resize": facts.resize} if facts.resize else {}), **edited.image, **(facts.image or {})}
     given = [section.model_dump(exclude_unset=True) for section in (recipe.image, recipe.camera) if section]
-    merged = {key: value for layer in (own, *given) for key, value in layer.items() if key in Image.model_fields}
+    layers = (fitted.image, own, fitted.corrections, *given)
+    merged = {key: value for layer in layers for key, value in layer.items() if key in Image.model_fields}
     return Image.model_validate(merged).model_dump(exclude_none=True)
 
 

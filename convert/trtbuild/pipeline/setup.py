@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from ..board.results.placement import placement_of
 from ..recipe.profiles import Profiles, resolve_profiles
 from ..stages.network import Model, Network, SampleSet
 from ..stages.records import EditInputs, EditResult, Original
 from .context import Context
 from .export import Export
+from .head import detect_settings, fit_head, segment_settings
 from .precision import precision_of
 from .samples import camera_settings, engine_inputs, image_settings, sample_sets
 
@@ -22,25 +24,18 @@ class Setup:
 
 
 def make_setup(context: Context, export: Export) -> Setup:
-    recipe, detector = context.recipe, export.facts.detector
-    if recipe.detect and detector is None:
-        message = "needs a YOLO model whose heads all have the same classes, and this is none; remove it"
-        raise context.loaded.mistake(("detect",), message)
-    if recipe.detect and (recipe.outputs or any(wanted.layout for wanted in recipe.inputs.values())):
-        message = "decodes the model's own outputs and fixes their names; remove `outputs` and `layout`"
-        raise context.loaded.mistake(("detect",), message)
-    if recipe.detect and recipe.detect.plugin and detector and not detector.get("heads"):
-        raise context.loaded.mistake(("detect", "plugin"), "the plugin decodes only Darknet heads; remove it")
-    if detector and (labels := export.facts.labels) and len(labels) != detector["classes"]:
-        message = f"there are {len(labels)} labels, and the model has {detector['classes']} classes"
-        raise context.loaded.mistake(("labels",), message + "; give one for each class, in order")
-    for note in detector.get("notes", []) if detector and recipe.detect else []:
-        context.journal.warn(note)
+    recipe = context.recipe
     model, edited = _edit(context, export.model)
-    image, camera = image_settings(context, export, edited), camera_settings(context, model)
+    fitted = fit_head(context, export.facts, model)
+    model, head = fitted.model, fitted.head
+    image, camera = image_settings(context, export, edited, fitted), camera_settings(context, model)
+    if head:
+        head = {**head, "placement": head["input"] and placement_of({"head": head, "image": image, "camera": camera})}
+    detect, segment = detect_settings(context, export.facts.labels, head), segment_settings(context, head)
+    spare = tuple(tensor["name"] for tensor in model.outputs) if recipe.outputs and detect else ()
     profiles = resolve_profiles(context.loaded, engine_inputs(model, camera))
     samples, calibration = sample_sets(context, model, image, camera, profiles)
-    network = Network(model, precision_of(context, model), samples.image, camera, recipe.detect, detector)
+    network = Network(model, precision_of(context, model), samples.image, camera, detect, head, segment, spare)
     original = Original(export.model, edited.names, export.source_key, export.request)
     return Setup(export, original, network, profiles, samples, calibration)
 

@@ -8,8 +8,8 @@ from ..board.base.errors import Error
 from ..graph import files
 from ..graph.ranges import measure_ranges
 from ..graph.session import CannotRun
-from ..heads.detect import add_detection, add_detection_plugin
-from ..passes.camera import add_camera, boxes_to_frame
+from ..heads import decoding
+from ..passes.camera import add_camera
 from ..passes.convolutions import rewrite_convolutions
 from ..passes.fp16 import convert_to_fp16
 from ..passes.lift_constants import lift_constants
@@ -54,7 +54,7 @@ def load_model(network: Network) -> gs.Graph:
     """With nothing around it yet."""
     graph = files.load(network.model.path)
     first = 0 if network.model.quantized else FIRST_OPSET.get(network.precision, 0)
-    needed = max(first, _DETECT_OPSET if network.detect or network.camera else 0)
+    needed = max(first, _DETECT_OPSET if network.decodes or network.camera else 0)
     if graph.opset < needed and (cause := convert_opset(graph, needed)):
         raise Error(
             f"the recipe needs opset {needed}, and the model cannot be brought there from {graph.opset}",
@@ -67,13 +67,17 @@ def load_model(network: Network) -> gs.Graph:
 
 
 def _complete(network: Network, graph: gs.Graph, front_end: DTypeLike, *, plugins: bool) -> gs.Graph:
-    detect = network.detect
-    if detect and network.detector:
-        (add_detection_plugin if detect.plugin and plugins else add_detection)(graph, network.detector, detect)
+    head, detect = network.head, network.detect
+    if head and detect and detect.plugin and plugins:
+        decoding.add_detection_plugin(graph, head, detect)
+    elif head and detect:
+        decoding.add_detection(graph, head, detect, network.spare_outputs)
+    elif head and network.segment:
+        decoding.add_class_masks(graph, head, network.segment["dtype"])
     if network.camera:
-        placement = add_camera(graph, network.camera, network.image, front_end)
-        if detect:
-            boxes_to_frame(graph, placement)
+        add_camera(graph, network.camera, network.image, front_end)
+        if head and detect:
+            decoding.results_to_frame(graph, head["placement"])
     return graph.cleanup().toposort()
 
 

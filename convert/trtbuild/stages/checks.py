@@ -43,7 +43,7 @@ def _subject(inputs: ChecksInputs) -> Subject:
     return Subject(
         reference_graph=lambda: reference_graph(network),
         final_graph=None if inputs.final_model is network.model else final,
-        raw_outputs=[tensor["name"] for tensor in network.model.outputs],
+        raw_outputs=network.raw_outputs,
         exported=exported.path,
         exported_inputs=exported.inputs,
         exported_outputs=exported.outputs,

@@ -55,7 +55,7 @@ def run(inputs: FitInputs, folder: Path) -> Outline | None:
 
 def _check_rewrite(inputs: FitInputs, given: SampleSet, rewritten: Path) -> None:
     network, samples = inputs.network, given.open()
-    raw = [tensor["name"] for tensor in network.model.outputs]
+    raw = network.raw_outputs
     before, after = (Session(files.load(path), also=raw) for path in (inputs.final_model.path, rewritten))
     cases = ((s.name, samples.alone(s), before.run(samples.alone(s))) for s in samples.distinct(given.usual_shapes, 1))
     allowed = tolerance_for(network.precision, inputs.tolerance)

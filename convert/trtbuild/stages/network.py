@@ -1,10 +1,11 @@
 """A model and its samples, as the stages pass them on."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..board.results.detections import FINAL_OUTPUTS, RAW_SUFFIX
 from ..graph.outline import Outline, Signature
 from ..recipe.schema import Detect
 from ..sources.exported import MODEL
@@ -45,12 +46,36 @@ class Network:
     image: Json
     camera: Json | None
     detect: Detect | None
-    detector: Json | None  # see `Exported`
+    head: Json | None  # as the manifest has it
+    segment: Json | None = None
+    spare_outputs: tuple[str, ...] = ()  # which the recipe keeps beside the detections
 
     @property
     def detect_settings(self) -> Json | None:
         """As the manifest has them."""
         return {**self.detect.model_dump(), "candidates": self.detect.candidate_limit} if self.detect else None
+
+    @property
+    def description(self) -> Json:
+        """All that is needed to understand the outputs: the manifest's `model`, but for labels and decisions."""
+        parts = {"image": self.image, "camera": self.camera, "detect": self.detect_settings}
+        return {**parts, "head": self.head, "segment": self.segment}
+
+    @property
+    def decodes(self) -> bool:
+        return bool(self.detect or self.segment)
+
+    @property
+    def undecoded(self) -> "Network":
+        return replace(self, detect=None, segment=None, spare_outputs=())
+
+    @property
+    def raw_outputs(self) -> list[str]:
+        """The model's own outputs, as they are named inside the whole graph."""
+        if not (self.head and self.decodes):
+            return [tensor["name"] for tensor in self.model.outputs]
+        taken = FINAL_OUTPUTS if self.detect else self.head["outputs"]
+        return [name + RAW_SUFFIX * (name in taken) for name in self.head["outputs"]]
 
 
 @dataclass(frozen=True)

@@ -75,6 +75,24 @@ class EditInputs(Inputs[EditResult]):
 
 
 @dataclass(frozen=True)
+class HeadResult:
+    head: Json | None
+    image: Json  # the family's defaults of the recipe's `image`
+    outline: Outline | None
+
+
+@dataclass(frozen=True)
+class HeadInputs(Inputs[HeadResult]):
+    model: Model
+    name: str | None
+    said: Json  # see `heads.raw.Raw`
+    labels: int | None
+    picture: str | None  # the input
+    sizes: dict[str, list[int]]  # of the inputs that leave more than their batch open
+    asked_by: str | None  # the recipe's key that needs a head, if any
+
+
+@dataclass(frozen=True)
 class CalibrateInputs(Inputs[dict[str, float]]):
     network: Network
     calibration_samples: SampleSet

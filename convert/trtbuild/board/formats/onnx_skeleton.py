@@ -2,13 +2,13 @@
 
 import mmap
 import os
-from typing import Callable, Iterator, Tuple, Union
+from typing import Callable, Dict, Iterator, Tuple, Union
 
 LARGE = 4096  # bytes; shape inference needs the values of smaller constants
 
 # Field numbers of onnx.proto, and wire types
 _GRAPH, _INITIALIZER, _RAW_DATA, _EXTERNAL_DATA, _DATA_LOCATION = 7, 5, 9, 13, 14
-_KEY, _VALUE, _EXTERNAL = 1, 2, 1
+_METADATA, _KEY, _VALUE, _EXTERNAL = 14, 1, 2, 1
 _VARINT, _BYTES = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
 
@@ -39,6 +39,21 @@ def skeleton_of(path: str) -> bytes:
 
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         return _replacing(data, 0, len(data), _GRAPH, graph)
+
+
+def metadata_of(path: str) -> Dict[str, str]:
+    """Of a model that is known to be whole."""
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        fields = _fields(data, 0, len(data))
+        entries = [
+            dict(read_fields(data[start:end])) for tag, _, start, end in fields if tag == _METADATA << 3 | _BYTES
+        ]
+    pairs = ((entry.get(_KEY), entry.get(_VALUE)) for entry in entries)
+    return {
+        key.decode(errors="replace"): value.decode(errors="replace")
+        for key, value in pairs
+        if isinstance(key, bytes) and isinstance(value, bytes)
+    }
 
 
 def read_fields(message: bytes) -> Iterator[Tuple[int, Union[int, bytes]]]:

@@ -70,8 +70,7 @@ def decode_classes(scores: Any, model: Mapping[str, Any], form: Mapping[str, Any
     is_direct = enlarges_scores(len(scores), placement)
     first = placement if is_direct else stretched(canvas, canvas)
     across, down = (
-        _blend(first, canvas, scores.shape[:0:-1], axis, np.arange(*seen_span(first, canvas, axis)))
-        for axis in (0, 1)
+        _blend(first, canvas, scores.shape[:0:-1], axis, np.arange(*seen_span(first, canvas, axis))) for axis in (0, 1)
     )
     enlarged = np.matmul(down[0], np.matmul(scores[:, down[1], across[1]], across[0].T))
     mask = (enlarged.argmax(0) if len(scores) > 1 else enlarged[0] > form["threshold"]).astype(dtype)
