@@ -1,14 +1,12 @@
 """Takes a recipe in INT8 or FP8 from its calibration samples to the graph that TensorRT gets."""
 
-from dataclasses import replace
-
 from ..stages.records import SCHEME, CalibrateInputs, Quantization
 from .context import Context
 from .setup import Setup
 
 
 def calibrated(context: Context, setup: Setup) -> Quantization:
-    recipe, network = context.recipe, replace(setup.network, detect=None)
+    recipe, network = context.recipe, setup.network.undecoded
     assert recipe.calibration and setup.calibration
     # FP8 keeps small values precise by itself, so nothing is gained by clipping the large ones.
     method = "max" if network.precision == "fp8" else recipe.calibration.method

@@ -16,6 +16,7 @@ from pydantic import (
 from .accuracy import Accuracy
 from .fields import AnyCase, Count, File, LocalPath, Model, Name, one_or_list, short_for, spell_out_file
 from .graph import Inputs, Outputs, Passes
+from .heads import Head, Segment
 from .pictures import Camera, Image
 from .plugins import PluginField
 from .sources import Source
@@ -27,7 +28,7 @@ CheckName = Literal["source-parity", "parity", "batch-invariance", "input-depend
 
 
 class Detect(Model):
-    """Puts box decoding and per-class NMS in the engine."""
+    """Puts the decoding of boxes in the engine, with NMS where the head needs it."""
 
     score: float = Field(0.25, ge=0, lt=1, description="A detection's score must be above this.")
     iou: float = Field(0.45, ge=0, le=1, description="A box that overlaps a better one of its class more is dropped.")
@@ -36,6 +37,10 @@ class Detect(Model):
         None, ge=1, le=MAX_CANDIDATES, description="Pairs of box and class that enter NMS; 512 or max_detections."
     )
     rounds: int = Field(16, ge=1, le=MAX_CANDIDATES, description="The longest chain of suppressions that NMS settles.")
+    classes: Annotated[list[int | str], Field(min_length=1), one_or_list(int | str)] | None = Field(
+        None, description="The only classes to report, by label or by number from 0."
+    )
+    across_classes: bool = Field(False, description="A box counts once, and also suppresses boxes of other classes.")
     plugin: bool = Field(False, description="Use our library's plugin, which `plugins` must then list.")
 
     @property
@@ -169,6 +174,12 @@ class Recipe(Model):
     passes: Passes = Field([])
     image: Image = Field(default_factory=Image, description="Default: what the model says of itself.")
     camera: Camera | None = None
+    head: Annotated[Head | None, short_for("name", str | Head | None)] = Field(
+        None, description="What the outputs mean. Default: what the source or its metadata says."
+    )
+    segment: Annotated[
+        Segment | None, BeforeValidator(_switch({}, None), json_schema_input_type=bool | Segment | None)
+    ] = None
     detect: Annotated[
         Detect | None, BeforeValidator(_switch({}, None), json_schema_input_type=bool | Detect | None)
     ] = None
