@@ -1,4 +1,4 @@
-"""Two networks with seeded weights for timing: ResNet-50, and a small one with YOLO's concat, SiLU and upsampling."""
+"""Networks with seeded weights, for timing."""
 
 import math
 
@@ -71,5 +71,33 @@ def small_yolo() -> gs.Graph:
     return net.graph
 
 
+def encoder() -> gs.Graph:
+    """The patches and four blocks of ViT-B."""
+    net = _Network("encoder", 224)
+    ops, net.graph.opset, net.graph.ir_version = net.ops, 17, 8
+
+    def linear(x, inputs: int, outputs: int):
+        return ops("Add", ops("MatMul", x, net.weights(outputs, inputs).T.copy()), net.weights(outputs, gain=0.1))
+
+    def heads(x, *order: int):
+        return ops("Transpose", ops.reshape(linear(x, 768, 768), 196, 12, 64), perm=order)
+
+    def normalized(x):
+        return ops("LayerNormalization", x, np.ones(768), np.zeros(768), axis=-1)
+
+    x = ops("Conv", net.input, net.weights(768, 3, 16, 16), kernel_shape=[16, 16], strides=[16, 16])
+    x = ops("Transpose", ops.reshape(x, 768, 196), perm=[0, 2, 1])
+    for _ in range(4):
+        y = normalized(x)
+        scores = ops("Mul", ops("MatMul", heads(y, 0, 2, 1, 3), heads(y, 0, 2, 3, 1)), 0.125)
+        y = ops("Transpose", ops("MatMul", ops("Softmax", scores, axis=-1), heads(y, 0, 2, 1, 3)), perm=[0, 2, 1, 3])
+        x = ops("Add", x, linear(ops.reshape(y, 196, 768), 768, 768))
+        y = linear(normalized(x), 768, 3072)
+        y = ops("Mul", ops("Mul", y, ops("Add", ops("Erf", ops("Div", y, 2**0.5)), 1.0)), 0.5)
+        x = ops("Add", x, linear(y, 3072, 768))
+    net.output(ops.slice(normalized(x), 1, 0, 1), "token", 1, 768)
+    return net.graph
+
+
 _AS_PYTORCH = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
-MODELS = {"resnet50": resnet50, "small-yolo": small_yolo}
+MODELS = {"resnet50": resnet50, "small-yolo": small_yolo, "encoder": encoder}

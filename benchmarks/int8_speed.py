@@ -2,7 +2,8 @@
 
 Usage: int8_speed.py FOLDER modelopt|build|time MODEL:VARIANT...
 
-MODEL is resnet50 or small-yolo, at batch 16 with seeded weights. VARIANT is fp16, int8, fp8 or modelopt.
+MODEL is resnet50, small-yolo or encoder, at batch 16 with seeded weights. VARIANT is fp16, int8, fp8, or the name of a
+graph that is quantized already, in FOLDER/MODEL.VARIANT.onnx.
 `modelopt` needs no GPU: it writes FOLDER/MODEL.modelopt.onnx, with the interpreter in MODELOPT_PYTHON. `build` uses the
 TensorRT of BUILD_ENGINE_PYTHON; set BUILDER=rtx for TensorRT-RTX. `time` takes turns among the engines.
 """
@@ -22,7 +23,7 @@ from int8_models import BATCH, MODELS
 from workbench import BUILD_ENGINE, this_gpu, write_recipe
 
 from trtbuild.board.targets.probe import probe
-from trtbuild.graph import files
+from trtbuild.graph import files, types
 
 TURNS = int(os.environ.get("TURNS", 3))
 
@@ -56,8 +57,9 @@ def target(folder: Path) -> dict:
 def build(folder: Path, name: str, variant: str) -> None:
     model, samples = write_model(folder, name)
     settings = {"precision": variant} | ({} if variant == "fp16" else {"calibration": str(samples)})
-    if variant == "modelopt":
-        model, settings = model.with_suffix(".modelopt.onnx"), {"precision": "int8"}
+    if variant not in ("fp16", "int8", "fp8"):
+        model = model.with_suffix(f".{variant}.onnx")
+        settings = {"precision": types.describe(model).quantized}
     source = {"kind": "onnx", "model": str(model)}
     recipe = write_recipe(
         folder, f"{name}-{variant}", source=source, checks=False, targets=[target(folder)], **settings

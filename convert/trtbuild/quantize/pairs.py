@@ -109,11 +109,13 @@ def _carry(ops: Ops, pairs: dict[str, tuple[float, gs.Variable]], kept: Collecti
         if len(found) != 1 or (scale := found.pop()) is None:
             continue
         scale_of[id(node)] = scale
-        for index, x in enumerate(data_inputs(node)):
-            if x.name not in pairs and node.op in _NEED_THEIR_OWN and x.inputs:
+        for x in data_inputs(node) if node.op in _NEED_THEIR_OWN else ():
+            if x.name not in pairs and x.inputs:
                 y = _round_trip(ops, x, np.array(scale), "int8")
                 pairs[x.name], scale_of[id(y.inputs[0].inputs[0].inputs[0])] = (scale, y), scale
-            if x.name in pairs and pairs[x.name][0] == scale:
+    for node in filter(moves_values, ops.graph.nodes):
+        for index, x in enumerate(data_inputs(node)):
+            if x.name in pairs and pairs[x.name][0] == scale_of.get(id(node)):
                 node.inputs[index] = pairs[x.name][1]
 
 
