@@ -9,6 +9,7 @@ from trtbuild import UsageError
 from trtbuild.recipe.load import json_schema, load_recipe
 
 HEAD = "schema: 1\nname: net\nsource: {kind: onnx, model: model.onnx}\n"
+DARKNET = HEAD.replace("onnx, model: model.onnx", "darknet, cfg: model.onnx, weights: model.onnx")
 
 
 def load(text, **others):
@@ -75,7 +76,7 @@ def test_a_mistake_is_shown_in_the_file_that_has_it():
         ("extends: {a: b}", {}, "expected a file's path"),
         ("extends: a.yaml", {"a": "extends: recipe.yaml"}, "a.yaml:1: extends: recipe.yaml ends up extending itself"),
         ("extends: f0.yaml", {f"f{n}": f"extends: [f{n + 1}.yaml]" for n in range(30)}, "may extend 16 files"),
-        (HEAD + "targets: [{target: rtx, precision: int8}]", {}, "recipe.yaml:4: targets[0].precision: int8 needs"),
+        (DARKNET + "targets: [{target: rtx, precision: int8}]", {}, "recipe.yaml:4: targets[0].precision: int8 needs"),
         (HEAD + "targets: [{target: rtx, camera: {plugin: true}}]", {}, "targets[0].camera: `format` is required"),
     ],
 )

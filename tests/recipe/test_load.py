@@ -107,7 +107,6 @@ targets:
         ("model.onnx", "'https://example.invalid/m.onnx'", "a download must be pinned"),
         ("model.onnx", "{url: 'https://me:secret@example.invalid/m', sha256: abc}", "holds credentials"),
         ("model.onnx", "{url: 'ftp://example.invalid/m'}", "must start with https://"),
-        ("fp16", "int8", "needs real samples"),
         ("fp16", "", ":4: precision: nothing is not allowed"),
         ("fp16", "!!python/object:os.system x", ":4: the tag"),
         ("0.5", "0.5, candidates: 50", "must be at least max_detections"),

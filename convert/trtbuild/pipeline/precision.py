@@ -32,7 +32,7 @@ def precision_of(context: Context, model: Model) -> str:
             f"the model is already quantized, so the engine is {model.quantized} with FP32 around it; "
             f"`precision: {model.quantized}` puts FP16 there, which is faster"
         )
-    elif unused := [f"`{name}`" for name in ("calibration",) if getattr(recipe, name)]:
+    elif unused := [f"`{name}`" for name in ("calibration", "keep_fp16") if getattr(recipe, name)]:
         context.journal.warn(
             f"the model is already quantized and keeps its scales, whatever {' or '.join(unused)} says"
         )

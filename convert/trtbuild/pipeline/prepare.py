@@ -74,7 +74,7 @@ def _graph_inputs(context: Context, setup: Setup) -> GraphInputs:
     return GraphInputs(
         network,
         recipe.keep_fp32,
-        [],
+        recipe.keep_fp16,
         floats="fp32" if recipe.precision == "fp32" else "fp16",
         passes={index: step for index, step in enumerate(recipe.passes) if step.plugin},
         rewrites=context.rewrites,

@@ -10,5 +10,6 @@ def calibrated(context: Context, setup: Setup) -> Quantization:
     assert recipe.calibration and setup.calibration
     # FP8 keeps small values precise by itself, so nothing is gained by clipping the large ones.
     method = "max" if network.precision == "fp8" else recipe.calibration.method
-    done = context.run(CalibrateInputs(network, setup.calibration, method, recipe.keep_fp32, []))
+    first = "mse" if method == "auto" else method
+    done = context.run(CalibrateInputs(network, setup.calibration, first, recipe.keep_fp32, recipe.keep_fp16))
     return Quantization(done.files[SCHEME], done.result)

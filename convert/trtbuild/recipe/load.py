@@ -71,7 +71,7 @@ def load_recipe(path: Path) -> LoadedRecipe:
     counts: Counter[str] = Counter()
     for index, entry in enumerate(recipe.targets):
         counts[name := loaded.target(entry).name] += 1
-        if entry.precision in ("int8", "fp8") and recipe.calibration is None:
+        if entry.precision in ("int8", "fp8") and recipe.calibration is None and recipe.source.kind == "darknet":
             message = f"{entry.precision} needs real samples: add `calibration: FOLDER` to the recipe"
             problems.append(document.problem(("targets", index, "precision"), message))
         if counts[name] > 1:

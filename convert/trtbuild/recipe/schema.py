@@ -90,9 +90,10 @@ class Profile(Model):
 
 class Calibration(Model):
     samples: LocalPath = Field(description="A folder of pictures or arrays like those that the model will see.")
-    method: Annotated[Literal["mse", "percentile", "max"], AnyCase] = Field(
-        "mse", description="How INT8 ranges are cut."
+    method: Annotated[Literal["auto", "mse", "percentile", "max", "entropy"], AnyCase] = Field(
+        "auto", description="How INT8 ranges are cut. `auto` chooses for each tensor."
     )
+    seconds: float = Field(900, gt=0, description="The time budget of the search for what stays in FP16.")
 
 
 class Tune(Model):
@@ -187,9 +188,12 @@ class Recipe(Model):
     keep_fp32: Annotated[list[str], one_or_list(str)] = Field(
         [], description="Node names or operator types that stay in FP32; * and ? are wildcards."
     )
+    keep_fp16: Annotated[list[str], one_or_list(str)] = Field(
+        [], description="Node names or operator types that int8 and fp8 leave in FP16."
+    )
     tune: Tune = Field(default_factory=Tune)
     calibration: Annotated[Calibration | None, short_for("samples", str | Calibration | None)] = Field(
-        None, validate_default=True, description="Needed for int8 and fp8."
+        None, validate_default=True, description="Needed for int8 and fp8, unless the model is quantized already."
     )
     accuracy: Annotated[Accuracy | None, short_for("data", str | Accuracy | None)] = None
     profiles: dict[Name, Profile] = Field({}, description="Default: the model's fixed shapes, batch 1.")
@@ -206,6 +210,11 @@ class Recipe(Model):
     @classmethod
     def _is_there_if_needed(cls, value: Calibration | None, info: ValidationInfo) -> Calibration | None:
         asked = [info.data.get("precision"), *(info.data["tune"].precisions if "tune" in info.data else [])]
-        if value is None and (needy := next((name for name in asked if name in ("int8", "fp8")), None)):
+        may_be_quantized = "source" not in info.data or info.data["source"].kind != "darknet"  # known after the export
+        if (
+            value is None
+            and not may_be_quantized
+            and (needy := next((name for name in asked if name in ("int8", "fp8")), None))
+        ):
             raise ValueError(f"precision {needy} needs real samples: add `calibration: FOLDER`")
         return value
