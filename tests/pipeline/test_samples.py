@@ -170,6 +170,19 @@ def test_a_surround_view_from_pictures_to_run(cli):
         feeder.read(takes[0])
 
 
+def test_calibration_and_source_parity_see_pictures_where_frames_take_their_names(cli):
+    text = """net (float[1,3,24,40] left, float[1,3,24,40] right) => (float[1,4,24,40] y) {
+        both = Concat<axis=1>(left, right)
+        y = Conv(both, w) }"""
+    write_model(text, w=np.ones((4, 6, 1, 1), np.float32))
+    for level, name in enumerate(["left/1", "right/1", "left/2", "right/2"]):
+        write_picture(f"in/{name}.png", 100 + 40 * level)
+    camera = f"camera: {{{UYVY}, inputs: [left, right]}}"
+    cli(write_recipe(f"{camera}\npasses: [free_batch]\nprecision: int8\ncalibration: in\nchecks: {{samples: in}}"))
+    found = {check["id"]: check["status"] for check in manifest_of()["checks"]}
+    assert found["source-parity"] == found["parity"] == "pass"
+
+
 def test_a_folder_as_people_keep_it(cli):
     small_cnn()
     write_picture("in/a.png", 10)

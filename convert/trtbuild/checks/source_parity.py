@@ -11,6 +11,7 @@ from ..board.base.check import Check, skipped
 from ..graph import files
 from ..graph.outline import Signature
 from ..graph.session import Session
+from ..passes.camera import inner_name
 from ..passes.lower import lower
 from ..recipe.profiles import profile_points
 from ..store.journal import progress
@@ -35,6 +36,7 @@ def check(subject: Subject) -> list[Check]:
     names = {x["name"]: x["name"] for x in inputs + subject.exported_outputs} if names is None else names
     if not all(tensor["name"] in names for tensor in inputs):
         return [skipped("source-parity", "the recipe cuts away an input that the original needs")]
+    names = {own: inner_name(name, samples.camera) for own, name in names.items()}
     progress("comparing with the original model")
     session = Session(subject.reference_graph(), also=list(names.values()))
     chosen = list(itertools.islice(samples.stream(subject.usual_shapes, SEEDED), _MOST))

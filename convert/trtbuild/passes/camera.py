@@ -13,11 +13,17 @@ import onnx_graphsurgeon as gs
 from numpy.typing import DTypeLike
 
 from .. import pictures, plugin_ops
+from ..board.base.picture_inputs import frame_inputs
 from ..graph.constants import Array
 from ..graph.ops import Ops
 from ..pictures import frames
 
 FRAME = "frame"
+
+
+def inner_name(name: str, camera: frames.Camera | None) -> str:
+    """What a tensor of the model is called behind `camera`, whose frames may take the names of its inputs."""
+    return f"camera/picture/{name}" if name in frame_inputs(camera) else name
 
 
 def add_camera(
@@ -30,8 +36,7 @@ def add_camera(
         if target.name not in names:
             continue
         name, leading, shape = names[target.name], list(target.shape[:-3]), list(target.shape[-3:])
-        if target.name == name:
-            target.name = ops.name("input")
+        target.name = inner_name(target.name, camera)
         height, width = shape[1:] if pictures.channel_axis([1, *shape]) == 1 else shape[:2]
         fit = pictures.fit((camera["width"], camera["height"]), (width, height), image["resize"], camera.get("region"))
         rows, row = camera["shape"][0], math.prod(camera["shape"][1:])

@@ -67,7 +67,7 @@ def _times(path: Path) -> list[int | None]:
     with _opened(path) as stream:
         has_index = stream.container.format.name not in ("mpeg", "mpegts")
         packets = (packet for packet in stream.container.demux(stream) if packet.size and not packet.is_discard)
-        times = [packet.pts if has_index else None for packet in packets]
+        times: list[Any] = [packet.pts if has_index else None for packet in packets]
     if not times:
         raise UsageError(f"the video {path} has no frames", fix="give a whole video")
     return times if None in times else sorted(times)

@@ -8,6 +8,7 @@ from ..checks.samples import Feed
 from ..graph import types
 from ..graph.ranges import measure_ranges
 from ..graph.session import Session
+from ..passes.camera import inner_name
 from ..quantize.calibration import calibrate
 from ..quantize.layers import measure_shapes
 from ..quantize.placement import place
@@ -48,5 +49,7 @@ def model_feeds(network: Network, samples: SampleSet) -> Iterator[Feed]:
         return samples.feeds(0)
     graph = reference_graph(network)
     tensors = graph.tensors()
-    graph.outputs = [tensors[tensor["name"]] for tensor in network.model.inputs]
-    return map(Session(graph.cleanup()).run, samples.feeds(0))
+    names = {inner_name(x["name"], network.camera): x["name"] for x in network.model.inputs}
+    graph.outputs = [tensors[inner] for inner in names]
+    answers = map(Session(graph.cleanup()).run, samples.feeds(0))
+    return ({name: answer[inner] for inner, name in names.items()} for answer in answers)

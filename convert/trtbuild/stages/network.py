@@ -1,5 +1,6 @@
 """A model and its samples, as the stages pass them on."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -90,7 +91,9 @@ class SampleSet:
 
     @property
     def key(self) -> Json:
-        return {**vars(self), "files": [(file.path.name, file.sha256) for file in self.files]}
+        """A file's sub-folder counts, as it can say which camera of a rig took it."""
+        top = os.path.commonpath([file.path.absolute().parent for file in self.files] or [Path()])
+        return {**vars(self), "files": [(os.path.relpath(file.path, top), file.sha256) for file in self.files]}
 
     def open(self) -> "Samples":
         from ..checks.samples import Samples  # which imports NumPy and Pillow
