@@ -162,19 +162,9 @@ def test_mixing_samples_fails_unless_the_recipe_opts_out_by_name(cli, batch):
     cli("verify", "artifacts/net/rtx", "--strict", code=3)
 
 
-@pytest.mark.parametrize(("call", "words"), [("Mul(x, zero)", "input-dependence"), ("Div(x, zero)", "NaN or infinity")])
-def test_constant_and_infinite_outputs_fail(cli, call, words):
-    write_model(f"net (float[N,5] x) => (float[N,5] y) {{ y = {call} }}", zero=np.float32(0))
-    assert words in cli(write_recipe(), code=1).stderr
-
-
-def test_a_parity_failure_names_the_first_tensor_that_diverges(cli):
-    text = "net (float[N,20] x) => (float[N,20] y) { a = Add(x, k)\n b = Sub(a, k)\n y = Relu(b) }"
-    write_model(text, k=np.float32(4000))
-    assert (
-        "first tensor that diverges is 'b', from node 'b_node'" in cli(write_recipe("precision: fp16"), code=1).stderr
-    )
-    cli(write_recipe("precision: fp16\nkeep_fp32: [Add, b_*]"))
+def test_an_infinite_output_fails(cli):
+    write_model("net (float[N,5] x) => (float[N,5] y) { y = Div(x, zero) }", zero=np.float32(0))
+    assert "NaN or infinity" in cli(write_recipe(), code=1).stderr
 
 
 def test_overflowing_nodes_are_named_and_kept_in_fp32(cli):

@@ -2,58 +2,72 @@
 
 import numpy as np
 
-from ..board.base.check import Check, result, skipped
+from ..board.base.check import Check, result
 from ..board.results.compare import TOLERANCES, Comparison
+from ..graph.constants import Array
 from ..recipe.profiles import profile_points
 from ..store.journal import progress
-from .samples import Feed, Sample
-from .subject import Subject
+from .points import batch_at
+from .samples import Feed, Samples
+from .subject import Subject, undecided
 
-_DISTINCT = 3
-
-
-def shuffled(count: int, size: int) -> list[int]:
-    """`size` picks from `count` samples, using them all where they fit, and never starting with the first."""
-    picks = [(index + 1) % count for index in range(size)]
-    return picks[:1] + [int(pick) for pick in np.random.default_rng(size).permutation(picks[1:])]
+_CHECK, _EXPECTED = "batch-invariance", "the same answer alone and in a batch"
+_FIX = (
+    "look for a reshape, reduction or training-mode norm across the batch axis; "
+    "if the model mixes samples on purpose, set `checks: {skip: [batch-invariance]}`"
+)
 
 
 def check(subject: Subject) -> list[Check]:
     session, samples = subject.reference, subject.samples
-    comparison = Comparison(TOLERANCES["fp32"], subject.detect)
+    comparison = Comparison(TOLERANCES["fp32"], subject.model if subject.model.get("detect") else None)
     alone: dict[tuple[str, str], Feed] = {}
     sizes: set[int] = set()
-    unbatched: set[str] = set()
+    rowless: dict[str, str] = {}
     for where, shapes in profile_points(subject.profiles):
         progress(f"batch invariance at {where}")
-        size = samples.batch_size(shapes)
-        chosen = samples.distinct(shapes, min(size, _DISTINCT))
-        # An input with no batch axis is one value for the whole batch.
-        shared = {name: value for name, value in chosen[0].feed.items() if name not in samples.batched}
-        batch = [Sample(chosen[pick].name, chosen[pick].feed | shared) for pick in shuffled(len(chosen), size)]
-        together = session.run(samples.stack(batch))  # at size 1 too: it proves that the model takes these shapes
-        for row, sample in enumerate(batch):
+        batch = batch_at(samples, where, shapes)
+        together, size = session.run(batch.feed), len(batch.rows)  # at size 1 too: the model must take these shapes
+        singles, compared = [], set()
+        for row, sample in enumerate(batch.rows if size > 1 else ()):
             key = (sample.name, str([value.shape for value in sample.feed.values()]))
             if key not in alone:
-                alone[key] = together if size == 1 else session.run(samples.alone(sample))
-            if size > 1:
-                rows = [n for n, value in together.items() if value.shape[:1] == (size,) and alone[key][n].ndim]
-                unbatched |= together.keys() - rows
-                sizes.add(size)
-                comparison.add(
-                    {name: alone[key][name][:1] for name in rows},
-                    {name: together[name][row : row + 1] for name in rows},
-                    f"{sample.name} as row {row} of {size}, {where}",
-                )
-    expected = "the same answer alone and in a batch"
+                alone[key] = session.run(samples.alone(sample))
+            singles.append(alone[key])
+            rows = [name for name, value in together.items() if _has_rows(value, alone[key][name], size, samples)]
+            rowless |= {
+                name: f"{list(y.shape)} for a batch of {size}" for name, y in together.items() if name not in rows
+            }
+            sizes.add(size)
+            own = {name: together[name][row : row + 1] for name in rows}
+            if (answer := (sample.name, *(hash(y.tobytes()) for y in own.values()))) not in compared:
+                compared.add(answer)
+                wanted = {name: alone[key][name][:1] for name in rows}
+                comparison.add(wanted, own, f"{sample.name} as row {row} of {size}, {where}")
+        if size > (samples.fixed_batch or samples.smallest_batch):
+            for name in (name for name in rowless if _has_lost_samples(name, together, singles)):
+                actual = f"'{name}' has no row for each sample: it is {rowless[name]}, as for one sample ({where})"
+                return [result(_CHECK, "fail", _EXPECTED, actual, _FIX)]
     if comparison.problem:
-        fix = (
-            "look for a reshape, reduction or training-mode norm across the batch axis; "
-            "if the model mixes samples on purpose, set `checks: {skip: [batch-invariance]}`"
-        )
-        return [result("batch-invariance", "fail", expected, comparison.problem, fix)]
-    if unbatched:
-        return [skipped("batch-invariance", f"{', '.join(sorted(unbatched))}: no row per sample to compare")]
+        return [result(_CHECK, "fail", _EXPECTED, comparison.problem, _FIX)]
+    if rowless:
+        found = ", ".join(f"'{name}' is {shape}" for name, shape in rowless.items())
+        fix = "put the batch first in each output, or set `checks: {skip: [batch-invariance]}`"
+        return [undecided(_CHECK, f"there is no row for each sample to compare: {found}", fix)]
     if not sizes:
-        return [result("batch-invariance", "pass", expected, "every profile runs, and none has a batch above 1")]
-    return [result("batch-invariance", "pass", expected, f"batches of {sorted(sizes)}: {comparison.summary()}")]
+        return [result(_CHECK, "pass", _EXPECTED, "every profile runs, and none has a batch above 1")]
+    if comparison.is_vacuous and comparison.task:  # the raw outputs are compared all the same
+        return [result(_CHECK, "pass", _EXPECTED, f"batches of {sorted(sizes)}: the raw outputs agree")]
+    return [result(_CHECK, "pass", _EXPECTED, f"batches of {sorted(sizes)}: {comparison.summary()}")]
+
+
+def _has_rows(together: Array, alone: Array, size: int, samples: Samples) -> bool:
+    """A first axis may have the batch's size by chance, and then has it for one sample too."""
+    return together.shape[:1] == (size,) and alone.shape[:1] == (samples.fixed_batch or samples.smallest_batch,)
+
+
+def _has_lost_samples(name: str, together: Feed, singles: list[Feed]) -> bool:
+    """The output depends on the sample, and yet does not grow with their number."""
+    values = [single[name] for single in singles]
+    is_same_shape = all(value.shape == together[name].shape for value in values)
+    return is_same_shape and not all(np.array_equal(value, values[0]) for value in values)

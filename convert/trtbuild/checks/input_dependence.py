@@ -1,27 +1,48 @@
 """Input dependence: different samples get different answers."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ..board.base.check import Check, result, skipped
-from ..board.results.detections import ALL_OUTPUTS
-from .subject import Subject
+from ..board.results.detections import FINAL_OUTPUTS
+from ..board.results.trials import REAL_SAMPLES
+from .samples import Sample
+from .subject import Subject, undecided
+
+_CHECK, _EXPECTED = "input-dependence", "outputs that change with the input"
+_MOST = 16  # samples, of which the first two mostly settle it
 
 
 def check(subject: Subject) -> list[Check]:
-    """A class number, or finding nothing, may well be the same for all."""
-    samples = subject.samples
-    answers = [subject.reference.run(samples.alone(sample)) for sample in samples.distinct(subject.usual_shapes, 2)]
-    if len(answers) < 2:
-        return [skipped("input-dependence", "there are no two different samples")]
-    names = [name for name in answers[0] if not (subject.detect and name in ALL_OUTPUTS)]
-    floats = [name for name in names if answers[0][name].dtype.kind == "f"]
-    constant = [n for n in floats or names if all(np.array_equal(answers[0][n], other[n]) for other in answers[1:])]
-    expected = "outputs that change with the input"
-    if constant and (floats or constant == names):
-        fix = (
-            "the export may have frozen an input, or the weights are zero; give real `checks.samples`, "
-            "or if an output is constant on purpose, set `checks: {skip: [input-dependence]}`"
-        )
-        actual = f"{', '.join(constant)}: the same for {len(answers)} different samples"
-        return [result("input-dependence", "fail", expected, actual, fix)]
-    return [result("input-dependence", "pass", expected, f"{len(answers)} samples give different answers")]
+    """A class number, or finding nothing, may well be the same for all. So only a float output can fail."""
+    samples, shapes = subject.samples, subject.usual_shapes
+    first, *others = samples.distinct(shapes, 2)
+    if not others:
+        return [skipped(_CHECK, "there are no two different samples")]
+    answer = subject.reference.run(samples.alone(first))
+    names = [name for name in answer if not (subject.model.get("detect") and name in FINAL_OUTPUTS)]
+    floats = [name for name in names if answer[name].dtype.kind == "f"]
+    constant, tried = floats or names, [first.seeded]
+
+    def more() -> Iterator[Sample]:
+        yield from others
+        yield from samples.distinct(shapes, _MOST)[2:]
+
+    for sample in more():
+        other = subject.reference.run(samples.alone(sample))
+        constant = [name for name in constant if np.array_equal(answer[name], other[name])]
+        tried.append(sample.seeded)
+        if not constant or (not floats and constant != names):
+            return [result(_CHECK, "pass", _EXPECTED, f"{len(tried)} samples give different answers")]
+    listed, real = ", ".join(constant), tried.count(False)
+    if real < 2:
+        why = f"{listed}: the same for {len(tried)} seeded inputs, so real samples are needed to tell"
+        return [undecided(_CHECK, why, REAL_SAMPLES)]
+    if not floats or not any(answer[name].size for name in constant):
+        return [undecided(_CHECK, f"{listed}: the same for {real} samples", "add `checks.samples` with other answers")]
+    fix = (
+        "the export may have frozen an input, or the weights are zero; "
+        "if an output is constant on purpose, set `checks: {skip: [input-dependence]}`"
+    )
+    return [result(_CHECK, "fail", _EXPECTED, f"{listed}: the same for {len(tried)} different samples", fix)]

@@ -1,46 +1,99 @@
-"""Parity: the graph that goes to TensorRT gives the answers of the FP32 one."""
+"""Parity: the graph that goes to TensorRT does the job of the FP32 one."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-import onnx_graphsurgeon as gs
-
-from ..board.base.check import Check, result
-from ..board.results.compare import Comparison, Tolerance, relative_error
-from ..board.results.detections import limits_hit
+from ..board.base.check import FAIL, Check
+from ..board.results.compare import Tolerance, tolerance_for
+from ..board.results.trials import Trials
 from ..graph.session import Session
-from ..passes.fp16 import SUFFIX
 from ..store.journal import progress, warn
+from . import advice, limits
+from .failure import Case, save_failure
+from .points import Batch, other_batches, shapes_of
 from .samples import Feed
-from .subject import SEEDED, Subject, tolerance_for
+from .subject import SEEDED, Subject, warn_if_skipped
 
-_AT_ONCE = 100  # tensors in memory, while looking for the first that diverges
+_KEPT = 6  # of the worst samples, on which advice is tried
+_FIXES = {
+    "fp32": "check the weights, and give real `checks.samples` if the model needs inputs of a certain kind",
+    "fp16": "use `precision: fp32`; or if the difference is harmless, set `checks.tolerance`",
+}
+_QUANTIZED_FIX = (
+    "calibrate on samples like these, or use `precision: fp16`; "
+    "or let labelled data decide, with `accuracy.data` and `accuracy.max_drop`"
+)
 
 
 def check(subject: Subject) -> list[Check]:
-    samples, reference = subject.samples, subject.reference
-    allowed = tolerance_for(subject.precision, subject.tolerance)
-    final = Session(subject.final_graph(), also=subject.raw_outputs) if subject.final_graph else reference
+    found, worst = _judge(subject, _final(subject, ()), _cases(subject))
+    if found.status != FAIL:
+        return [warn_if_skipped(found)]
+    save_failure(subject, worst[0], found.detail)
+    if subject.final_graph and (origin := advice.first_divergence(subject, worst[0].batch.feed)):
+        problem = f"{found.detail}; the first tensor that diverges is {origin}"
+        found = found._replace(detail=problem, actual=problem)
+    if subject.precision == "fp16" and (keep := _tested_advice(subject, worst)):
+        listed = advice.as_yaml([*subject.keep_fp32, *keep])
+        found = found._replace(fix=f"set `keep_fp32: {listed}`, with which this check passes")
+    return [found]
 
-    def cases() -> Iterator[tuple[str, Feed, Feed]]:
-        for sample in samples.stream(subject.usual_shapes, SEEDED):
-            progress(f"parity on {sample.name}")
-            feed = samples.alone(sample)
-            expected = reference.run(feed)
-            for limit in limits_hit(expected) if subject.detect and samples.files else []:
-                warn(f"{sample.name} reaches `detect.{limit}`; raise it, or detections may be wrong")
-            yield sample.name, feed, expected
 
-    def locate(feed: Feed) -> str | None:
-        progress("looking for the first tensor that diverges")
-        graphs = subject.reference_graph, subject.final_graph or subject.reference_graph
-        return _first_divergence(*graphs, feed, allowed.error)
+def _final(subject: Subject, keep: Sequence[str]) -> Session:
+    return Session(subject.final_graph(keep), also=subject.raw_outputs) if subject.final_graph else subject.reference
 
-    fix = "name that node, or those just before it, in `keep_fp32`; or if that is harmless, raise `checks.tolerance`"
-    if subject.precision == "fp32":
-        fix = "check the weights, and give real `checks.samples` if the model needs inputs of a certain kind"
-    return [check_parity("parity", cases(), final.run, allowed, subject.detect, fix, locate)]
+
+def _cases(subject: Subject) -> Iterator[tuple[Batch, Feed]]:
+    """Every sample, and then a batch at each point of the profiles. Calibration's are real, if not new to the model."""
+    samples = subject.calibration or subject.samples
+    done = []
+    for sample in samples.stream(subject.usual_shapes, SEEDED):
+        batch = Batch("", [sample] * (samples.fixed_batch or samples.smallest_batch), samples.alone(sample))
+        done += [shapes_of(batch.feed)] * (shapes_of(batch.feed) not in done)
+        yield batch, _expected(subject, batch)
+    yield from ((batch, _expected(subject, batch)) for batch in other_batches(samples, subject.profiles, done))
+
+
+def _expected(subject: Subject, batch: Batch) -> Feed:
+    progress(f"parity on {batch.name}" + (f", {batch.where}" if batch.where else ""))
+    expected = subject.reference.run(batch.feed)
+    for limit in [] if batch.where or batch.seeded else limits.reached(expected, subject.model):
+        warn(f"{batch.name} reaches {limit}; raise it, or detections may be wrong")
+    return expected
+
+
+def _try(subject: Subject, final: Session, cases: Iterable[tuple[Batch, Feed]]) -> tuple[Trials, list[Case]]:
+    trials = Trials(tolerance_for(subject.precision, **subject.tolerance), subject.model)
+    worst: list[Case] = []
+    for batch, expected in cases:
+        actual = final.run(batch.feed)
+        loss = max(
+            trials.add(wanted, found, name, batch.where) for name, (wanted, found) in batch.split(expected, actual)
+        )
+        worst = sorted([*worst, Case(loss, batch, expected, actual)], key=lambda case: -case.loss)[:_KEPT]
+        if trials.mismatch:
+            break
+    return trials, worst
+
+
+def _judge(subject: Subject, final: Session, cases: Iterable[tuple[Batch, Feed]]) -> tuple[Check, list[Case]]:
+    trials, worst = _try(subject, final, cases)
+    found = trials.check("parity", _FIXES.get(subject.precision, _QUANTIZED_FIX), lambda _: subject.precision != "fp32")
+    real = [case for case in worst if not case.batch.seeded]
+    return found, worst if trials.mismatch else real or worst
+
+
+def _tested_advice(subject: Subject, worst: list[Case]) -> list[str] | None:
+    """The search runs on the worst samples alone. What it finds has to pass the whole check."""
+    cases = [(case.batch, case.expected) for case in worst]
+
+    def excess(keep: Sequence[str]) -> float:
+        return _try(subject, _final(subject, keep), cases)[0].excess
+
+    for keep in advice.sets_to_keep(subject, excess):
+        if _judge(subject, _final(subject, keep), _cases(subject))[0].status != FAIL:
+            return keep
+    return None
 
 
 def check_parity(
@@ -48,44 +101,11 @@ def check_parity(
     cases: Iterable[tuple[str, Feed, Feed]],
     run: Callable[[Feed], Feed],
     tolerance: Tolerance,
-    detect: Mapping[str, Any] | None,
+    model: Mapping[str, Any] | None,
     fix: str,
-    locate: Callable[[Feed], str | None] = lambda feed: None,
 ) -> Check:
-    """Each case is a name, inputs and the expected outputs. `locate` names the tensor where a failure starts."""
-    comparison = Comparison(tolerance, detect)
-    expected = f"finite outputs within {tolerance.error:g} of their range"
-    count = 0
-    for name, feed, wanted in cases:
-        count += 1
-        comparison.add(wanted, run(feed), name)
-        if comparison.mismatch:
-            origin = locate(feed)
-            where = f"; the first tensor that diverges is {origin}" if origin else ""
-            return result(check, "fail", expected, comparison.mismatch + where, fix)
-    if comparison.problem:
-        return result(check, "fail", expected, comparison.problem, fix)
-    return result(check, "pass", expected, f"{count} samples: {comparison.summary()}")
-
-
-def _first_divergence(
-    reference: Callable[[], gs.Graph], reduced: Callable[[], gs.Graph], feed: Feed, tolerance: float
-) -> str | None:
-    """The first tensor at which a reduced-precision graph leaves its FP32 original."""
-    there = reduced().tensors()
-    pairs = [
-        (node.name or node.op, y.name, y.name + SUFFIX if y.name + SUFFIX in there else y.name)
-        for node in reference().nodes
-        for y in node.outputs
-        if y.name and (y.name in there or y.name + SUFFIX in there)
-    ]
-    for start in range(0, len(pairs), _AT_ONCE):
-        chunk = pairs[start : start + _AT_ONCE]
-        expected = Session(reference(), also=[name for _, name, _ in chunk]).run(feed)
-        actual = Session(reduced(), also=[twin for _, _, twin in chunk]).run(feed)
-        for node, name, twin in chunk:
-            wanted = expected[name]
-            comparable = isinstance(wanted, np.ndarray) and wanted.dtype.kind == "f" and np.isfinite(wanted).all()
-            if comparable and relative_error(wanted, actual[twin]) > tolerance:
-                return f"'{name}', from node '{node}'"
-    return None
+    """Each case is a name, inputs and the expected outputs. `model` is the manifest's."""
+    trials = Trials(tolerance, model)
+    for name, feed, expected in cases:
+        trials.add(expected, run(feed), name)
+    return trials.check(check, fix)

@@ -1,26 +1,31 @@
-"""Source parity: the ONNX model, edits and all, gives the answers of the model that it came from."""
+"""Source parity: what the ONNX model returns, edits and all, is what the model that it came from returns."""
 
 import itertools
-import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from ..board.base.check import Check, skipped
-from ..graph import files
+from ..board.base.check import FAIL, PASS, Check, result, skipped
+from ..board.base.errors import Error
+from ..board.results.compare import relative_error, tolerance_for
+from ..board.results.trials import REAL_SAMPLES, Trials
+from ..graph import files, types
+from ..graph.constants import Array
+from ..graph.lineage import Lineage
 from ..graph.outline import Signature
-from ..graph.session import Session
+from ..graph.session import CannotRun, Session
 from ..passes.camera import inner_name
 from ..passes.lower import lower
-from ..recipe.profiles import profile_points
 from ..store.journal import progress
-from .batch_invariance import shuffled
-from .parity import check_parity
+from . import limits
+from .points import Batch, other_batches, shapes_of
 from .samples import Feed
-from .subject import SEEDED, Subject, tolerance_for
+from .subject import SEEDED, Subject, undecided, warn_if_skipped
 
+_CHECK = "source-parity"
 _MOST = 8  # samples
+_CAST_ERROR = 0.03  # of the range, that `dtype` may cost an output
 _FIX = (
     "check `inputs` and `passes`; if the export is at fault, try the other exporter or another opset; "
     "if the error is harmless, raise `checks.tolerance`"
@@ -29,43 +34,119 @@ _FIX = (
 
 def check(subject: Subject) -> list[Check]:
     """Against the framework, or where there is none, against the ONNX model before the recipe's edits."""
-    inputs, outputs = subject.exported_inputs, [tensor["name"] for tensor in subject.exported_outputs]
-    names, samples = subject.edited_names, subject.samples
-    if not (subject.run_in_framework or (names or {}).keys() & outputs):
+    if not (subject.run_in_framework or subject.lineage):
         return []
-    names = {x["name"]: x["name"] for x in inputs + subject.exported_outputs} if names is None else names
-    if not all(tensor["name"] in names for tensor in inputs):
-        return [skipped("source-parity", "the recipe cuts away an input that the original needs")]
-    names = {own: inner_name(name, samples.camera) for own, name in names.items()}
+    inputs = subject.exported_inputs
+    same = [{x["name"]: x["name"] for x in tensors} for tensors in (inputs, subject.exported_outputs)]
+    lineage = subject.lineage or Lineage(same[0], same[1])
+    if not all(tensor["name"] in lineage.inputs for tensor in inputs):
+        return [skipped(_CHECK, "the recipe cuts away an input that the original needs")]
+    lineage = replace(lineage, inputs={own: inner_name(x, subject.samples.camera) for own, x in lineage.inputs.items()})
     progress("comparing with the original model")
-    session = Session(subject.reference_graph(), also=list(names.values()))
-    chosen = list(itertools.islice(samples.stream(subject.usual_shapes, SEEDED), _MOST))
-    labels, given = [sample.name for sample in chosen], [samples.alone(sample) for sample in chosen]
-    if subject.run_in_framework and all((x["shape"] or [-1])[0] == -1 for x in inputs):
-        # Tracing freezes a branch on a size, and only the original can show that.
-        where, shapes = max(profile_points(subject.profiles), key=lambda point: sum(map(math.prod, point[1].values())))
-        rows = samples.distinct(shapes, 2)
-        labels.append(where)
-        given.append(samples.stack([rows[pick] for pick in shuffled(len(rows), samples.batch_size(shapes))]))
-    if all(tensor["dtype"] == "uint8" for tensor in inputs):  # the original can take only whole numbers
-        given = [{name: value.round() for name, value in feed.items()} for feed in given]
-    seen = list(map(session.run, given))
-    del session
-    feeds = [_as_source_feed(tensors, inputs, names) for tensors in seen]
-    answers = [{name: tensors[names[name]] for name in outputs if name in names} for tensors in seen]
-    expected = subject.run_in_framework(feeds) if subject.run_in_framework else []
-    if not expected or len(answers[0]) < len(outputs):
-        unedited = files.load(subject.exported)
-        lower(unedited, ["Erfc"])
-        whole = list(map(Session(unedited).run, feeds))
-        answers = [before | after for before, after in zip(whole, answers, strict=True)]
-        expected = expected or whole
-    aligned = (
-        {name: _like(value, wanted.get(name, value)) for name, value in found.items()}
-        for wanted, found in zip(expected, answers, strict=True)
+    session = Session(
+        subject.edited_graph(), also=[*lineage.inputs.values(), *lineage.values.values(), *lineage.converted.values()]
     )
-    cases, allowed = zip(labels, feeds, expected, strict=True), tolerance_for("fp32", subject.tolerance)
-    return [check_parity("source-parity", cases, lambda _feed: next(aligned), allowed, None, _FIX)]
+    runs = [(batch, session.run(batch.feed)) for batch in _batches(subject)]
+    del session
+    for batch, seen in runs:
+        if problem := _spoilt_by_cast(seen, lineage, subject.tolerance.get("error")):
+            fix = "choose a `dtype` in `outputs` that holds these values; they are cast, not scaled"
+            return [result(_CHECK, FAIL, "outputs that keep their values", f"{problem} ({batch.name})", fix)]
+    try:
+        found = _compare(subject, lineage, runs)
+    except CannotRun as error:
+        return [undecided(_CHECK, f"the model does not run before its edits: {error.details[0][1]}", None)]
+    if lineage.unknown and found.status != FAIL:
+        why = f"{', '.join(lineage.unknown)}: not compared, as the original has no such output"
+        why += f"; the others agree on {found.detail}" if found.status == PASS else ""
+        return [undecided(_CHECK, why, "to have it compared, make it an output of the model that you export")]
+    return [warn_if_skipped(found)]
+
+
+def _batches(subject: Subject) -> list[Batch]:
+    samples = subject.samples
+    chosen = itertools.islice(samples.stream(subject.usual_shapes, SEEDED), _MOST)
+    batches = [Batch("", [sample], samples.alone(sample)) for sample in chosen]
+    # Tracing freezes a branch on a size, and only the original can show that.
+    for batch in other_batches(samples, subject.profiles, [shapes_of(batch.feed) for batch in batches]):
+        alone = Batch(batch.where, batch.rows[:1], samples.alone(batch.rows[0]))  # in case the original takes no batch
+        batches += (
+            [batch] if shapes_of(alone.feed) in [shapes_of(b.feed) for b in [*batches, batch]] else [alone, batch]
+        )
+    if all(tensor["dtype"] == "uint8" for tensor in subject.exported_inputs):  # the original takes only whole numbers
+        return [replace(batch, feed={name: x.round() for name, x in batch.feed.items()}) for batch in batches]
+    return batches
+
+
+def _compare(subject: Subject, lineage: Lineage, runs: list[tuple[Batch, Feed]]) -> Check:
+    inputs = subject.exported_inputs
+    feeds = [_as_source_feed(seen, inputs, lineage.inputs) for _, seen in runs]
+    taken = [(*run, feed) for run, feed in zip(runs, feeds, strict=True) if not run[0].where or _fits(feed, inputs)]
+    originals = subject.run_in_framework([feed for *_, feed in taken]) if subject.run_in_framework else []
+    needed = {*lineage.values, *lineage.counts, *(originals[0] if originals else ())}
+    # What only the framework has left, or only the exported model, is compared by way of the exported model.
+    in_between = needed - (originals[0].keys() & lineage.values.keys() if originals else set())
+    unedited = _unedited(subject, sorted(in_between)) if in_between else None
+    trials = Trials(tolerance_for("fp32", subject.tolerance.get("error")))
+    for index, (batch, seen, feed) in enumerate(taken):
+        try:
+            exported = unedited(feed) if unedited else {}
+        except Error:
+            if len(batch.rows) == 1:
+                raise
+            continue  # freeing the batch is what the edits are for
+        expected = exported | (originals[index] if originals else {})
+        actual = exported | dict(_edited_answers(seen, expected, lineage))
+        expected |= {count: np.array([len(expected[name])]) for name, count in lineage.counts.items()}
+        for name in lineage.counts.keys() - lineage.values.keys():
+            del expected[name]
+        loss = trials.add(expected, actual, batch.name, batch.where)
+        if loss > trials.tolerance.task and (reached := limits.reached(seen, {})):
+            return _limited(batch, reached, lineage, expected, actual)
+    return trials.check(_CHECK, _FIX)
+
+
+def _limited(batch: Batch, reached: list[str], lineage: Lineage, expected: Feed, actual: Feed) -> Check:
+    kept, wanted = (sum(int(side[count][0]) for count in lineage.counts.values()) for side in (actual, expected))
+    problem = f"{batch.name} reaches {' and '.join(reached)}, which keeps {kept} boxes where the original has {wanted}"
+    if batch.seeded:
+        return skipped(_CHECK, problem, REAL_SAMPLES)
+    fix = "raise that limit, as in `passes: [{use: fixed_nms, candidates: 1024, rounds: 32}]`, or the NMS's own score"
+    return result(_CHECK, FAIL, "the original's boxes", problem, fix)
+
+
+def _unedited(subject: Subject, names: list[str]) -> Callable[[Feed], Feed]:
+    """Only as much of the exported model as makes these tensors, since the rest may be cut away for not running."""
+    graph = files.load(subject.exported)
+    lower(graph, ["Erfc"])
+    types.infer(graph)
+    tensors = graph.tensors()
+    graph.outputs = [tensors[name] for name in names]
+    return Session(graph.cleanup()).run
+
+
+def _edited_answers(seen: Feed, expected: Feed, lineage: Lineage) -> Iterator[tuple[str, Array]]:
+    yield from ((count, seen[count]) for count in lineage.counts.values())
+    for name, edited in lineage.values.items():
+        value, wanted = seen[edited], expected[name]
+        if name in lineage.padded and value.ndim == wanted.ndim:
+            value = value[tuple(map(slice, wanted.shape))]
+        # One row stands for all the copies that filled the source's fixed batch.
+        elif value.shape[:1] == (1,) and value.shape[1:] == wanted.shape[1:] and wanted.ndim == value.ndim:
+            value = np.broadcast_to(value, wanted.shape)
+        yield name, value
+
+
+def _spoilt_by_cast(seen: Feed, lineage: Lineage, allowed: float | None) -> str | None:
+    for name, inner in lineage.converted.items():
+        before, after = seen[inner], seen[name].transpose(0, 2, 3, 1) if name in lineage.transposed else seen[name]
+        if not np.isfinite(before).all():
+            continue
+        is_whole = before.dtype.kind != "f"
+        error = relative_error(before, after) if is_whole else relative_error(before.astype(np.float64), after)
+        if error > (0 if is_whole else max(_CAST_ERROR, allowed or 0)):
+            return f"'{name}' as {after.dtype} does not hold its values, from {before.min():g} to {before.max():g}"
+    return None
 
 
 def _as_source_feed(seen: Feed, inputs: Signature, names: Mapping[str, str]) -> Feed:
@@ -77,7 +158,6 @@ def _as_source_feed(seen: Feed, inputs: Signature, names: Mapping[str, str]) -> 
     return feed
 
 
-def _like(value: Any, wanted: Any) -> Any:
-    """One row stands for all the copies that filled the source's fixed batch."""
-    is_one_row = value.shape[:1] == (1,) and value.shape[1:] == wanted.shape[1:] and wanted.ndim == value.ndim
-    return np.broadcast_to(value, wanted.shape) if is_one_row else value
+def _fits(feed: Feed, inputs: Signature) -> bool:
+    sizes = (pair for x in inputs for pair in zip(x["shape"] or (), feed[x["name"]].shape, strict=False))
+    return all(declared in (-1, given) for declared, given in sizes)

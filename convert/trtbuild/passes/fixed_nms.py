@@ -20,23 +20,27 @@ _ROUNDS = 16
 _MOST_ROWS = 3840  # TensorRT's TopK stops there
 
 
-def rewrite_nms(graph: gs.Graph, where: Location) -> list[str]:
-    """Returns the names of the tensors that it padded."""
+def rewrite_nms(
+    graph: gs.Graph, where: Location, candidates: int | None = None, rounds: int | None = None
+) -> dict[str, str]:
+    """Returns the names of the tensors that it padded, each with the output that counts its rows."""
     fold_constants(graph)
     nodes = [node for node in graph.nodes if node.op == "NonMaxSuppression"]
     if not nodes or graph.opset < 11:
         raise Mistake(where, "needs a NonMaxSuppression node, and opset 11 or later")
     ops = Ops(graph, "fixed_nms")
-    padded = [node.outputs[0].name for node in nodes]
+    padded = {}
     for index, node in enumerate(nodes):
-        _rewrite(ops, node, f"_{index}" if index else "", where)
+        suffix = f"_{index}" if index else ""
+        padded[node.outputs[0].name] = f"num_selected{suffix}"
+        _rewrite(ops, node, suffix, where, candidates or _CANDIDATES, rounds or _ROUNDS)
         graph.cleanup().toposort()
         types.forget_shapes(graph)
         types.infer(graph)
     return padded
 
 
-def _rewrite(ops: Ops, node: gs.Node, suffix: str, where: Location) -> None:
+def _rewrite(ops: Ops, node: gs.Node, suffix: str, where: Location, candidates: int, rounds: int) -> None:
     boxes, scores, *settings = node.inputs
     if not scores.shape or not all(isinstance(size, int) for size in scores.shape):
         raise Mistake(
@@ -46,7 +50,7 @@ def _rewrite(ops: Ops, node: gs.Node, suffix: str, where: Location) -> None:
         raise Mistake(where, f"node '{node.name}' needs constant limits and thresholds")
     given = {index: constants.peek(x).item() for index, x in enumerate(settings) if x.name}
     batch, classes, count = scores.shape
-    size = min(count, _CANDIDATES)
+    size = min(count, candidates)
     per_class, groups = min(int(given.get(0, 0)), size), batch * classes
     if not 0 < groups * per_class <= _MOST_ROWS:
         raise Mistake(
@@ -64,7 +68,7 @@ def _rewrite(ops: Ops, node: gs.Node, suffix: str, where: Location) -> None:
     suppresses = nms.suppression_matrix(
         ops, ops("Gather", flat, ops("Add", order, starts)), None, size, given.get(1, 0.0)
     )
-    keep, unsettled = nms.settle(ops, valid, suppresses, min(_ROUNDS, size))
+    keep, unsettled = nms.settle(ops, valid, suppresses, min(rounds, size))
     ranks, kept = nms.top(ops, ops("Mul", ops.reshape(keep, size), np.arange(size, 0, -1)[None]), per_class)
 
     total = groups * per_class

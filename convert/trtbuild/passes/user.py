@@ -20,15 +20,15 @@ from ..store import journal
 from ..store.reads import Reads
 
 
-def run_user_pass(graph: gs.Graph, file: Path, function: str, folder: Path) -> gs.Graph:
-    """The graph that the function changed or returned. Its weights lie in `folder`."""
+def run_user_pass(graph: gs.Graph, file: Path, function: str, folder: Path) -> tuple[gs.Graph, dict[str, str]]:
+    """The graph that the function changed or returned, with its weights in `folder`; and old names by new ones."""
     folder.mkdir()
     files.save(graph, folder / "before.onnx")
     request = {"file": str(file), "function": function, "folder": str(folder)}
     found = run_job("trtbuild.passes.user:job", request, f"the pass {function}", journal.progress, sys.executable)
     for path in found["reads"]:
         journal.note_read(path)
-    return files.load(folder / "after.onnx")
+    return files.load(folder / "after.onnx"), found["renamed"]
 
 
 def job(request: Json, progress: Progress) -> Json:
@@ -38,6 +38,7 @@ def job(request: Json, progress: Progress) -> Json:
     assert spec and spec.loader
     spec.loader.exec_module(sys.modules["trtbuild"])
     graph, reads = files.load(folder / "before.onnx"), Reads()
+    before = graph.tensors()
     reads.import_from(os.path.dirname(os.path.abspath(file)))
     try:
         with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
@@ -47,7 +48,7 @@ def job(request: Json, progress: Progress) -> Json:
             progress(line)
     read = reads.files(str(folder))
     files.save(graph, folder / "after.onnx")
-    return {"reads": read}
+    return {"reads": read, "renamed": {tensor.name: name for name, tensor in before.items() if tensor.name != name}}
 
 
 def _call(file: str, function: str, graph: gs.Graph) -> gs.Graph:

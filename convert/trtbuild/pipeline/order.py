@@ -8,6 +8,7 @@ from ..board.base.trt import RTX
 from ..board.builders import features
 from ..board.job.gpu_checks import REFERENCES
 from ..board.job.order import LATENCY, ExtraStep, Order
+from ..board.results.tolerance import settings_of
 from ..board.targets import Target
 from ..recipe.schema import CheckName
 from ..stages.network import Model
@@ -63,7 +64,7 @@ def make_order(
         options=options,
         plugins=plugins,
         checks=[name for name in ("run", "parity", "batch-invariance") if is_checked and name not in checks.skip],
-        tolerance={"error": checks.tolerance} if checks.tolerance else {},
+        tolerance=settings_of(context.recipe.model_dump(include={"checks", "accuracy"})),
         references=(REFERENCES if travels else str(references.path)) if references else None,
         steps=list(steps),
         manifest=known_manifest(context, prepared),

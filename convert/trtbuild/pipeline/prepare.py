@@ -7,11 +7,13 @@ from ..board import __version__
 from ..board.base.check import Check, skipped, to_records
 from ..board.formats import manifest
 from ..board.job.gpu_checks import REFERENCES, is_by_row
+from ..board.results.tolerance import settings_of
+from ..recipe.profiles import profile_points
 from ..recipe.schema import CheckName
 from ..stages.network import Model
 from ..stages.records import ChecksInputs, GraphInputs, ReferencesInputs
 from ..store.cache import Json
-from ..store.digests import Hashed, versions
+from ..store.digests import Hashed, digest_of, versions
 from .context import Context
 from .export import export
 from .precision import QUANTIZED
@@ -81,7 +83,17 @@ def _graph_inputs(context: Context, setup: Setup) -> GraphInputs:
         quantization=calibrated(context, setup) if is_calibrated else None,
         samples=None if is_calibrated or network.precision == "fp32" else setup.samples,
         must_run="parity" not in recipe.checks.skip,
+        other_shapes=_other_shapes(setup) if network.precision != "fp32" and "parity" not in recipe.checks.skip else (),
     )
+
+
+def _other_shapes(setup: Setup) -> tuple[dict[str, list[int]], ...]:
+    """More rows make no value larger, unless an output is made of them all."""
+    first = int(all((y["shape"] or [-1])[0] == -1 for y in setup.network.model.outputs))
+    found: dict[str, dict[str, list[int]]] = {}
+    for shapes in [setup.samples.usual_shapes, *(shapes for _, shapes in profile_points(setup.profiles))]:
+        found.setdefault(str([shape[first * (len(shape) > 1) :] for shape in shapes.values()]), shapes)
+    return tuple(found.values())[1:]
 
 
 def _check(context: Context, setup: Setup, graph: GraphInputs, final: Model) -> list[Check]:
@@ -91,5 +103,12 @@ def _check(context: Context, setup: Setup, graph: GraphInputs, final: Model) -> 
         with context.journal.step("checks") as step:
             step.outcome, step.reason = "skipped", "the recipe skips them"
         return left_out
-    inputs = ChecksInputs(graph, final, setup.original, setup.samples, setup.profiles, settings)
+    job = digest_of([context.cache.scope, setup.network.precision])[:8]
+    inputs = ChecksInputs(
+        *(graph, final, setup.original, setup.samples, setup.profiles, settings),
+        calibration_samples=None if setup.samples.files else setup.calibration,
+        limits=settings_of(context.recipe.model_dump(include={"checks", "accuracy"})),
+        labels=setup.export.facts.labels,
+        failures=context.options.cache_folder / "failures" / f"{context.recipe.name}-{job}",
+    )
     return context.run(inputs).result + left_out

@@ -36,14 +36,14 @@ def make_setup(context: Context, export: Export) -> Setup:
     profiles = resolve_profiles(context.loaded, engine_inputs(model, camera))
     samples, calibration = sample_sets(context, model, image, camera, profiles)
     network = Network(model, precision_of(context, model), samples.image, camera, detect, head, segment, spare)
-    original = Original(export.model, edited.names, export.source_key, export.request)
+    original = Original(export.model, edited.lineage, export.source_key, export.request)
     return Setup(export, original, network, profiles, samples, calibration)
 
 
 def _edit(context: Context, model: Model) -> tuple[Model, EditResult]:
     recipe = context.recipe
     if not (recipe.inputs or recipe.outputs or recipe.passes or model.operators is None or "Erfc" in model.operators):
-        return model, EditResult(None, {x["name"]: x["name"] for x in model.inputs + model.outputs}, {})
+        return model, EditResult(None, None, {})
     passes = {index: step for index, step in enumerate(recipe.passes) if not step.plugin}
     scripts = {
         n: context.cache.hash(context.loaded.locate(p.run.rpartition(":")[0])) for n, p in passes.items() if p.run

@@ -26,6 +26,8 @@ class Pass(Model):
     """One of: a built-in pass by name, {run: FILE.py:FUNCTION}, or {plugin: OPERATOR, inputs, outputs}."""
 
     use: Annotated[Literal["fold_constants", "free_batch", "fixed_nms"], AnyCase] | None = None
+    candidates: Count | None = Field(None, le=3839, description="Boxes of each class that enter `fixed_nms`; 512.")
+    rounds: Count | None = Field(None, le=3839, description="The longest chain of suppressions that it settles; 16.")
     run: str | None = Field(None, description="Your function. It is given the GraphSurgeon graph to change.")
     plugin: str | None = Field(None, description="The plugin that replaces all between `inputs` and `outputs`.")
     inputs: list[str] = Field([])
@@ -56,6 +58,8 @@ class Pass(Model):
             raise ValueError("`plugin` needs the `inputs` and `outputs` of the subgraph that it replaces")
         if not self.plugin and (self.inputs or self.outputs or self.attributes):
             raise ValueError("`inputs`, `outputs` and `attributes` go with `plugin`")
+        if self.use != "fixed_nms" and (self.candidates or self.rounds):
+            raise ValueError("`candidates` and `rounds` go with `use: fixed_nms`")
         return self
 
 

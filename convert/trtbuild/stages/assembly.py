@@ -1,10 +1,13 @@
 """Puts together the two graphs that several stages need: the FP32 reference, and the one that TensorRT gets."""
 
+import itertools
+
 import numpy as np
 import onnx_graphsurgeon as gs
 from numpy.typing import DTypeLike
 
 from ..board.base.errors import Error
+from ..checks.points import batch_at
 from ..graph import files
 from ..graph.ranges import measure_ranges
 from ..graph.session import CannotRun
@@ -32,8 +35,8 @@ def reference_graph(network: Network) -> gs.Graph:
     return _complete(network, load_model(network), np.float32, plugins=False)
 
 
-def final_graph(inputs: GraphInputs) -> tuple[gs.Graph, Json]:
-    """The graph, and what the passes decided."""
+def final_graph(inputs: GraphInputs, ranges: dict[str, float] | None = None) -> tuple[gs.Graph, Json]:
+    """The graph, and what the passes decided. `ranges` spares calling `fp16_ranges` again."""
     graph, is_half = load_model(inputs.network), inputs.floats == "fp16"
     kept = kept_nodes(graph, inputs.keep_fp32, inputs.keep_fp16)
     decisions: Json = {}
@@ -44,7 +47,7 @@ def final_graph(inputs: GraphInputs) -> tuple[gs.Graph, Json]:
     elif inputs.network.model.quantized:
         decisions = own_pairs(graph, _shapes(inputs))
     if is_half:
-        ranges = inputs.quantization.ranges if inputs.quantization else _ranges(inputs)
+        ranges = fp16_ranges(inputs) if ranges is None else ranges
         decisions["kept_fp32"] = convert_to_fp16(graph, inputs.keep_fp32, ranges)
     rewrite_convolutions(graph, inputs.rewrites)
     return _complete(inputs.network, graph, np.float16 if is_half else np.float32, plugins=True), decisions
@@ -89,10 +92,14 @@ def _shapes(inputs: GraphInputs) -> Shapes | None:
         return None
 
 
-def _ranges(inputs: GraphInputs) -> dict[str, float]:
+def fp16_ranges(inputs: GraphInputs) -> dict[str, float]:
+    if inputs.quantization:
+        return inputs.quantization.ranges
     assert inputs.samples
+    samples = inputs.samples.open()
+    others = (batch_at(samples, "", shapes).feed for shapes in inputs.other_shapes)
     try:
-        return measure_ranges(reference_graph(inputs.network), inputs.samples.feeds(_SEEDED))
+        return measure_ranges(reference_graph(inputs.network), itertools.chain(inputs.samples.feeds(_SEEDED), others))
     except CannotRun:
         if inputs.must_run:
             raise

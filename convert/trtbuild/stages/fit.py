@@ -7,9 +7,9 @@ import numpy as np
 from ..board.base.check import require_no_failure
 from ..board.base.errors import Error
 from ..board.base.trt import RTX
+from ..board.results.tolerance import tolerance_for
 from ..checks import support
 from ..checks.parity import check_parity
-from ..checks.subject import tolerance_for
 from ..graph import files, types
 from ..graph.outline import Outline
 from ..graph.session import Session
@@ -60,4 +60,6 @@ def _check_rewrite(inputs: FitInputs, given: SampleSet, rewritten: Path) -> None
     cases = ((s.name, samples.alone(s), before.run(samples.alone(s))) for s in samples.distinct(given.usual_shapes, 1))
     allowed = tolerance_for(network.precision, inputs.tolerance)
     fix = "export the model with an opset and operators that the target has"
-    require_no_failure([check_parity("fit", cases, after.run, allowed, network.detect_settings, fix)])
+    require_no_failure(
+        [check_parity("fit", cases, after.run, allowed, network.description if network.decodes else None, fix)]
+    )

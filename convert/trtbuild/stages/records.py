@@ -10,6 +10,7 @@ from ..board.job.order import Built, ExtraStep, Order, PluginEntry
 from ..board.targets import Target
 from ..board.targets.machine import Machine
 from ..board.toolchain.spec import Plugin, PluginSpec
+from ..graph.lineage import Lineage
 from ..graph.outline import Outline
 from ..recipe.graph import Input, Output, Pass
 from ..recipe.profiles import Profiles
@@ -61,7 +62,7 @@ class GatherInputs(Inputs[None]):
 @dataclass(frozen=True)
 class EditResult:
     outline: Outline | None
-    names: dict[str, str]  # of the exported model's inputs and outputs that are still there, in the edited one
+    lineage: Lineage | None  # None if nothing was edited
     image: Json  # defaults of the recipe's `image` that follow from the edits
 
 
@@ -125,6 +126,7 @@ class GraphInputs(Inputs[GraphResult]):
     quantization: Quantization | None
     samples: SampleSet | None  # on which FP16's overflows are looked for
     must_run: bool  # on the CPU
+    other_shapes: tuple[dict[str, list[int]], ...] = ()  # of the profiles, at which values may be larger
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,7 @@ class Original:
     """The model before the recipe's edits, and how to run it in its own framework."""
 
     exported_model: Model
-    names: dict[str, str]  # see `EditResult`
+    lineage: Lineage | None  # see `EditResult`
     source: Json | None  # identifies the original and its framework; None if there is none to run
     request: Json | None = field(compare=False)
 
@@ -145,6 +147,10 @@ class ChecksInputs(Inputs[list[Check]]):
     check_samples: SampleSet
     profiles: Profiles
     checks: Checks
+    calibration_samples: SampleSet | None  # if they have to stand in for `check_samples`
+    limits: dict[str, float]  # the recipe's arguments to `tolerance_for`
+    labels: list[str] | None = field(compare=False)  # only for messages
+    failures: Path = field(compare=False)  # the folder for a sample that fails
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,9 @@ from pathlib import Path
 
 from ..board.job.gpu_checks import REFERENCES
 from ..board.job.gpu_checks.references import Case, References, points
-from ..checks.samples import Feed, Sample, Samples, Shapes
+from ..board.results.trials import SEEDED
+from ..checks.points import samples_at
+from ..checks.samples import Feed, Sample
 from ..graph.session import Session
 from ..store.journal import progress
 from .assembly import reference_graph
@@ -33,18 +35,12 @@ def run(inputs: ReferencesInputs, folder: Path) -> None:
         size = samples.batch_size(shapes)
         if key in groups:
             continue
-        chosen = _choose(samples, shapes, min(max(len(samples.files), _FEWEST), _MOST))
+        chosen = samples_at(samples, shapes, min(max(len(samples.files), _FEWEST), _MOST))
         if batched:
             groups[key] = list(map(row, chosen))
         elif size == 1:
             groups[key] = [case(sample.name, samples.alone(sample)) for sample in chosen]
         else:
-            groups[key] = [case("a whole batch", samples.stack([chosen[n % len(chosen)] for n in range(size)]))]
+            name = f"{SEEDED}s as a batch" if chosen[0].seeded else "a whole batch"
+            groups[key] = [case(name, samples.stack([chosen[n % len(chosen)] for n in range(size)]))]
     References(batched, list(groups.values())).write(str(folder / REFERENCES))
-
-
-def _choose(samples: Samples, shapes: Shapes, count: int) -> list[Sample]:
-    """An input with no batch axis is one value for the whole batch, so the samples must share it."""
-    chosen = samples.distinct(shapes, count)
-    shared = {name: x for name, x in chosen[0].feed.items() if samples.batched and name not in samples.batched}
-    return [Sample(sample.name, sample.feed | shared) for sample in chosen]

@@ -84,6 +84,8 @@ def _check(order: Order, target: Target, built: Built, request: builders.Request
         require_no_failure(from_records(found))
         if obstacle and order.checks and machine.gpu:
             built.warnings.append(f"the engine's answers were not checked on the GPU: {obstacle}")
+        undecided = [check for check in from_records(found) if check.id == "gpu-parity" and check.status == "skipped"]
+        built.warnings.extend(f"the {c.id} check is skipped: {c.detail}; {c.fix}" for c in undecided if c.fix)
         if order.plugins:
             from .differential import check_plugins
 

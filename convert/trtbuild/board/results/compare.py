@@ -1,142 +1,155 @@
-"""Decides whether two sets of outputs are the same answers. Needs NumPy."""
+"""Decides whether two sets of outputs do the same job. Needs NumPy."""
 
-from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
+from typing import Any, Dict, List, Mapping, Optional, Union
 
 import numpy as np
 
-from .detections import ALL_OUTPUTS, OUTPUTS, Detection, detections, iou
+from .classes import Classes
+from .detections import FINAL_OUTPUTS, OUTPUTS, RAW_SUFFIX
+from .objects import Matches
+from .ranks import Ranks
+from .raw import DEFAULTS, final_results, task_of
+from .shapes import Objects
+from .tensors import Channels, relative_error
+from .tolerance import TOLERANCES, Finding, Tolerance, tolerance_for
+from .winners import Winners
+
+__all__ = ["TOLERANCES", "Comparison", "Tolerance", "relative_error", "tolerance_for"]
 
 Outputs = Mapping[str, Any]
 
-
-class Tolerance(NamedTuple):
-    error: float  # the largest difference, as a share of the expected tensor's range
-    score: float  # of a detection
-    overlap: float  # the least IoU of two boxes that count as one
-    top1: float  # the share of clear-cut samples whose best class may change
-
-
-TOLERANCES = {
-    "fp32": Tolerance(1e-3, 0.005, 0.98, 0.0),
-    "tf32": Tolerance(1e-2, 0.02, 0.95, 0.0),  # what TensorRT runs FP32 convolutions in, from Ampere on
-    "fp16": Tolerance(3e-2, 0.05, 0.9, 0.0),
-    "int8": Tolerance(0.25, 0.2, 0.7, 0.1),
-    "fp8": Tolerance(0.25, 0.2, 0.7, 0.1),
-}
-_IOU_BORDER = 0.05
-
-
-def relative_error(expected: Any, actual: Any) -> float:
-    """Infinite for another shape, and for any NaN or infinity. For whole numbers, the share that differs."""
-    if expected.shape != actual.shape:
-        return float("inf")
-    if not expected.size:
-        return 0.0
-    if expected.dtype.kind != "f":
-        return float(np.mean(expected != actual))
-    if not (np.isfinite(expected).all() and np.isfinite(actual).all()):
-        return float("inf")
-    expected = expected.astype(np.float64)
-    difference, largest = float(np.abs(expected - actual).max()), float(np.abs(expected).max())
-    # A tensor with next to no spread, such as a single number, is judged by its size.
-    spread = float(np.ptp(expected))
-    scale = spread if spread > largest / 100 and expected.size > 8 else max(spread, largest)
-    return difference / scale if scale else (float("inf") if difference > 1e-6 else 0.0)
+_GROSS = 16  # times the allowed loss; rounding does not explain that much even of a head's raw outputs
 
 
 class Comparison:
-    """Collects the differences over many runs. `problem` is the first that the tolerance does not allow."""
+    """Collects the differences over many runs. `model` is the manifest's, and says what the outputs mean.
 
-    def __init__(self, tolerance: Tolerance, detect: Optional[Mapping[str, Any]] = None) -> None:
-        self.tolerance = tolerance
-        self.detect = detect
-        self.worst: Optional[float] = None
-        self.matched = 0
-        self.mismatch: Optional[str] = None  # unlike top-1, later runs cannot make up for it
-        self._ranked = self._agreeing = self._clearly_changed = 0
+    `loss` is 0 for the same results, and estimates how much of the task's metric is lost. Above `allowed`, there is a
+    `problem`.
+    """
+
+    def __init__(self, tolerance: Tolerance, model: Optional[Mapping[str, Any]] = None) -> None:
+        self.tolerance, self.allowed, self._model = tolerance, tolerance.task, model or {}
+        self.task = task_of(self._model)
+        self.mismatch: Optional[str] = None  # a missing output, another shape or NaN, which no rounding excuses
+        self._of_head = (self._model.get("head") or {}).get("outputs") or ()
+        self._detect = self._model.get("detect") or DEFAULTS
+        self._matches = Matches(tolerance, self._detect, self._label)
+        self._masks, self._numbers = Classes(tolerance, self._label), Classes(tolerance)
+        self._ranks: Dict[str, Ranks] = {}
+        self._raw: Dict[str, Channels] = {}
+        self._tensors: Dict[str, Channels] = {}
+        self._winners: Dict[str, Winners] = {}
+        self._shares: Dict[str, Finding] = {}  # of whole numbers that differ
+
+    @property
+    def loss(self) -> float:
+        return 1.0 if self.mismatch else self.allowed * max([0.0, *(one.excess for one in self._findings())])
 
     @property
     def problem(self) -> Optional[str]:
-        if self.mismatch is None and self._clearly_changed > self.tolerance.top1 * self._ranked:
-            return f"top-1 agrees on only {self._agreeing} of {self._ranked} rows"
-        return self.mismatch
+        failing = [one.text for one in sorted(self._findings(), reverse=True) if one.excess > 1]
+        return self.mismatch or "; ".join(failing[:2]) or None
 
     @property
     def is_vacuous(self) -> bool:
-        """A detector that finds nothing agrees with any other that finds nothing."""
-        return self.worst is None and not self.matched
+        """A model that finds nothing agrees with any other that finds nothing."""
+        return not any(one.is_evidence for one in self._of_task() or self._findings())
 
     def summary(self) -> str:
-        parts = [] if self.worst is None else [f"largest error {self.worst:.2g} of the range"]
-        parts += [f"top-1 agrees on {self._agreeing} of {self._ranked}"] if self._ranked else []
-        parts += [f"{self.matched} detections match"] if self.detect else []
-        return ", ".join(parts)
+        """What agrees, or if it `is_vacuous`, why that says nothing."""
+        if self.is_vacuous:
+            return "; ".join(one.text for one in self._of_task() or self._findings()) or "there is no output to compare"
+        tensors = [one for one in _all(self._tensors) + self._of_raw() if one.is_evidence]
+        shown = [*self._of_task(), *self._of_numbers()[:1], *sorted(tensors)[-1:]]
+        return "; ".join(one.text for one in shown if one.is_evidence)
 
-    def add(self, expected: Outputs, actual: Outputs, where: str) -> None:
+    def add(self, expected: Outputs, actual: Outputs, where: str) -> float:
+        """Returns about what these outputs alone lose, to rank samples by."""
         for name, wanted in expected.items():
-            if name not in actual:
-                self._note(f"'{name}' is missing", where)
-            elif wanted.shape != actual[name].shape:
-                self._note(f"'{name}' has shape {list(actual[name].shape)}, not {list(wanted.shape)}", where)
-            elif not all(np.isfinite(values).all() for values in (wanted, actual[name])):
-                self._note(f"'{name}' holds NaN or infinity", where)
-            elif not (self.detect and name in ALL_OUTPUTS):
-                self._add_tensor(name, wanted, actual[name], where)
-        if self.detect and self.mismatch is None:
-            for row in range(len(expected[OUTPUTS[0]])):
-                if not 0 <= actual[OUTPUTS[0]][row][0] <= self.detect["max_detections"]:
-                    self._note(f"'{OUTPUTS[0]}' is {actual[OUTPUTS[0]][row][0]}", where)
-                self._add_detections(detections(expected, row), detections(actual, row), self.detect, where)
+            problem = self._misfit(name, wanted, actual.get(name))
+            if problem:
+                self.mismatch = self.mismatch or f"{problem} ({where})"
+                return float("inf")
+        excesses = [0.0, *self._add_task(expected, actual, where)]
+        is_decoded = bool(self._model.get("detect"))
+        for name, wanted in expected.items():
+            if is_decoded and name in FINAL_OUTPUTS:
+                continue
+            is_raw = name in self._of_head or name.endswith(RAW_SUFFIX)
+            if wanted.dtype.kind != "f":
+                if not is_raw:
+                    excesses.append(self._add_numbers(name, wanted, actual[name], where))
+            elif not is_raw:
+                self._winners.setdefault(name, Winners(name, self.tolerance)).add(wanted, actual[name], where)
+                excesses.append(
+                    self._tensors.setdefault(name, Channels(name, self.tolerance)).add(wanted, actual[name], where)
+                )
+            elif self.tolerance.error or self.task != "semantic":
+                excess = self._raw.setdefault(name, Channels(name, self.tolerance)).add(wanted, actual[name], where)
+                excesses.append(excess if self.tolerance.error else 0.0)
+        return self.allowed * max(excesses)
 
-    def _note(self, problem: str, where: str) -> None:
-        self.mismatch = self.mismatch or f"{problem} ({where})"
+    def _misfit(self, name: str, expected: Any, actual: Any) -> Optional[str]:
+        if actual is None:
+            return f"'{name}' is missing"
+        if expected.shape != actual.shape:
+            return f"'{name}' has shape {list(actual.shape)}, not {list(expected.shape)}"
+        if not all(np.isfinite(values).all() for values in (expected, actual)):
+            return f"'{name}' holds NaN or infinity"
+        if (
+            self._model.get("detect")
+            and name == OUTPUTS[0]
+            and not ((actual >= 0) & (actual <= self._detect["max_detections"])).all()
+        ):
+            return f"'{name}' is {actual.ravel().tolist()}"
+        return None
 
-    def _add_tensor(self, name: str, expected: Any, actual: Any, where: str) -> None:
-        error = relative_error(expected, actual)
-        self.worst = max(self.worst or 0.0, error)
-        if error > self.tolerance.error:
-            self._note(f"'{name}' differs by {error:.2g} of its range", where)
-        if expected.ndim == 2 and expected.shape[1] > 1 and expected.dtype.kind == "f":
-            for wanted, found in zip(expected, actual):
-                lead = float(wanted.max() - wanted[found.argmax()])
-                self._ranked += 1
-                self._agreeing += lead == 0
-                self._clearly_changed += lead > self.tolerance.error / 4 * float(np.ptp(wanted))
+    def _label(self, number: int) -> str:
+        labels = self._model.get("labels") or ()
+        is_named = 0 <= number < len(labels) and not (self.task in ("semantic", "classify") and self._of_head[1:])
+        return f"class {number}" + (f" ({labels[number]})" if is_named else "")
 
-    def _add_detections(
-        self, expected: List[Detection], actual: List[Detection], detect: Mapping[str, Any], where: str
-    ) -> None:
-        lost, extra = list(expected), list(actual)
-        self.matched += self._pair_off(lost, extra, self.tolerance.overlap, len(lost))
-        # Of two rivals with nearly one score, rounding decides which suppresses the other. That is rare.
-        self._pair_off(lost, extra, detect["iou"], (len(expected) + 3) // 5)
-        for word, unpaired, others in (("is missing", lost, actual), ("is extra", extra, expected)):
-            for found in unpaired:
-                if not self._is_borderline(found, others, detect):
-                    counts = f"{len(actual)} detections, expected {len(expected)}"
-                    self._note(f"{counts}: class {found.category} with score {found.score:.3f} {word}", where)
+    def _add_task(self, expected: Outputs, actual: Outputs, where: str) -> List[float]:
+        if not self.task:
+            return []
+        if self.task == "classify":
+            ranks = {name: self._ranks.setdefault(name, Ranks(self.tolerance, self._label)) for name in self._of_head}
+            return [each.add(expected[name], actual[name], where) for name, each in ranks.items()]
+        wanted, found = final_results(expected, self._model), final_results(actual, self._model)
+        if self.task == "semantic":
+            return [self._masks.add(name, wanted[name], found[name], where) for name in self._of_head]
+        rows = range(len(wanted[OUTPUTS[0]]))
+        return [self._matches.add(Objects(wanted, self._model, n), Objects(found, self._model, n), where) for n in rows]
 
-    def _pair_off(self, first: List[Detection], second: List[Detection], overlap: float, most: int) -> int:
-        count = 0
-        for one in list(first):
-            alike: Dict[Detection, float] = {
-                other: iou(one.box, other.box)
-                for other in second
-                if other.category == one.category and abs(other.score - one.score) <= self.tolerance.score
-            }
-            best = max(alike, key=alike.__getitem__, default=None)
-            if best is not None and alike[best] >= overlap and count < most:
-                first.remove(one)
-                second.remove(best)
-                count += 1
-        return count
+    def _add_numbers(self, name: str, expected: Any, actual: Any, where: str) -> float:
+        if self.tolerance.is_own and self.tolerance.error:
+            share = relative_error(expected, actual)
+            text = f"{share:.2g} of the values of '{name}' differ ({where})" if share else "all whole numbers agree"
+            found = Finding(share / self.tolerance.error, text)
+            self._shares[name] = max(self._shares.get(name, found), found)
+            return found.excess
+        return self._numbers.add(name, expected, actual, where)
 
-    def _is_borderline(self, found: Detection, others: Sequence[Detection], detect: Mapping[str, Any]) -> bool:
-        """Whether the other side may have dropped it for a score or an overlap just across a threshold."""
-        cutoff = others[-1].score if len(others) == detect["max_detections"] else detect["score"]
-        return bool(found.score <= cutoff + self.tolerance.score) or any(
-            other.category == found.category
-            and other.score > found.score - self.tolerance.score
-            and abs(iou(other.box, found.box) - detect["iou"]) <= _IOU_BORDER
-            for other in others
-        )
+    def _of_task(self) -> List[Finding]:
+        if self.task == "classify":
+            return _all(self._ranks)
+        return [] if not self.task else self._masks.findings() if self.task == "semantic" else self._matches.findings()
+
+    def _of_numbers(self) -> List[Finding]:
+        return self._numbers.findings() + sorted(self._shares.values(), reverse=True)
+
+    def _of_raw(self) -> List[Finding]:
+        """The task overrules them, unless it has little to go on, or the largest error is limited."""
+        found = _all(self._raw)
+        if self.tolerance.error:
+            return found
+        is_needed = self.task == "classify" or not any(one.is_evidence for one in self._of_task())
+        return [one._replace(excess=one.excess / _GROSS) for one in found if is_needed and one.excess > _GROSS]
+
+    def _findings(self) -> List[Finding]:
+        return self._of_task() + self._of_numbers() + self._of_raw() + _all(self._tensors) + _all(self._winners)
+
+
+def _all(parts: Mapping[str, Union[Channels, Ranks, Winners]]) -> List[Finding]:
+    return [finding for part in parts.values() for finding in part.findings()]

@@ -99,9 +99,9 @@ def test_detections_are_counted_and_finding_nothing_proves_nothing(expected, act
     content = {"engine": engine, "model": {"detect": DETECT}, "checks": []}
     found = statuses(judge(lambda *_: answer(*actual), content, references, EVERYTHING, print))
     assert (found["gpu-outputs"], found["gpu-parity"], found["gpu-detections"]) == ("pass", status, status)
-    assert compare([("here", answer(*expected), answer(*actual))], DETECT).status == status
+    assert compare([("here", answer(*expected), answer(*actual))], {"detect": DETECT}).status == status
 
 
 def test_the_differential_check_allows_no_detection_on_the_threshold_to_differ():
-    found = compare([("here", answer(0.9, 0.251), answer(0.9))], DETECT)
+    found = compare([("here", answer(0.9, 0.251), answer(0.9))], {"detect": DETECT})
     assert found.status == "fail" and "[2] objects as built, and [1] at -O0" in found.actual

@@ -7,14 +7,15 @@ import numpy as np
 from ...base import cuda
 from ...base.check import Check, from_records, result, skipped, to_records
 from ...base.child import Json, Progress
-from ...results.compare import TOLERANCES, Comparison, Tolerance
+from ...results.compare import Comparison, Tolerance, tolerance_for
 from ...results.detections import OUTPUTS, detections
+from ...results.trials import UNSTEADY, Trials
 from . import is_by_row
 from .references import Arrays, Case, References, Run
 
 Infer = Callable[[str, Arrays, int], Arrays]  # profile, inputs, and the byte to fill the outputs with beforehand
 
-_SAMPLES = "give `checks.samples` with objects in them"
+_BEYOND_ROUNDING = 10  # times the allowed loss
 _UNASKED = "the recipe skips it"
 _SHOWN = 6
 _KEPT_SAMPLES, _KEPT_DETECTIONS = 3, 100  # bounds what the manifest carries for reports
@@ -42,8 +43,10 @@ def poisoning(engine: Any) -> Infer:
 def judge(infer: Infer, content: Json, references: References, settings: Json, progress: Progress) -> List[Json]:
     """The checks as a manifest records them, which for `gpu-detections` is with what was detected."""
     precision = content["engine"]["precision"]
-    tolerance = TOLERANCES["tf32" if precision == "fp32" else precision]._replace(**settings["tolerance"])
-    tally = _Tally(tolerance, content["model"].get("detect"))
+    tolerance = tolerance_for("tf32" if precision == "fp32" else precision, **settings["tolerance"])
+    on_cpu = from_records(content["checks"])
+    is_unsteady = any(check.id == "parity" and check.detail.startswith(UNSTEADY) for check in on_cpu)
+    tally = _Tally(tolerance, content["model"], is_unsteady)
     visited: List[str] = []
     for run in references.runs(content["engine"]):
         if run.where not in visited:
@@ -56,7 +59,7 @@ def judge(infer: Infer, content: Json, references: References, settings: Json, p
     asked = settings["checks"]
     found = [result("gpu-run", "pass", "every profile runs at min, opt and max", ", ".join(visited)), tally.written()]
     found += tally.parity() if "parity" in asked else [skipped("gpu-parity", _UNASKED)]
-    invariance = tally.invariance(is_by_row(from_records(content["checks"])))
+    invariance = tally.invariance(is_by_row(on_cpu))
     records = to_records([*found, invariance if "batch-invariance" in asked else skipped(invariance.id, _UNASKED)])
     if found[-1].id == "gpu-detections" and found[-1].status != "fail" and references.groups:
         records[-2]["samples"] = tally.detected(references.groups[0][:_KEPT_SAMPLES])
@@ -68,8 +71,11 @@ def _filled(value: Any, byte: int) -> Any:
 
 
 class _Tally:
-    def __init__(self, tolerance: Tolerance, detect: Optional[Mapping[str, Any]]) -> None:
-        self._to_reference, self._to_itself = Comparison(tolerance, detect), Comparison(tolerance, detect)
+    def __init__(self, tolerance: Tolerance, model: Mapping[str, Any], is_unsteady: bool) -> None:
+        """`is_unsteady` says that rounding on the CPU has already upset the answers to seeded inputs."""
+        self._to_reference, self._to_itself = Trials(tolerance, model), Trials(tolerance, model)
+        self._detects, self._is_unsteady = bool(model.get("detect")), is_unsteady or tolerance.is_coarse
+        self._seen: Set[Tuple[Any, ...]] = set()
         self._first: Dict[int, Arrays] = {}  # each sample's answer in the smallest batch
         self._sizes: Set[int] = set()
         self._counts: Dict[Tuple[str, int, int], None] = {}
@@ -88,15 +94,23 @@ class _Tally:
         for row, case in enumerate(run.cases):
             is_rowwise = size > 1 and all(value.shape[:1] == (size,) for value in outputs.values())
             own = {name: value[row : row + 1] for name, value in outputs.items()} if is_rowwise else outputs
-            where = case.name + (f" as row {row} of {size}, " if size > 1 else ", ") + run.where
-            self._to_reference.add(case.expected, own, where)
-            if self._to_reference.detect:
+            first = self._first.setdefault(id(case), own)
+            answer = (id(case), run.where, *(hash(value.tobytes()) for value in own.values()))
+            place = (case.name, run.where, f" as row {row} of {size}" if size > 1 else "")
+            if self._is_new("reference", *answer):
+                self._to_reference.add(case.expected, own, *place)
+            if self._detects and OUTPUTS[0] in own:
                 counts = (int(np.sum(answer[OUTPUTS[0]])) for answer in (own, case.expected))
                 self._counts[case.name, next(counts), next(counts)] = None
-            first = self._first.setdefault(id(case), own)
-            if first is not own and size > 1:
-                self._sizes.add(size)
-                self._to_itself.add(first, own, where)
+            if first is not own and size > 1 and self._is_new("itself", *answer):
+                self._to_itself.add(first, own, *place)
+        self._sizes |= {size} - {0, 1}
+
+    def _is_new(self, *answer: Any) -> bool:
+        """Otherwise one tie would count once for each row that its sample is in."""
+        is_new = answer not in self._seen
+        self._seen.add(answer)
+        return is_new
 
     def detected(self, cases: Sequence[Case]) -> List[Json]:
         """What the engine itself found in these samples. Each of `best` is class, score, x1, y1, x2, y2."""
@@ -116,14 +130,12 @@ class _Tally:
         return result("gpu-outputs", "pass", expected, "nothing was left of what the outputs were filled with")
 
     def parity(self) -> List[Check]:
-        comparison = self._to_reference
-        expected = f"the FP32 model's answers, within {comparison.tolerance.error:g} of their range"
-        fix = "keep the sensitive nodes in `keep_fp32`, check any plugin, or if it is harmless raise `checks.tolerance`"
-        found = _verdict("gpu-parity", comparison, expected, f"{len(self._first)} samples", fix, self._uncovered)
-        if not comparison.detect:
+        fix = "check any plugin, or try `precision: fp32`; if the difference is harmless, set `checks.tolerance`"
+        found = self._verdict("gpu-parity", self._to_reference, fix)
+        if not self._detects:
             return [found]
         differing = [key for key in self._counts if key[1] != key[2]]
-        shown = list(dict.fromkeys([*differing, *self._counts]))[:_SHOWN]
+        shown = list(dict.fromkeys([*differing, *(key for key in self._counts if key[2])]))[:_SHOWN]
         actual = ", ".join(f"{name}: {count} of {wanted}" for name, count, wanted in shown)
         expected = "as many detections as the FP32 model, but for those on a threshold"
         if found.status == "fail" and differing:
@@ -141,14 +153,15 @@ class _Tally:
                 return skipped(check, "the model has no row per sample to compare; `gpu-parity` compares whole batches")
             return result(check, "pass", expected, "no profile has a batch above 1")
         fix = "check any plugin's indexing by batch; else try another TensorRT or CUDA release, or batch 1"
-        return _verdict(check, self._to_itself, expected, f"batches of {sorted(self._sizes)}", fix, self._uncovered)
+        found = self._verdict(check, self._to_itself, fix)
+        actual = f"batches of {sorted(self._sizes)}, {found.detail}"
+        return result(check, found.status, expected, actual, found.fix) if found.status == "pass" else found
 
+    def _verdict(self, check: str, trials: Trials, fix: str) -> Check:
+        found = trials.check(check, fix, self._may_be_rounding)
+        if found.status != "fail" and self._uncovered:
+            return skipped(check, "there are no references for " + ", ".join(dict.fromkeys(self._uncovered)))
+        return found
 
-def _verdict(check: str, comparison: Comparison, expected: str, scope: str, fix: str, gaps: Sequence[str]) -> Check:
-    if comparison.problem:
-        return result(check, "fail", expected, comparison.problem, fix)
-    if gaps:
-        return skipped(check, "there are no references for " + ", ".join(dict.fromkeys(gaps)))
-    if comparison.is_vacuous:
-        return skipped(check, "the model detects nothing in the samples, so there is nothing to compare", _SAMPLES)
-    return result(check, "pass", expected, f"{scope}: {comparison.summary()}")
+    def _may_be_rounding(self, comparison: Comparison) -> bool:
+        return self._is_unsteady or comparison.loss <= _BEYOND_ROUNDING * comparison.allowed

@@ -7,6 +7,7 @@ from ...base.check import SKIPPED, from_records
 from ...base.child import Json, Progress, run_job
 from ...base.errors import UnavailableError, UsageError
 from ...formats import check_record, manifest
+from ...results.tolerance import settings_of
 from ...verify import Verification, verify
 from ..gpu_lock import gpu_lock
 from ..machine import has_numpy
@@ -48,5 +49,5 @@ def _settings(folder: str, content: Json) -> Json:
     return {
         "references": os.path.abspath(os.path.join(folder, REFERENCES)) if REFERENCES in content["files"] else None,
         "checks": [name for name in ("run", "parity", "batch-invariance") if name not in recipe.get("skip", ())],
-        "tolerance": {"error": recipe["tolerance"]} if recipe.get("tolerance") else {},
+        "tolerance": settings_of(content.get("recipe") or {}),
     }

@@ -1,7 +1,7 @@
 """The two halves of the differential check. A process can hold only one build of a plugin, so each has its own."""
 
 import os
-from typing import Any, Iterable, Iterator, Optional, Tuple
+from typing import Any, Iterable, Iterator, Tuple
 
 import numpy as np
 
@@ -43,15 +43,15 @@ def compare_job(request: Json, progress: Progress) -> Json:
             with np.load(os.path.join(request["answers"], f"{number}.npz")) as saved:
                 yield where, {name: saved[f"arr_{n}"] for n, name in enumerate(outputs)}, outputs
 
-    return to_records([compare(pairs(), content["model"].get("detect"))])[0]
+    return to_records([compare(pairs(), content["model"])])[0]
 
 
-def compare(pairs: Iterable[Tuple[str, Arrays, Arrays]], detect: Optional[Json]) -> Check:
+def compare(pairs: Iterable[Tuple[str, Arrays, Arrays]], model: Json) -> Check:
     """One plan gave both answers of a pair, so even a detection on a threshold has no reason to come or go."""
-    comparison, expected = Comparison(TOLERANCES["fp32"], detect), "the same answers at -O0"
+    comparison, expected = Comparison(TOLERANCES["fp32"], model), "the same answers at -O0"
     problem = None
     for where, optimised, plain in pairs:
-        if detect and not np.array_equal(optimised[OUTPUTS[0]], plain[OUTPUTS[0]]):
+        if model.get("detect") and not np.array_equal(optimised[OUTPUTS[0]], plain[OUTPUTS[0]]):
             counts = (answer[OUTPUTS[0]].ravel().tolist() for answer in (optimised, plain))
             problem = problem or f"it finds {next(counts)} objects as built, and {next(counts)} at -O0 ({where})"
         comparison.add(optimised, plain, where)
@@ -60,7 +60,9 @@ def compare(pairs: Iterable[Tuple[str, Arrays, Arrays]], detect: Optional[Json])
         fix = "look for undefined behaviour in the plugin, such as a member that is never initialised"
         return result(_CHECK, "fail", expected, problem, fix)
     if comparison.is_vacuous:
-        return skipped(_CHECK, "neither build detects anything", "give `checks.samples` with objects in them")
+        return skipped(
+            _CHECK, f"nothing to compare: {comparison.summary()}", "give `checks.samples` with objects in them"
+        )
     return result(_CHECK, "pass", expected, comparison.summary())
 
 
