@@ -1,0 +1,173 @@
+"""What decoding adds to YOLO11s, and a 1080p frame to final results against Ultralytics' own code around the network.
+
+Needs a GPU, and torch with CUDA and ultralytics in this interpreter. The weights are seeded.
+Usage: heads.py FOLDER build, then on a quiet GPU: heads.py FOLDER time PICTURE [kernels].
+Exits with 1 if decoding adds more than its goal, or if Ultralytics is the faster.
+"""
+
+import importlib.util
+import json
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+from workbench import BUILD_ENGINE, build_all, this_gpu, write_recipe
+
+import trtbuild
+from trtbuild.board.base import cuda
+from trtbuild.board.formats import manifest
+from trtbuild.board.results.detections import detections, iou
+from trtbuild.board.results.masks import mask_in_box
+from trtbuild.board.runtime.stream import Event
+
+TASKS = {"detect": ("", 0.15), "segment": ("-seg", 0.3), "pose": ("-pose", 0.15)}  # the YAML's suffix, and the goal
+FRAME, SIDE, SCORE, IOU, MOST = (1920, 1080), 640, 0.25, 0.45, 100
+ROUNDS, CALLS = 5, 40
+
+
+def build(folder: Path) -> None:
+    models = Path(importlib.util.find_spec("ultralytics").origin).parent / "cfg/models/11"
+    detect = {"detect": {"score": SCORE, "iou": IOU, "max_detections": MOST}}
+    camera = {"camera": {"format": "bgr", "width": FRAME[0], "height": FRAME[1]}}
+    common, recipes = {"precision": "fp16", "checks": False, "targets": [this_gpu(folder)]}, []
+    for kind, keys in {"bare": {}, "decoded": detect, "camera": detect | camera}.items():
+        for task, (suffix, _) in TASKS.items():
+            model = shutil.copy(models / f"yolo11{suffix}.yaml", folder / f"yolo11s{suffix}.yaml")
+            source = {"kind": "ultralytics", "model": str(model)}
+            recipes.append(write_recipe(folder, f"{task}-{kind}", source=source, **common, **keys))
+    build_all(folder, recipes)
+    # Compiles each engine's kernels side by side, into the cache that `load` then finds.
+    bench = [*BUILD_ENGINE, "bench", "--count", "1"]
+    for process in [subprocess.Popen([*bench, path], stdout=subprocess.DEVNULL) for path in folder.glob("*/here")]:
+        process.wait()
+
+
+class Compute:
+    """An engine's work on the GPU alone, as a CUDA graph: no copies."""
+
+    def __init__(self, bundle: Path, inputs: object) -> None:
+        self.binding = trtbuild.load(bundle, allow_untrained=True).context().bind(inputs)
+        self.binding.infer()
+        context, self.route = self.binding._context, self.binding._route
+        self.stream = context._stream
+        self.graph = self.stream.capture(lambda: context._compute(self.route))
+
+    def __call__(self) -> None:
+        self.stream.launch(self.graph)
+
+    def ms(self) -> float:
+        start, end = Event(), Event()
+        self()
+        start.record(self.stream.number)
+        for _ in range(CALLS):
+            self()
+        end.record(self.stream.number)
+        self.stream.synchronize()
+        return end.milliseconds_since(start) / CALLS
+
+    def kernels(self) -> list[tuple[str, float]]:
+        """Names and microseconds, from one replay."""
+        import torch
+
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+            self()
+            self.stream.synchronize()
+        on_gpu = [event for event in profile.events() if event.device_type == torch.autograd.DeviceType.CUDA]
+        return [(event.name, event.device_time) for event in sorted(on_gpu, key=lambda event: event.time_range.start)]
+
+
+def in_ultralytics(task: str, bare: Compute, images: object, classes: int) -> Callable[..., dict]:
+    """Its predictor's two steps around the bare engine. The network's input and outputs never leave the GPU."""
+    import torch
+    from ultralytics.cfg import get_cfg
+    from ultralytics.models import yolo
+
+    name = {"detect": "Detection", "segment": "Segmentation", "pose": "Pose"}[task]
+    predictor = object.__new__(getattr(getattr(yolo, task), f"{name}Predictor"))
+    predictor.args = get_cfg(overrides={"task": task, "conf": SCORE, "iou": IOU, "max_det": MOST, "rect": False})
+    names = {index: str(index) for index in range(classes)}
+    predictor.model = SimpleNamespace(names=names, fp16=False, stride=32, format="engine", kpt_shape=(17, 3))
+    vars(predictor).update(device=images.device, imgsz=(SIDE, SIDE), scale_fill=False, batch=[["frame"]])
+    stream, raw = torch.cuda.ExternalStream(bare.stream.number), []
+    for output, array in sorted(bare.route.outputs.items()):
+        view = {"shape": array.shape, "typestr": "<f4", "data": (bare.route.addresses[output], False), "version": 2}
+        raw.append(torch.as_tensor(SimpleNamespace(__cuda_array_interface__=view), device=images.device))
+
+    @torch.inference_mode()
+    def predict(frame: np.ndarray, whole_masks: bool = False) -> dict:
+        predictor.args.retina_masks = whole_masks
+        with torch.cuda.stream(stream):
+            images.copy_(predictor.preprocess([frame]))
+            bare()
+            (result,) = predictor.postprocess(raw if raw[1:] else raw[0], images, [frame])
+            wanted = ["boxes", *["keypoints"] * (task == "pose"), *["masks"] * whole_masks]
+            return {part: getattr(result, part).data.cpu().numpy() for part in wanted}
+
+    return predict
+
+
+def median_ms(call: Callable[[], object], count: int = CALLS) -> float:
+    times = []
+    for _ in range(count):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return 1000 * float(np.median(times))
+
+
+def compare(folder: Path, task: str, frame: np.ndarray, with_kernels: bool) -> bool:
+    import torch
+
+    images = torch.zeros(1, 3, SIDE, SIDE, device="cuda")
+    bare, decoded = (Compute(folder / f"{task}-{kind}/here", images) for kind in ("bare", "decoded"))
+    model = manifest.read(str(folder / f"{task}-camera/here"))["model"]
+    ours = trtbuild.load(folder / f"{task}-camera/here", allow_untrained=True).context().bind(frame)
+    theirs = in_ultralytics(task, bare, images, model["head"]["classes"])
+    found, expected = detections(ours.infer()), theirs(frame)["boxes"]
+    same = sum(any(c == row[5] and iou(box, tuple(row[:4])) > 0.9 for c, _, box in found) for row in expected)
+    print(f"{task}: we find {len(found)} objects, Ultralytics {len(expected)}, and {same} are the same")
+    calls = {
+        "network": bare.ms,
+        "network and decoding": decoded.ms,
+        "frame to results": lambda: median_ms(ours.infer),
+        "the same in Ultralytics": lambda: median_ms(lambda: theirs(frame)),
+    }
+    if task == "segment":
+
+        def with_masks() -> list:
+            results = ours.infer(copy=False)
+            return [mask_in_box(results, model, 0, index) for index in range(results["num_detections"][0, 0])]
+
+        calls["with every mask in the frame's pixels, on the host"] = lambda: median_ms(with_masks, 2)
+        calls["that in Ultralytics"] = lambda: median_ms(lambda: theirs(frame, True), 2)
+    rounds = [{name: call() for name, call in calls.items()} for _ in range(ROUNDS)]
+    ms = {name: float(np.median([each[name] for each in rounds])) for name in calls}
+    for name in calls:
+        print(
+            f"  {ms[name]:7.3f} ms ({min(x[name] for x in rounds):.3f} to {max(x[name] for x in rounds):.3f})  {name}"
+        )
+    added, ratio = ms["network and decoding"] - ms["network"], ms["the same in Ultralytics"] / ms["frame to results"]
+    print(
+        f"  decoding adds {added:.3f} ms (goal {TASKS[task][1]}); Ultralytics takes {ratio:.2f} times ours", flush=True
+    )
+    if with_kernels:
+        (folder / f"{task}-kernels.json").write_text(json.dumps({"bare": bare.kernels(), "decoded": decoded.kernels()}))
+    return added <= TASKS[task][1] and ratio > 1 and same >= 0.8 * len(expected) > 0
+
+
+if __name__ == "__main__":
+    place = Path(sys.argv[1]).absolute()
+    if sys.argv[2] == "build":
+        place.mkdir(parents=True, exist_ok=True)
+        sys.exit(build(place))
+    import cv2
+
+    picture = cv2.resize(cv2.imread(sys.argv[3]), FRAME)
+    print(f"YOLO11s-{SIDE} in FP16 on {cuda.current_gpu().name}")
+    met = [compare(place, task, picture, "kernels" in sys.argv[4:]) for task in TASKS]
+    sys.exit(not all(met))

@@ -1,0 +1,111 @@
+"""For each head, a network of a few convolutions whose seeded weights find some tens of objects in any picture."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnx_graphsurgeon as gs
+
+from support.scenes import CELLS, SIZE
+from trtbuild.board.results.layouts import cells_of
+from trtbuild.graph.ops import Ops, new_graph
+
+CLASSES = 3
+STRIDES = (8, 16, 32)
+CAMERA = {"format": "nv12", "width": 640, "height": 360}
+_CENTRES = np.concatenate([(cells_of(SIZE[0] // s, SIZE[1] // s) + 0.5) * s for s in STRIDES]).T[None]
+
+
+class Net:
+    def __init__(self, white=1.0):
+        self.graph, self.random = new_graph("tiny"), np.random.default_rng(0)
+        self.graph.inputs = [gs.Variable("images", np.dtype("f4"), ["N", 3, *SIZE[::-1]])]
+        self.ops = Ops(self.graph)
+        self.pixels = self.ops("Sub", self.ops("Mul", self.graph.inputs[0], 1 / white), 0.5)
+
+    def maps(self, count, stride):
+        """Each place has a bias of its own, or neighbours would tie wherever the picture is flat."""
+        weights = self.random.normal(0, 1 / stride, (count, 3, stride, stride))
+        x = self.ops("Conv", self.pixels, weights, strides=[stride] * 2)
+        return self.ops("Add", x, self.random.normal(size=(1, count, SIZE[1] // stride, SIZE[0] // stride)))
+
+    def columns(self, count, gain=1.0, bias=0.0, sigmoid=False, cells=CELLS):
+        """(N, count, cells)"""
+        x = self.ops("Concat", *(self.ops.reshape(self.maps(count, s), count, -1) for s in STRIDES), axis=2)
+        x = self.ops("Add", self.ops("Mul", self.ops.slice(x, 2, 0, cells), gain), bias)
+        return self.ops("Sigmoid", x) if sigmoid else x
+
+    def boxes(self):
+        return self.columns(2, 3, _CENTRES), self.columns(2, 3, 40)
+
+    def scores(self):
+        return self.columns(CLASSES, 1.5, -4.2, sigmoid=True)
+
+    def join(self, *parts):
+        return self.ops("Concat", *parts, axis=1)
+
+    def rows(self, *parts):
+        return self.ops("Transpose", self.join(*parts), perm=[0, 2, 1])
+
+
+def _yolov8(net, *extras):
+    return {"output0": net.join(*net.boxes(), net.scores(), *extras)}
+
+
+def _end_to_end(net):
+    centre, size = net.boxes()
+    labels = net.ops("Add", net.columns(1, 0), np.arange(CELLS).reshape(1, 1, -1) % CLASSES)
+    rows = net.rows(centre, net.ops("Add", centre, size), net.columns(1, 1.5, -3, sigmoid=True), labels)
+    return {"output0": net.ops.slice(rows, 1, 0, 300)}
+
+
+def _queries(net, classes, bias):
+    boxes = net.rows(net.columns(4, 0.5, np.reshape([0, 0, -1, -1], (1, 4, 1)), sigmoid=True, cells=100))
+    return {"logits": net.rows(net.columns(classes, 1.5, bias, cells=100)), "pred_boxes": boxes}
+
+
+OUTPUTS = {
+    "yolov5": lambda net: {
+        "output0": net.ops(
+            "Concat", *(net.rows(*net.boxes(), net.columns(1, 1, 0, True), net.scores()) for _ in "abc"), axis=1
+        )
+    },
+    "yolox": lambda net: {"output": net.rows(net.columns(4, 0.2, 1), net.columns(1, 1, 2, True), net.scores())},
+    "yolov8": _yolov8,
+    "yolov8-seg": lambda net: {**_yolov8(net, net.columns(8)), "output1": net.maps(8, 4)},
+    "yolov8-pose": lambda net: _yolov8(
+        net, *(x for _ in range(5) for x in (net.boxes()[0], net.columns(1, 1, 0, True)))
+    ),
+    "yolov8-obb": lambda net: _yolov8(net, net.columns(1, 0.5, 0.8)),
+    "yolo-end-to-end": _end_to_end,
+    "detr": lambda net: _queries(net, CLASSES + 1, np.reshape([0] * CLASSES + [4], (1, -1, 1))),
+    "rt-detr": lambda net: _queries(net, CLASSES, -3),
+    "semantic": lambda net: {"things": net.maps(CLASSES, 8), "road": net.maps(2, 4)},
+    "classifier": lambda net: {"logits": net.ops.reduce("ReduceMax", net.columns(CLASSES, cells=2), [2])},
+}
+
+
+def write_model(head, path="model.onnx", outputs=None, **metadata):
+    net = Net(255 if head == "yolox" else 1)
+    for name, tensor in (outputs or OUTPUTS[head])(net).items():
+        net.ops.output(tensor, name, "f4", []).shape = None
+    model = onnx.shape_inference.infer_shapes(gs.export_onnx(net.graph.cleanup().toposort()))
+    onnx.helper.set_model_props(model, {key: str(value) for key, value in metadata.items()})
+    onnx.save(model, path)
+
+
+def keys_for(head):
+    """Writes the model, and gives the rest of a recipe that decodes it behind a camera."""
+    if head == "darknet":
+        convolution = "[convolutional]\nfilters=8\nsize=16\nstride=16\nactivation=linear\n"
+        layers = f"[net]\nwidth=160\nheight=128\nchannels=3\n{convolution}[yolo]\nanchors=24,24\nclasses=3\nnum=1\n"
+        Path("net.cfg").write_text(layers)
+        weights = np.random.default_rng(1).normal(0, 0.05, 8 + 8 * 3 * 16 * 16).astype("f4")
+        Path("net.weights").write_bytes(np.int32([0, 2, 0, 0, 0]).tobytes() + weights.tobytes())
+        source = {"kind": "darknet", "cfg": "net.cfg", "weights": "net.weights"}
+    else:
+        write_model(head)
+        source = {"kind": "onnx", "model": "model.onnx"}
+    decoding = {"semantic": {"segment": {}}, "classifier": {}}.get(head, {"detect": {}})
+    return json.loads(json.dumps({"source": source, "head": head, "labels": list("abc"), "camera": CAMERA, **decoding}))
