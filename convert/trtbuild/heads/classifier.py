@@ -14,7 +14,7 @@ def fit(raw: Raw) -> Json | None:
 
 
 def resembles(raw: Raw) -> bool:
-    return len(raw.outputs) == 1
+    return len(raw.outputs) == 1 and not raw.other_inputs
 
 
 def pictures(_head: Json) -> Json:

@@ -30,7 +30,7 @@ def fit_lists(raw: Raw, names: Sequence[str], **more: Any) -> Json | None:
 
 
 def resembles(raw: Raw) -> bool:
-    return len(raw.outputs) == 1
+    return len(raw.outputs) == 1 and raw.outputs[0].shape[:1] >= (100,)
 
 
 def pictures(head: Json) -> Json:

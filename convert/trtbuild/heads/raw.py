@@ -8,6 +8,7 @@ from typing import Any
 from ..store.cache import Json
 
 _STRIDES = (4, 8, 16, 32, 64, 128)
+_COARSEST_FIRST = 16
 
 
 class Misfit(Exception):
@@ -30,6 +31,7 @@ class Raw:
     said: Json = field(default_factory=dict)  # the recipe's options, over what the source states
     labels: int | None = None  # how many
     other_inputs: list[str] = field(default_factory=list)
+    answer: Callable[[], Json] = dict  # the outputs for one plain input
     last_operators: Callable[[str], set[str]] = lambda _: set()  # between an output and the weights before it
 
     @property
@@ -48,7 +50,9 @@ class Raw:
         width, height = self.size or (0, 0)
         for first, last in itertools.combinations(range(len(_STRIDES)), 2):
             strides = list(_STRIDES[first : last + 1])
-            if cells == sum(-(-width // stride) * -(-height // stride) for stride in strides):
+            if strides[0] <= _COARSEST_FIRST and cells == sum(
+                -(-width // stride) * -(-height // stride) for stride in strides
+            ):
                 return strides
         return None
 

@@ -1,5 +1,6 @@
 """Reads a model as the families see it. It is run once if its file leaves a size open."""
 
+import functools
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 from ..graph import files
 from ..graph.outline import Signature
 from ..graph.session import Session
+from ..store.cache import Json
 from .raw import Output, Raw
 
 _WEIGHTED = ("Conv", "ConvTranspose", "Gemm", "MatMul")
@@ -19,9 +21,13 @@ def read_raw(
     """`sizes` has a shape for each input whose own leaves more than the batch open."""
     shapes = {x["name"]: sizes.get(x["name"]) or [abs(size) for size in x["shape"] or []] for x in inputs}
     found = {x["name"]: x["shape"] for x in outputs}
+
+    @functools.cache
+    def answer() -> Json:
+        return Session(files.load(path)).run({x["name"]: np.ones(shapes[x["name"]], x["dtype"]) for x in inputs})
+
     if any(shape is None or -1 in shape[1:] for shape in found.values()):
-        feed = {x["name"]: np.ones(shapes[x["name"]], x["dtype"]) for x in inputs}
-        found = {name: np.shape(value) for name, value in Session(files.load(path)).run(feed).items()}
+        found = {name: np.shape(value) for name, value in answer().items()}
     size, channels_last = None, False
     if picture:
         channels_last = shapes[picture][-3] not in (1, 3)
@@ -32,6 +38,7 @@ def read_raw(
         size,
         channels_last,
         other_inputs=[x["name"] for x in inputs if x["name"] != picture],
+        answer=answer,
         last_operators=lambda name: _last_operators(path, name),
     )
 

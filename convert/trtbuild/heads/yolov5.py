@@ -42,7 +42,14 @@ def fit(raw: Raw) -> Json | None:
 
 def _rows(raw: Raw) -> Output | None:
     rows = (output for output in raw.floats(2) if output.shape[1] > 5)
-    return next((x for x in rows if x.shape[0] % 3 == 0 and raw.strides(x.shape[0] // 3)), None)
+    return next((x for x in rows if _has_anchors(raw, x.shape[0])), None)
+
+
+def _has_anchors(raw: Raw, rows: int) -> bool:
+    """Three for each cell, unless the model was given more or fewer."""
+    return any(rows % anchors == 0 and raw.strides(rows // anchors) for anchors in (3, 2, 4, 5, 6)) and not raw.strides(
+        rows
+    )
 
 
 def raw_grids(raw: Raw) -> list[Output]:

@@ -13,6 +13,7 @@ from ..store.cache import Json
 from .proposals import Proposals
 from .raw import Misfit, Output, Raw, boxes_head
 
+_PICKED = 300
 _COCO_POSE, _DOTA = 4 + 1 + 17 * 3, 4 + 15 + 1  # the widths of the published models
 
 
@@ -20,17 +21,26 @@ def fit(raw: Raw) -> Json | None:
     prototypes = raw.prototypes
     if (prototypes is None) == (raw.task == "segment"):
         return None
-    heads = (_fit(raw, output, prototypes, by_column) for output in raw.floats(2) for by_column in (True, False))
+    heads = (_fit(raw, output, prototypes, layout) for output in raw.floats(2) for layout in _layouts(raw, output))
     return next(filter(None, heads), None)
 
 
-def _fit(raw: Raw, output: Output, prototypes: Output | None, by_column: bool) -> Json | None:
-    count, width = output.shape[:: -1 if by_column else 1]
-    has_cells = count == raw.said.get("cells") or raw.strides(count)
-    if by_column and not has_cells:
-        return None
-    # An end-to-end export picks 300 rows, or all cells if there are fewer.
-    is_picked = not by_column and (raw.said.get("end_to_end") or not has_cells)
+def _layouts(raw: Raw, output: Output) -> list[str]:
+    """Those that its sizes allow, the likeliest first."""
+    first, second = output.shape
+    if second == raw.said.get("cells"):
+        return ["columns"]
+    if raw.strides(second):
+        return ["picked", "columns"] if first == _PICKED else ["columns"]
+    if raw.strides(first):  # an end-to-end export picks 300 rows, or all cells if there are fewer
+        return ["picked", "rows"] if first == _PICKED or raw.said.get("end_to_end") else ["rows"]
+    is_alone = len(raw.outputs) == 1 + (raw.task == "segment")
+    return ["columns"] if is_alone and second > first != _PICKED else ["picked"]  # grids of other strides
+
+
+def _fit(raw: Raw, output: Output, prototypes: Output | None, layout: str) -> Json | None:
+    by_column, is_picked = layout == "columns", layout == "picked"
+    width = output.shape[0 if by_column else 1]
     more: Json = {"normalized": raw.said.get("normalized", False)}
     if raw.task == "pose":
         if not (points := _keypoints(raw, width - (6 if is_picked else 4 + (raw.classes or 1)))):
@@ -66,8 +76,11 @@ def resembles(raw: Raw) -> bool:
         return False
     if head["layout"] == "picked":
         return raw.task != "detect" and (raw.task != "pose" or head["keypoints"] == [17, 3])
-    width: int = head["shapes"][0][0 if head["by_column"] else 1]
-    return {"pose": width == _COCO_POSE, "obb": width == _DOTA, "detect": width != _DOTA}.get(raw.task, True)
+    count, width = head["shapes"][0][:: -1 if head["by_column"] else 1]
+    return bool(
+        raw.strides(count)
+        and {"pose": width == _COCO_POSE, "obb": width == _DOTA, "detect": width != _DOTA}.get(raw.task, True)
+    )
 
 
 def pictures(_head: Json) -> Json:

@@ -4,7 +4,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from ..board.base.errors import Error
+from ..board.base.errors import Error, UsageError
 from ..board.base.files import refuse_existing, write_whole
 from ..pipeline.context import Context, Options
 from ..pipeline.export import export
@@ -31,6 +31,12 @@ def write_recipe(wishes: Wishes, output: Path | None, options: Options, journal:
         if "inputs" in (error.fix or ""):
             error.details.append(("note", "`init` writes `source.inputs` from --input NAME=N,3,224,224[:DTYPE]"))
         raise
+    if exported.facts.is_integer:
+        raise UsageError(
+            f"{wishes.model} is quantized for TensorFlow Lite, and the float model is needed",
+            [("cause", "TensorRT does not take its zero points, and rounds in another way")],
+            "name the float .tflite or the SavedModel that it was made from; `precision: int8` then quantizes that",
+        )
     text = opening(found) + rest(found, exported)
     _load(text, output)
     with write_whole(str(output), replace=False) as file:

@@ -2,9 +2,12 @@
 
 import os
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import yaml
 
 from ..board.base.errors import UsageError
 from ..board.base.text import read_text
@@ -27,6 +30,12 @@ class Draft:
     name: str
     source: dict[str, Any]
     shapes: dict[str, list[int | str]]  # from --input
+
+
+def flow(value: Any) -> str:
+    """On one line, quoted where YAML needs that."""
+    text = yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=sys.maxsize, allow_unicode=True)
+    return text.strip()[1:-1]
 
 
 def recipe_name(model: str) -> str:

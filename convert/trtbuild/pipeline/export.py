@@ -16,6 +16,7 @@ from ..store.digests import Hashed
 from ..store.fetch import Unfetchable
 from .context import Context
 from .exporting import interpreter, onnx, request
+from .head import refusals
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Export:
 
 def export(context: Context) -> Export:
     source, labels = context.recipe.source, context.recipe.labels
+    refused = refusals(context)
     located = request.locate(context, source) if isinstance(source, request.Source) else None
     wanted = (located.wanted if located else source.files()) | (
         {"labels": labels.file} if labels and labels.file else {}
@@ -42,7 +44,7 @@ def export(context: Context) -> Export:
     used = {role: (wanted[role].origin, file) for role, file in files.items()}
     labels_file = files.pop("labels", None)
     if located:
-        found = _in_framework(context, located, files)
+        found = _in_framework(context, located, files, refused)
     elif isinstance(source, OnnxSource):
         model, data = onnx.take(context, source, files["model"])
         found = Export(model, facts_of(metadata_of(str(model.path))), data)
@@ -64,12 +66,12 @@ def _here(context: Context, source: BaseSource, files: dict[str, Hashed]) -> Exp
     return Export(Model.of(done, done.result.outline), done.result.facts)
 
 
-def _in_framework(context: Context, located: request.Located, files: dict[str, Hashed]) -> Export:
+def _in_framework(context: Context, located: request.Located, files: dict[str, Hashed], refused: Json) -> Export:
     asked = request.complete(context, located, files)
     origin = asked["origin"] if asked["origin"].startswith("hf://") else Path(asked["origin"]).name
     framework = {"origin": origin, **interpreter.framework_versions(asked["python"], asked)}
     given = files | {role: file for role, (_, file) in located.found.items()}
-    done = context.run(ExportInputs(located.source, given, framework, asked))
+    done = context.run(ExportInputs(located.source, given, framework, {**asked, "refusals": refused}))
     read = [name for name, digest in done.entry.reads.items() if digest and not name.startswith("../")]
     found = {f"read:{name}": (name, context.cache.hash(Path(asked["folder"], name))) for name in read}
     key = {role: file.sha256 for role, file in given.items()} | framework

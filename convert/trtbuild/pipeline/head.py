@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
+from ..board.base.errors import UsageError
 from ..board.base.picture_inputs import picture_inputs
 from ..board.base.text import did_you_mean
 from ..recipe.heads import FAMILIES, WITH_BOXES, disagreement
@@ -28,10 +29,7 @@ def fit_head(context: Context, facts: Exported, model: Model) -> Fitted:
     recipe, stated = context.recipe, dict(facts.head or {})
     asked_by = next((key for key in ("head", "detect", "segment") if getattr(recipe, key)), None)
     name = recipe.head.name if recipe.head else stated.get("name")
-    if recipe.head and (problem := disagreement(recipe.head.name, stated)):
-        raise context.loaded.mistake(("head",), problem)
-    if name:
-        _require_task(context, name)
+    _require_agreement(context, stated)
     picture = picture_input(context, model)
     sizes, problem = _sizes(context, model, picture, name)
     if problem and asked_by:
@@ -52,6 +50,31 @@ def fit_head(context: Context, facts: Exported, model: Model) -> Fitted:
     head = {**head, "input": None} if _varies(context, picture) else head
     model = Model.of(done, done.result.outline) if done.result.outline else model
     return Fitted(model, head, done.result.image, stated.get("image", {})) if asked_by else Fitted(model, head)
+
+
+def refusals(context: Context) -> dict[str, str]:
+    """Why the recipe is wrong, for each head that its source may state. An export looks here before it starts."""
+    recipe, found = context.recipe, {}
+    if recipe.head:
+        _require_task(context, recipe.head.name)
+        if recipe.head.name == "darknet" and recipe.source.kind != "darknet":
+            raise context.loaded.mistake(
+                ("head",), f"darknet expects {FAMILIES['darknet'].expects}; choose another head"
+            )
+    for name in FAMILIES if recipe.head or recipe.detect or recipe.segment else ():
+        try:
+            _require_agreement(context, {"name": name})
+        except UsageError as error:
+            found[name] = error.message
+    return found
+
+
+def _require_agreement(context: Context, stated: Json) -> None:
+    head = context.recipe.head
+    if head and (problem := disagreement(head.name, stated)):
+        raise context.loaded.mistake(("head",), problem)
+    if head or stated:
+        _require_task(context, head.name if head else stated["name"])
 
 
 def picture_input(context: Context, model: Model) -> str | None:

@@ -103,6 +103,15 @@ def _identify_archive(path: Path) -> str | None:
             if "data.pkl" not in names:
                 return None
             with archive.open(names["data.pkl"]) as pickled:
-                return "ultralytics-pt" if b"ultralytics.nn." in pickled.read(_PICKLE_LIMIT) else "state-dict"
+                start = pickled.read(_PICKLE_LIMIT)
     except (zipfile.BadZipFile, NotImplementedError, EOFError) as error:
         raise UsageError(f"{path} is cut short or damaged", [("cause", str(error))], "copy or save it again") from error
+    if b"ultralytics.nn." in start:
+        return "ultralytics-pt"
+    if b"models.yolo" in start:
+        raise UsageError(
+            f"{path} is a checkpoint of classic YOLOv5 or YOLOv7, which only its own repository can load",
+            fix=f"in that repository, run `python export.py --weights {path.name} --include onnx` (YOLOv7: `--grid` in "
+            "place of `--include onnx`); then use the ONNX file, with `kind: onnx` and `head: yolov5`",
+        )
+    return "state-dict"

@@ -17,4 +17,5 @@ class Exported:
     image: dict[str, Any] | None = None  # its own `scale`, `mean`, `std` and `resize`, those that are known
     labels: list[str] | None = None
     untrained: bool = False  # some of its weights are seeded
+    is_integer: bool = False  # a TensorFlow Lite model that computes in whole numbers
     warnings: list[str] = field(default_factory=list)

@@ -16,7 +16,11 @@ _TASKS = {
     "classify": "classifier",
     "semantic": "semantic",
 }
-_PICTURES = {"classifier": {"resize": "crop"}, "semantic": {"resize": "letterbox", "fill": 114}}
+_PICTURES = {
+    "classifier": {"resize": "crop"},
+    "rt-detr": {"resize": "stretch"},
+    "semantic": {"resize": "letterbox", "fill": 114},
+}
 
 
 def facts_of(metadata: Mapping[str, str]) -> Exported:
@@ -34,14 +38,17 @@ def _head(metadata: Mapping[str, str], classes: int) -> dict[str, Any] | None:
     name = _TASKS.get(metadata["task"])
     if name is None:
         return None
-    end_to_end, points = metadata.get("end2end") == "True", _literal(metadata.get("kpt_shape"))
+    arguments = _literal(metadata.get("args"))
+    has_nms = isinstance(arguments, dict) and bool(arguments.get("nms"))
+    end_to_end = metadata.get("end2end") == "True" or has_nms or "yolov10" in metadata.get("description", "").lower()
     if metadata.get("head") == "RTDETRDecoder" or "rtdetr" in metadata.get("description", "").lower().replace("-", ""):
         name = "rt-detr"
     elif name == "yolov8" and end_to_end:
         name = "yolo-end-to-end"
     head = {"name": name, "classes": classes, "end_to_end": end_to_end, "image": _PICTURES.get(name, {})}
-    if isinstance(points, (list, tuple)) and len(points) == 2 and all(isinstance(each, int) for each in points):
-        head["keypoints"] = list(points)
+    for key, pair in (("keypoints", metadata.get("kpt_shape")), ("trained_size", metadata.get("imgsz"))):
+        if isinstance(values := _literal(pair), (list, tuple)) and list(map(type, values)) == [int, int]:
+            head[key] = list(values)
     return head
 
 

@@ -16,6 +16,7 @@ from ..recipe.heads import FAMILIES
 from ..recipe.mistake import Mistake
 from ..sources.exported import MODEL
 from ..store.cache import Json
+from ..store.journal import warn
 from .records import HeadInputs, HeadResult
 
 
@@ -47,6 +48,8 @@ def _fit(inputs: HeadInputs) -> Json:
         size = " from a picture of {}x{}".format(*raw.size) if raw.size else ""
         message = f"{name} expects {FAMILIES[name].expects}. This model gives {_shown(inputs, raw)}{size}"
         raise Mistake(where, message + (_hint(raw, name) or "; choose another head, or cut the model with `outputs`"))
+    if inputs.asked_by and families.gives_fractions(raw, head):
+        warn(f"the model's boxes seem to run from 0 to 1; if they do, write `head: {{name: {name}, normalized: true}}`")
     return head
 
 

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from ...board.base.errors import Error
+from ...board.base.errors import Error, UsageError
 from ...store.reads import Reads
 from ..exported import MODEL
 from .original import Original, explained
@@ -29,6 +29,8 @@ def export(request: dict[str, Any], progress: Callable[[str], None]) -> dict[str
     _import_framework(request, progress)
     reads = Reads() if request["runs_code"] else None
     original = _load(request, progress)
+    if refusal := request.get("refusals", {}).get((original.facts.get("head") or {}).get("name")):
+        raise UsageError(refusal)
     progress("exporting to ONNX")
     warnings = original.export(os.path.join(request["out"], MODEL))
     facts = {**original.facts, "warnings": [*original.facts.get("warnings", []), *warnings]}

@@ -13,6 +13,8 @@ from .module import Network, parameters
 from .weights import some
 
 _SEQUENCE = 128
+_SOFTMAX_DETECTORS = ("detr", "table-transformer", "yolos")
+_CLASSIFIERS = ("ImageClassification", "ImageClassificationWithTeacher", "SequenceClassification")
 
 
 def from_folder(request: dict[str, Any]) -> Network:
@@ -52,7 +54,32 @@ def from_folder(request: dict[str, Any]) -> Network:
         facts["image"] = _image(processor)
         size = _picture_size(processor) or _picture_size({"size": getattr(config, "image_size", None)})
         inputs = {"pixel_values": {"shape": [1, getattr(config, "num_channels", 3), *size]}} if size else {}
+    if name := _head(architecture, config):
+        # A processor that names no mean subtracts none, whatever the family usually does.
+        facts["head"] = {
+            "name": name,
+            "image": {"mean": [0], "std": [1], **facts["image"]} if facts.get("image") else {},
+        }
     return Network(model, inputs, facts)
+
+
+def _head(architecture: str, config: Any) -> str | None:
+    task = architecture.rpartition("For")[2]
+    if task == "ObjectDetection":
+        if config.model_type in _SOFTMAX_DETECTORS:
+            return "detr"
+        return "rt-detr" if "detr" in config.model_type or config.model_type in ("d_fine", "deimv2") else None
+    is_one_of_many = config.num_labels > 1 and getattr(config, "problem_type", None) in (
+        None,
+        "single_label_classification",
+    )
+    return (
+        "classifier"
+        if task in _CLASSIFIERS and is_one_of_many
+        else "semantic"
+        if task == "SemanticSegmentation"
+        else None
+    )
 
 
 def _read(folder: str, name: str) -> dict[str, Any]:

@@ -23,6 +23,7 @@ class Function:
     call: Callable[[list[Any]], Any]  # takes the inputs in order
     inputs: dict[str, Any]  # a TensorSpec by name
     facts: dict[str, Any] = field(default_factory=dict)
+    channels: dict[str, int] = field(default_factory=dict)  # of inputs with no shape, where their first layer tells
 
 
 def sizes(shape: list[int | str]) -> list[int | None]:
@@ -30,7 +31,7 @@ def sizes(shape: list[int | str]) -> list[int | None]:
 
 
 def as_original(function: Function, request: dict[str, Any]) -> Original:
-    specs = _narrowed(function.inputs, request["inputs"])
+    specs = _narrowed(function, request["inputs"])
     names = list(specs)
 
     def call(tensors: list[Any]) -> dict[str, Any]:
@@ -68,8 +69,8 @@ def as_original(function: Function, request: dict[str, Any]) -> Original:
     return Original(run, export, function.facts)
 
 
-def _narrowed(specs: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    result = dict(specs)
+def _narrowed(function: Function, given: dict[str, Any]) -> dict[str, Any]:
+    specs, result = function.inputs, dict(function.inputs)
     for name, wanted in given.items():
         if name not in specs:
             raise UsageError(
@@ -88,7 +89,7 @@ def _narrowed(specs: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
         result[name] = spec
     for name, spec in result.items():
         if spec.shape.rank is None:
-            fix = f"add to `source`, say, inputs: {{{name}: [N, 224, 224, 3]}}"
+            fix = f"add to `source`, say, inputs: {{{name}: [N, 224, 224, {function.channels.get(name, 3)}]}}"
             raise UsageError(f"the model does not say what shape '{name}' has", fix=fix)
         if not (spec.dtype.is_floating or spec.dtype.is_integer or spec.dtype.is_bool):
             fix = "save the model with a signature that takes numbers; parse and decode outside it"

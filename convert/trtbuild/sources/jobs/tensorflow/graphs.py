@@ -13,6 +13,7 @@ from ....board.base.text import did_you_mean
 from .function import Function
 from .names import plain
 
+_KEEP_CHANNELS = ("Add", "AddV2", "Cast", "Identity", "MirrorPad", "Mul", "Pad", "RealDiv", "ResizeBilinear", "Sub")
 _NO_RESULT = ("Assert", "Const", "NoOp", "Placeholder")
 
 
@@ -66,7 +67,18 @@ def from_frozen_graph(request: dict[str, Any]) -> Function:
 
     function = imported.prune(tensors(inputs), tensors(outputs))
     specs = {plain(tensor.name): tf.TensorSpec(tensor.shape, tensor.dtype) for tensor in tensors(inputs)}
-    return Function(lambda given: {plain(outputs[i]): value for i, value in enumerate(function(*given))}, specs)
+    channels = {plain(tensor.name): count for tensor in tensors(inputs) if (count := _channels(tensor))}
+    return Function(lambda given: {plain(outputs[i]): x for i, x in enumerate(function(*given))}, specs, {}, channels)
+
+
+def _channels(tensor: Any) -> int | None:
+    """What the first convolution that reads it takes."""
+    for reader in tensor.consumers():
+        if reader.type in ("Conv2D", "DepthwiseConv2dNative") and reader.inputs[1].shape.rank:
+            return reader.inputs[1].shape[2] or None
+        if reader.type in _KEEP_CHANNELS and (count := _channels(reader.outputs[0])):
+            return count
+    return None
 
 
 def _node(tensor: str) -> str:

@@ -14,6 +14,8 @@ from ..original import OPSET, Original, explained, refuse
 from .function import EXPORT_FIX
 from .names import plain, rename
 
+_LAYERS = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
+
 
 def load(request: dict[str, Any]) -> Original:
     refuse(request, "a TensorFlow Lite model, which fixes its own", "inputs")
@@ -45,7 +47,13 @@ def load(request: dict[str, Any]) -> Original:
         onnx.save(model, path)
         return []
 
-    return Original(run, export)
+    # Weights alone may be stored as whole numbers, so it is the layers' results that tell.
+    operators = (operator for operator in interpreter._get_ops_details() if operator["op_name"] in _LAYERS)
+    scales = {
+        tensor["index"]: tensor["quantization_parameters"]["scales"] for tensor in interpreter.get_tensor_details()
+    }
+    is_integer = any(len(scales.get(operator["outputs"][0], ())) for operator in operators)
+    return Original(run, export, {"is_integer": is_integer})
 
 
 def _named_tensors(interpreter: Any) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -68,9 +68,8 @@ def load(request: dict[str, Any]) -> Original:
     metadata = {key: str(value) for key, value in said.items()}
     facts["head"] = facts_of(metadata).head
     if facts["head"] and isinstance(head, tasks.Detect):
-        facts["head"]["cells"] = sum((height // int(stride)) * (width // int(stride)) for stride in head.stride)
-    elif facts["head"] and facts["head"]["name"] == "rt-detr":
-        facts["head"]["image"] = {"resize": "stretch"}
+        cells = sum((height // int(stride)) * (width // int(stride)) for stride in head.stride)
+        facts["head"].update(cells=cells, normalized=False)
 
     def original(network: Any) -> Original:
         _set_to_export(network.model[-1], suppressed)
