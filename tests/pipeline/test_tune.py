@@ -41,7 +41,8 @@ def search(times, monkeypatch, budgets=None, seconds=1000):
             raise trtbuild.Error("the parity check failed")
         median, p99 = times[variant.name]
         extras = {"points": {"one": median}, "latency": [{"profile": "one", "ms": {"p99": p99}}]}
-        return SimpleNamespace(variant=variant, engine=SimpleNamespace(result=SimpleNamespace(extras=extras)))
+        engine = SimpleNamespace(result=SimpleNamespace(extras=extras))
+        return SimpleNamespace(variant=variant, engine=engine, prepared=SimpleNamespace(accuracy=None))
 
     first = tune.Variant("as written", "fp32", BuilderOptions())
     best, table = tune.search(first, tune._changes(first, True, ["fp16", "int8"]), attempt, budgets or {}, seconds)

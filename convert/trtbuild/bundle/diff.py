@@ -72,11 +72,17 @@ def _bundle_facts(folder: str) -> Iterator[tuple[str, Any]]:
     yield from _flatten("plugins", _by("file", content["plugins"]))
     yield from _flatten("inputs", content.get("inputs"))
     yield from _flatten("checks", _by("id", content["checks"], without=("fix", "samples")))
+    yield from _flatten("accuracy", _accuracy(content.get("accuracy")))
     yield from _flatten("environment", {key: value for key, value in environment.items() if key not in _MACHINE})
     for section in ("name", "tool", "model", "recipe"):
         yield from _flatten(section, content.get(section))
     yield "target", content["target"].get("name")
     yield from ((f"files.{name}", file["sha256"]) for name, file in content["files"].items())
+
+
+def _accuracy(figures: dict[str, Any] | None) -> dict[str, Any]:
+    classes = {each["name"]: each["value"] for each in (figures or {}).get("classes", ())}
+    return {**(figures or {}), "classes": classes}
 
 
 def _by(key: str, items: list[dict[str, Any]] | None, without: tuple[str, ...] = ()) -> dict[str, Any]:

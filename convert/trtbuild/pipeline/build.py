@@ -15,7 +15,7 @@ from .destinations import Destination, reach
 from .engine import build_engine
 from .precision import is_strongly_typed
 from .prepare import Prepared, prepare, with_references
-from .publish import publish_bundle, publish_kit
+from .publish import publish_bundle, publish_kit, with_engine_score
 from .report import Outcome, Report
 
 
@@ -78,6 +78,7 @@ def _build_target(context: Context, prepared: Prepared, destination: Destination
             return Outcome(target=name, kit=publish_kit(context, prepared, destination))
         else:
             engine = build_engine(context, prepared, destination)
+            prepared = with_engine_score(context, prepared, destination, engine)
         return Outcome(target=name, bundle=publish_bundle(context, prepared, destination, engine))
     except (Error, OSError) as error:
         return Outcome(target=name, error=as_error(error))

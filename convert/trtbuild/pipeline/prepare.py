@@ -1,7 +1,7 @@
 """Takes a recipe through the stages that no target has a part in."""
 
 from dataclasses import dataclass, replace
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from ..board import __version__
 from ..board.base.check import Check, skipped, to_records
@@ -14,6 +14,7 @@ from ..stages.network import Model
 from ..stages.records import ChecksInputs, GraphInputs, ReferencesInputs
 from ..store.cache import Json
 from ..store.digests import Hashed, digest_of, versions
+from .accuracy import Baseline, baseline_of, on_cpu, require_limits
 from .context import Context
 from .export import export
 from .precision import QUANTIZED
@@ -28,16 +29,37 @@ class Prepared:
     decisions: Json
     checks: list[Check]
     references: Hashed | None = None  # for the GPU checks; see `with_references`
+    baseline: Baseline | None = None  # with `accuracy`, where the recipe has labelled data
+    accuracy: Json | None = None
+
+
+class Converted(NamedTuple):
+    graph: GraphInputs
+    model: Model
+    decisions: Json
 
 
 def prepare(context: Context) -> Prepared:
     setup = make_setup(context, export(context))
+    is_scored = context.recipe.accuracy and not setup.export.facts.untrained
+    baseline = baseline_of(context, setup) if is_scored else None  # first, so that wrong labels show at once
+    graph, model, decisions = convert(context, setup)
+    checks = _check(context, setup, graph, model)
+    if baseline is None:
+        unscored = [skipped("accuracy", "untrained weights are not scored")] if context.recipe.accuracy else []
+        return Prepared(setup, model, decisions, checks + unscored)
+    figures = on_cpu(context, baseline, graph, model)
+    return Prepared(setup, model, decisions, checks + require_limits(context, figures), None, baseline, figures)
+
+
+def convert(context: Context, setup: Setup) -> Converted:
+    """The model that TensorRT gets, not yet checked."""
     graph, network = _graph_inputs(context, setup), setup.network
     model, decisions = network.model, {}
     if network.precision != "fp32" or network.decodes or network.camera or graph.passes or graph.rewrites:
         done = context.run(graph)
         model, decisions = Model.of(done, done.result.outline), done.result.decisions
-    return Prepared(setup, model, decisions, _check(context, setup, graph, model))
+    return Converted(graph, model, decisions)
 
 
 def with_references(context: Context, prepared: Prepared) -> Prepared:
@@ -67,6 +89,7 @@ def known_manifest(context: Context, prepared: Prepared) -> Json:
         },
         "environment": {"packages": versions("numpy", "onnx", "onnxruntime")},
         "checks": to_records(prepared.checks),
+        **({"accuracy": prepared.accuracy} if prepared.accuracy else {}),
     }
 
 

@@ -1,5 +1,6 @@
 """The last stage: a target's bundle, or its kit."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from ..board.base.errors import Error
@@ -10,7 +11,9 @@ from ..board.job.publish import publish
 from ..board.job.record import compose, require_sound
 from ..stages import Done
 from ..store.cache import Json
+from ..store.digests import Hashed
 from ..store.journal import Pending
+from .accuracy import on_engine, require_limits
 from .context import Context
 from .destinations import Destination
 from .order import make_order
@@ -21,7 +24,6 @@ def publish_bundle(context: Context, prepared: Prepared, destination: Destinatio
     """Verifies here what was built anywhere."""
     target, key = destination.target, context.options.signing_key
     folder = context.options.out.expanduser() / context.recipe.name / target.name
-    files = engine.files | ({REFERENCES: prepared.references} if prepared.references else {})
 
     def check(bundle: str) -> None:
         new = engine.files if engine.entry.just_hashed else {}
@@ -36,9 +38,7 @@ def publish_bundle(context: Context, prepared: Prepared, destination: Destinatio
         signing.sign(Path(bundle), key)
 
     with context.journal.step(f"publish {target.name}") as step:
-        listed = {name: {"size": file.size, "sha256": file.sha256} for name, file in files.items()}
-        plan = str(engine.folder / manifest.ENGINE)
-        content = compose(known_manifest(context, prepared), target, engine.result, plan, listed)
+        content, files = _contents(context, prepared, destination, engine)
         if context.options.dry_run:
             _require_current(folder, content)
             step.outcome, step.reason = "reused", "verified"
@@ -53,6 +53,29 @@ def publish_bundle(context: Context, prepared: Prepared, destination: Destinatio
             raise
         step.outcome, step.reason = ("done" if changed else "reused"), "verified"
     return str(folder)
+
+
+def with_engine_score(context: Context, prepared: Prepared, destination: Destination, engine: Done[Built]) -> Prepared:
+    """Where the engine can run, its own figures take the place of the CPU's, and have to meet the limits too."""
+    site, on_cpu = destination.site, prepared.accuracy
+    if not (site and prepared.baseline and on_cpu) or destination.cannot_run:
+        return prepared
+    if not (site.is_local or hasattr(site, "predict")):
+        context.journal.warn("the farm does not score engines, so the figures are the CPU's; use `eval BUNDLE`")
+        return prepared
+    figures = on_engine(context, prepared.baseline, site, *_contents(context, prepared, destination, engine))
+    checks = prepared.checks + require_limits(context, figures)
+    return replace(prepared, accuracy={**figures, "cpu": on_cpu["value"]}, checks=checks)
+
+
+def _contents(
+    context: Context, prepared: Prepared, destination: Destination, engine: Done[Built]
+) -> tuple[Json, dict[str, Hashed]]:
+    """The bundle's manifest and its files."""
+    files = engine.files | ({REFERENCES: prepared.references} if prepared.references else {})
+    listed = {name: {"size": file.size, "sha256": file.sha256} for name, file in files.items()}
+    plan = str(engine.folder / manifest.ENGINE)
+    return compose(known_manifest(context, prepared), destination.target, engine.result, plan, listed), files
 
 
 def publish_kit(context: Context, prepared: Prepared, destination: Destination) -> str:

@@ -20,6 +20,7 @@ from .destinations import Destination
 from .engine import build_engine
 from .order import budgets_of
 from .prepare import Prepared, prepare, with_references
+from .publish import with_engine_score
 
 _WORTHWHILE = 0.98  # a smaller gain is within the noise of two timings
 _LEVELS = (4, 5)
@@ -66,7 +67,7 @@ def tune(context: Context, prepared: Prepared, destination: Destination) -> Tune
             steps=[ExtraStep(LATENCY, {"budgets": {}, "points": points})],
             label=f"engine {destination.declared.name} ({variant.name})",
         )
-        return Tuned(own, model, engine)
+        return Tuned(own, with_engine_score(own, model, destination, engine), engine)
 
     first = Variant("as written", context.recipe.precision, destination.entry.options)
     can_fix = with_fixed_profiles(prepared.setup.profiles, points) != prepared.setup.profiles
@@ -112,7 +113,9 @@ def search(
     def row(variant: Variant, outcome: str, reason: str = "", tuned: Tuned | None = None) -> Json:
         times = tuned.engine.result.extras["points"] if tuned else {}
         settings = {"name": variant.name, "precision": variant.precision, "options": variant.options.given}
-        return {**settings, "outcome": outcome, "reason": reason, "ms": times}
+        figures = tuned.prepared.accuracy if tuned else None
+        scored = {"accuracy": {key: figures[key] for key in ("metric", "value", "drop")}} if figures else {}
+        return {**settings, "outcome": outcome, "reason": reason, "ms": times, **scored}
 
     start = time.monotonic()
     chosen, best = first, attempt(first)

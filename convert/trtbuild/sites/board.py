@@ -9,6 +9,7 @@ from ..board.base.child import Json
 from ..board.base.errors import Error, UnavailableError
 from ..board.commands.agent.store import CHUNK, inside
 from ..board.job.order import Built, Libraries, Order, PluginEntry
+from ..board.job.predict import RESULTS
 from ..board.targets import Target
 from ..board.targets.machine import Machine
 from ..store.digests import Cargo
@@ -48,6 +49,12 @@ class Board:
         for name, file in answer["files"].items():
             self._fetch(name, file, Path(inside(str(out), name)))
         return Built(**answer["built"])
+
+    def predict(self, parcel: Parcel, decoding: Json, out: Path) -> str:
+        """As `job.predict`, whose bundle and feeds are the parcel."""
+        answer = self.call("predict", parcel, decoding=decoding)
+        self._fetch(RESULTS, answer["files"][RESULTS], out)
+        return str(answer["gpu"])
 
     def call(self, name: str, parcel: Parcel | None = None, **request: Any) -> Json:
         """Makes one of `agent.calls`, after sending those files of the parcel that the board lacks."""

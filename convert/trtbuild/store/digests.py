@@ -31,6 +31,11 @@ def stamp(path: Path) -> list[int]:
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
 
 
+def is_settled(found: list[int], now: int | None = None) -> bool:
+    """A file that was written a moment ago could be written again without its timestamps moving."""
+    return (now or time.time_ns()) - found[2] > _COARSEST_TIMESTAMP_NS
+
+
 @dataclass(frozen=True)
 class Hashed:
     path: Path
@@ -81,8 +86,7 @@ def hash_file(path: Path, memory: Path) -> Hashed:
         return Hashed(path, sha256, before)
     hashed = Hashed(path, sha256_file(str(path)), before)
     hashed.require_unchanged()
-    # A file that was written a moment ago could be written again without its timestamps moving.
-    if hashed.size >= WORTH_REMEMBERING and now - before[2] > _COARSEST_TIMESTAMP_NS:
+    if hashed.size >= WORTH_REMEMBERING and is_settled(before, now):
         write_record(note, before, hashed.sha256)
     return hashed
 

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
+SCORED = "scored "  # progress that starts so is always shown, as scoring can take many minutes
+
 
 @dataclass
 class Step:

@@ -4,12 +4,14 @@ import os
 import tempfile
 from typing import BinaryIO, List
 
+from ...base.atomic import remove_tree
 from ...base.child import Json, Progress
 from ...job.deploy import deploy, roll_back
 from ...job.gpu_checks.later import check_bundle
 from ...job.libraries import compile_all
 from ...job.machine import survey
 from ...job.order import Order, PluginEntry, target_of
+from ...job.predict import BUNDLE, FEEDS, RESULTS, predict
 from ...job.record import describe_files
 from ...job.run import run
 from ...targets.machine import Machine
@@ -50,6 +52,18 @@ class Calls:
     def check(self, strict: bool, files: Json, timed: bool = False) -> Json:
         found, ran = check_bundle(self._store.lay_out(files), strict, self._progress, timed)
         return {"checks": [check.to_json() for check in found.checks], "ran": ran}
+
+    def predict(self, decoding: Json, files: Json) -> Json:
+        """A data set comes in many parts, so none of them stays on the board's disk."""
+        folder = self._store.lay_out(files)
+        self._store.forget(files[FEEDS]["sha256"])
+        remove_tree(self._out)
+        self._out = tempfile.mkdtemp(dir=self._work)
+        paths = (os.path.join(folder, BUNDLE), os.path.join(folder, FEEDS), os.path.join(self._out, RESULTS))
+        try:
+            return {"gpu": predict(*paths, decoding, self._progress), "files": describe_files(self._out)}
+        finally:
+            remove_tree(folder)
 
     def deploy(self, folder: str, policy: Json, files: Json) -> Json:
         return deploy(self._store.lay_out(files), _on_board(folder), policy, self._progress)

@@ -71,6 +71,10 @@ class Store:
             os.chmod(path, 0o755 if file["executable"] else 0o644)
         return folder
 
+    def forget(self, digest: str) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(inside(self._folder, digest))
+
     def _has(self, digest: str) -> bool:
         path = os.path.join(self._folder, digest)
         if not os.path.isfile(path) or sha256_file(path) != digest:

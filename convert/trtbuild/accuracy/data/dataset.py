@@ -1,0 +1,61 @@
+"""A labelled data set, whatever its form on disk."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...board.base.errors import UsageError
+from ...board.base.media import PICTURES, files_below
+
+
+class Annotation(NamedTuple):
+    """One object, in the picture's pixels."""
+
+    category: int  # the data's own number
+    box: Sequence[float]  # left, top, width, height
+    area: float
+    outline: Any = None  # polygons, or COCO's run lengths
+    keypoints: Sequence[float] | None = None  # x, y and visibility of each
+    is_crowd: bool = False
+
+
+class Item(NamedTuple):
+    picture: Path
+    truth: Path | int | list[Annotation]  # a label file or a mask; a class; or objects
+    size: tuple[int, int] | None = None  # that the labels were made for
+
+
+@dataclass(frozen=True)
+class Dataset:
+    place: Path  # for messages
+    items: list[Item]
+    names: dict[int, str] = field(default_factory=dict)  # by the data's own number; empty if it names none
+    count: int | None = None  # of classes, where it says so without naming them
+    keypoints: tuple[int, ...] | None = None  # how many, and the values of each
+    sigmas: list[float] | None = None
+    mapping: dict[int, int] = field(default_factory=dict)  # of a mask's values to classes; -1 is ignored
+    annotations: Path | None = None  # the file that all objects were read from
+    warnings: list[str] = field(default_factory=list)
+
+
+def pictures_in(folder: Path) -> list[Path]:
+    return [path for path in files_below(folder) if path.suffix.lower() in PICTURES and "__MACOSX" not in path.parts]
+
+
+def folders_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith((".", "__")))
+
+
+def some(names: Sequence[object], most: int = 5) -> str:
+    return ", ".join(map(str, names[:most])) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def require_present(pictures: Sequence[Path], listed_in: Path) -> None:
+    """Leaving some out would give a figure for other data than was asked for."""
+    if missing := [picture for picture in pictures if not picture.is_file()]:
+        raise UsageError(
+            f"{len(missing):,} of the {len(pictures):,} pictures in {listed_in} are missing",
+            [("missing", some(missing, 3))],
+            "put them there, or take them out of that file",
+        )

@@ -1,0 +1,95 @@
+"""What is scored, and the figures that come of it. Needs no NumPy, so that cached figures cost little."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..board.base.errors import Error, UsageError
+from ..board.base.sealed import read_record, write_record
+from ..board.formats.manifest import sha256_file
+from ..store.digests import digest_of, is_settled, stamp
+from .data.dataset import Dataset
+from .data.find import find_data
+
+Json = dict[str, Any]
+
+MEASURE = "measure.npz"  # in the folder of a stage that scores
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A data set, and how a model takes its pictures and answers."""
+
+    digest: str  # of the pictures and labels, wherever they lie
+    model: Json  # as the manifest has it
+    inputs: list[Json]
+    outputs: list[Json]
+    profile: Json  # the first
+    data: Dataset = field(compare=False, repr=False)
+    stamps: str = field(compare=False)
+
+    @property
+    def key(self) -> Json:
+        """The graph's own digest covers what the passes decided, which a bundle's `model` has too."""
+        described = {name: self.model.get(name) for name in ("labels", "image", "camera", "detect", "head", "segment")}
+        return {"data": self.digest, "model": described, "inputs": self.inputs, "shapes": self.profile["shapes"]}
+
+    @property
+    def task(self) -> str:
+        return task_of(self.model)
+
+    def require_unchanged(self) -> None:
+        if _stamps(self.data)[0] != self.stamps:
+            raise Error(f"{self.data.place} changed while it was being scored", fix="try again once it is written")
+
+
+@dataclass(frozen=True)
+class ClassScore:
+    index: int  # the model's
+    name: str
+    count: int  # of its objects, pictures or pixels in the labels
+    value: float
+
+
+@dataclass(frozen=True)
+class Score:
+    metric: str
+    metrics: dict[str, float]
+    classes: list[ClassScore]
+    samples: int
+    gpu: str | None = None  # None: the CPU
+
+    @property
+    def value(self) -> float:
+        return self.metrics[self.metric]
+
+
+def task_of(model: Json) -> str:
+    if not (model.get("head") or model.get("detect")):
+        fix = "add `head` to the recipe, such as `head: yolox`, `head: semantic` or `head: classifier`"
+        raise UsageError("this model cannot be scored, as nothing says what its outputs mean", fix=fix)
+    return str(model["head"]["task"]) if model.get("head") else "detect"
+
+
+def make_trial(place: Path, model: Json, inputs: list[Json], outputs: list[Json], profile: Json, memory: Path) -> Trial:
+    """The data's digest is kept in the folder `memory` until one of its files changes."""
+    data = find_data(place, task_of(model))
+    stamps, settled = _stamps(data)
+    stated = [data.names, data.count, data.keypoints, data.sigmas, data.mapping]
+    stated.append([item.truth for item in data.items if isinstance(item.truth, int)])
+    note, owner = str(memory / digest_of(["data", str(place.resolve())])), digest_of([stamps, stated])
+    if not (digest := read_record(note, owner)):
+        digest = digest_of([stated, [[sha256_file(str(path)) for path in group] for group in _files(data)]])
+        if settled:
+            write_record(note, owner, digest)
+    return Trial(digest, model, inputs, outputs, profile, data, stamps)
+
+
+def _files(data: Dataset) -> list[list[Path]]:
+    groups = [[item.picture, item.truth] if isinstance(item.truth, Path) else [item.picture] for item in data.items]
+    return [*groups, [data.annotations]] if data.annotations else groups
+
+
+def _stamps(data: Dataset) -> tuple[str, bool]:
+    stamps = [[stamp(path) for path in group] for group in _files(data)]
+    return digest_of(stamps), all(is_settled(each) for group in stamps for each in group)

@@ -1,0 +1,50 @@
+"""Runs a bundle on a file of feeds, and writes its final results. The host scores them, so no label gets here."""
+
+import os
+from typing import Any, BinaryIO, Dict, Iterator, Mapping
+
+from ..base import cuda
+from ..base.child import Json, Progress, run_job
+from ..base.errors import UnavailableError
+from .gpu_lock import gpu_lock
+from .machine import has_numpy
+
+BUNDLE, FEEDS, RESULTS = "bundle", "feeds", "results"
+
+
+def predict(bundle: str, feeds: str, results: str, decoding: Json, progress: Progress) -> str:
+    """`decoding` is for an engine that leaves that to us. Returns the GPU's name."""
+    gpu = cuda.current_gpu()
+    if not has_numpy():
+        raise UnavailableError("running an engine needs NumPy", fix="install python3-numpy")
+    request = {"bundle": bundle, "feeds": feeds, "results": results, "decoding": decoding}
+    with gpu_lock(progress):
+        run_job("trtbuild.board.job.predict:job", request, "the run on the labelled pictures", progress)
+    return gpu.name
+
+
+def job(request: Json, progress: Progress) -> Json:
+    from ..results.raw import final_results
+    from ..runtime.jobs import open_engine
+
+    engine = open_engine(request, progress)
+    with open(request["results"], "wb") as file:
+        for feed in read_arrays(request["feeds"]):
+            append_arrays(file, final_results(engine.infer(feed), engine.manifest["model"], request["decoding"]))
+    return {}
+
+
+def append_arrays(file: BinaryIO, arrays: Mapping[str, Any]) -> None:
+    """A run of .npy files, the names first, so that neither side holds more than one set."""
+    import numpy as np
+
+    for value in [np.array(list(arrays)), *arrays.values()]:
+        np.save(file, value, allow_pickle=False)
+
+
+def read_arrays(path: str) -> Iterator[Dict[str, Any]]:
+    import numpy as np
+
+    with open(path, "rb") as file:
+        while file.tell() < os.path.getsize(path):
+            yield {name: np.load(file, allow_pickle=False) for name in np.load(file, allow_pickle=False).tolist()}

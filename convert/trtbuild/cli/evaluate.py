@@ -1,0 +1,87 @@
+"""The command that scores a model on labelled data."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..board.base.check import require_no_failure, to_records
+from ..board.base.errors import Error, UsageError, as_error
+from ..board.commands.output import print_json, print_table, say
+from ..board.formats import manifest
+from ..board.results.figures import describe
+from ..pipeline.context import Context, Options
+from ..pipeline.destinations import chosen_targets
+from ..pipeline.evaluate import evaluate_bundle, evaluate_recipe
+from ..recipe.load import load_recipe
+from ..store.debris import tidy_run
+from ..store.journal import Journal
+from .options import CacheOption, ForceOption, HostsOption, JsonOption, OfflineOption, VerboseOption
+from .progress import listener
+
+_DATA = "data.yaml, a COCO JSON file or a labelled folder. Default: the recipe's `accuracy.data`."
+_MOST_CLASSES = 100  # with more, the table has the worst of them
+
+
+def eval_command(
+    subject: Annotated[Path, typer.Argument(metavar="RECIPE|BUNDLE", show_default=False)],
+    data: Annotated[Path | None, typer.Option(metavar="D", help=_DATA)] = None,
+    target: Annotated[str | None, typer.Option(metavar="T", help="Take what the recipe sets for this target.")] = None,
+    cache: CacheOption = "",
+    offline: OfflineOption = False,
+    force: ForceOption = False,
+    hosts: HostsOption = None,
+    verbose: VerboseOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Score a recipe on the CPU, or a bundle on a GPU, on labelled pictures: mAP, top-1 or mIoU."""
+    options = Options((target,) if target else (), cache=cache, offline=offline, force=force, hosts=hosts)
+    journal, data = Journal(listener(verbose)), data and data.expanduser()
+    try:
+        with tidy_run(options.cache_folder):
+            if folder := manifest.bundle_of(str(subject)):
+                if target:
+                    raise UsageError("a bundle is for one target already", fix="drop --target")
+                figures, checks = evaluate_bundle(folder, data, options, journal)
+            else:
+                figures, checks = evaluate_recipe(_context(subject, options, journal), data)
+    except (Error, OSError) as error:
+        if as_json:
+            print_json({"path": str(subject), "error": as_error(error).to_json(), "warnings": journal.warnings})
+        raise
+    if as_json:
+        told = {"checks": to_records(checks), "warnings": journal.warnings, "error": None}
+        print_json({"path": str(subject), **figures, **told})
+    else:
+        _print_figures(figures)
+    require_no_failure(checks)
+
+
+def _context(recipe: Path, options: Options, journal: Journal) -> Context:
+    context = Context(load_recipe(recipe), options, journal)
+    return (
+        Context(context.loaded.as_for(chosen_targets(context)[0][1]), options, journal) if options.targets else context
+    )
+
+
+def _print_figures(figures: dict[str, Any]) -> None:
+    def cells(value: float, source: float | None) -> tuple[str, str, str]:
+        return (
+            (f"{value:.4f}", "", "") if source is None else (f"{value:.4f}", f"{source:.4f}", f"{source - value:7.4f}")
+        )
+
+    classes, sources = figures["classes"], figures["source_metrics"] or {}
+    worst = sorted(classes, key=lambda each: (each["value"] - (each["source"] or 0), each["value"]))
+    shown = classes if len(classes) <= _MOST_CLASSES else worst[:20]
+    heading = ("value", "FP32", "   drop") if sources else ("value", "", "")
+    rows = [("class", "labelled", *heading)]
+    rows += [(each["name"][:40], f"{each['count']:,}", *cells(each["value"], each["source"])) for each in shown]
+    print_table(rows)
+    if len(shown) < len(classes):
+        say(f"and {len(classes) - len(shown):,} classes that do better; --json has them all")
+    say("")
+    print_table(
+        [("metric", *heading), *((name, *cells(x, sources.get(name))) for name, x in figures["metrics"].items())]
+    )
+    say("")
+    say(describe(figures))

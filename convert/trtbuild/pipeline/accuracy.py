@@ -1,0 +1,80 @@
+"""Scores a build on labelled data: the FP32 model, the converted one on the CPU, and the engine where it can run."""
+
+import contextlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..accuracy.figures import as_source, figures_of, judge
+from ..accuracy.records import MEASURE, Score, Trial, make_trial
+from ..board.base.check import Check, require_no_failure
+from ..sites.site import Site
+from ..stages import Done
+from ..stages.network import Model
+from ..stages.records import GraphInputs
+from ..stages.score_records import EngineScoreInputs, IntervalInputs, ScoreInputs
+from ..store.cache import Json
+from ..store.digests import Hashed
+from .context import Context
+from .setup import Setup
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The FP32 model on one data set."""
+
+    trial: Trial
+    path: str  # as the user wrote it
+    source: Done[Score]
+
+
+def trial_of(context: Context, setup: Setup, data: Path | None = None) -> Trial:
+    """On `data`, or else on the recipe's."""
+    if data is None:
+        assert context.recipe.accuracy
+        data = context.loaded.locate(context.recipe.accuracy.data)
+    inputs, memory = setup.samples.inputs, context.cache.root / "digests"
+    model = {"labels": setup.export.facts.labels, **setup.network.description}
+    trial = make_trial(data, model, inputs, setup.samples.outputs, setup.profiles[0], memory)
+    for warning in trial.data.warnings:
+        context.journal.warn(warning)
+    return trial
+
+
+def baseline_of(context: Context, setup: Setup, data: Path | None = None) -> Baseline:
+    trial = trial_of(context, setup, data)
+    source = context.run(ScoreInputs(trial, replace(setup.network, precision="fp32")), "score fp32")
+    return Baseline(trial, str(data or (context.recipe.accuracy and context.recipe.accuracy.data)), source)
+
+
+def on_cpu(context: Context, baseline: Baseline, graph: GraphInputs, final: Model) -> Json:
+    """The figures of `final`, which the graph stage made of `graph`."""
+    precision = graph.network.precision
+    if precision == "fp32":
+        return _compare(context, baseline, baseline.source, precision)
+    if graph.passes:  # the CPU cannot run a user's plugin, so the subgraph stays
+        plain = context.run(replace(graph, passes={}), "graph (no plugin)")
+        final = Model.of(plain, plain.result.outline)
+    return _compare(context, baseline, context.run(ScoreInputs(baseline.trial, final), f"score {precision}"), precision)
+
+
+def on_engine(context: Context, baseline: Baseline, site: Site, content: Json, files: dict[str, Hashed]) -> Json:
+    """`content` and `files` are those of the bundle that is about to be published."""
+    name, machine = content["target"]["name"], [content["environment"].get(key) for key in ("gpu", "driver")]
+    board = contextlib.nullcontext(None if site.is_local else site)
+    done = context.run(EngineScoreInputs(baseline.trial, files, machine, content, lambda: board), f"score {name}")
+    return _compare(context, baseline, done, name)
+
+
+def require_limits(context: Context, figures: Json) -> list[Check]:
+    assert context.recipe.accuracy
+    checks = judge(figures, context.recipe.accuracy.model_dump(), context.journal.warn)
+    require_no_failure(checks)
+    return checks
+
+
+def _compare(context: Context, baseline: Baseline, final: Done[Score], name: str) -> Json:
+    measures, interval = (baseline.source.files[MEASURE], final.files[MEASURE]), (0.0, 0.0)
+    if measures[0].sha256 != measures[1].sha256:
+        interval = context.run(IntervalInputs(*measures, final.result.samples), f"interval {name}").result
+    data = {"path": baseline.path, "sha256": baseline.trial.digest}
+    return figures_of(final.result, as_source(baseline.source.result), interval, data)

@@ -1,0 +1,90 @@
+"""`eval`: scores a recipe on the CPU or a bundle on a GPU. A miss is in the result, and is not raised."""
+
+import contextlib
+import functools
+import os
+from pathlib import Path
+
+from ..accuracy.figures import figures_of, judge
+from ..accuracy.records import Trial, make_trial
+from ..board.base import cuda
+from ..board.base.check import Check
+from ..board.base.errors import UsageError
+from ..board.formats import manifest
+from ..board.verify import verify
+from ..sites.board import Board
+from ..sites.file import read_hosts
+from ..stages.score_records import EngineScoreInputs
+from ..store.cache import Cache, Json
+from ..store.journal import Journal
+from .accuracy import baseline_of, on_cpu
+from .context import Context, Options
+from .export import export
+from .prepare import convert
+from .runner import run_stage
+from .setup import make_setup
+
+_UNTRAINED = "this model has UNTRAINED WEIGHTS, and its score means nothing"
+
+
+def evaluate_recipe(context: Context, data: Path | None) -> tuple[Json, list[Check]]:
+    """It runs none of the build's other checks, so that a model which fails them can be measured."""
+    limits = context.recipe.accuracy
+    if data is None and limits is None:
+        raise UsageError(f"{context.loaded.path} names no labelled data", fix="give --data, or add `accuracy: DATA`")
+    if data and limits and data.exists() and data.samefile(context.loaded.locate(limits.data)):
+        data = None
+    setup = make_setup(context, export(context))
+    if setup.export.facts.untrained:
+        context.journal.warn(_UNTRAINED)
+    baseline = baseline_of(context, setup, data)
+    converted = convert(context, setup)
+    figures = on_cpu(context, baseline, converted.graph, converted.model)
+    return figures, judge(figures, limits.model_dump() if limits and not data else {}, context.journal.warn)
+
+
+def evaluate_bundle(folder: str, data: Path | None, options: Options, journal: Journal) -> tuple[Json, list[Check]]:
+    """A bundle holds no FP32 model, so `source` is known only for the data that its build was scored on."""
+    if error := verify(folder, allow_untrained=True).error():
+        raise error
+    content = manifest.read(folder)
+    if content["untrained"]:
+        journal.warn(_UNTRAINED)
+    cache = Cache(
+        options.cache_folder, journal, os.path.realpath(folder), options.force, options.run, options.cache_url
+    )
+    recorded = content.get("accuracy") or {}
+    data = data or _recorded_data(folder, recorded)
+    trial = _trial(content, data, cache)
+    host = read_hosts(options.hosts).find(content["target"].get("name"), content["target"].get("preset"))
+    connect = functools.partial(Board, host, journal.listener.progress, options.offline) if host else None
+    files = {name: cache.hash(Path(folder, name)) for name in content["files"]}
+    machine = [host.ssh] if host else list(cuda.current_gpu())
+    inputs = EngineScoreInputs(trial, files, machine, content, connect or contextlib.nullcontext)
+    score = run_stage(cache, inputs, "score").result
+    is_same = recorded.get("data", {}).get("sha256") == trial.digest and recorded["metric"] == score.metric
+    if not is_same:
+        journal.warn("the bundle has no FP32 score for this data; `eval RECIPE` gives that")
+    figures = figures_of(score, recorded if is_same else None, None, {"path": str(data), "sha256": trial.digest})
+    if is_same and figures["metrics"] == recorded["metrics"]:
+        figures["interval"] = recorded["interval"]
+    return figures, judge(figures, content["recipe"]["accuracy"] if is_same else {}, journal.warn)
+
+
+def _recorded_data(folder: str, recorded: Json) -> Path:
+    if not recorded:
+        raise UsageError(f"{folder} was built with no labelled data", fix="give --data")
+    path = Path(recorded["data"]["path"]).expanduser()
+    if not path.exists():
+        raise UsageError(f"{folder} was scored on {path}, which is not here", fix="give --data")
+    return path
+
+
+def _trial(content: Json, data: Path, cache: Cache) -> Trial:
+    tensors = content["engine"].get("tensors") or ()
+    inputs, outputs = ([x for x in tensors if x["mode"] == mode] for mode in ("input", "output"))
+    model, profile = content.get("model") or {}, (content["engine"].get("profiles") or [{}])[0]
+    trial = make_trial(data, model, inputs, outputs, profile, cache.root / "digests")
+    for warning in trial.data.warnings:
+        cache.journal.warn(warning)
+    return trial

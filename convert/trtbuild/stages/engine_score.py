@@ -1,0 +1,24 @@
+"""Scores an engine on labelled data. Its machine returns the predictions."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from ..accuracy.records import Score
+from ..accuracy.scoring import DECODING, score_results
+from ..board.formats import manifest
+from ..sites.predictions import Predictor
+from ..store.digests import Cargo
+from ..store.journal import progress
+from .score_records import EngineScoreInputs
+
+
+def run(inputs: EngineScoreInputs, folder: Path) -> Score:
+    with tempfile.NamedTemporaryFile(prefix="build-engine-") as file, inputs.connect() as board:
+        file.write(manifest.encode(inputs.manifest))
+        file.flush()
+        bundle = {name: each.cargo for name, each in inputs.files.items()}
+        bundle[manifest.MANIFEST] = Cargo(Path(file.name), manifest.sha256_file(file.name), file.tell())
+        predictor = Predictor(bundle, board, DECODING, progress)
+        scored = score_results(inputs.labelled_data, predictor)
+    return replace(scored.save(folder), gpu=predictor.gpu)

@@ -1,0 +1,13 @@
+"""How far the drop from one score to another might move on other pictures."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ..accuracy.measures import Measure, drop_interval
+from .score_records import IntervalInputs
+
+
+def run(inputs: IntervalInputs, folder: Path) -> tuple[float, float]:
+    with np.load(inputs.source.path) as source, np.load(inputs.final.path) as final:
+        return drop_interval(Measure.from_arrays(source), Measure.from_arrays(final), inputs.pictures)
