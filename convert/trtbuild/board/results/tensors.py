@@ -12,7 +12,7 @@ _ALIKE = 50  # a channel with few values takes the usual scale, unless it is sma
 _QUIET = 0.25  # a channel that is all but silent, as an absent class's scores are, counts as one such value a sample
 _ONE_SAMPLE = 2.5  # times the error that all may have together
 _LONGER_AXIS = 4  # likewise; it mostly counts places, of which a few are always unsteady
-_USUAL = 0.3  # of the limit, for the median channel: fine rounding upsets only a few that much
+_SCALED = 0.5  # of the tolerance for one score; rounding is noise, and does not scale a whole tensor
 _SHOWN = 6
 
 
@@ -38,11 +38,13 @@ class _Axis:
     """Sums for each index of one axis, so that memory does not grow with the samples."""
 
     def __init__(self, size: int) -> None:
-        self.total, self.energy, self.error, self.outlier = np.zeros((4, size))
+        self.total, self.energy, self.error, self.outlier, self.product = np.zeros((5, size))
         self.count = self.samples = 0
         self.peak = 0.0
 
-    def add(self, expected: Any, squared_error: Any) -> None:
+    def add(self, expected: Any, error: Any) -> None:
+        squared_error = error**2
+        self.product += np.einsum("ij,ij->i", expected, error)
         self.total += expected.sum(axis=1)
         self.energy += np.einsum("ij,ij->i", expected, expected)
         self.error += squared_error.sum(axis=1)
@@ -59,6 +61,10 @@ class _Axis:
             usual = np.median(scale)
             scale = np.where(scale * _ALIKE**2 > usual, np.maximum(scale, usual), scale)
         return scale + (_QUIET * min(self.peak, 1) + 1e-6) ** 2 * self.samples / self.count
+
+    def gain(self) -> float:
+        """By how much the median channel has grown."""
+        return float(np.median(self.product / np.maximum(self.energy, self.scales() * self.count)))
 
     def errors(self) -> Any:
         """Without each channel's worst value, which may be a tie."""
@@ -80,17 +86,18 @@ class Channels:
         if self._tolerance.error:
             self._worst_value = max(self._worst_value, (relative_error(expected, actual), where))
         wanted = np.atleast_1d(expected).astype(np.float64)
-        squared = (wanted - actual) ** 2
+        difference = actual - wanted
         axes = sorted({min(1, wanted.ndim - 1), wanted.ndim - 1}, key=lambda axis: (wanted.shape[axis], axis))
         axes = [axis for axis in axes if wanted.shape[axis] > 1] or axes[:1]
         excess = 0.0
         for axis, slack in zip(axes, (1, _LONGER_AXIS)):
             size = wanted.shape[axis]
-            values, errors = (np.moveaxis(x, axis, 0).reshape(size, -1) for x in (wanted, squared))
+            values, errors = (np.moveaxis(x, axis, 0).reshape(size, -1) for x in (wanted, difference))
             sums = self._axes.setdefault((axis, size, slack), _Axis(size))
             sums.add(values, errors)
             if slack == 1:
-                own = (errors.sum(axis=1) - errors.max(axis=1) * (squared.size >= _FEW * size)) / errors.shape[1]
+                squared, count = errors**2, errors.shape[1]
+                own = (squared.sum(axis=1) - squared.max(axis=1) * (count >= _FEW)) / count
                 excess = float(np.mean(np.maximum(own, 0) / sums.scales())) / self._tolerance.channel**2
         self._worst_sample = max(self._worst_sample, (excess, where))
         return excess
@@ -131,7 +138,8 @@ class Channels:
             text = f"'{self._name}' differs by {worst:.2g} of the channel's own scale, in {place}"
         if not sums.peak and not worst:
             return Finding(0.0, f"'{self._name}' is all zeros", False)
-        usual = float(np.median(errors)) if len(errors) > 2 and not self._tolerance.is_coarse else 0.0
-        if usual > _USUAL * limit >= _USUAL * worst:
-            text = f"'{self._name}' differs by {usual:.2g} of the channel's own scale, in most channels"
-        return Finding((max(worst, usual / _USUAL) / limit) ** 2, text)
+        gain = sums.gain() if slack == 1 and sums.count * len(errors) >= _FEW else 0.0
+        scaled = abs(gain) / (_SCALED * self._tolerance.score)
+        if scaled > 1 and not len(failing):
+            text = f"'{self._name}' is {1 + gain:.3f} times what it was"
+        return Finding(max(worst / limit, scaled * (scaled > 1)) ** 2, text)
