@@ -6,7 +6,7 @@ import typer
 
 from ..board.base.errors import UsageError, worst_exit_code
 from ..board.commands.output import print_error, print_json, say
-from ..board.commands.summary import print_bundle
+from ..board.commands.summary import print_bundle, print_kit
 from ..pipeline.context import Options
 from ..pipeline.matrix import build_matrix
 from ..pipeline.report import Report
@@ -80,4 +80,4 @@ def _print_report(report: Report, dry_run: bool) -> None:
         elif outcome.bundle:
             print_bundle(outcome.bundle)
         elif outcome.kit:
-            say(f"kit: {outcome.kit} (no engine yet: run `python3 build-engine.pyz build` in it on the board)")
+            print_kit(outcome.kit)

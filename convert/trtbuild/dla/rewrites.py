@@ -25,7 +25,8 @@ def rewrite(graph: gs.Graph, dla: Dla, held: Collection[str], scales: dict[str, 
             continue
         (way, what), title, y = _WAYS[node.op], f"{node.name} ({node.op})", node.outputs[0]
         writer.ops.scope = node.name
-        if types.type_name(y) == "float32" and (new := way(writer, node)) is not None:
+        writer.dtype = types.type_name(y)
+        if writer.dtype in ("float32", "float16") and (new := way(writer, node)) is not None:
             if new is not y:
                 y.inputs.clear()
                 new.inputs[0].outputs = [y]
@@ -50,6 +51,10 @@ class _Rewriter:
 
     def __init__(self, graph: gs.Graph, dla: Dla, held: Collection[str], scales: dict[str, float]) -> None:
         self.ops, self.dla, self.held, self.scales = Ops(graph), dla, held, scales
+        self.dtype = "float32"  # of the node at hand
+
+    def _floats(self, values: object) -> gs.Constant:
+        return self.ops.constant(values, self.dtype)
 
     def over_picture(self, node: gs.Node) -> gs.Tensor | None:
         x, axes = node.inputs[0], values_of(node, 1, "axes", None) if "Reduce" in node.op else [2, 3]
@@ -80,7 +85,8 @@ class _Rewriter:
             x = self.ops("AveragePool", x, kernel_shape=window, strides=window, count_include_pad=1)
         if rest == [1, 1]:
             return x
-        return self.ops("Conv", x, np.full((channels, 1, *rest), 1 / math.prod(rest)), group=channels, kernel_shape=rest)
+        weights = self._floats(np.full((channels, 1, *rest), 1 / math.prod(rest)))
+        return self.ops("Conv", x, weights, group=channels, kernel_shape=rest)
 
     def wide_pool(self, node: gs.Node) -> gs.Tensor | None:
         x, attrs = node.inputs[0], node.attrs
@@ -100,8 +106,10 @@ class _Rewriter:
         if not _chw(x):
             return None
         line = self._affine(x, slope, node.attrs.get("beta", 0.5))
-        is_old = self.ops.graph.opset < 11
-        gate = self.ops("Clip", line, min=0.0, max=1.0) if is_old else self.ops("Clip", line, 0.0, 1.0)
+        if self.ops.graph.opset < 11:
+            gate = self.ops("Clip", line, min=0.0, max=1.0)
+        else:
+            gate = self.ops("Clip", line, self._floats(0), self._floats(1))
         return self.ops("Mul", x, gate) if node.op == "HardSwish" else gate
 
     def by_constant(self, node: gs.Node) -> gs.Tensor | None:
@@ -122,7 +130,7 @@ class _Rewriter:
 
     def _affine(self, x: gs.Tensor, factor: object, offset: object) -> gs.Tensor:
         """As TensorRT's scale layer, which every DLA has."""
-        settings = (np.full(x.shape[1], value) for value in (factor, offset, 0, 0.5))
+        settings = (self._floats(np.full(x.shape[1], value)) for value in (factor, offset, 0, 0.5))
         return self.ops("BatchNormalization", x, *settings, epsilon=0.5)
 
     def padding(self, node: gs.Node) -> gs.Tensor | None:
@@ -158,10 +166,10 @@ class _Rewriter:
         if (x := self._unflattened(flat)) is None:
             return None
         rows = (lambda: constants.peek(weights)) if attrs.get("transB") else (lambda: constants.peek(weights).T)
-        kernel = constants.deferred(self.ops.name("kernel"), [count, *x.shape[1:]], np.float32, rows)
-        result = gs.Variable(self.ops.name("result"), np.dtype(np.float32), [x.shape[0], count, 1, 1])
+        kernel = constants.deferred(self.ops.name("kernel"), [count, *x.shape[1:]], self.dtype, rows)
+        result = gs.Variable(self.ops.name("result"), np.dtype(self.dtype), [x.shape[0], count, 1, 1])
         node.op, node.outputs = "Conv", [result]
-        node.inputs = [x, kernel, *(self.ops.constant(constants.peek(each).ravel()) for each in bias)]
+        node.inputs = [x, kernel, *(self._floats(constants.peek(each).ravel()) for each in bias)]
         node.attrs = type(node.attrs)(kernel_shape=list(x.shape[2:]))
         return self.ops("Flatten", result)
 

@@ -5,7 +5,9 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 import onnx_graphsurgeon as gs
 
+from ..graph.constants import Array
 from ..graph.ops import Ops
+from ..graph.session import Session
 
 WEIGHTED = ("Conv", "ConvTranspose", "Gemm", "MatMul")
 
@@ -16,10 +18,6 @@ def _keeps_grid(node: gs.Node) -> bool:
     """Whether rounding before it is the same as rounding after it."""
     is_nearest = node.op in ("Resize", "Upsample") and node.attrs.get("mode", "nearest") == "nearest"
     return is_nearest or node.op in (*_MOVING, "Relu", "Concat")
-
-
-def data_of(node: gs.Node, data: Collection[str]) -> list[str]:
-    return [x.name for x in [*node.inputs, *node.outputs] if x.name in data]
 
 
 def carry(nodes: list[gs.Node], data: Collection[str], scales: dict[str, float], outputs: Collection[str]) -> None:
@@ -51,9 +49,10 @@ def gaps(nodes: list[gs.Node], quantized: Collection[str], scales: Collection[st
     return (after & before) - {*scales, *outputs}
 
 
-def from_samples(names: Collection[str], answers: Iterable[Mapping[str, np.ndarray]]) -> dict[str, float]:
-    peaks = dict.fromkeys(sorted(names), 0.0)
-    for answer in answers:
+def measure(graph: gs.Graph, names: list[str], feeds: Iterable[Mapping[str, Array]]) -> dict[str, float]:
+    """Scales that clip nothing on these samples."""
+    peaks = dict.fromkeys(names, 0.0)
+    for answer in map(Session(graph, also=names).run, feeds):
         peaks = {name: max(peak, float(np.abs(answer[name]).max(initial=0))) for name, peak in peaks.items()}
     return {name: peak / 127 for name, peak in peaks.items() if 0 < peak < np.inf}
 

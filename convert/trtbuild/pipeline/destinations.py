@@ -7,6 +7,7 @@ from ..board import targets
 from ..board.base.errors import UnavailableError, UsageError
 from ..board.base.trt import RTX
 from ..board.builders import features
+from ..board.builders.dla import require_possible
 from ..board.job.machine import as_built, choose_builder
 from ..board.targets import Target
 from ..board.targets.machine import BUILDERS, Machine
@@ -61,6 +62,7 @@ def reach(
     if entry.builder and BUILDERS[entry.builder] != target.flavor:
         raise UsageError(f"the builder '{entry.builder}' cannot build for {target.name}", fix="remove `builder`")
     features.require(choose_builder(target, entry.builder), target, features.wanted(entry.options.given))
+    require_possible(target, entry.options.given, context.recipe.precision)
     host, options = hosts.find(target.name, target.preset), context.options
     site: Site = Here(context.cache.root, context.journal.listener.progress)
     if scheduler := options.scheduler:

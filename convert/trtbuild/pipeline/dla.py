@@ -17,14 +17,14 @@ _UNSTATED = "8.6"
 
 
 def for_dla(
-    context: Context, setup: Setup, target: Target, options: Json, model: Model, facts: Json, tolerance: Json
+    context: Context, setup: Setup, target: Target, options: Json, model: Model, facts: Json
 ) -> tuple[Model, Json]:
     recipe, release = context.recipe, parts(target.tensorrt or _UNSTATED)
     is_checked = "parity" not in recipe.checks.skip and not any(step.plugin for step in recipe.passes)
     samples = setup.samples if is_checked else None
     is_orin = ORIN in target.compute_capabilities
     inputs = DlaInputs(
-        model, facts, is_orin, release, setup.profiles, setup.network, samples, setup.calibration, tolerance
+        model, facts, is_orin, release, setup.profiles, setup.network, samples, setup.calibration, recipe.checks.tolerance
     )
     done = context.run(inputs, f"dla {target.name}")
     predicted, warn = done.result.facts["dla"], context.journal.warn

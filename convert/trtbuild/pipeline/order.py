@@ -6,6 +6,7 @@ from typing import get_args
 
 from ..board.base.trt import RTX
 from ..board.builders import features
+from ..board.builders.dla import require_possible
 from ..board.job.gpu_checks import REFERENCES
 from ..board.job.order import LATENCY, ExtraStep, Order
 from ..board.results.tolerance import settings_of
@@ -17,6 +18,7 @@ from ..store.cache import Json
 from ..store.digests import Cargo
 from .context import Context
 from .destinations import Destination
+from .dla import for_dla
 from .plugins import plugin_entries
 from .precision import is_strongly_typed, suit_target
 from .prepare import Prepared, known_manifest
@@ -42,8 +44,11 @@ def make_order(
 ) -> Shipment:
     target, profiles, checks = destination.target, prepared.setup.profiles, context.recipe.checks
     features.require(destination.builder, target, features.wanted(options, profiles))
+    require_possible(target, options, context.recipe.precision, profiles)
     model = fit(context, prepared.setup, prepared.model, target) if fitted else prepared.model
     model, graph = _facts(context, model, destination, profiles, options)
+    if "dla_core" in options:
+        model, graph = for_dla(context, prepared.setup, target, options, model, graph)
     features.require(destination.builder, target, features.wanted(options, profiles, graph))
     travels = not (destination.site and destination.site.is_local)
     plugins, plugin_parcel = plugin_entries(context, target, travels)
@@ -100,5 +105,7 @@ def _facts(
     fixed = shapes if is_dynamic and not takes_shapes else None
     is_strong = is_strongly_typed(destination.target, options) if model.quantized else None
     done = context.run(LayersInputs(model, fixed, is_strong), f"layers {destination.declared.name}")
-    facts = suit_target(context, done.result.facts, destination) if model.quantized else done.result.facts
+    facts = done.result.facts
+    if model.quantized and "dla_core" not in options:  # a DLA has no FP32 to retreat to
+        facts = suit_target(context, facts, destination)
     return Model.of(done, done.result.outline) if done.result.outline else model, facts

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..board.base.check import FAIL, PASS, SKIPPED, UNKNOWN, Check
 from ..board.base.errors import Error, UnavailableError
+from ..board.builders import dla
 from ..board.formats import manifest
 from ..board.job.order import target_of
 from ..board.targets import Target
@@ -42,6 +43,7 @@ class Judgement:
     bundle: str | None = None
     content: Json | None = None  # the manifest, if it can be read
     problem: Error | None = None
+    kit: str | None = None
 
     @property
     def title(self) -> str:
@@ -55,6 +57,13 @@ class Judgement:
     @property
     def engine_bytes(self) -> int | None:
         return int(self.content["files"][manifest.ENGINE]["size"]) if self.content else None
+
+    @property
+    def placement(self) -> Json | None:
+        """Which nodes run on the DLA, if it is built for one."""
+        with contextlib.suppress(Error, OSError):
+            return dla.of_kit(self.kit) if self.kit else self.content and self.content["engine"].get("dla")
+        return None
 
     def has_whole(self, file: str) -> bool:
         """Whether the bundle's file was found to match the manifest."""
@@ -146,5 +155,5 @@ def _kit(run: Report, target: str, path: str) -> Judgement:
     check = Check("build", SKIPPED, f"there is only a kit, {path}", fix=fix)
     if run.untrained:
         weights = Check("weights", FAIL, "UNTRAINED: the kit has seeded weights", fix="rebuild with the real weights")
-        return Judgement(name, target, Verdict.UNTRAINED, (weights, check))
-    return Judgement(name, target, Verdict.NO_ENGINE, (check,))
+        return Judgement(name, target, Verdict.UNTRAINED, (weights, check), kit=path)
+    return Judgement(name, target, Verdict.NO_ENGINE, (check,), kit=path)

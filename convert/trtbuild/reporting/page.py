@@ -8,6 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from ..board import __version__
+from ..board.builders.dla import describe
 from ..board.results.detections import Detection
 from ..bundle.diff import show
 from . import wording
@@ -37,6 +38,7 @@ def render_page(overview: Overview) -> str:
         galleries=galleries,
         pictures={url: number for number, url in enumerate(pictures)},
         wording=wording,
+        describe_dla=describe,
         axis_end=_axis_end,
         place_captions=_place_captions,
         Verdict=Verdict,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from ..board.builders.dla import describe
 from . import wording
 from .overview import Entry, Overview
 
@@ -40,6 +41,10 @@ def _lines(overview: Overview, entries: list[Entry]) -> Iterator[str]:
             for label, text in entry.job.problem.details if entry.job.problem else ():
                 yield f"  - cause, {_text(label)}: {_text(text)}"
             yield from (f"  - fix: {_text(line)}" for line in (check.fix or "").splitlines())
+    for entry in entries:
+        if placement := entry.job.placement:
+            yield from ("", f"### {_text(entry.job.title)}: DLA", "")
+            yield from (f"- {_text(line)}" for line in describe(placement))
     warnings = [f"{run.name or run.recipe}: {text}" for run in overview.runs for text in run.warnings]
     if warnings or overview.notes:
         yield from ("", "### Warnings", "")

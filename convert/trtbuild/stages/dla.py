@@ -7,7 +7,8 @@ import numpy as np
 import onnx_graphsurgeon as gs
 
 from ..board.base.errors import Error
-from ..board.results.compare import Comparison, tolerance_for
+from ..board.results.compare import Comparison
+from ..board.results.tolerance import tolerance_for
 from ..dla import plain, scales
 from ..dla.placement import predict, working_nodes
 from ..dla.rewrites import rewrite
@@ -20,6 +21,7 @@ from ..sources.exported import MODEL
 from ..store.cache import Json
 from ..store.journal import warn
 from .assembly import reference_graph
+from .network import SampleSet
 from .records import DlaInputs, DlaResult
 
 _EXACT = {"float32": 1e-4, "float16": 1e-2}  # of a tensor's largest value
@@ -46,8 +48,8 @@ def run(inputs: DlaInputs, folder: Path) -> DlaResult:
     rewrites = rewrite(graph, dla, held, found)
     _save(graph, declared, path)
     _infer(graph, inputs)
-    if inputs.samples and (replaced := sorted(rewrites.keys() & graph.tensors().keys()) or rewrites and _floats(graph)):
-        _check_rewrites(inputs, before, path, replaced, rewrites)
+    if inputs.samples and rewrites:
+        _check_rewrites(inputs.samples, before, path, _evidence(files.load(before), graph, rewrites))
     for file in folder.glob(before.name + "*"):
         file.unlink()
 
@@ -89,20 +91,26 @@ def _save(graph: gs.Graph, declared: Json, path: Path) -> None:
     files.save(graph, path)
 
 
-def _floats(graph: gs.Graph) -> list[str]:
-    return [y.name for y in graph.outputs if types.type_name(y) in _EXACT]
+def _evidence(before: gs.Graph, after: gs.Graph, rewrites: dict[str, str]) -> dict[str, str]:
+    """For each rewrite, the first tensors from its node on that both graphs have."""
+    kept, pending, found = after.tensors(), dict(rewrites), {}
+    for node in before.nodes:
+        if cause := next((pending[x.name] for x in [*node.outputs, *node.inputs] if x.name in pending), None):
+            for y in node.outputs:
+                pending.pop(y.name, None)
+                (found if y.name in kept else pending)[y.name] = cause
+    return found
 
 
-def _check_rewrites(inputs: DlaInputs, before: Path, after: Path, names: list[str], rewrites: dict[str, str]) -> None:
-    assert inputs.samples
-    feed = next(inputs.samples.feeds(1))
+def _check_rewrites(samples: SampleSet, before: Path, after: Path, rewrites: dict[str, str]) -> None:
+    feed, names = next(samples.feeds(1)), list(rewrites)
     expected, actual = (Session(files.load(path), also=names).run(feed) for path in (before, after))
     for name in names:
         limit = _EXACT[expected[name].dtype.name] * max(np.abs(expected[name]).max(initial=0), 1)
         if expected[name].shape != actual[name].shape or not np.allclose(actual[name], expected[name], 0, limit):
             raise Error(
                 "a rewrite for the DLA changed the model's values",
-                [("tensor", name), ("rewrite", rewrites.get(name, ", ".join(rewrites.values())))],
+                [("tensor", name), ("rewrite", rewrites[name])],
                 "name that node in `keep_fp32`, which leaves it as it is, on the GPU",
             )
 
@@ -127,7 +135,9 @@ def _complete(
     if not (gaps and inputs.calibration and inputs.samples):
         return found
     more = {**found, **scales.measure(files.load(path), gaps, inputs.calibration.feeds(1))}
-    network, comparison = inputs.network, Comparison(tolerance_for("int8", **inputs.tolerance), inputs.network.description)
+    network = inputs.network
+    # Not widened for `accuracy.max_drop`: the labelled score on the CPU does not see these roundings.
+    comparison = Comparison(tolerance_for("int8", inputs.tolerance), network.description)
     reference, rounded = Session(reference_graph(network)), Session(scales.simulate(files.load(path), more))
     for feed in (inputs.samples if inputs.samples.files else inputs.calibration).feeds(1):
         comparison.add(reference.run(feed), rounded.run(feed), "a sample")

@@ -38,7 +38,7 @@ def settings(version, options=(), fp32=()):
         ("8.0.1.6", {}, ["FP16", "INT8", "STRICT_TYPES"]),
         ("8.6.13.3", {}, ["FP16", "INT8", "OBEY_PRECISION_CONSTRAINTS"]),
         ("10.3.0.30", {}, []),
-        ("10.3.0.30", {"dla_core": 1}, ["FP16", "INT8", "OBEY_PRECISION_CONSTRAINTS"]),
+        ("10.3.0.30", {"dla_core": 1}, ["FP16", "INT8", "PREFER_PRECISION_CONSTRAINTS"]),
         ("11.4.1.1", {"dla_core": 1, "gpu_fallback": True}, ["GPU_FALLBACK"]),
     ],
 )

@@ -43,7 +43,12 @@ def flags():
 @pytest.mark.parametrize(
     ("version", "options", "keys", "expected"),
     [
-        ("5.1.6.1", {"dla_core": 1, "gpu_fallback": True}, {}, "--workspace=1024 --useDLACore=1 --allowGPUFallback"),
+        (
+            "5.1.6.1",
+            {"dla_core": 1, "gpu_fallback": True},
+            {"precision": "fp16"},
+            "--workspace=1024 --fp16 --useDLACore=1 --allowGPUFallback",
+        ),
         ("6.3.1.3", {}, {"profiles": RIG}, f"--buildOnly --workspace=1024 --explicitBatch {RIG_SHAPES}"),
         ("7.1.3.0", {"workspace_mib": 64}, {"precision": "fp16"}, f"--buildOnly --workspace=64 {ONE_SHAPE} --fp16"),
         (
@@ -66,9 +71,9 @@ def flags():
         ),
         (
             "10.3.0.30",
-            {"dla_core": 0},
+            {"dla_core": 0, "gpu_fallback": True},
             {"precision": "fp16", "keep_fp32": "second"},
-            f"--skipInference {ONE_SHAPE} {HELD} --useDLACore=0",
+            f"--skipInference {ONE_SHAPE} {HELD.replace('obey', 'prefer')} --useDLACore=0 --allowGPUFallback",
         ),
         ("11.0.1.2", {}, {"precision": "fp16"}, f"--skipInference {ONE_SHAPE}"),
     ],
@@ -93,7 +98,7 @@ def test_each_trtexec_gets_its_own_spelling(build_on, version, options, keys, ex
         ("8.6.2.3", {"builder": "rtx"}, {}, "cannot build for orin"),
         ("8.6.2.3", {"builder": "driveworks"}, {"profiles": RIG}, "a range of shapes"),
         ("8.6.2.3", {"builder": "driveworks"}, {"image": {"std": [1, 2, 3]}}, "differs by channel"),
-        ("8.6.2.3", {"builder": "driveworks", "options": {"dla_core": 1}}, {}, "neither choose a DLA core"),
+        ("8.6.2.3", {"builder": "driveworks", "options": {"dla_core": 1}}, {"precision": "fp16"}, "neither choose a DLA core"),
     ],
 )
 def test_what_a_builder_lacks_is_an_error(build_on, version, entry, keys, message):

@@ -12,7 +12,8 @@ from ..base.trt import RTX, Library
 from ..formats.onnx_skeleton import skeleton_of
 from ..targets.machine import Machine
 from ..toolchain.loading import Creator, tensorrt_with_plugins
-from .configure import configure
+from . import dla
+from .configure import calibrator_of, configure
 from .request import POINTS, Made, Request
 from .timing_cache import timing_cache
 
@@ -47,6 +48,10 @@ def _build(library: Library, request: Request, engine: str, progress: Progress) 
     config = builder.create_builder_config()
     configure(library, builder, network, config, request)
     _add_profiles(builder, network, config, request.profiles)
+    cache = dla.write_calibration_cache(request)
+    if cache:
+        calibrator = calibrator_of(trt, cache)
+        config.int8_calibrator = calibrator
 
     progress("building the engine")
     if request.flavor == RTX:  # it times nothing
@@ -57,18 +62,17 @@ def _build(library: Library, request: Request, engine: str, progress: Progress) 
     inconsistent = [text for text in library.warnings if re.search(r"not self.consistent", text)]
     if plan is None or inconsistent:
         fix = "check that the model runs at every profile's min, opt and max, and that the target has its data types"
-        if "dla_core" in request.options and "gpu_fallback" not in request.options:
-            fix = "set `gpu_fallback: true` to let the GPU run the layers that the DLA cannot"
-        elif "tactic_sources" in request.options and any("ForeignNode" in text for text in library.errors):
+        if "tactic_sources" in request.options and any("ForeignNode" in text for text in library.errors):
             fix = "remove `tactic_sources`, or add cublas_lt to it: TensorRT 8 may need that for a MatMul"
         # The error says only that no kernel was found. Why each was passed over is in the warnings.
         reasons = [text for text in library.warnings if text.startswith("Skipping tactic")][-3:]
-        raise _failure("TensorRT cannot build the engine", library.errors + inconsistent + reasons, fix)
+        raise _failure("TensorRT cannot build the engine", library.errors + inconsistent + reasons, dla.advice(request) or fix)
     digest = write_hashed(engine, plan)
     inputs = [_describe(network.get_input(index), "input") for index in range(network.num_inputs)]
     outputs = [_describe(network.get_output(index), "output") for index in range(network.num_outputs)]
     log = list(dict.fromkeys(library.errors + library.warnings))[:_MOST_MESSAGES]
-    return Made(inputs + outputs, log, timings, {os.path.basename(engine): digest})
+    placement = dla.compare(request, library.warnings + library.placements)
+    return Made(inputs + outputs, log, timings, {os.path.basename(engine): digest}, placement)
 
 
 def _parse(parser: Any, request: Request) -> bool:

@@ -37,12 +37,14 @@ def configure(library: Library, builder: Any, network: Any, config: Any, request
         _use_dla(trt, builder, config, options)
     if request.keeps_details:
         config.profiling_verbosity = trt.ProfilingVerbosity.DETAILED
-    if not request.is_strongly_typed:
-        for kind in request.graph["types"]:
-            config.set_flag(getattr(trt.BuilderFlag, kind.upper()))
+    for kind in request.precision_flags:
+        config.set_flag(getattr(trt.BuilderFlag, kind.upper()))
+    if request.needs_constraints or not (request.is_strongly_typed or request.obeys):
+        name = ("OBEY" if request.obeys else "PREFER") + "_PRECISION_CONSTRAINTS"
+        config.set_flag(getattr(trt.BuilderFlag, name if request.since(8, 2) else "STRICT_TYPES"))
+    if "precisions" in request.graph:
+        _set_precisions(trt, network, request.graph["precisions"])
     if request.needs_constraints:
-        flags = trt.BuilderFlag
-        config.set_flag(flags.OBEY_PRECISION_CONSTRAINTS if request.since(8, 2) else flags.STRICT_TYPES)
         _hold_in_fp32(trt, network, request.graph["fp32"])
 
 
@@ -71,6 +73,27 @@ def _use_dla(trt: Any, builder: Any, config: Any, options: Json) -> None:
     config.DLA_core = options["dla_core"]
     if "gpu_fallback" in options:
         config.set_flag(trt.BuilderFlag.GPU_FALLBACK)
+
+
+def _set_precisions(trt: Any, network: Any, precisions: Json) -> None:
+    wanted = dict.fromkeys(precisions["fp16"], trt.DataType.HALF)
+    wanted.update(dict.fromkeys(precisions["int8"], trt.DataType.INT8))
+    for layer in map(network.get_layer, range(network.num_layers)):
+        if layer.name in wanted:
+            layer.precision = wanted[layer.name]
+
+
+def calibrator_of(trt: Any, path: str) -> Any:
+    """One that has only a cache. The caller keeps it alive during the build."""
+    with open(path, "rb") as file:
+        cache = file.read()
+    methods = {
+        "get_batch_size": lambda _self: 1,
+        "get_batch": lambda _self, _names: None,
+        "read_calibration_cache": lambda _self: cache,
+        "write_calibration_cache": lambda _self, _cache: None,
+    }
+    return type("Calibrator", (trt.IInt8EntropyCalibrator2,), methods)()
 
 
 def _hold_in_fp32(trt: Any, network: Any, fp32: Json) -> None:

@@ -8,6 +8,7 @@ from typing import Iterator, Optional, Sequence
 from ..base.child import Json
 from ..base.errors import UsageError
 from ..base.versions import parts
+from ..formats.kit_index import read_index
 from ..targets import Target
 from .request import Request
 
@@ -94,6 +95,12 @@ def compare(request: Request, log: Sequence[str]) -> Optional[Json]:
         "not_seen_on_gpu": [node for node in expected if pieces and not is_named(node)],
     }
     return {"predicted": predicted, "actual": actual}
+
+
+def of_kit(folder: str) -> Optional[Json]:
+    """As `compare` gives it, before there is an answer."""
+    predicted = read_index(folder)["order"]["graph"].get("dla")
+    return {"predicted": predicted, "actual": None} if predicted else None
 
 
 def surprises(found: Optional[Json]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from typing import Optional
 from ..base.child import Json, Progress
 from ..base.errors import UnavailableError, UsageError
 from ..formats import plan
-from . import program
+from . import dla, program
 from .request import ALWAYS, DLA, Builder, Made, Request
 
 MODEL = "model.bin"
@@ -48,7 +48,7 @@ def build(request: Request, engine: str, progress: Progress) -> Made:
     if conditioning:
         with open(container + ".json", "w") as file:
             json.dump(conditioning, file, indent=2)
-    return Made(request.tensors(), log)
+    return Made(request.tensors(), log, dla=dla.compare(request, []))
 
 
 BUILDER = Builder("DriveWorks", build, _FEATURES, _PROGRAM, reads_image=True)

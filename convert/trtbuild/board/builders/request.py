@@ -25,6 +25,7 @@ class Request(NamedTuple):
     machine: Machine
     onnx: str
     graph: Json  # `inputs`, `outputs`, and for standard TensorRT `types`, `fp32`, and `creators`
+    # For a DLA it also has the prediction `dla`, and in INT8 `scales` by tensor and `precisions` (lists of nodes).
     profiles: List[Json]
     options: Json  # only those that the recipe sets
     image: Json
@@ -55,6 +56,16 @@ class Request(NamedTuple):
         """For TensorRT's inspector. They can slow a call down, so only a quantized engine has them."""
         return bool({"int8", "fp8"} & set(self.graph.get("types", ()))) and (self.flavor == RTX or self.since(8, 2))
 
+    @property
+    def obeys(self) -> bool:
+        """Whether constraints are binding. For a DLA, trtexec always adds PREFER, which TensorRT refuses beside OBEY."""
+        return "dla_core" not in self.options and "precisions" not in self.graph
+
+    @property
+    def precision_flags(self) -> List[str]:
+        """A DLA has no FP32, so what is not INT8 there is FP16."""
+        return [] if self.is_strongly_typed else sorted({*self.graph["types"], *["fp16"] * ("dla_core" in self.options)})
+
     def tensors(self) -> List[Json]:
         """For the builders that cannot tell."""
         return expected_tensors(self.graph, self.machine.tensorrt)
@@ -77,6 +88,7 @@ class Made(NamedTuple):
     log: List[str]
     timing_cache: Optional[str] = None
     digests: Optional[Json] = None  # by name, of the files that it hashed as it wrote them
+    dla: Optional[Json] = None  # where its layers were predicted to run, and where they do
 
 
 class Builder(NamedTuple):

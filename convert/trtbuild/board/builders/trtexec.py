@@ -7,7 +7,7 @@ from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence
 from ..base.child import Json, Progress
 from ..base.errors import UsageError
 from ..base.versions import parts
-from . import program, tensorrt
+from . import dla, program, tensorrt
 from .configure import DEFAULT_WORKSPACE_MIB, TACTIC_SOURCES
 from .request import POINTS, Builder, Made, Request, since
 from .timing_cache import timing_cache
@@ -37,7 +37,15 @@ _OPTIONS: Dict[str, Callable[[Any], str]] = {
 def build(request: Request, engine: str, progress: Progress) -> Made:
     command = [program.require(PROGRAM), *arguments(request, engine)]
     fix = "check that this TensorRT has the model's operators, and that the model runs at every profile's shapes"
-    state = None
+    fix, state, cache = dla.advice(request) or fix, None, dla.write_calibration_cache(request)
+    command += ["--calib=" + cache] if cache else []
+    lines: List[str] = []
+
+    def heard(line: str) -> None:
+        progress(line)
+        if "dla_core" in request.options:
+            lines.append(line)
+
     with tempfile.TemporaryDirectory(prefix="build-engine-") as folder:
         if request.since(8):
             with timing_cache(request.cache, request.machine, progress) as stored:
@@ -45,14 +53,14 @@ def build(request: Request, engine: str, progress: Progress) -> Made:
                 if stored.data:
                     with open(plain, "wb") as file:
                         file.write(stored.data)
-                log, state = program.run([*command, "--timingCacheFile=" + plain], folder, progress, fix), stored.state
+                log, state = program.run([*command, "--timingCacheFile=" + plain], folder, heard, fix), stored.state
                 if os.path.isfile(plain):
                     with open(plain, "rb") as written:
                         stored.save(written.read())
         else:
-            log = program.run(command, folder, progress, fix)
+            log = program.run(command, folder, heard, fix)
     program.require_output(command, engine)
-    return Made(request.tensors(), log, state)
+    return Made(request.tensors(), log, state, dla=dla.compare(request, lines))
 
 
 BUILDER = Builder("trtexec", build, _FEATURES, PROGRAM)
@@ -115,18 +123,20 @@ def _name(version: str, name: str) -> str:
 
 
 def _precision(request: Request) -> Iterator[str]:
-    if not request.is_strongly_typed:
-        yield from ("--" + kind for kind in request.graph["types"])
-    elif not request.since(11):
+    yield from ("--" + kind for kind in request.precision_flags)
+    if request.is_strongly_typed and not request.since(11):
         yield "--stronglyTyped"
     if request.keeps_details:
         yield "--profilingVerbosity=detailed"
+    layers, outputs = dict(request.graph.get("precisions", {}) if request.since(8, 4) else {}), {}
     if request.needs_constraints:
-        fp32 = request.graph["fp32"]
-        yield "--precisionConstraints=obey"
-        for flag, nodes in (("--layerPrecisions", fp32["nodes"]), ("--layerOutputTypes", fp32["float_nodes"])):
-            if nodes:
-                yield flag + "=" + ",".join(_name(request.machine.tensorrt, node) + ":fp32" for node in nodes)
+        layers["fp32"], outputs["fp32"] = request.graph["fp32"]["nodes"], request.graph["fp32"]["float_nodes"]
+    if layers:
+        yield "--precisionConstraints=" + ("obey" if request.obeys else "prefer")
+    for flag, kinds in (("--layerPrecisions", layers), ("--layerOutputTypes", outputs)):
+        listed = [f"{_name(request.machine.tensorrt, node)}:{kind}" for kind in sorted(kinds) for node in kinds[kind]]
+        if listed:
+            yield flag + "=" + ",".join(listed)
 
 
 def _plugins(version: str, paths: Sequence[str]) -> List[str]:

@@ -5,7 +5,8 @@ from typing import Iterator, List, Tuple
 
 from ..base.check import PASS, SKIPPED, Check, from_records
 from ..base.child import Json
-from ..formats import manifest
+from ..builders import dla
+from ..formats import kit_index, manifest
 from .output import print_table, say
 
 _AGAINST_THE_MODEL = ("source-parity", "parity", "fit", "gpu-parity", "gpu-detections")
@@ -18,11 +19,23 @@ def print_bundle(folder: str) -> None:
     others = ", ".join(check.id for check in checks if check.status == PASS and check.id not in _AGAINST_THE_MODEL)
     sections: List[Tuple[str, List[str]]] = [
         ("engine", list(_engine(folder, content))),
+        ("dla", list(dla.describe(content["engine"]["dla"])) if content["engine"].get("dla") else []),
         ("accuracy", list(_accuracy(content, checks))),
         ("passed", [others] if others else []),
         ("unknown", [f"{check.id}: {check.detail}" for check in checks if check.status not in (PASS, SKIPPED)]),
         ("not run", list(_not_run(content, checks))),
     ]
+    _print_sections(sections)
+
+
+def print_kit(folder: str) -> None:
+    say(f"kit: {folder} (no engine yet: run `python3 {kit_index.PROGRAM} build` in it on the board)")
+    found = dla.of_kit(folder)
+    if found:
+        _print_sections([("dla", list(dla.describe(found)))])
+
+
+def _print_sections(sections: List[Tuple[str, List[str]]]) -> None:
     print_table([("" if at else label, line) for label, lines in sections for at, line in enumerate(lines)], "  ")
 
 

@@ -11,7 +11,7 @@ from .. import builders
 from ..base.check import from_records, require_no_failure, result, to_records
 from ..base.child import Json, Progress, run_job
 from ..base.trt import RTX
-from ..builders import features, program, trtexec
+from ..builders import dla, features, program, trtexec
 from ..formats import manifest
 from ..targets import Target
 from ..targets.machine import Machine
@@ -42,7 +42,8 @@ def run(order: Order, machine: Machine, out: str, cache: str, progress: Progress
         engine.update(builder=machine.builder, profiles=order.profiles, options=order.options)
         environment = {**{key: getattr(machine, key) for key in _ENVIRONMENT}, "python": platform.python_version()}
         created = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        built = Built(created, engine, environment, plugins, checks, {}, [], engine.pop("digests") or {})
+        warnings = list(dla.surprises(engine["dla"]))
+        built = Built(created, engine, environment, plugins, checks, {}, warnings, engine.pop("digests") or {})
         if not builder.needs_gpu and not machine.cannot_run:
             stack.enter_context(gpu_lock(progress))
         _check(order, target, built, request, progress)
