@@ -1,6 +1,5 @@
 """From a recipe to a kit or a bundle. The trtexec here is a stand-in that prints the lines of a real DLA build."""
 
-import json
 import os
 import struct
 import subprocess
@@ -57,7 +56,9 @@ def test_an_fp16_classifier_loses_its_casts_and_keeps_its_tensors(cli):
     assert [node.op_type for node in model.graph.node] == ["Conv", "Relu", "Conv", "Add", "Relu", "Conv", "Flatten"]
     assert model.graph.input[0].type.tensor_type.shape.dim[0].dim_param
     x = normal(1, 3, 16, 16)
-    np.testing.assert_allclose(run_file(f"{KIT}/model/model.onnx", x=x)["y"], run_file("model.onnx", x=x)["y"], atol=0.01)
+    np.testing.assert_allclose(
+        run_file(f"{KIT}/model/model.onnx", x=x)["y"], run_file("model.onnx", x=x)["y"], atol=0.01
+    )
 
 
 def test_int8_goes_as_a_calibration_cache_and_tensorrts_answer_is_compared():
@@ -75,17 +76,19 @@ def test_int8_goes_as_a_calibration_cache_and_tensorrts_answer_is_compared():
     assert {"b_node:int8", "y_node:fp16"} <= set(flags["--layerPrecisions"].split(","))
     header, *lines = Path("artifacts/small/orin", dla.CACHE).read_text().splitlines()
     scales = {name: struct.unpack(">f", bytes.fromhex(bits))[0] for name, bits in (x.split(": ") for x in lines)}
-    assert header == "TRT-8502-EntropyCalibration2" and {*"rbcd"} <= set(scales) and "y" not in scales
-    assert scales["c"] == pytest.approx(1 / 127, rel=0.05)
+    made = {node.name[0]: node.output[0] for node in given.graph.node if node.name.endswith("_node")}
+    assert header == "TRT-8502-EntropyCalibration2" and "y" not in scales
+    assert {made[name] for name in "rbcd"} <= set(scales) <= {"x", *made.values()}
+    assert scales[made["c"]] == pytest.approx(1 / 127, rel=0.05)
     found = manifest.read("artifacts/small/orin")["engine"]["dla"]
-    assert {"b_node", "c_node", "d_node"} <= set(found["predicted"]["in_int8"]), json.dumps(found)
+    assert {"b_node", "c_node", "d_node"} <= set(found["predicted"]["in_int8"])
 
 
 @pytest.mark.parametrize(
     ("log", "actual"),
     [
-        (["--- Layers running on DLA:", "{c1,r1}, {c10},", "--- Layers running on GPU:", "erf, c2 + r2,"], (2, ["c2"], [])),
-        (["[DlaLayer] {ForeignNode[c1...c2]}", "Layer 'c10' (CONV): Switching this layer's type to GPU."], (1, ["c10"], ["erf"])),
+        (["Layers running on DLA:", "{c1,r1}, {c10},", "Layers running on GPU:", "erf, c2 + r2,"], (2, ["c2"], [])),
+        (["[DlaLayer] {ForeignNode[c1...c2]}", "Layer 'c10' (CONV): Switching it to GPU."], (1, ["c10"], ["erf"])),
         (["[GpuLayer] MYELIN: {ForeignNode[c1...c2]}"], (0, ["c1", "c10", "c2"], [])),
         (["nothing of the kind"], None),
     ],

@@ -16,7 +16,7 @@ _FLATTENING = ("Flatten", "Reshape", "Squeeze")
 
 
 def rewrite(graph: gs.Graph, dla: Dla, held: Collection[str], scales: dict[str, float]) -> dict[str, str]:
-    """What was done, by the name of the tensor that the node made. A tensor that takes another's place gets its scale."""
+    """What was done, by the name of the node's result. A tensor that takes another's place gets its scale."""
     writer, done = _Rewriter(graph, dla, held, scales), {}
     falling = {each["node"] for each in predict(graph, dla, held)["on_gpu"]}
     for node in list(graph.nodes):

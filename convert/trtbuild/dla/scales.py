@@ -35,7 +35,9 @@ def carry(nodes: list[gs.Node], data: Collection[str], scales: dict[str, float],
                     scales.setdefault(y.name, max(scales[name] for name in read))
 
 
-def gaps(nodes: list[gs.Node], quantized: Collection[str], scales: Collection[str], outputs: Collection[str]) -> set[str]:
+def gaps(
+    nodes: list[gs.Node], quantized: Collection[str], scales: Collection[str], outputs: Collection[str]
+) -> set[str]:
     """The tensors with no scale between a quantized layer and the next scale, such as those inside a SiLU."""
     after: set[str] = set()
     for node in nodes:

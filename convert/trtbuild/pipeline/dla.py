@@ -24,7 +24,15 @@ def for_dla(
     samples = setup.samples if is_checked else None
     is_orin = ORIN in target.compute_capabilities
     inputs = DlaInputs(
-        model, facts, is_orin, release, setup.profiles, setup.network, samples, setup.calibration, recipe.checks.tolerance
+        model,
+        facts,
+        is_orin,
+        release,
+        setup.profiles,
+        setup.network,
+        samples,
+        setup.calibration,
+        recipe.checks.tolerance,
     )
     done = context.run(inputs, f"dla {target.name}")
     predicted, warn = done.result.facts["dla"], context.journal.warn

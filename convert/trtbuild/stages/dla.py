@@ -28,7 +28,7 @@ _EXACT = {"float32": 1e-4, "float16": 1e-2}  # of a tensor's largest value
 
 
 def run(inputs: DlaInputs, folder: Path) -> DlaResult:
-    graph, dla, facts = files.load(inputs.model.path), Dla(inputs.is_orin, inputs.release), inputs.facts
+    graph, dla, facts = files.load(inputs.fitted_model.path), Dla(inputs.is_orin, inputs.release), inputs.facts
     is_typed, path = dla.release >= (11,), folder / MODEL
     declared = {x.name: x.shape and list(x.shape) for x in [*graph.inputs, *graph.outputs]}
     lift_constants(graph)
@@ -93,7 +93,8 @@ def _save(graph: gs.Graph, declared: Json, path: Path) -> None:
 
 def _evidence(before: gs.Graph, after: gs.Graph, rewrites: dict[str, str]) -> dict[str, str]:
     """For each rewrite, the first tensors from its node on that both graphs have."""
-    kept, pending, found = after.tensors(), dict(rewrites), {}
+    kept, pending = after.tensors(), dict(rewrites)
+    found: dict[str, str] = {}
     for node in before.nodes:
         if cause := next((pending[x.name] for x in [*node.outputs, *node.inputs] if x.name in pending), None):
             for y in node.outputs:
@@ -132,14 +133,14 @@ def _complete(
     found = {name: scale for name, scale in found.items() if name in data}
     _carry(graph, found)
     gaps = sorted(scales.gaps(working_nodes(graph), quantized, found, {y.name for y in graph.outputs}) & data)
-    if not (gaps and inputs.calibration and inputs.samples):
+    if not (gaps and inputs.calibration_samples and inputs.samples):
         return found
-    more = {**found, **scales.measure(files.load(path), gaps, inputs.calibration.feeds(1))}
+    more = {**found, **scales.measure(files.load(path), gaps, inputs.calibration_samples.feeds(1))}
     network = inputs.network
     # Not widened for `accuracy.max_drop`: the labelled score on the CPU does not see these roundings.
     comparison = Comparison(tolerance_for("int8", inputs.tolerance), network.description)
     reference, rounded = Session(reference_graph(network)), Session(scales.simulate(files.load(path), more))
-    for feed in (inputs.samples if inputs.samples.files else inputs.calibration).feeds(1):
+    for feed in (inputs.samples if inputs.samples.files else inputs.calibration_samples).feeds(1):
         comparison.add(reference.run(feed), rounded.run(feed), "a sample")
     if not comparison.problem and not comparison.is_vacuous:
         return more

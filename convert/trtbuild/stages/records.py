@@ -186,6 +186,25 @@ class LayersInputs(Inputs[LayersResult]):
 
 
 @dataclass(frozen=True)
+class DlaResult:
+    outline: Outline
+    facts: Json
+
+
+@dataclass(frozen=True)
+class DlaInputs(Inputs[DlaResult]):
+    fitted_model: Model
+    facts: Json  # from `layers`
+    is_orin: bool
+    release: tuple[int, ...]
+    profiles: Profiles
+    network: Network
+    samples: SampleSet | None  # on which rewrites and added scales are checked
+    calibration_samples: SampleSet | None
+    tolerance: float | None
+
+
+@dataclass(frozen=True)
 class EngineInputs(Inputs[Built]):
     """Its key has only what decides the engine and its checks, so that like targets share one build."""
 

@@ -98,7 +98,12 @@ def test_each_trtexec_gets_its_own_spelling(build_on, version, options, keys, ex
         ("8.6.2.3", {"builder": "rtx"}, {}, "cannot build for orin"),
         ("8.6.2.3", {"builder": "driveworks"}, {"profiles": RIG}, "a range of shapes"),
         ("8.6.2.3", {"builder": "driveworks"}, {"image": {"std": [1, 2, 3]}}, "differs by channel"),
-        ("8.6.2.3", {"builder": "driveworks", "options": {"dla_core": 1}}, {"precision": "fp16"}, "neither choose a DLA core"),
+        (
+            "8.6.2.3",
+            {"builder": "driveworks", "options": {"dla_core": 1}},
+            {"precision": "fp16"},
+            "neither choose a DLA core",
+        ),
     ],
 )
 def test_what_a_builder_lacks_is_an_error(build_on, version, entry, keys, message):

@@ -66,7 +66,9 @@ def _build(library: Library, request: Request, engine: str, progress: Progress) 
             fix = "remove `tactic_sources`, or add cublas_lt to it: TensorRT 8 may need that for a MatMul"
         # The error says only that no kernel was found. Why each was passed over is in the warnings.
         reasons = [text for text in library.warnings if text.startswith("Skipping tactic")][-3:]
-        raise _failure("TensorRT cannot build the engine", library.errors + inconsistent + reasons, dla.advice(request) or fix)
+        raise _failure(
+            "TensorRT cannot build the engine", library.errors + inconsistent + reasons, dla.advice(request) or fix
+        )
     digest = write_hashed(engine, plan)
     inputs = [_describe(network.get_input(index), "input") for index in range(network.num_inputs)]
     outputs = [_describe(network.get_output(index), "output") for index in range(network.num_outputs)]

@@ -1,4 +1,4 @@
-"""What both builders do for a DLA: refuse what none can do, hand it INT8 scales, and read where TensorRT put the layers."""
+"""For a DLA, every builder refuses the same settings, hands over INT8 scales, and reads where the layers went."""
 
 import os
 import re
@@ -87,7 +87,9 @@ def compare(request: Request, log: Sequence[str]) -> Optional[Json]:
     text, expected = "\n".join(on_gpu), [each["node"] for each in predicted["on_gpu"]]
 
     def is_named(node: str) -> bool:
-        return node in text and bool(re.search(r"(^|[\s'(\[]|\.\.\.)" + re.escape(node) + r"($|[\s',)\]]|\.\.\.)", text))
+        return node in text and bool(
+            re.search(r"(^|[\s'(\[]|\.\.\.)" + re.escape(node) + r"($|[\s',)\]]|\.\.\.)", text)
+        )
 
     actual = {
         "pieces": pieces,
@@ -137,7 +139,7 @@ def _answer(actual: Json) -> str:
 
 
 def _pieces(placement: Json) -> str:
-    return f"{placement['pieces']} piece" + "s" * (placement["pieces"] != 1)
+    return "1 piece" if placement["pieces"] == 1 else f"{placement['pieces']} pieces"
 
 
 def _some(names: Sequence[str]) -> str:

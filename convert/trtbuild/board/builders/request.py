@@ -58,13 +58,15 @@ class Request(NamedTuple):
 
     @property
     def obeys(self) -> bool:
-        """Whether constraints are binding. For a DLA, trtexec always adds PREFER, which TensorRT refuses beside OBEY."""
+        """Whether constraints are binding. For a DLA, trtexec always adds PREFER, which conflicts with OBEY."""
         return "dla_core" not in self.options and "precisions" not in self.graph
 
     @property
     def precision_flags(self) -> List[str]:
         """A DLA has no FP32, so what is not INT8 there is FP16."""
-        return [] if self.is_strongly_typed else sorted({*self.graph["types"], *["fp16"] * ("dla_core" in self.options)})
+        return (
+            [] if self.is_strongly_typed else sorted({*self.graph["types"], *["fp16"] * ("dla_core" in self.options)})
+        )
 
     def tensors(self) -> List[Json]:
         """For the builders that cannot tell."""
