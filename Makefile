@@ -44,3 +44,4 @@ $(TOOLS): tools-%: $(VENV)/installed-dev
 	.ci/tools/$* $(VENV)
 
 tools-boards tools-plugins: tools-compilers
+tools-runtime: tools-plugins

@@ -30,6 +30,7 @@ COMMANDS = {
     "report": "exports",
     "package": "exports",
     "deploy": "sites",
+    "runtime": None,
     "targets": None,
     "probe": None,
     "doctor": "sites",

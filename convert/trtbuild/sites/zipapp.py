@@ -1,9 +1,11 @@
-"""Packs `board/` as `build-engine.pyz`. The same sources always give the same bytes."""
+"""Packs `board/` and the C++ runtime as `build-engine.pyz`. The same sources always give the same bytes."""
 
 import functools
 import io
 import zipfile
 from pathlib import Path
+
+from ..board.toolchain.runtime import PACKED, runtime_sources
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 _ADDED = {
@@ -22,6 +24,7 @@ _ADDED = {
 @functools.cache
 def zipapp() -> bytes:
     sources = {f"trtbuild/{p.relative_to(_PACKAGE)}": p.read_bytes() for p in (_PACKAGE / "board").rglob("*.py")}
+    sources |= {PACKED + name: content for name, content in runtime_sources().items()}
     data = io.BytesIO()
     data.write(b"#!/usr/bin/env python3\n")
     with zipfile.ZipFile(data, "w") as archive:  # stored, as a board's Python may have no zlib module

@@ -4,12 +4,13 @@ import argparse
 from typing import Any, Callable, Dict
 
 from .. import __version__
-from . import build, check, inspect, probe, targets, verify
+from . import build, check, inspect, probe, runtime, targets, verify
 from .options import Option, options_of
 from .output import as_command
 
 COMMANDS: Dict[str, Callable[..., None]] = {
-    module.__name__.rpartition(".")[2]: module.command for module in (build, inspect, verify, check, targets, probe)
+    module.__name__.rpartition(".")[2]: module.command
+    for module in (build, inspect, verify, check, targets, probe, runtime)
 }
 
 

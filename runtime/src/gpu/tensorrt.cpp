@@ -1,0 +1,254 @@
+#include "gpu/tensorrt.hpp"
+
+// TensorRT 8.5 deprecates the only calls that 8.2 has.
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+#include <NvInferRuntime.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+
+#include "gpu/library.hpp"
+
+#define TRTBUILD_TENSORRT (NV_TENSORRT_MAJOR * 100 + NV_TENSORRT_MINOR)
+#if TRTBUILD_TENSORRT < 802
+#error "build-engine's runtime needs TensorRT 8.2 or later"
+#endif
+
+namespace trtbuild {
+namespace {
+
+namespace nv = nvinfer1;
+
+constexpr std::size_t kErrorsKept = 4;
+constexpr char kInstall[] = "install TensorRT, or add the folder of its libraries to LD_LIBRARY_PATH";
+
+thread_local Strings loggedErrors;
+
+struct Logger : nv::ILogger {
+    void log(Severity severity, const char* message) noexcept override {
+        if (severity == Severity::kWARNING) std::fprintf(stderr, "warning: TensorRT: %s\n", message);
+        if (severity >= Severity::kWARNING) return;
+        if (loggedErrors.size() == kErrorsKept) loggedErrors.erase(loggedErrors.begin());
+        loggedErrors.emplace_back(message);
+    }
+};
+
+// TensorRT keeps the first logger that it is given until the process ends.
+nv::ILogger* logger() {
+    static Logger* const one = new Logger;
+    return one;
+}
+
+const SharedLibrary& nvinfer() {
+    static const SharedLibrary library("libnvinfer.so." + std::to_string(NV_TENSORRT_MAJOR), Error::kUnavailable,
+                                       kInstall);
+    return library;
+}
+
+void loadStockPlugins() {
+    const SharedLibrary library("libnvinfer_plugin.so." + std::to_string(NV_TENSORRT_MAJOR), Error::kUnavailable,
+                                kInstall);
+    library.function<bool(void*, const char*)>("initLibNvInferPlugins")(logger(), "");
+}
+
+template <class Creator>
+std::string creatorName(const Creator* creator) {
+    return std::string(creator->getPluginName()) + " version " + creator->getPluginVersion();
+}
+
+Strings creatorsIn(const nv::IPluginRegistry& registry) {
+    Strings names;
+    std::int32_t count = 0;
+#if TRTBUILD_TENSORRT >= 1000
+    const auto* creators = registry.getAllCreators(&count);
+    for (std::int32_t i = 0; i < count; ++i) {
+        const std::string kind = creators[i]->getInterfaceInfo().kind;
+        if (kind == "PLUGIN CREATOR_V1") names.push_back(creatorName(static_cast<nv::IPluginCreator*>(creators[i])));
+        if (kind == "PLUGIN CREATOR_V3ONE") {
+            names.push_back(creatorName(static_cast<nv::IPluginCreatorV3One*>(creators[i])));
+        }
+    }
+#else
+    const auto* creators = registry.getPluginCreatorList(&count);
+    for (std::int32_t i = 0; i < count; ++i) names.push_back(creatorName(creators[i]));
+#endif
+    return names;
+}
+
+nv::Dims dimsOf(const Shape& shape) {
+    nv::Dims dims{};
+    dims.nbDims = static_cast<std::int32_t>(std::min<std::size_t>(shape.size(), nv::Dims::MAX_DIMS));
+    std::copy_n(shape.begin(), dims.nbDims, dims.d);
+    return dims;
+}
+
+Shape shapeOf(const nv::Dims& dims) { return dims.nbDims < 0 ? Shape{-1} : Shape(dims.d, dims.d + dims.nbDims); }
+
+using OwnContext = std::unique_ptr<nv::IExecutionContext>;
+
+#if TRTBUILD_TENSORRT >= 1000
+
+class Run : public Execution {
+public:
+    Run(const nv::ICudaEngine&, OwnContext context, int, const Strings& names, std::atomic<bool>&)
+        : context_(std::move(context)), names_(names) {}
+
+    bool setShape(std::size_t i, const Shape& shape) override {
+        return context_->setInputShape(names_[i].c_str(), dimsOf(shape));
+    }
+    Shape shape(std::size_t i) const override { return shapeOf(context_->getTensorShape(names_[i].c_str())); }
+    bool enqueue(const std::vector<void*>& addresses, Stream stream) override {
+        for (std::size_t i = 0; i < names_.size(); ++i) {
+            if (!context_->setTensorAddress(names_[i].c_str(), addresses[i])) return false;
+        }
+        return context_->enqueueV3(stream);
+    }
+
+    static bool isLinear(const nv::ICudaEngine& engine, const char* name) {
+        return engine.getTensorIOMode(name) != nv::TensorIOMode::kNONE &&
+               engine.getTensorFormat(name) == nv::TensorFormat::kLINEAR;
+    }
+    static nv::DataType type(const nv::ICudaEngine& engine, const char* name) { return engine.getTensorDataType(name); }
+
+private:
+    OwnContext context_;
+    Strings names_;
+};
+
+#else
+
+// Each profile has its own copy of every binding, after those of the profile before, and takes one context at a time.
+class Run : public Execution {
+public:
+    Run(const nv::ICudaEngine& engine, OwnContext context, int profile, const Strings& names, std::atomic<bool>& taken)
+        : context_(std::move(context)), bindings_(static_cast<std::size_t>(engine.getNbBindings())), taken_(taken) {
+        const int first = profile * (engine.getNbBindings() / engine.getNbOptimizationProfiles());
+        for (const std::string& name : names) indices_.push_back(first + engine.getBindingIndex(name.c_str()));
+        taken_ = true;
+    }
+    ~Run() override {
+        context_.reset();
+        taken_ = false;
+    }
+
+    bool setShape(std::size_t i, const Shape& shape) override {
+        return context_->setBindingDimensions(indices_[i], dimsOf(shape));
+    }
+    Shape shape(std::size_t i) const override { return shapeOf(context_->getBindingDimensions(indices_[i])); }
+    bool enqueue(const std::vector<void*>& addresses, Stream stream) override {
+        for (std::size_t i = 0; i < indices_.size(); ++i)
+            bindings_[static_cast<std::size_t>(indices_[i])] = addresses[i];
+        return context_->enqueueV2(bindings_.data(), stream, nullptr);
+    }
+
+    static bool isLinear(const nv::ICudaEngine& engine, const char* name) {
+        const int index = engine.getBindingIndex(name);
+        return index >= 0 && engine.getBindingFormat(index) == nv::TensorFormat::kLINEAR;
+    }
+    static nv::DataType type(const nv::ICudaEngine& engine, const char* name) {
+        return engine.getBindingDataType(engine.getBindingIndex(name));
+    }
+
+private:
+    OwnContext context_;
+    std::vector<int> indices_;
+    std::vector<void*> bindings_;
+    std::atomic<bool>& taken_;
+};
+
+#endif
+
+struct Deserialized : Network {
+    std::unique_ptr<nv::IRuntime> runtime;  // which has to outlive the engine
+    std::unique_ptr<nv::ICudaEngine> engine;
+    std::vector<std::atomic<bool>> taken;
+
+    DataType type(const std::string& tensor) const override {
+        const auto number =
+            Run::isLinear(*engine, tensor.c_str()) ? static_cast<int>(Run::type(*engine, tensor.c_str())) : -1;
+        if (number >= 0 && number <= static_cast<int>(DataType::kInt64)) return static_cast<DataType>(number);
+        throw Error(Error::kFailed, "the engine has no dense tensor '" + tensor + "' of whole bytes", "",
+                    "give it another type with the recipe's `inputs` or `outputs`, and rebuild");
+    }
+
+    std::unique_ptr<Execution> execution(int profile, const Strings& tensors, Stream stream) override {
+        const auto index = static_cast<std::size_t>(profile);
+        if (index < taken.size() && taken[index]) return nullptr;
+        OwnContext context(index < taken.size() ? engine->createExecutionContext() : nullptr);
+        if (!context || !context->setOptimizationProfileAsync(profile, stream)) {
+            throw tensorRtFailure("TensorRT cannot make a context");
+        }
+        return std::make_unique<Run>(*engine, std::move(context), profile, tensors, taken[index]);
+    }
+};
+
+}  // namespace
+
+std::string tensorRtVersion() {
+    const auto ask = [](const char* symbol) { return nvinfer().function<std::int32_t()>(symbol)(); };
+    const auto text = [](std::int32_t number) { return std::to_string(number); };
+    if (nvinfer().has("getInferLibBuildVersion")) {
+        return join({text(ask("getInferLibMajorVersion")), text(ask("getInferLibMinorVersion")),
+                     text(ask("getInferLibPatchVersion")), text(ask("getInferLibBuildVersion"))},
+                    ".");
+    }
+    // Older libraries return major * 1000 + minor * 100 + patch, and have the build number only in a symbol's name.
+    const std::int32_t number = ask("getInferLibVersion"), unit = number >= 10000 ? 10000 : 1000;
+    const Strings known{text(number / unit), text(number % unit / 100), text(number % 100)};
+    for (int build = 0; build < 256; ++build) {
+        if (nvinfer().has("tensorrt_version_" + join(known, "_") + "_" + text(build)))
+            return join(known, ".") + "." + text(build);
+    }
+    return join(known, ".");
+}
+
+Error tensorRtFailure(const std::string& message) {
+    Strings causes;
+    causes.swap(loggedErrors);
+    return Error(Error::kFailed, message, join(causes, "\n"), "`build-engine check BUNDLE` tests it here");
+}
+
+Strings loadPluginLibrary(const std::string& path) {
+    nv::IPluginRegistry& registry = *nvinfer().function<nv::IPluginRegistry*()>("getPluginRegistry")();
+    const Strings before = creatorsIn(registry);
+    const SharedLibrary library(path, Error::kFailed, "install every library that it calls on this machine");
+#if TRTBUILD_TENSORRT >= 806
+    // That fails, harmlessly, for a library that has just registered the same creators by itself.
+    if (library.has("getCreators") || library.has("getPluginCreators")) registry.loadLibrary(path.c_str());
+#endif
+    Strings brought = creatorsIn(registry);
+    const auto isOld = [&](const std::string& name) { return contains(before, name); };
+    brought.erase(std::remove_if(brought.begin(), brought.end(), isOld), brought.end());
+    return brought;
+}
+
+std::unique_ptr<Network> deserialize(const char* plan, std::size_t size, bool versionCompatible, int dlaCore) {
+    auto made = std::make_unique<Deserialized>();
+    loggedErrors.clear();
+    const auto create = nvinfer().function<void*(void*, std::int32_t)>("createInferRuntime_INTERNAL");
+    made->runtime.reset(static_cast<nv::IRuntime*>(create(logger(), NV_TENSORRT_VERSION)));
+    if (!made->runtime) throw tensorRtFailure("TensorRT cannot start");
+#if TRTBUILD_TENSORRT >= 806
+    if (versionCompatible) made->runtime->setEngineHostCodeAllowed(true);  // such a plan carries its own runtime
+#endif
+    static_cast<void>(versionCompatible);
+    if (dlaCore >= 0 && dlaCore >= made->runtime->getNbDLACores()) {
+        throw Error(Error::kUnavailable, "this machine has no DLA core " + std::to_string(dlaCore),
+                    "it has " + std::to_string(made->runtime->getNbDLACores()),
+                    "name another core, or build without DLA");
+    }
+    if (dlaCore >= 0) made->runtime->setDLACore(dlaCore);
+    made->engine.reset(made->runtime->deserializeCudaEngine(plan, size));
+    // Few engines use TensorRT's stock plugins, and in TensorRT 8 loading them also loads cuBLAS and cuDNN.
+    if (!made->engine && contains(lower(join(loggedErrors)), "creator")) {
+        loadStockPlugins();
+        made->engine.reset(made->runtime->deserializeCudaEngine(plan, size));
+    }
+    if (!made->engine) throw tensorRtFailure("TensorRT refused the engine");
+    loggedErrors.clear();
+    made->taken = std::vector<std::atomic<bool>>(static_cast<std::size_t>(made->engine->getNbOptimizationProfiles()));
+    return made;
+}
+
+}  // namespace trtbuild

@@ -1,0 +1,41 @@
+// All that the library asks of TensorRT, the same from 8.2 to 11. Only tensorrt.cpp sees TensorRT's headers.
+#pragma once
+
+#include "base/text.hpp"
+#include "trtbuild/error.hpp"
+#include "trtbuild/frame.hpp"
+#include "trtbuild/results.hpp"
+
+namespace trtbuild {
+
+// Opens TensorRT, and gives its version down to the build number if it tells that.
+std::string tensorRtVersion();
+
+// With what TensorRT last logged on this thread as its cause.
+Error tensorRtFailure(const std::string& message);
+
+// Returns the creators that the library registered, as "NAME version VERSION".
+Strings loadPluginLibrary(const std::string& path);
+
+class Execution {
+public:
+    virtual ~Execution() = default;
+    // Tensors are counted as in the names that made it.
+    virtual bool setShape(std::size_t tensor, const Shape& shape) = 0;
+    virtual Shape shape(std::size_t tensor) const = 0;
+    virtual bool enqueue(const std::vector<void*>& addresses, Stream stream) = 0;
+};
+
+// One deserialized copy of a plan.
+class Network {
+public:
+    virtual ~Network() = default;
+    virtual DataType type(const std::string& tensor) const = 0;
+    // Null if this copy can take no further context for that profile, as TensorRT 8 allows only one.
+    virtual std::unique_ptr<Execution> execution(int profile, const Strings& tensors, Stream stream) = 0;
+};
+
+// `dlaCore` is -1 for none.
+std::unique_ptr<Network> deserialize(const char* plan, std::size_t size, bool versionCompatible, int dlaCore);
+
+}  // namespace trtbuild

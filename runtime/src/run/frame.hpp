@@ -1,0 +1,29 @@
+#pragma once
+
+#include "run/camera.hpp"
+#include "run/engine.hpp"
+
+namespace trtbuild {
+
+constexpr std::size_t kTensorAlignment = 256;  // what TensorRT asks of an address
+
+struct Frame::State {
+    struct Copy {
+        Plane from;
+        PlaneLayout to;
+        std::shared_ptr<const void> pin;
+
+        bool needsStaging() const { return from.memory == Plane::kHost && !pin; }
+        std::size_t span() const { return to.rows ? (to.rows - 1) * from.pitch + to.rowBytes : 0; }
+    };
+
+    std::weak_ptr<Engine::State> engine;
+    std::size_t input;
+    Shape shape;  // of the input, if this frame is all of it; or else of one frame
+    bool isPicture;
+    std::size_t size;  // in the input, in bytes
+    std::vector<Copy> copies;
+    void* inPlace = nullptr;  // where the engine can read it as it lies
+};
+
+}  // namespace trtbuild

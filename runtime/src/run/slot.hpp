@@ -1,0 +1,42 @@
+// The buffers of one run, from its upload to its results, and the CUDA graphs that use them.
+#pragma once
+
+#include "run/batch.hpp"
+
+namespace trtbuild {
+
+class Slot {
+public:
+    // The addresses of all tensors, and the engine's work on them.
+    struct Route {
+        std::vector<void*> addresses;
+        Graph graph;
+        bool isRecorded;  // or found impossible to record
+    };
+
+    Slot(const Engine::State& engine, const Profile& profile, bool resultsOnGpu);
+
+    // Lays out the outputs, and drops the graphs of the shapes before.
+    void setOutputs(const std::vector<Shape>& shapes, std::size_t newEpoch);
+    Route& upload(const Batch& batch, Stream stream);
+    void download(Stream stream) const;
+    bool downloads() const { return outputs_.host != host_.host; }
+
+    Results results;
+    const Event uploaded = makeEvent(), computed = makeEvent(), done = makeEvent();
+    std::size_t epoch = 0;
+
+private:
+    Route* findRoute(const Batch& batch, bool inPlace);
+    Buffer& staging(std::size_t input);
+    void copy(const Frame::State::Copy& copy, std::size_t input, std::size_t offset, bool toDevice, Stream stream);
+
+    const bool maps_, resultsOnGpu_;
+    std::vector<Buffer> inputs_, staging_;
+    Buffer outputs_, host_;
+    std::size_t outputBytes_ = 0;
+    std::vector<void*> addresses_;
+    std::vector<Route> routes_;
+};
+
+}  // namespace trtbuild

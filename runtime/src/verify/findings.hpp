@@ -1,0 +1,41 @@
+// The verifier's parts. Each gives the statuses of its namesake in the Python package's board/verify.
+#pragma once
+
+#include <map>
+
+#include "base/crypto.hpp"
+#include "formats/manifest.hpp"
+#include "formats/plan/plan.hpp"
+
+namespace trtbuild {
+
+using Checks = std::vector<Check>;
+
+// All that can be learnt of a bundle or a plan before the target is known.
+struct Findings {
+    Checks checks;
+    std::string folder;                        // empty for a bare plan
+    Manifest manifest;                         // null for a bare plan, and where it is damaged
+    std::map<std::string, std::string> paths;  // of the bundle's regular files, by their name in the manifest
+    Window engine;                             // the file that was hashed and inspected
+    Header plan;
+};
+
+// With `keepEngine`, the engine is read into memory once, and every check is of those bytes.
+Findings examine(const std::string& path, const Policy& policy, bool keepEngine);
+// The findings' checks, and those that depend on the target.
+Checks judge(const Findings& found, const Target& target);
+
+// Fills in `paths` and `engine`.
+void checkContents(Findings& found, bool keepEngine);
+Checks checkIntegrity(const Plan& plan);
+Check checkSignature(const Findings& found, const PublicKey* key);
+Check notSigned(const std::string& why);
+Checks checkRecord(const Findings& found, bool allowUntrained);
+Checks checkPlugins(const Findings& found, const Target& target);
+Checks checkCompatibility(const Header& plan, const Json& manifest, const Target& target);
+
+// With its versions and compute capabilities in their usual form. Throws a usage Error for one that is none.
+Target normalized(Target target);
+
+}  // namespace trtbuild

@@ -1,0 +1,103 @@
+#include "verify/findings.hpp"
+
+namespace trtbuild {
+namespace {
+
+void append(Checks& checks, const Checks& more) { checks.insert(checks.end(), more.begin(), more.end()); }
+
+bool isObstacle(const Check& check, bool strict) {
+    return check.status != Status::kPass && (strict || check.status != Status::kSkipped);
+}
+
+void inspectEngine(Findings& found, const std::string& path) {
+    try {
+        if (!found.engine.size()) found.engine = Window::open(path);
+        const Plan plan = locatePlan(found.engine);
+        append(found.checks, checkIntegrity(plan));
+        found.plan = plan.header;
+    } catch (const FileError& error) {
+        if (found.folder.empty() && !isFile(path) && !error.isDenied()) {
+            throw Error(Error::kUsage, error.what(), "", "name an engine file or a bundle");
+        }
+        found.checks.push_back({"format", Status::kUnknown, error.what(), "check its permissions, and its disk"});
+    }
+}
+
+void examineBundle(Findings& found, const Policy& policy, const PublicKey* key, bool keepEngine) {
+    try {
+        found.manifest = readManifest(found.folder);
+    } catch (const Error& error) {
+        const Status status = error.kind() == Error::kUnavailable ? Status::kUnknown : Status::kFail;
+        const std::string cause = error.cause().empty() ? "" : ": " + error.cause();
+        return found.checks.push_back({"manifest", status, error.message() + cause, error.fix()});
+    }
+    found.checks.push_back({"manifest", Status::kPass, "format 1, whole", ""});
+    checkContents(found, keepEngine);
+    if (key || found.paths.count(kSignature)) found.checks.push_back(checkSignature(found, key));
+    if (found.paths.count(kEngine)) inspectEngine(found, found.paths[kEngine]);
+    append(found.checks, checkRecord(found, policy.allowUntrained));
+}
+
+}  // namespace
+
+Findings examine(const std::string& path, const Policy& policy, bool keepEngine) {
+    const auto key = policy.key.empty() ? nullptr : std::make_unique<PublicKey>(policy.key);
+    Findings found;
+    found.folder = bundleOf(path);
+    if (!found.folder.empty()) {
+        examineBundle(found, policy, key.get(), keepEngine);
+        return found;
+    }
+    inspectEngine(found, path);
+    if (found.plan.found) {
+        found.checks.push_back({"digest", Status::kSkipped, "a bare plan has no recorded digest",
+                                "verify the bundle that it was built in"});
+    }
+    if (key) found.checks.push_back(notSigned("only a bundle can be"));
+    return found;
+}
+
+Checks judge(const Findings& found, const Target& target) {
+    Checks checks = found.checks;
+    if (found.plan.found) append(checks, checkCompatibility(found.plan, found.manifest.content, target));
+    append(checks, checkPlugins(found, target));
+    return checks;
+}
+
+Verification verify(const std::string& path, const Policy& policy, const Target& target) {
+    const Target stated = normalized(target);
+    return {path, judge(examine(path, policy, false), stated), policy.strict};
+}
+
+const char* toString(Status status) noexcept {
+    static const char* const kWords[] = {"pass", "fail", "unknown", "skipped"};
+    return kWords[static_cast<int>(status)];
+}
+
+Status Verification::verdict() const noexcept {
+    Status verdict = checks.empty() ? Status::kUnknown : Status::kPass;
+    for (const Check& check : checks) {
+        if (check.status == Status::kFail) return Status::kFail;
+        if (isObstacle(check, strict)) verdict = Status::kUnknown;
+    }
+    return verdict;
+}
+
+int Verification::exitCode() const noexcept {
+    return *this ? 0 : verdict() == Status::kFail ? Error::kFailed : Error::kUnavailable;
+}
+
+void Verification::require() const {
+    if (*this) return;
+    const bool failed = verdict() == Status::kFail;
+    Strings causes, fixes;
+    for (const Check& check : checks) {
+        if (failed ? check.status != Status::kFail : !isObstacle(check, strict)) continue;
+        causes.push_back(check.id + (check.status == Status::kSkipped ? " was skipped: " : ": ") + check.detail);
+        if (!check.fix.empty() && !contains(fixes, check.fix)) fixes.push_back(check.fix);
+    }
+    throw Error(failed ? Error::kFailed : Error::kUnavailable,
+                path + (failed ? " fails verification" : " cannot be verified"), join(causes, "\n"), join(fixes, "\n"));
+}
+
+}  // namespace trtbuild

@@ -1,0 +1,79 @@
+// Takes the place of runtime/src/gpu/tensorrt.cpp. The engine is the one that ./bundle/manifest.json describes.
+// Its output `echo_X` is its input X. Any other output is the file of that name.
+#include <cuda.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/files.hpp"
+#include "gpu/tensorrt.hpp"
+#include "run/model.hpp"
+
+CUresult standInLaunch(CUstream stream, const std::function<void()>& work);
+
+namespace trtbuild {
+namespace {
+
+std::string wholeFile(const std::string& path) { return Window::open(path).read(0, UINT64_MAX); }
+
+struct StandInRun : Execution {
+    std::vector<Tensor> tensors;
+    std::shared_ptr<int> profile;
+
+    bool setShape(std::size_t tensor, const Shape& shape) override {
+        tensors[tensor].shape = shape;
+        for (Tensor& each : tensors) {
+            if (each.name == "echo_" + tensors[tensor].name) each.shape = shape;
+        }
+        return true;
+    }
+
+    Shape shape(std::size_t tensor) const override { return tensors[tensor].shape; }
+
+    bool enqueue(const std::vector<void*>& addresses, Stream stream) override {
+        return CUDA_SUCCESS == standInLaunch(stream, [addresses, all = tensors] {
+                   for (std::size_t to = 0; to < all.size(); ++to) {
+                       if (isFile(all[to].name))
+                           std::memcpy(addresses[to], wholeFile(all[to].name).data(), all[to].bytes());
+                       for (std::size_t from = 0; from < to; ++from) {
+                           if (all[to].name == "echo_" + all[from].name)
+                               std::memcpy(addresses[to], addresses[from], all[to].bytes());
+                       }
+                   }
+               });
+    }
+};
+
+struct StandInNetwork : Network {
+    const Json described = Json::parseObject(wholeFile("bundle/manifest.json"))["engine"]["tensors"];
+    std::weak_ptr<int> profiles[8];  // one context for each, as in TensorRT 8
+
+    const Json& find(const std::string& name) const {
+        return *std::find_if(described.items.begin(), described.items.end(),
+                             [&](const Json& one) { return one["name"].text == name; });
+    }
+
+    DataType type(const std::string& tensor) const override {
+        int number = 0;
+        while (find(tensor)["dtype"].text != toString(static_cast<DataType>(number))) ++number;
+        return static_cast<DataType>(number);
+    }
+
+    std::unique_ptr<Execution> execution(int profile, const Strings& names, Stream) override {
+        if (!profiles[profile].expired()) return nullptr;
+        auto run = std::make_unique<StandInRun>();
+        profiles[profile] = run->profile = std::make_shared<int>(profile);
+        for (const std::string& name : names)
+            run->tensors.push_back({name, type(name), find(name)["shape"].integers(), nullptr, nullptr});
+        return run;
+    }
+};
+
+}  // namespace
+
+std::string tensorRtVersion() { return "8.6.13.3"; }
+Error tensorRtFailure(const std::string& message) { return Error(Error::kFailed, message, "", ""); }
+Strings loadPluginLibrary(const std::string&) { return {"Known version 1"}; }
+std::unique_ptr<Network> deserialize(const char*, std::size_t, bool, int) { return std::make_unique<StandInNetwork>(); }
+
+}  // namespace trtbuild

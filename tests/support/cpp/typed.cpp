@@ -1,0 +1,68 @@
+// Prints a line of JSON for each typed result that the bundle's head gives.
+#include <cstdio>
+#include <trtbuild/error.hpp>
+#include <trtbuild/results.hpp>
+
+using namespace trtbuild;
+
+namespace {
+
+template <class Work>
+void ifGiven(Work work) {
+    try {
+        work();
+    } catch (const Error& error) {
+        if (error.kind() != Error::kUsage) throw;
+    }
+}
+
+void printDetection(const Results& results, const Detection& found) {
+    const Box& box = found.box;
+    std::printf(R"({"row": %zu, "class": %d, "label": "%s", "score": %.9g, "box": [%.9g, %.9g, %.9g, %.9g])", found.row,
+                found.classIndex, found.label, found.score, box.x1, box.y1, box.x2, box.y2);
+    if (const RotatedBox* r = found.rotated) {
+        std::printf(R"(, "rotated": [%.9g, %.9g, %.9g, %.9g, %.9g])", r->x, r->y, r->width, r->height, r->radians);
+    }
+    std::printf(R"(, "keypoints": [)");
+    for (const Keypoint& point : found.keypoints) {
+        std::printf("%s[%.9g, %.9g, %.9g]", &point == found.keypoints.begin() ? "" : ", ", point.x, point.y,
+                    point.score);
+    }
+    std::printf("]");
+    ifGiven([&] {
+        InstanceMask mask;
+        results.mask(found, mask);
+        std::printf(R"(, "place": [%d, %d, %d, %d], "mask": ")", mask.left, mask.top, mask.width, mask.height);
+        for (const std::uint8_t pixel : mask.pixels) std::putchar('0' + pixel);
+        std::putchar('"');
+    });
+    std::printf(", \"limits_hit\": %d}\n", results.limitsHit(found.row));
+}
+
+}  // namespace
+
+void printTyped(const Results& results, std::size_t rows) {
+    for (std::size_t row = 0; row < rows; ++row) {
+        ifGiven([&] {
+            for (const Detection found : results.detections(row)) printDetection(results, found);
+        });
+        ifGiven([&] {
+            for (std::size_t output = 0;; ++output) {
+                const ClassMask mask = results.classMask(row, output);
+                std::printf(R"({"row": %zu, "output": %zu, "classes": [)", row, output);
+                for (int i = 0; i < mask.width * mask.height; ++i) {
+                    std::printf("%s%d", i ? ", " : "", mask.at(i % mask.width, i / mask.width));
+                }
+                std::printf("]}\n");
+            }
+        });
+        ifGiven([&] {
+            std::vector<Classification> best;
+            results.bestClasses(3, best, row);
+            for (const Classification& one : best) {
+                std::printf("{\"row\": %zu, \"class\": %d, \"label\": \"%s\", \"score\": %.9g}\n", row, one.classIndex,
+                            one.label, one.score);
+            }
+        });
+    }
+}
