@@ -10,6 +10,7 @@ TESTS = [
     "board/verify/test_bundles.py",
     "board/verify/test_compatibility.py",
     "board/verify/test_damage.py",
+    "board/verify/test_later.py",
     "bundle/test_signing.py",
 ]
 

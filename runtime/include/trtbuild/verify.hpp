@@ -28,7 +28,7 @@ struct Target {
     std::string tensorrt;  // one to four parts
     std::vector<std::string> computeCapabilities;
     std::string arch, os, family, gpu;
-    int multiprocessors = 0;
+    int multiprocessors = 0, mostMultiprocessors = 0;  // the latter counts only without the former
     std::vector<std::string> unlistedGpus;
     std::vector<std::string> installedVersions;  // of every TensorRT on it
 

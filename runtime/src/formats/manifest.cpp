@@ -14,14 +14,15 @@ constexpr std::int64_t kFormat = 1;
 constexpr char kManifestShape[] = R"({
   "name": "", "untrained": true, "target": {"?name": "", "?arch": ""},
   "engine": {"file": "", "flavor": "", "version": "", "compute_capabilities": [""], "?version_compatible": true,
-             "?hardware_compatibility": "", "?tensors": [{"name": ""}], "?profiles": [{"name": ""}]},
+             "?hardware_compatibility": "", "?options": {"?dla_core": 0},
+             "?tensors": [{"name": ""}], "?profiles": [{"name": ""}]},
   "files": {"*": {"size": 0, "sha256": "digest"}},
   "?tool": {}, "?recipe": {}, "?model": {}, "?inputs": {"*": {"?origin": "", "?sha256": "digest"}},
-  "environment": {"?os": "", "?arch": "", "?gpu": "", "?packages": {}},
+  "environment": {"?os": "", "?arch": "", "?gpu": "", "?multiprocessors": 0, "?packages": {}},
   "plugins": [{"file": "", "sha256": "digest", "?arch": "", "?build_type": "", "?cxx_flags": [""],
-               "?cuda_flags": [""], "?creators": [{"name": ""}]}],
-  "checks": [{"id": "", "status": "", "?expected": "", "?actual": "", "?fix": ""}]
+               "?cuda_flags": [""], "?creators": [{"name": ""}]}]
 })";
+constexpr char kChecksShape[] = R"({"checks": [{"id": "", "status": "", "?expected": "", "?actual": "", "?fix": ""}]})";
 
 bool staysInside(const std::string& name) {
     for (const std::string& step : split(name, '/')) {
@@ -40,7 +41,7 @@ void checkPaths(const Json& manifest) {
     for (const Json& plugin : manifest["plugins"].items) names.push_back(plugin["file"].text);
     for (const std::string& name : names) {
         if (!staysInside(name)) throw Malformed("the path '" + name + "' does not stay inside the bundle");
-        if (name == kManifest || name == kSignature) throw Malformed(name + " cannot be listed in the manifest");
+        if (isUnlisted(name)) throw Malformed(name + " cannot be listed in the manifest");
         if (!manifest["files"].find(name)) throw Malformed(name + " has no size and digest under 'files'");
     }
     if (names[0] != kEngine) throw Malformed(std::string("engine.file must be ") + kEngine);
@@ -71,12 +72,16 @@ bool hasManifest(const std::string& folder) {
     }
 }
 
-}  // namespace
-
-bool isSealed(const std::string& data, const std::string& key) {
-    const std::string opening = "{\n  \"" + key + "\": \"";
+bool isSealed(const std::string& data) {
+    const std::string opening = "{\n  \"manifest_sha256\": \"";
     const std::size_t body = opening.size() + 64 + 3;
     return data.size() >= body && startsWith(data, opening + sha256(data.substr(body)) + "\",\n");
+}
+
+}  // namespace
+
+bool isUnlisted(const std::string& name) {
+    return contains(Strings{kManifest, kSignature, kRecord, kRecordSignature}, name);
 }
 
 void checkShape(const Json& value, const Json& shape, const std::string& where) {
@@ -101,25 +106,28 @@ void checkShape(const Json& value, const Json& shape, const std::string& where) 
     }
 }
 
+Json decodeSealed(const std::string& data, const std::string& path, const char* shape) {
+    if (data.size() > kLargestRecord) throw Malformed("it is larger than 8 MiB");
+    Json content = Json::parseObject(data);
+    const std::int64_t format = content["format"].integer;
+    if (format > kFormat) {
+        throw Error(Error::kUnavailable, path + " is of a newer format",
+                    "the bundle has " + std::to_string(format) + ", this library reads " + std::to_string(kFormat),
+                    "upgrade build-engine, and compile its runtime again");
+    }
+    if (!isSealed(data)) {
+        const char* how = contains(data, "\r\n") ? "its line ends were changed to CRLF" : "it was edited or damaged";
+        throw Malformed(std::string("it does not match its own digest: ") + how + " after the build");
+    }
+    if (format != kFormat) throw Malformed("its format is not " + std::to_string(kFormat));
+    for (const char* each : {shape, kChecksShape}) checkShape(content, Json::parseObject(each));
+    return content;
+}
+
 Manifest readManifest(const std::string& folder) {
-    static const Json shape = Json::parseObject(kManifestShape);
     const std::string path = folder + "/" + kManifest, data = manifestBytes(folder, path);
     try {
-        if (data.size() > kLargestRecord) throw Malformed("it is larger than 8 MiB");
-        Manifest manifest{Json::parseObject(data), sha256(data)};
-        const std::int64_t format = manifest.content["format"].integer;
-        if (format > kFormat) {
-            throw Error(Error::kUnavailable, path + " is of a newer format",
-                        "the bundle has " + std::to_string(format) + ", this library reads " + std::to_string(kFormat),
-                        "upgrade build-engine, and compile its runtime again");
-        }
-        if (!isSealed(data, "manifest_sha256")) {
-            const char* how =
-                contains(data, "\r\n") ? "its line ends were changed to CRLF" : "it was edited or damaged";
-            throw Malformed(std::string("it does not match its own digest: ") + how + " after the build");
-        }
-        if (format != kFormat) throw Malformed("its format is not " + std::to_string(kFormat));
-        checkShape(manifest.content, shape);
+        Manifest manifest{decodeSealed(data, path, kManifestShape), sha256(data)};
         checkPaths(manifest.content);
         return manifest;
     } catch (const Malformed& error) {

@@ -41,6 +41,8 @@ struct Rules {
 
     const std::string& hardwareCompatibility() const { return manifest["engine"]["hardware_compatibility"].text; }
 
+    bool isBoardFamily() const { return target.family == "drive" || target.family == "jetson"; }
+
     // A gap in a whole target leaves the answer open. Loose values ask only what they state.
     Check notStated(const char* id, const std::string& actual) const {
         if (target.flavor.empty()) return {id, Status::kSkipped, actual + "; no target to compare with", kProbe};
@@ -108,8 +110,8 @@ struct Rules {
             const bool covers = without(others, without(target.unlistedGpus, rtxGpus())).empty();
             return result(covers ? Status::kPass : Status::kFail, "");
         }
-        const bool isBoard = target.family == "drive" || target.family == "jetson" ||
-                             without(wanted, {"5.3", "6.2", "7.2", "8.7", "10.1", "11.0"}).size() < wanted.size();
+        const bool isBoard =
+            isBoardFamily() || without(wanted, {"5.3", "6.2", "7.2", "8.7", "10.1", "11.0"}).size() < wanted.size();
         const bool isStated = !hardwareCompatibility().empty(), isMarked = plan.hasHardwareLevel;
         if (isBoard && (isStated || isMarked)) {
             return result(isStated ? Status::kFail : Status::kUnknown,
@@ -129,6 +131,9 @@ struct Rules {
     Check platform() const {
         const std::string &os = manifest["environment"]["os"].text, &arch = manifest["environment"]["arch"].text;
         const std::string &tag = plan.platformTag, wanted = platformName(target.os, target.arch);
+        if (plan.flavor == kRtx && (target.os == "qnx" || isBoardFamily())) {
+            return outcome("platform", Status::kFail, "TensorRT-RTX does not run on QNX, DRIVE or Jetson");
+        }
         if (plan.flavor == kRtx && tag == "vtrt") return outcome("platform", Status::kPass, "it is not tied to one");
         if (wanted.empty()) return {"platform", Status::kSkipped, "the target does not state its platform", kProbe};
         std::string built = platformName(os, arch);
@@ -151,9 +156,10 @@ struct Rules {
         if (!name.empty() && !target.gpu.empty() && name != target.gpu) {
             return "built on " + name + ", the target has " + target.gpu;
         }
-        if (!count || !target.multiprocessors || count == target.multiprocessors) return "";
-        return "built on " + std::to_string(count) + " multiprocessors, the target has " +
-               std::to_string(target.multiprocessors);
+        const int stated = target.multiprocessors, most = target.mostMultiprocessors;
+        if (!count || (stated ? count == stated : !most || count <= most)) return "";
+        const std::string has = stated ? std::to_string(stated) : "at most " + std::to_string(most);
+        return "built on " + std::to_string(count) + " multiprocessors, the target has " + has;
     }
 
     bool hasSeveralInstallations() const {

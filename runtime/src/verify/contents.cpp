@@ -42,7 +42,7 @@ Check checkListing(const Json& listed, const std::map<std::string, bool>& entrie
     }
     for (const auto& entry : entries) {
         const std::string& name = entry.first;
-        if (!listed.find(name) && name != kManifest && name != kSignature) stray.push_back(name);
+        if (!listed.find(name) && !isUnlisted(name)) stray.push_back(name);
         if (!entry.second) special.push_back(name);
     }
     const auto note = [&](Strings names, const char* what, const char* fix) {

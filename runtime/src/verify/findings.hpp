@@ -19,6 +19,8 @@ struct Findings {
     std::map<std::string, std::string> paths;  // of the bundle's regular files, by their name in the manifest
     Window engine;                             // the file that was hashed and inspected
     Header plan;
+    Json later;  // the record of a check after the build, if there is one and it is about this bundle
+    bool isLaterTrusted = false;
 };
 
 // With `keepEngine`, the engine is read into memory once, and every check is of those bytes.
@@ -30,10 +32,17 @@ Checks judge(const Findings& found, const Target& target);
 void checkContents(Findings& found, bool keepEngine);
 Checks checkIntegrity(const Plan& plan);
 Check checkSignature(const Findings& found, const PublicKey* key);
-Check notSigned(const std::string& why);
+Check checkRecordSignature(const Findings& found, const std::string& recordDigest, const PublicKey* key);
+Check barePlanIsUnsigned();
 Checks checkRecord(const Findings& found, bool allowUntrained);
+// Fills in `later`.
+void readLater(Findings& found, const PublicKey* key);
+// Those of the build, with the later ones where they count for the target.
+Checks recordedChecks(const Findings& found, const Target& target);
 Checks checkPlugins(const Findings& found, const Target& target);
 Checks checkCompatibility(const Header& plan, const Json& manifest, const Target& target);
+
+Check fromError(const char* id, const Error& error);
 
 // With its versions and compute capabilities in their usual form. Throws a usage Error for one that is none.
 Target normalized(Target target);

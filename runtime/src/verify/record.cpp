@@ -1,4 +1,4 @@
-// What a manifest says of its build: does it describe this engine, was the model trained, did the checks pass?
+// What a manifest says of its build: does it describe this engine, and was the model trained?
 #include "verify/findings.hpp"
 
 namespace trtbuild {
@@ -26,19 +26,6 @@ Check checkWeights(bool untrained, bool allowed) {
             "rebuild with the real weights; --allow-untrained, or allowUntrained, accepts it for a test"};
 }
 
-Check recordedCheck(const Json& record) {
-    const std::string &word = record["status"].text, &actual = record["actual"].text;
-    Check check{record["id"].text, Status::kUnknown, "recorded as '" + word + "'", record["fix"].text};
-    for (const Status status : {Status::kPass, Status::kFail, Status::kSkipped}) {
-        if (word != toString(status)) continue;
-        check.status = status;
-        check.detail = status == Status::kSkipped ? "never ran" : word + "ed at build time";
-    }
-    if (!actual.empty()) check.detail += ": " + actual;
-    if (check.status == Status::kSkipped && check.fix.empty()) check.fix = "rebuild where this check can run";
-    return check;
-}
-
 }  // namespace
 
 Checks checkRecord(const Findings& found, bool allowUntrained) {
@@ -46,12 +33,6 @@ Checks checkRecord(const Findings& found, bool allowUntrained) {
     Checks checks;
     if (found.plan.found) checks.push_back(checkHeader(manifest["engine"], found.plan));
     checks.push_back(checkWeights(manifest["untrained"].truth, allowUntrained));
-    bool hasRun = false;
-    for (const Json& record : manifest["checks"].items) {
-        checks.push_back(recordedCheck(record));
-        hasRun = hasRun || checks.back().id == "gpu-run";
-    }
-    if (!hasRun) checks.push_back({"gpu-run", Status::kSkipped, "never ran", "rebuild where this check can run"});
     return checks;
 }
 

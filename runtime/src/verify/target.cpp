@@ -62,6 +62,9 @@ Target Target::read(const std::string& path) {
     target.family = file["family"].text;
     target.gpu = file["gpu"].text;
     target.multiprocessors = static_cast<int>(file["multiprocessors"].integer);
+    const std::string &preset = file["preset"].text, board = preset.substr(0, preset.rfind('-'));
+    if (board == "jetson-xavier-nx") target.mostMultiprocessors = 6;
+    if (board == "jetson-orin-nx" || board == "jetson-orin-nano") target.mostMultiprocessors = 8;
     target.unlistedGpus = file["unlisted_gpus"].texts();
     for (const Json& one : file["installations"].items) target.installedVersions.push_back(one["version"].text);
     return normalized(target);

@@ -27,18 +27,22 @@ void examineBundle(Findings& found, const Policy& policy, const PublicKey* key, 
     try {
         found.manifest = readManifest(found.folder);
     } catch (const Error& error) {
-        const Status status = error.kind() == Error::kUnavailable ? Status::kUnknown : Status::kFail;
-        const std::string cause = error.cause().empty() ? "" : ": " + error.cause();
-        return found.checks.push_back({"manifest", status, error.message() + cause, error.fix()});
+        return found.checks.push_back(fromError("manifest", error));
     }
     found.checks.push_back({"manifest", Status::kPass, "format 1, whole", ""});
     checkContents(found, keepEngine);
     if (key || found.paths.count(kSignature)) found.checks.push_back(checkSignature(found, key));
     if (found.paths.count(kEngine)) inspectEngine(found, found.paths[kEngine]);
     append(found.checks, checkRecord(found, policy.allowUntrained));
+    readLater(found, key);
 }
 
 }  // namespace
+
+Check fromError(const char* id, const Error& error) {
+    const Status status = error.kind() == Error::kUnavailable ? Status::kUnknown : Status::kFail;
+    return {id, status, error.message() + (error.cause().empty() ? "" : ": " + error.cause()), error.fix()};
+}
 
 Findings examine(const std::string& path, const Policy& policy, bool keepEngine) {
     const auto key = policy.key.empty() ? nullptr : std::make_unique<PublicKey>(policy.key);
@@ -53,7 +57,7 @@ Findings examine(const std::string& path, const Policy& policy, bool keepEngine)
         found.checks.push_back({"digest", Status::kSkipped, "a bare plan has no recorded digest",
                                 "verify the bundle that it was built in"});
     }
-    if (key) found.checks.push_back(notSigned("only a bundle can be"));
+    if (key) found.checks.push_back(barePlanIsUnsigned());
     return found;
 }
 
@@ -61,6 +65,7 @@ Checks judge(const Findings& found, const Target& target) {
     Checks checks = found.checks;
     if (found.plan.found) append(checks, checkCompatibility(found.plan, found.manifest.content, target));
     append(checks, checkPlugins(found, target));
+    if (!found.manifest.content.isNull()) append(checks, recordedChecks(found, target));
     return checks;
 }
 

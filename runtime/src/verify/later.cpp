@@ -1,0 +1,108 @@
+// The checks that the build recorded, and those recorded later: is that record of this bundle, and for this GPU?
+#include "verify/findings.hpp"
+
+namespace trtbuild {
+namespace {
+
+constexpr char kRecordId[] = "check-record";
+constexpr char kRecordShape[] =
+    R"({"?created": "", "subject": {"*": ""}, "machine": {"gpu": "", "compute_capability": ""}})";
+constexpr char kRecordIt[] = "`build-engine check BUNDLE --record` runs it on the target, and records it in the bundle";
+constexpr char kRecordAgain[] =
+    "remove check.json and check.dsse.json, and run `build-engine check BUNDLE --record` again";
+
+Check asCheck(const Json& record, const char* when) {
+    const std::string &word = record["status"].text, &actual = record["actual"].text;
+    Check check{record["id"].text, Status::kUnknown, "recorded as '" + word + "'", record["fix"].text};
+    for (const Status status : {Status::kPass, Status::kFail, Status::kSkipped}) {
+        if (word != toString(status)) continue;
+        check.status = status;
+        check.detail = status == Status::kSkipped ? "never ran" : word + "ed " + when;
+    }
+    if (!actual.empty()) check.detail += ": " + actual;
+    if (check.status == Status::kSkipped && check.fix.empty()) check.fix = "rebuild where this check can run";
+    if (check.status == Status::kSkipped && check.id == "gpu-run") check.fix = kRecordIt;
+    return check;
+}
+
+// With no GPU in the target, it is the one that the bundle was built for.
+bool ranOnTarget(const Json& machine, const Target& target, const Json& builtFor) {
+    const std::string &capability = machine["compute_capability"].text, &name = machine["gpu"].text;
+    if (!target.computeCapabilities.empty()) {
+        return (contains(target.computeCapabilities, capability) || contains(target.unlistedGpus, capability)) &&
+               (target.gpu.empty() || target.gpu == name);
+    }
+    const auto lists = [&](const Json& gpus) { return gpus.type == Json::kList && contains(gpus.texts(), capability); };
+    const Json& gpu = builtFor["gpu"];
+    return (lists(builtFor["compute_capabilities"]) || lists(builtFor["unlisted_gpus"])) &&
+           (gpu.isNull() || (gpu.type == Json::kText && gpu.text == name));
+}
+
+// Later checks fill the build's gaps, and never undo its failures.
+void mergeLater(Checks& checks, const Json& records) {
+    std::map<std::string, Check> newer;
+    for (const Json& record : records.items) newer[record["id"].text] = asCheck(record, "in a later check");
+    for (Check& check : checks) {
+        const auto later = newer.find(check.id);
+        if (later == newer.end()) continue;
+        if (check.status == Status::kSkipped || later->second.status == Status::kFail) check = later->second;
+        newer.erase(later);
+    }
+    for (const auto& added : newer) checks.push_back(added.second);
+}
+
+}  // namespace
+
+void readLater(Findings& found, const PublicKey* key) {
+    const auto refuse = [&](const std::string& why) {
+        found.checks.push_back({kRecordId, Status::kFail, why, kRecordAgain});
+    };
+    const bool hasSignature = found.paths.count(kRecordSignature) != 0;
+    if (!found.paths.count(kRecord))
+        return hasSignature ? refuse("there is a check.dsse.json, and no check.json") : void();
+    try {
+        const std::string data = Window::open(found.paths[kRecord]).read(0, kLargestRecord + 1);
+        Json record = decodeSealed(data, found.paths[kRecord], kRecordShape);
+        const Json& subject = record["subject"];
+        if (subject.items.size() != 2 || subject[kManifest].text != found.manifest.digest ||
+            subject[kEngine].text != found.manifest.content["files"][kEngine]["sha256"].text) {
+            return refuse("check.json records a check of another bundle");
+        }
+        found.later = std::move(record);
+        found.isLaterTrusted = true;
+        if (!key && !hasSignature) return;
+        found.checks.push_back(checkRecordSignature(found, sha256(data), key));
+        found.isLaterTrusted = found.checks.back().status != Status::kFail;
+    } catch (const FileError& error) {
+        found.checks.push_back({kRecordId, Status::kUnknown, error.what(), "change its permissions"});
+    } catch (const Malformed& error) {
+        refuse(std::string("check.json is damaged: ") + error.what());
+    } catch (const Error& error) {
+        found.checks.push_back(fromError(kRecordId, error));
+    }
+}
+
+Checks recordedChecks(const Findings& found, const Target& target) {
+    Checks checks;
+    bool hasRun = false, hasPassed = false;
+    for (const Json& record : found.manifest.content["checks"].items) {
+        checks.push_back(asCheck(record, "at build time"));
+        if (checks.back().id != "gpu-run") continue;
+        hasRun = true;
+        hasPassed = hasPassed || checks.back().status == Status::kPass;
+    }
+    if (!hasRun) checks.push_back({"gpu-run", Status::kSkipped, "never ran", kRecordIt});
+    if (found.later.isNull()) return checks;
+    const Json& machine = found.later["machine"];
+    const std::string ranOn = "checked on " + machine["gpu"].text + " (" + machine["compute_capability"].text + ")";
+    if (ranOnTarget(machine, target, found.manifest.content["target"])) {
+        if (found.isLaterTrusted) mergeLater(checks, found.later["checks"]);
+        checks.push_back({kRecordId, Status::kPass, "this engine was " + ranOn, ""});
+    } else if (!hasPassed) {
+        checks.push_back(
+            {kRecordId, Status::kSkipped, "it was " + ranOn + ", which is not the target's GPU", kRecordIt});
+    }
+    return checks;
+}
+
+}  // namespace trtbuild
