@@ -29,7 +29,7 @@ def on_board():
 def test_a_kits_program_installs_what_the_example_finds_and_links(on_board, headers):
     cmake("--version")
     tools = {"PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"], "CUDA_HOME": cuda_folder()}
-    on_board(*(f"-D{setting}" for setting in QUICKLY), env={**tools, "TENSORRT_ROOT": headers})
+    on_board(*(word for setting in QUICKLY for word in ("-D", setting)), env={**tools, "TENSORRT_ROOT": headers})
     shutil.move("trtbuild-runtime", "moved away")
     cmake(
         "-S",
@@ -49,7 +49,7 @@ def test_a_kits_program_installs_what_the_example_finds_and_links(on_board, head
 
 def test_it_compiles_for_aarch64(headers):
     """Debian cannot install OpenSSL for both CPUs by default, so this takes the host's headers and links nothing."""
-    for folder in (need("/usr/include/openssl", "runtime"), *Path("/usr/include").glob("*/openssl")):
+    for folder in (need("/usr/include/openssl", "runtime"), *Path("/usr/include").glob("*-linux-gnu/openssl")):
         shutil.copytree(folder, "include/openssl", dirs_exist_ok=True)
     Path("include/nlohmann").symlink_to(need("/usr/include/nlohmann", "runtime"))
     settings = {
