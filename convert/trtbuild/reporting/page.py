@@ -12,12 +12,13 @@ from ..board.builders.dla import describe
 from ..board.results.detections import Detection
 from ..bundle.diff import show
 from . import wording
+from .accuracy import accuracy_of
 from .jobs import ANY_TARGET, Verdict
 from .overview import Overview
 from .samples import Answer, Gallery, Sample, gallery_of
 
 _CAPTIONS = 12  # more would hide the picture; every box also has a tooltip
-_ACCURACY = ("parity", "batch-invariance", "input-dependence", "gpu-", "plugin-differential")
+_ACCURACY = ("accuracy", "parity", "batch-invariance", "input-dependence", "gpu-", "plugin-differential")
 
 
 def render_page(overview: Overview) -> str:
@@ -38,6 +39,7 @@ def render_page(overview: Overview) -> str:
         galleries=galleries,
         pictures={url: number for number, url in enumerate(pictures)},
         wording=wording,
+        accuracy_of=accuracy_of,
         describe_dla=describe,
         axis_end=_axis_end,
         place_captions=_place_captions,

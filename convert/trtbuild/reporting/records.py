@@ -34,6 +34,11 @@ class Bench(BaseModel):
     profiles: list[Timing]
 
 
+class Scored(BaseModel):
+    metric: str
+    value: float
+
+
 class Candidate(BaseModel):
     name: str
     precision: str | None = None
@@ -41,6 +46,7 @@ class Candidate(BaseModel):
     outcome: str
     reason: str | None = None
     ms: dict[str, Duration] | None = None
+    accuracy: Scored | None = None
 
 
 class Tuning(BaseModel):

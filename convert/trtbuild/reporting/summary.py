@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ..board.builders.dla import describe
 from . import wording
+from .accuracy import accuracy_of
 from .overview import Entry, Overview
 
 MARK = "<!-- build-engine summary -->"
@@ -33,6 +34,9 @@ def _lines(overview: Overview, entries: list[Entry]) -> Iterator[str]:
     for entry in entries:
         verdict = entry.job.verdict
         yield _row([f"{verdict.sign} **{verdict.word}**", *map(_text, _cells(entry))][:width])
+    if scored := [(entry.job.title, found.line) for entry in entries if (found := accuracy_of(entry.job))]:
+        yield from ("", "### Accuracy", "")
+        yield from (f"- {_text(title)}: {_text(line)}" for title, line in scored)
     for entry in entries:
         if entry.job.open_checks:
             yield from ("", f"### {_text(entry.job.title)}: {entry.job.verdict.word}", "")

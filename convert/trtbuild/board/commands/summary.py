@@ -7,6 +7,7 @@ from ..base.check import PASS, SKIPPED, Check, from_records
 from ..base.child import Json
 from ..builders import dla
 from ..formats import kit_index, manifest
+from ..results.figures import describe
 from .output import print_table, say
 
 _AGAINST_THE_MODEL = ("source-parity", "parity", "fit", "gpu-parity", "gpu-detections")
@@ -46,7 +47,10 @@ def _engine(folder: str, content: Json) -> Iterator[str]:
 
 
 def _accuracy(content: Json, checks: List[Check]) -> Iterator[str]:
-    yield "none: untrained weights give meaningless answers" if content["untrained"] else "not scored on labelled data"
+    if content["untrained"]:
+        yield "none: untrained weights give meaningless answers"
+    else:
+        yield describe(content["accuracy"]) if content.get("accuracy") else "not scored on labelled data"
     yield from (f"{c.id}: {c.detail}" for c in checks if c.status == PASS and c.id in _AGAINST_THE_MODEL)
 
 
