@@ -12,7 +12,7 @@ permissions:
 
 jobs:
   build:
-    # This runner needs the targets' GPU, or SSH access to their boards: with no GPU run, `verify --strict` exits with 3.
+    # This runner needs the targets' GPU, or SSH access to their boards: otherwise a later job must run `check --record`.
     runs-on: [self-hosted, linux]
     steps:
       - uses: actions/checkout@v4
