@@ -52,12 +52,17 @@ def _print_timings(result: dict[str, Any]) -> None:
         f"{result['gpu_bytes'] / 1e6:.0f} MB on the GPU, {result['peak_host_bytes'] / 1e6:.0f} MB on the host at most"
     )
     for found in result["profiles"]:
-        times = found["ms"]
+        times, flight = found["ms"], found["sustained"]
         say(f"{found['profile']}: " + ", ".join(f"{name} {shape}" for name, shape in found["shapes"].items()))
         rows = [
             ("ms per call", ", ".join(f"{name} {times[name]:.3f}" for name in _FIGURES) + f" ({times['count']} calls)"),
             ("shares", ", ".join(f"{name} {share:.0%}" for name, share in found["shares"].items())),
-            ("throughput", f"{found['samples_per_second']:,.0f} samples a second"),
+            ("throughput", f"{found['samples_per_second']:,.0f} samples a second, one call at a time"),
+            (
+                "sustained",
+                f"{flight['samples_per_second']:,.0f} samples a second, a result every {flight['ms']:.3f} ms, "
+                f"with {flight['depth']} calls in flight",
+            ),
             ("CUDA graph", "yes" if found["cuda_graph"] else "no: this engine cannot be recorded"),
             ("context", f"{found['gpu_bytes'] / 1e6:.0f} MB, first result after {found['first_result_seconds']:.2f} s"),
         ]

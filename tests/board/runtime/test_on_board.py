@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import onnx
 import pytest
 from onnx import helper
 
@@ -26,6 +27,7 @@ def serve(index):
     context = engine.context(work[index][0])
     together.wait()
     answers = [context.infer(inputs[index][n % 5])["y"] for n in range(500)]
+    answers += [x["y"] for x in engine.queue(work[index][0], contexts=1 + index % 2).map(list(inputs[index]) * 100)]
     right[index] = sum(bool(np.array_equal(y, expected[index][n % 5])) for n, y in enumerate(answers))
 
 threads = [threading.Thread(target=serve, args=[index]) for index in range(3)]
@@ -33,6 +35,11 @@ for action in ("start", "join"):
     for thread in threads:
         getattr(thread, action)()
 print(json.dumps(right))
+"""
+UNSIZED = """
+frames = [(np.random.RandomState(n).rand(1, 64) < n / 29).astype("float32") for n in range(30)]
+results = engine.queue().map(frames)
+print(json.dumps([bool(np.array_equal(found["y"], np.nonzero(x))) for found, x in zip(results, frames)]))
 """
 FRAMES = """
 frames = np.load("frames.npy")
@@ -49,7 +56,16 @@ def test_threads_give_the_single_threaded_answers(make_kit):
     """Two of them share a profile, which TensorRT 8 allows only with a copy of the engine each."""
     make_kit(precision="fp16", profiles=TWO_PROFILES)
     on_board(PYZ, "build")
-    assert json.loads(on_board("-c", LOAD + THREADS).stdout) == [500] * 3
+    assert json.loads(on_board("-c", LOAD + THREADS).stdout) == [1000] * 3
+
+
+def test_frames_in_flight_with_an_output_whose_size_depends_on_the_data(make_kit):
+    text = """<ir_version: 8, opset_import: ["": 13]>
+    net (float[1,64] x) => (int32[2,found] y) { places = NonZero(x) y = Cast<to=6>(places) }"""
+    onnx.save(onnx.parser.parse_model(text), "model.onnx")
+    make_kit()
+    on_board(PYZ, "build")
+    assert json.loads(on_board("-c", LOAD + UNSIZED).stdout) == [True] * 30
 
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])

@@ -112,6 +112,36 @@ def test_threads_give_the_single_threaded_answers(engine):
     assert len({id(context) for context in [*contexts, engine.context("rig")]}) == 4
 
 
+@pytest.mark.parametrize("contexts", [1, 2])
+def test_frames_in_flight_equal_single_calls(engine, contexts):
+    frames = [normal(batch, 3, 16, 16, seed=seed) for seed, batch in enumerate([4] * 30 + [8, 1, 8] + [3] * 20)]
+    expected = [engine.context("rig").infer(x)["y"] for x in frames]
+    queue = engine.queue("rig", contexts=contexts)
+    for given in (frames, [queue.bind(x) for x in frames]):
+        for outputs, y in zip(queue.map(given * 5, copy=False), expected * 5, strict=True):
+            np.testing.assert_array_equal(outputs["y"], y)
+
+
+def test_a_queue_takes_and_gives_gpu_memory(engine, assert_right):
+    torch = pytest.importorskip("torch")
+    frames, tensor = [normal(1, 3, 16, 16, seed=seed) for seed in range(20)], torch.zeros(1, 3, 16, 16, device="cuda")
+    results = engine.queue("one", on_gpu=True).map(tensor.copy_(torch.from_numpy(x)) for x in frames)
+    kept = [torch.as_tensor(outputs["y"], device="cuda").clone() for outputs in results]
+    for x, y in zip(frames, kept, strict=True):
+        assert_right(x, {"y": y.cpu().numpy()})
+
+
+def test_one_thread_submits_while_another_collects(engine, assert_right):
+    queue, frames = engine.queue("one"), [normal(1, 3, 16, 16, seed=seed) for seed in range(50)]
+    camera = threading.Thread(target=lambda: [queue.submit(x, timeout=60) for x in frames])
+    camera.start()
+    results = [queue.collect(timeout=60) for _ in frames]
+    camera.join()
+    for x, outputs in zip(frames, results, strict=True):
+        assert_right(x, outputs)
+    assert not queue.ready
+
+
 def test_a_damaged_kernel_cache_is_ignored_and_replaced(folder, gpu, assert_right, tmp_path):
     x = normal(1, 3, 16, 16)
     for _ in range(2):
@@ -137,6 +167,7 @@ def test_bench_reports_every_profile(folder, cli):
         assert found["ms"]["count"] == 50
         assert 0 < found["ms"]["min"] <= found["ms"]["p50"] <= found["ms"]["p99"] <= found["ms"]["max"]
         assert sum(found["shares"].values()) == pytest.approx(1, abs=0.01)
+        assert found["sustained"]["ms"] > 0 and found["sustained"]["samples_per_second"] > 0
         assert found["cuda_graph"] and found["slowest_layers"]
 
 

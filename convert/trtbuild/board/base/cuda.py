@@ -40,11 +40,14 @@ def _status_name(library: Any, status: int) -> str:
     return name.value.decode() if name.value else "CUDA error {}".format(status)
 
 
+def status(function: str, *arguments: Any) -> int:
+    return int(getattr(_driver(), function)(*arguments))
+
+
 def call(function: str, *arguments: Any) -> None:
-    library = _driver()
-    status = getattr(library, function)(*arguments)
-    if status:
-        raise Error("the GPU reported an error", [(function, _status_name(library, status))])
+    failure = status(function, *arguments)
+    if failure:
+        raise Error("the GPU reported an error", [(function, _status_name(_driver(), failure))])
 
 
 def _integer(function: str, *arguments: Any) -> int:

@@ -1,37 +1,21 @@
 """One profile's context on one thread: its buffers are made once, and steady frames replay a CUDA graph."""
 
-import collections
-from typing import Any, Callable, Dict, List, Mapping, Optional, Tuple
-
-import numpy as np
+from typing import Any, Callable, Dict, Mapping, Optional, Tuple
 
 from ..base import cuda
 from ..base.device_array import DeviceArray
-from ..base.errors import Error, UsageError
+from ..base.errors import Error
+from .bound import Bound
 from .execution import NamedExecution, Shape
-from .memory import Buffer, Registration, size_of
+from .memory import Buffer, size_of
+from .route import Buffers, Route, Routes
 from .signature import Signature
-from .stream import Graph, Stream
+from .staging import stage
+from .stream import Stream
 
 Arrays = Dict[str, Any]
 
 _ALIGNMENT = 256  # what TensorRT asks of a tensor's address
-_MOST_ROUTES = 64
-
-
-class Route:
-    """The way of one set of input shapes and addresses through the engine, and its recording."""
-
-    def __init__(self, shapes: Dict[str, Shape]) -> None:
-        self.shapes = shapes
-        self.addresses: Dict[str, int] = {}
-        self.uploads: List[Tuple[int, int, int]] = []
-        self.download = (0, 0, 0)
-        self.staging: Arrays = {}  # pinned arrays that the caller's are copied into
-        self.outputs: Arrays = {}
-        self.buffers: List[Buffer] = []
-        self.graph: Optional[Graph] = None
-        self.epoch = -1
 
 
 class Context:
@@ -51,20 +35,13 @@ class Context:
         self._failure, self._after_first_run = failure, after_first_run
         self._shapes: Optional[Mapping[str, Shape]] = None  # those that are set and have been run
         self._epoch = 0
-        largest = {name: tuple(ranges["max"]) for name, ranges in signature.profiles[profile].items()}
-        self._inputs = {name: Buffer(size_of(shape, signature.inputs[name])) for name, shape in largest.items()}
-        self._outputs = Buffer(self._lay_out(largest)[1])
-        self._routes: "collections.OrderedDict[Any, Route]" = collections.OrderedDict()
+        self._buffers, self._routes = self._new_buffers(), Routes()
 
     def infer(self, inputs: Any, *, copy: bool = True) -> Arrays:
         """Outputs by name, for one array or a mapping of them. Without `copy`, the next call overwrites them."""
         arrays = self._signature.arrays(inputs)
         key = tuple((tuple(x.shape), x.dtype, getattr(x, "pointer", None)) for x in arrays.values())
-        route = self._routes.get(key)
-        if route is None:
-            route = self._routes[key] = self._route(arrays, {})
-            if len(self._routes) > _MOST_ROUTES:
-                self._routes.popitem(last=False)
+        route = self._routes.get(key) or self._routes.keep(key, self._route(arrays, {}))
         return self._run(route, arrays, copy)
 
     def bind(self, inputs: Any) -> "Binding":
@@ -75,31 +52,42 @@ class Context:
         """For checks: fills the outputs with 0xFF bytes, NaN as floats, so that what a run never writes shows."""
         cuda.activate()
         unsized = (output.buffer for output in self._execution.unsized.values())
-        for buffer in {self._outputs, *unsized, *(used for route in self._routes.values() for used in route.buffers)}:
+        earlier = (used for route in self._routes.values() for used in route.buffers)
+        for buffer in {self._buffers.outputs, *unsized, *earlier}:
             self._stream.fill(buffer.device, byte, buffer.size)
+
+    def _new_buffers(self) -> Buffers:
+        largest = {name: tuple(ranges["max"]) for name, ranges in self._signature.profiles[self.profile].items()}
+        inputs = {name: Buffer(size_of(shape, self._signature.inputs[name])) for name, shape in largest.items()}
+        return Buffers(inputs, Buffer(self._lay_out(largest)[1]))
 
     def _route(self, arrays: Arrays, pinned: Mapping[str, int]) -> Route:
         cuda.activate()
-        route = Route(self._signature.check(arrays, self.profile))
+        route = self._place(arrays, self._buffers)
         for name, array in arrays.items():
-            buffer, size = self._inputs[name], size_of(route.shapes[name], array.dtype)
-            route.addresses[name] = buffer.device
+            buffer, size = self._buffers.inputs[name], size_of(route.shapes[name], array.dtype)
             if name in pinned:
                 route.uploads.append((buffer.device, pinned[name], size))
             elif not isinstance(array, DeviceArray):
                 route.staging[name] = buffer.view(array.shape, array.dtype)
-                route.uploads.append((buffer.device, buffer.host, size))
             elif array.pointer % _ALIGNMENT:
                 route.uploads.append((buffer.device, array.pointer, size))
             else:
                 route.addresses[name] = array.pointer
+        return route
+
+    def _place(self, arrays: Arrays, buffers: Buffers) -> Route:
+        """A route from the inputs of `buffers` to its outputs."""
+        route = Route(self._signature.check(arrays, self.profile))
+        route.addresses = {name: buffer.device for name, buffer in buffers.inputs.items()}
         layout, size = self._lay_out(route.shapes)
-        if size > self._outputs.size:  # the largest input does not always give the largest output
-            self._outputs = Buffer(size)
+        if size > buffers.outputs.size:  # the largest input does not always give the largest output
+            buffers.outputs = Buffer(size)
+        block = buffers.outputs
         for name, (shape, offset) in layout.items():
-            route.addresses[name] = self._outputs.device + offset
-            route.outputs[name] = self._outputs.view(shape, self._signature.outputs[name], offset)
-        route.download, route.buffers = (self._outputs.host, self._outputs.device, size), [self._outputs]
+            route.addresses[name] = block.device + offset
+            route.outputs[name] = block.view(shape, self._signature.outputs[name], offset)
+        route.download, route.buffers = (block.host, block.device, size), [block]
         return route
 
     def _lay_out(self, shapes: Mapping[str, Shape]) -> Tuple[Dict[str, Tuple[Shape, int]], int]:
@@ -119,6 +107,7 @@ class Context:
     def _set_shapes(self, shapes: Mapping[str, Shape]) -> None:
         if shapes == self._shapes:
             return
+        self._stream.synchronize()  # frames in flight still use the old ones
         self._shapes = None
         if not all(self._execution.set_shape(name, shape) for name, shape in shapes.items()):
             raise self._failure("TensorRT refused the input shapes")
@@ -137,19 +126,11 @@ class Context:
         cuda.activate()
         for name, array in arrays.items():
             if name in route.staging:
-                np.copyto(route.staging[name], array)
+                stage(array, route.staging[name], route.addresses[name], self._stream)
             elif isinstance(array, DeviceArray) and array.stream is not None:
                 self._stream.wait_for(array.stream)
-        if route.shapes != self._shapes:
-            self._first_run(route)
-        else:
-            if route.epoch != self._epoch:
-                route.graph, route.epoch = self._stream.capture(lambda: self._enqueue(route)), self._epoch
-            if route.graph:
-                self._stream.launch(route.graph)
-            else:
-                self._enqueue(route)
-            self._stream.synchronize()
+        self._launch(route, self._enqueue)
+        self._stream.synchronize()
         outputs = self._with_unsized(route.outputs) if self._execution.unsized else route.outputs
         return {name: value.copy() for name, value in outputs.items()} if copy else dict(outputs)
 
@@ -158,37 +139,34 @@ class Context:
         self._stream.synchronize()
         return {name: found[name] for name in self._signature.outputs}
 
-    def _first_run(self, route: Route) -> None:
+    def _launch(self, route: Route, enqueue: Callable[[Route], None]) -> None:
+        """Queues the route's work, from its recording where there can be one."""
+        if route.shapes != self._shapes:
+            self._first_run(route, enqueue)
+            return
+        if route.epoch != self._epoch:
+            route.graph, route.epoch = self._stream.capture(lambda: enqueue(route)), self._epoch
+        if route.graph:
+            self._stream.launch(route.graph)
+        else:
+            enqueue(route)
+
+    def _first_run(self, route: Route, enqueue: Callable[[Route], None]) -> None:
         """TensorRT rewrites its state at the first run of other shapes. That run, it forbids to record."""
         self._set_shapes(route.shapes)
-        self._enqueue(route)
+        enqueue(route)
         self._stream.synchronize()
         self._shapes = route.shapes
         self._epoch += 1  # recordings made before it point at the old state
         self._after_first_run(route.shapes)
 
 
-class Binding:
+class Binding(Bound):
     """Buffers that a context reads in place. Keep it, and call `infer` each time they hold a new frame."""
 
     def __init__(self, context: Context, inputs: Any) -> None:
-        cuda.activate()
-        self._context, self._owners = context, context._signature.by_name(inputs)
-        self._arrays = context._signature.arrays(inputs)
-        on_host = {name: x for name, x in self._arrays.items() if not isinstance(x, DeviceArray)}
-        for name, array in on_host.items():
-            if not np.may_share_memory(array, np.asarray(self._owners[name])):
-                raise UsageError(
-                    f"'{name}' is not a buffer that can be read in place", fix="bind a contiguous NumPy array"
-                )
-        self._pins = {name: Registration(x) for name, x in on_host.items() if x.flags.c_contiguous}
-        pinned = {name: pin.array.ctypes.data for name, pin in self._pins.items() if pin.pinned}
-        self._route = context._route(self._arrays, pinned)
-
-    @property
-    def in_place(self) -> bool:
-        """False if a host array could not be pinned, and so is copied for each frame."""
-        return not self._route.staging
+        super().__init__(context._signature, inputs)
+        self._context, self._route = context, context._route(self._arrays, self._pinned)
 
     def infer(self, *, copy: bool = True) -> Arrays:
         return self._context._run(self._route, self._arrays, copy)

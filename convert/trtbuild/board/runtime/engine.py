@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Dict, List, Optional, Set, Tuple
 
 from ..base import cuda
-from ..base.errors import Error
+from ..base.errors import Error, UsageError
 from ..base.files import open_regular
 from ..base.places import cache_folder
 from ..base.trt import RTX, Library
@@ -21,6 +21,7 @@ from ..toolchain.loading import load_bundled
 from ..verify import verify
 from .context import Arrays, Context
 from .execution import IndexedExecution, NamedExecution, counts_bindings
+from .flight import DEPTH, Queue
 from .kernel_cache import KernelCache
 from .signature import Signature
 from .stream import Stream
@@ -95,6 +96,20 @@ class Engine:
             with self._lock:
                 contexts[profile] = self._make_context(profile, self._signature.index(profile))
         return contexts[profile]
+
+    def queue(
+        self, profile: Optional[str] = None, *, depth: int = DEPTH, contexts: int = 1, on_gpu: bool = False
+    ) -> Queue:
+        """A new queue for up to `depth` frames in flight, of which `contexts` compute at a time."""
+        if not (isinstance(depth, int) and isinstance(contexts, int) and 1 <= contexts <= depth):
+            raise UsageError(
+                f"a queue cannot have depth={depth!r} and contexts={contexts!r}",
+                fix="give whole numbers, with 1 <= contexts <= depth",
+            )
+        profile = self.profiles[0] if profile is None else profile
+        with self._lock:
+            own = [self._make_context(profile, self._signature.index(profile)) for _ in range(contexts)]
+        return Queue(own, depth, on_gpu)
 
     def _make_context(self, profile: str, index: int) -> Context:
         cuda.activate()

@@ -1,9 +1,10 @@
 """Times an engine's profiles, for `bench`, latency budgets and tuning."""
 
 import collections
+import itertools
 import resource
 import time
-from typing import Any, Callable, Dict, Mapping, Sequence
+from typing import Any, Callable, Dict, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from ..base import cuda
 from ..base.child import Json
 from .context import Binding
 from .engine import Engine
+from .flight import Queue
 from .inspector import describe_layers, inspect_layers
-from .stream import Event
+from .stream import Event, Stream
 
 _WARM_UP = 20
 _PART_RUNS = 30
@@ -45,6 +47,13 @@ def time_calls(call: Callable[[], Any], count: int) -> Json:
     return {"count": count, **{name: round(float(value), 4) for name, value in figures.items()}}
 
 
+def sustained_ms(queue: Queue, frames: Iterable[Any], count: int, copy: bool = False) -> float:
+    """The time from one result to the next while the queue is kept full, after a warm-up."""
+    given = itertools.islice(itertools.cycle(frames), _WARM_UP + count + queue.depth)
+    times = [time.perf_counter() for _ in queue.map(given, copy=copy)]
+    return (times[_WARM_UP + count] - times[_WARM_UP]) * 1000 / count
+
+
 def measure_profile(engine: Engine, profile: str, count: int, details: bool = True) -> Json:
     """One call at the profile's `opt` shapes, from a bound buffer in host memory to the results in host memory."""
     shapes = {name: ranges["opt"] for name, ranges in engine._signature.profiles[profile].items()}
@@ -64,6 +73,10 @@ def measure_profile(engine: Engine, profile: str, count: int, details: bool = Tr
         "gpu_bytes": max(0, free - cuda.free_memory()),
     }
     if details:
+        queue = Queue([binding._context])  # a context of its own would cost TensorRT 8 a copy of the engine
+        ms = sustained_ms(queue, [binding], count)
+        rate = round(batch * 1000 / ms, 1)
+        found["sustained"] = {"ms": round(ms, 4), "samples_per_second": rate, "depth": queue.depth}
         parts = _parts(binding, times["p50"])
         found["shares"] = {name: round(value / sum(parts.values()), 3) for name, value in parts.items()}
         found.update(compute_ms=round(parts["compute"], 4), **_layers(engine, binding))
@@ -88,32 +101,37 @@ def peak_host_bytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
 
-def _parts(binding: Binding, total: float) -> Dict[str, float]:
-    """Copies and compute are timed on the GPU, each alone. The host's share is what is left of a call."""
+def compute_ms(binding: Binding) -> float:
+    """The GPU's time for the engine alone, run after run. The binding must have run."""
     context, route = binding._context, binding._route
     stream = context._stream
     graph = stream.capture(lambda: context._compute(route))
+    return _on_gpu(stream, lambda: stream.launch(graph) if graph else context._compute(route))
+
+
+def _parts(binding: Binding, total: float) -> Dict[str, float]:
+    """Copies and compute are timed on the GPU, each alone. The host's share is what is left of a call."""
+    stream, route = binding._context._stream, binding._route
+    staged = [(route.addresses[name], x.ctypes.data, x.nbytes) for name, x in route.staging.items()]
 
     def copies() -> None:
-        for copy in [*route.uploads, route.download]:
+        for copy in [*staged, *route.uploads, route.download]:
             stream.copy(*copy)
 
-    def on_gpu(enqueue: Callable[[], None]) -> float:
-        start, end = Event(), Event()
-        enqueue()  # keeps the GPU busy while the rest is being queued
-        start.record(stream.number)
-        for _ in range(_PART_RUNS):
-            enqueue()
-        end.record(stream.number)
-        stream.synchronize()
-        return end.milliseconds_since(start) / _PART_RUNS
-
-    parts = {
-        "copy": on_gpu(copies),
-        "compute": on_gpu(lambda: stream.launch(graph) if graph else context._compute(route)),
-    }
+    parts = {"copy": _on_gpu(stream, copies), "compute": compute_ms(binding)}
     parts["host"] = max(0.0, total - sum(parts.values()))
     return parts
+
+
+def _on_gpu(stream: Stream, enqueue: Callable[[], None]) -> float:
+    start, end = Event(), Event()
+    enqueue()  # keeps the GPU busy while the rest is being queued
+    start.record(stream.number)
+    for _ in range(_PART_RUNS):
+        enqueue()
+    end.record(stream.number)
+    stream.synchronize()
+    return end.milliseconds_since(start) / _PART_RUNS
 
 
 def _layers(engine: Engine, binding: Binding) -> Json:

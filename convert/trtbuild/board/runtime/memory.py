@@ -28,6 +28,23 @@ class Buffer:
         return self._bytes[offset : offset + size_of(shape, dtype)].view(dtype).reshape(shape)
 
 
+class GpuResult(DeviceArray):
+    """An output left in GPU memory, which it keeps allocated. PyTorch, CuPy and our engines read it in place."""
+
+    _owner: Buffer
+
+    @classmethod
+    def of(cls, like: Any, pointer: int, owner: Buffer) -> "GpuResult":
+        result = cls(pointer, like.shape, like.dtype)
+        result._owner = owner
+        return result
+
+    @property
+    def __cuda_array_interface__(self) -> Dict[str, Any]:
+        data = (self.pointer if all(self.shape) else 0, False)
+        return {"shape": self.shape, "typestr": self.dtype.str, "data": data, "strides": None, "version": 2}
+
+
 class _Allocation:
     def __init__(self, size: int, pinned: bool) -> None:
         self.address = 0

@@ -8,6 +8,8 @@ from ..base.errors import Error
 
 _NON_BLOCKING = 1
 _CAPTURE_THIS_THREAD = 1
+_NO_TIMING = 2
+_NOT_READY = 600
 _Handle = ctypes.c_void_p
 
 
@@ -24,13 +26,20 @@ class _Owned:
 
 
 class Event(_Owned):
-    def __init__(self) -> None:
+    def __init__(self, timed: bool = True) -> None:
         super().__init__("cuEventDestroy_v2")
-        cuda.call("cuEventCreate", ctypes.byref(self.handle), 0)
+        cuda.call("cuEventCreate", ctypes.byref(self.handle), 0 if timed else _NO_TIMING)
 
     def record(self, stream: int) -> "Event":
         cuda.call("cuEventRecord", self.handle, _Handle(stream))
         return self
+
+    def synchronize(self) -> None:
+        cuda.call("cuEventSynchronize", self.handle)
+
+    def has_happened(self) -> bool:
+        """True after a fault too, which the next wait reports."""
+        return cuda.status("cuEventQuery", self.handle) != _NOT_READY
 
     def milliseconds_since(self, earlier: "Event") -> float:
         elapsed = ctypes.c_float()
@@ -49,13 +58,20 @@ class Stream(_Owned):
         cuda.call("cuStreamCreate", ctypes.byref(self.handle), _NON_BLOCKING)
         self.number = self.handle.value or 0
         self.may_capture = True
-        self._event = Event()
+        self._event = Event(timed=False)
 
     def synchronize(self) -> None:
         cuda.call("cuStreamSynchronize", self.handle)
 
+    def wait(self, event: Event) -> None:
+        cuda.call("cuStreamWaitEvent", self.handle, event.handle, 0)
+
     def wait_for(self, other: int) -> None:
-        cuda.call("cuStreamWaitEvent", self.handle, self._event.record(other).handle, 0)
+        self.wait(self._event.record(other))
+
+    def hold_back(self, other: int) -> None:
+        """Later work on that stream waits for what is on this one now."""
+        cuda.call("cuStreamWaitEvent", _Handle(other), self._event.record(self.number).handle, 0)
 
     def copy(self, target: int, source: int, size: int) -> None:
         if size:
@@ -71,6 +87,7 @@ class Stream(_Owned):
         """None if the work cannot be recorded, as when an engine has to wait for the GPU halfway."""
         if not self.may_capture:
             return None
+        self.synchronize()  # recording calls TensorRT, which may change what a frame in flight still reads
         recording, graph = _Owned("cuGraphDestroy"), Graph()
         try:
             cuda.call("cuStreamBeginCapture_v2", self.handle, _CAPTURE_THIS_THREAD)

@@ -12,8 +12,8 @@ class UnsizedOutput:
 
     def __init__(self, dtype: Any) -> None:
         self.buffer = Buffer(0)
-        self._dtype = dtype
-        self._shape: Tuple[int, ...] = (0,)
+        self.dtype = dtype
+        self.shape: Tuple[int, ...] = (0,)
         self._refusal: Optional[Error] = None
 
     def allocator(self, api: Any) -> Any:
@@ -22,8 +22,8 @@ class UnsizedOutput:
 
     def fetch(self, stream: Stream) -> Any:
         """The last run's values, once `stream` has finished."""
-        stream.copy(self.buffer.host, self.buffer.device, size_of(self._shape, self._dtype))
-        return self.buffer.view(self._shape, self._dtype)
+        stream.copy(self.buffer.host, self.buffer.device, size_of(self.shape, self.dtype))
+        return self.buffer.view(self.shape, self.dtype)
 
     def raise_refusal(self) -> None:
         """TensorRT would swallow an exception of the allocator, so it waits here."""
@@ -41,4 +41,4 @@ class UnsizedOutput:
         return self.buffer.device
 
     def _note_shape(self, _name: str, shape: Sequence[int]) -> None:
-        self._shape = tuple(shape)
+        self.shape = tuple(shape)

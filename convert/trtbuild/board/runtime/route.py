@@ -1,0 +1,42 @@
+"""Where a frame's tensors lie, and the recording of its way through the engine."""
+
+import collections
+from typing import Any, Dict, List, Optional, Tuple
+
+from .execution import Shape
+from .memory import Buffer
+from .stream import Graph
+
+_MOST_ROUTES = 64
+
+
+class Buffers:
+    """Room for one frame of a profile's largest shapes."""
+
+    def __init__(self, inputs: Dict[str, Buffer], outputs: Buffer) -> None:
+        self.inputs, self.outputs = inputs, outputs
+
+
+class Route:
+    """The way of one set of input shapes and addresses through the engine, and its recording."""
+
+    def __init__(self, shapes: Dict[str, Shape]) -> None:
+        self.shapes = shapes
+        self.addresses: Dict[str, int] = {}
+        self.uploads: List[Tuple[int, int, int]] = []
+        self.download = (0, 0, 0)
+        self.staging: Dict[str, Any] = {}  # pinned arrays that the caller's go through, ahead of the recording
+        self.outputs: Dict[str, Any] = {}
+        self.buffers: List[Buffer] = []
+        self.graph: Optional[Graph] = None
+        self.epoch = -1
+
+
+class Routes(collections.OrderedDict):  # type: ignore[type-arg]
+    """The newest routes, so that ever new shapes or addresses do not use up memory."""
+
+    def keep(self, key: Any, route: Route) -> Route:
+        self[key] = route
+        if len(self) > _MOST_ROUTES:
+            self.popitem(last=False)
+        return route
