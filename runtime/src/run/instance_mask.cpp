@@ -43,7 +43,8 @@ void place(const Json& model, const Shape& prototypes, Axis (&axes)[2]) {
     const double factor = mode == "crop" ? std::max(across, down) : std::min(across, down);
     for (std::size_t i = 0; i < 2; ++i) {
         Axis& axis = axes[i];
-        const double resized = mode == "stretch" ? axis.canvas : std::max(1.0, std::nearbyint(side[i] * factor));
+        const double scaled = mode == "corner" ? std::floor(side[i] * factor + 1e-6) : std::nearbyint(side[i] * factor);
+        const double resized = mode == "stretch" ? axis.canvas : std::max(1.0, scaled);
         const double margin = mode == "corner" ? 0 : std::trunc((axis.canvas - resized) / 2);
         axis.scale = resized / side[i];
         axis.offset = margin - start[i] * axis.scale;

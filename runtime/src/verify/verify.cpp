@@ -101,6 +101,7 @@ void Verification::require() const {
         causes.push_back(check.id + (check.status == Status::kSkipped ? " was skipped: " : ": ") + check.detail);
         if (!check.fix.empty() && !contains(fixes, check.fix)) fixes.push_back(check.fix);
     }
+    if (fixes.empty()) fixes.push_back("rebuild the bundle; `build-engine verify` says more");
     throw Error(failed ? Error::kFailed : Error::kUnavailable,
                 path + (failed ? " fails verification" : " cannot be verified"), join(causes, "\n"), join(fixes, "\n"));
 }
