@@ -82,6 +82,7 @@ def test_what_falls_back_cuts_the_rest_into_pieces():
         ("a = Div(x, each)\n y = Neg(a)", []),
         ("y = Div(each, x)", ["Div"]),
         ("a = Pad(x, pads)\n y = Conv(a, w)", []),
+        ("a = Pad(x, pads)\n y = AveragePool<kernel_shape=[3,3], strides=[2,2]>(a)", []),
         ("a = Pad(x, pads)\n y = Conv<pads=[1,1,1,1]>(a, w)", ["Pad"]),
         ('a = Pad<mode="edge">(x, pads)\n y = Conv(a, w)', ["Pad"]),
         (

@@ -9,7 +9,7 @@ import onnx_graphsurgeon as gs
 from ..graph import constants, types
 from ..graph.ops import Ops
 from .placement import predict
-from .rules import LARGEST_AXIS, LARGEST_WINDOW, Dla, values_of
+from .rules import LARGEST_AXIS, LARGEST_WINDOW, Dla, kernel_of, values_of
 
 _ACTIVATIONS = ("Relu", "LeakyRelu", "Sigmoid", "Tanh", "Clip")
 _FLATTENING = ("Flatten", "Reshape", "Squeeze")
@@ -44,6 +44,13 @@ def _windows(size: int) -> list[int]:
     """Those that divide the size, one after the other, for as long as any does."""
     window = next((each for each in range(LARGEST_WINDOW, 1, -1) if size % each == 0), None)
     return [window, *_windows(size // window)] if window else []
+
+
+def _pads_with_zeros(node: gs.Node, x: gs.Tensor) -> bool:
+    attrs = node.attrs
+    counts_zeros = not attrs.get("ceil_mode") and (attrs.get("count_include_pad") or not any(attrs.get("pads", ())))
+    is_able = node.op == "Conv" or (node.op == "AveragePool" and counts_zeros)
+    return bool(is_able and node.inputs[0] is x and "SAME" not in attrs.get("auto_pad", "") and kernel_of(node))
 
 
 class _Rewriter:
@@ -134,23 +141,20 @@ class _Rewriter:
         return self.ops("BatchNormalization", x, *settings, epsilon=0.5)
 
     def padding(self, node: gs.Node) -> gs.Tensor | None:
-        """The convolutions that read it pad instead, so nothing reads its result any more."""
+        """The convolutions and averages that read it pad instead, so nothing reads its result any more."""
         x, y, pads = node.inputs[0], node.outputs[0], values_of(node, 1, "pads", None)
         is_zero = node.attrs.get("mode", "constant") == "constant" and values_of(node, 2, "value", 0) in (0, [0])
         if not (_chw(x) and pads and is_zero and len(node.inputs) < 4) or min(pads) < 0 or any(pads[:2] + pads[4:6]):
             return None
-        wider = []
-        for conv in y.outputs:
-            if conv.op != "Conv" or conv.inputs[0] is not y or conv.attrs.get("auto_pad", "NOTSET").startswith("SAME"):
-                return None
-            wider.append(np.add(conv.attrs.get("pads", 0), pads[2:4] + pads[6:]))
-            if not conv.inputs[1].shape or np.any(wider[-1] >= [*conv.inputs[1].shape[2:]] * 2):
-                return None
-        if any(y is each for each in self.ops.graph.outputs):
+        if any(y is each for each in self.ops.graph.outputs) or not all(_pads_with_zeros(n, y) for n in y.outputs):
             return None
-        for conv, total in zip(list(y.outputs), wider, strict=True):
-            conv.inputs[0], conv.attrs["pads"] = x, total.tolist()
-            conv.attrs.pop("auto_pad", None)
+        wider = [(reader, np.add(reader.attrs.get("pads", 0), pads[2:4] + pads[6:])) for reader in y.outputs]
+        if any(np.any(total >= kernel_of(reader) * 2) for reader, total in wider):
+            return None
+        for reader, total in wider:
+            reader.inputs[0], reader.attrs["pads"] = x, total.tolist()
+            reader.attrs.pop("auto_pad", None)
+            reader.attrs.update({"count_include_pad": 1} if reader.op == "AveragePool" else {})
         self._inherit(x, y)
         return y
 
@@ -198,6 +202,6 @@ _WAYS: dict[str, tuple[Callable[[_Rewriter, gs.Node], gs.Tensor | None], str]] =
     "MaxPool": (_Rewriter.wide_pool, "small pools"),
     **dict.fromkeys(("HardSigmoid", "HardSwish"), (_Rewriter.hard_gate, "a scale and a Clip")),
     **dict.fromkeys(("Div", "Sub", "Neg"), (_Rewriter.by_constant, "a scale")),
-    "Pad": (_Rewriter.padding, "a convolution's padding"),
+    "Pad": (_Rewriter.padding, "the next node's padding"),
     **dict.fromkeys(("Gemm", "MatMul"), (_Rewriter.dense, "a convolution")),
 }

@@ -92,12 +92,12 @@ def values_of(node: gs.Node, index: int, attribute: str, default: Any) -> Any:
     return constants.peek(node.inputs[index]).tolist() if isinstance(node.inputs[index], gs.Constant) else None
 
 
-def _kernel(node: gs.Node) -> list[int]:
+def kernel_of(node: gs.Node) -> list[int]:
     return list(node.attrs.get("kernel_shape") or (node.inputs[1].shape or ())[2:])
 
 
 def _conv(node: gs.Node, dla: Dla) -> _Found:
-    kernel, pads, dilations = _kernel(node), node.attrs.get("pads", [0] * 4), node.attrs.get("dilations", [1, 1])
+    kernel, pads, dilations = kernel_of(node), node.attrs.get("pads", [0] * 4), node.attrs.get("dilations", [1, 1])
     yield from _unless(len(kernel) == 2, "the DLA has only 2D convolutions")
     yield from _within("a kernel", kernel, dla.largest_kernel)
     yield from _within("a stride", node.attrs.get("strides", ()), 8)
@@ -108,7 +108,7 @@ def _conv(node: gs.Node, dla: Dla) -> _Found:
 
 
 def _conv_transpose(node: gs.Node, _dla: Dla) -> _Found:
-    kernel, attrs = _kernel(node), node.attrs
+    kernel, attrs = kernel_of(node), node.attrs
     yield from _unless(len(kernel) == 2, "the DLA has only 2D convolutions")
     is_plain = attrs.get("group", 1) == 1 and max(attrs.get("dilations", [1])) == 1
     is_padded = any([*attrs.get("pads", ()), *attrs.get("output_padding", ())]) or "SAME" in attrs.get("auto_pad", "")

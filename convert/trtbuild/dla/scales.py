@@ -29,7 +29,7 @@ def carry(nodes: list[gs.Node], data: Collection[str], scales: dict[str, float],
                     scales.setdefault(x.name, max(scales[y.name] for y in node.outputs))
     for node in nodes:
         read = [x.name for x in node.inputs if x.name in data]
-        if _keeps_grid(node) and all(name in scales for name in read):
+        if _keeps_grid(node) and read and all(name in scales for name in read):
             for y in node.outputs:
                 if y.name not in outputs:
                     scales.setdefault(y.name, max(scales[name] for name in read))
