@@ -33,13 +33,21 @@ _IMPORTS = {
     "tensorflow": ["tensorflow", "keras", "tf_keras", "tf2onnx"],
 }
 _real_run_job = child.run_job
+_TMPDIR = tempfile.gettempdir()  # a server outlives the build that starts it, and that build's own temporary folder
 
 
 @functools.cache
 def _server(framework):
     script = Path(__file__).with_name("framework_server.py")
     command = [PYTHON, script, Path(trtbuild.__file__).parent, *_IMPORTS[framework]]
-    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd="/")
+    process = subprocess.Popen(
+        command,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        cwd="/",
+        env={**os.environ, "TMPDIR": _TMPDIR},
+    )
     atexit.register(process.communicate)
     return process
 
