@@ -44,7 +44,7 @@ def test_the_forms_of_data_yaml(folders, file, text):
     assert found.names == {0: "no", 1: "7 up"}
 
 
-@pytest.mark.parametrize("place", ["set", "set/images", "set/images/val", "set/valid", "set/val.txt"])
+@pytest.mark.parametrize("place", ["set", "set/images", "set/images/val", "set/labels/val", "set/valid", "set/val.txt"])
 def test_a_folder_is_scored_on_its_validation_part(folders, place):
     assert [item.truth.name for item in find_data(Path(place), "detect").items] == ["a.txt"]
 

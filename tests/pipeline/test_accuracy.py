@@ -10,16 +10,17 @@ import pytest
 
 from support import machine as stand_ins
 from support.boards import hosts, sshd  # noqa: F401
-from support.labelled import colour_recipe, picture
+from support.labelled import colour_recipe, picture, write_target
 from support.small_models import statuses, write_recipe
 from trtbuild.board.formats import manifest
 from trtbuild.board.job import machine, predict
 from trtbuild.board.runtime import jobs
 from trtbuild.bundle.diff import diff
 from trtbuild.pipeline.context import Options
+from trtbuild.pipeline.evaluate import make_up_for_build
 from trtbuild.pipeline.matrix import build_matrix
 from trtbuild.sites import predictions
-from trtbuild.store.journal import Listener
+from trtbuild.store.journal import Journal, Listener
 
 BUNDLE = "artifacts/small/rtx"
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
@@ -67,6 +68,7 @@ def test_the_figures_reach_the_manifest_the_summary_the_report_and_diff(cli):
     built = cli("recipe.yaml", "--report", "report.html", "--summary", "summary.md", env=NO_GPU)
     content = manifest.read(BUNDLE)
     assert (content["accuracy"]["value"], statuses(content["checks"], "accuracy")) == (0.9, {"accuracy": "pass"})
+    assert statuses(content["checks"], "gpu-acc") == {"gpu-accuracy": "skipped"}
     for text in (built.stdout, Path("report.html").read_text(), Path("summary.md").read_text()):
         assert "top-1 0.9000 on 10 pictures, from the CPU" in text
     picture("data/red/new.png", (8, 8), (9, 0, 0))
@@ -121,7 +123,7 @@ def test_an_engine_that_can_run_is_scored_and_has_to_meet_the_limits_too(monkeyp
 
 
 def test_a_board_returns_predictions_and_keeps_no_picture(cli, hosts):  # noqa: F811
-    cli(colour_recipe(), env=NO_GPU)
+    cli(colour_recipe(accuracy={"data": "data", "max_drop": 0.1}), env=NO_GPU)
     assert "GPU" in cli("eval", BUNDLE, code=3, env=NO_GPU).stderr
     python = Path("engine").absolute()
     python.write_text(_ENGINE.format(python=sys.executable, model=str(Path("model.onnx").absolute())))
@@ -133,6 +135,9 @@ def test_a_board_returns_predictions_and_keeps_no_picture(cli, hosts):  # noqa: 
     picture("other/red/a.png", (8, 8), (9, 0, 0))
     found = figures(cli, BUNDLE, "--data", "other")
     assert (found["value"], found["source"], found["samples"]) == (1, None, 1)
+    for data, status in ((None, "pass"), (Path("other"), "skipped")):
+        (later,) = make_up_for_build(BUNDLE, data, Options(), Journal())
+        assert (later.id, later.status) == ("gpu-accuracy", status)
 
 
 def yolox(shared_data, **keys):
@@ -147,12 +152,19 @@ def test_yolox_nano_has_its_known_map(cli, shared_data):
 
 
 def test_on_a_gpu_the_fp16_engine_has_the_map_of_the_cpu(cli, shared_data, gpu):
-    target = {"preset": "rtx", "compute_capabilities": [gpu.compute_capability]}
-    Path("pc.json").write_text(json.dumps(target | {"unlisted_gpus": ["9.0"] * (gpu.compute_capability == "9.0")}))
     checks = {"samples": str(shared_data / "images")}
-    print(cli(yolox(shared_data, precision="fp16", targets=["pc.json"], checks=checks)).stdout)
+    print(cli(yolox(shared_data, precision="fp16", targets=[write_target(gpu)], checks=checks)).stdout)
     recorded, found = manifest.read("artifacts/small/pc")["accuracy"], figures(cli, "artifacts/small/pc")
     print({key: recorded[key] for key in ("value", "cpu", "source", "interval", "gpu")}, found["value"])
     assert (found["scored_on"], found["source"]) == ("engine", recorded["source"])
     for value in (recorded["value"], found["value"]):
         assert value == pytest.approx(recorded["cpu"], abs=0.005)
+
+
+def test_on_a_gpu_a_later_check_makes_up_for_the_engine_s_score(cli, gpu):
+    target = write_target(gpu)
+    cli(colour_recipe(accuracy={"data": "data", "max_drop": 0.1}, checks={}, targets=[target]), env=NO_GPU)
+    Path("data").rename("moved")
+    for options, code in (((), 3), (("--data", "moved"), 0)):
+        cli("check", "artifacts/small/pc", "--record", *options)
+        print(cli("verify", "artifacts/small/pc", "--target", target, "--strict", code=code).stdout)

@@ -70,3 +70,11 @@ def colour_recipe(offset=0.0, **keys):
         colour = 100 + 60 * np.eye(3, dtype=int)[number % 3]
         picture(f"data/{COLOURS[number % 3 if number < 9 else 1]}/{number}.png", (8, 8), colour)
     return write_recipe(**{"head": "classifier", "labels": COLOURS, "checks": False, "accuracy": "data", **keys})
+
+
+def write_target(gpu):
+    """TensorRT-RTX on this GPU, listed or not."""
+    own = [gpu.compute_capability]
+    return str(
+        write("pc.json", {"preset": "rtx", "compute_capabilities": own, "unlisted_gpus": own * (own == ["9.0"])})
+    )

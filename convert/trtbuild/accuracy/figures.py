@@ -6,6 +6,8 @@ from ..board.base.check import FAIL, PASS, Check, result, skipped
 from ..board.results.figures import describe
 from .records import Json, Score
 
+ON_GPU = "gpu-accuracy"
+
 _PLACES = 6
 _NEXT_TO_NOTHING = 0.01
 _CLASSES_NAMED = 3
@@ -47,7 +49,7 @@ def _rounded(metrics: dict[str, float]) -> dict[str, float]:
 
 def judge(figures: Json, limits: Json, warn: Callable[[str], None]) -> list[Check]:
     """`limits` is the recipe's `accuracy`. With no limit there is nothing to pass, and so no check."""
-    check = "gpu-accuracy" if figures["scored_on"] == "engine" else "accuracy"
+    check = ON_GPU if figures["scored_on"] == "engine" else "accuracy"
     most, least, metric = limits.get("max_drop"), limits.get("at_least"), figures["metric"]
     is_blind = figures["source"] is not None and figures["source"] < _NEXT_TO_NOTHING
     if is_blind:
@@ -66,6 +68,11 @@ def judge(figures: Json, limits: Json, warn: Callable[[str], None]) -> list[Chec
     if most is not None and figures["interval"] and figures["interval"][1] > most:
         warn(f"on other pictures {metric} may drop by {figures['interval'][1]:.4f}, which is more than `max_drop`")
     return [result(check, PASS, expected, actual)] if wanted else []
+
+
+def not_on_gpu(why: str) -> Check:
+    """The limits are met on the CPU. The engine rounds in its own way, and has yet to meet them."""
+    return skipped(ON_GPU, why, "`build-engine check BUNDLE --record --data DATA` scores it on the target")
 
 
 def _worst(classes: list[Json]) -> str:

@@ -24,6 +24,7 @@ COMMANDS = {
     "inspect": None,
     "verify": None,
     "check": "sites",
+    "eval": "evaluate",
     "run": "running",
     "bench": "running",
     "diff": "bundles",

@@ -1,14 +1,20 @@
 """Commands about the machines that build and run engines."""
 
-from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from ..board import targets
+from ..board.base.check import FAIL
+from ..board.base.child import Progress
 from ..board.base.errors import Error, UsageError
 from ..board.commands import check as shared
 from ..board.commands.output import print_json, print_table, say
+from ..board.formats.manifest import bundle_of
+from ..board.job.recording import Checked
+from ..pipeline.context import Options
+from ..pipeline.evaluate import make_up_for_build
 from ..sites.bundles import check, deploy, roll_back
 from ..sites.doctor import examine
 from ..sites.file import read_hosts
@@ -18,9 +24,26 @@ from .progress import listener
 from .shared import for_typer
 
 
-def _here_or_on_its_board(*, hosts: HostsOption = None, **options: Any) -> None:
+def _here_or_on_its_board(
+    *,
+    hosts: HostsOption = None,
+    data: Annotated[
+        Path | None, typer.Option(metavar="D", help="The recipe's labelled data, if the build scored no engine on it.")
+    ] = None,
+    **options: Any,
+) -> None:
     """Run bundles on a GPU, here or on their board, and compare their answers with their references."""
-    shared.command(**options, check=partial(check, read_hosts(hosts)))
+    boards = read_hosts(hosts)
+
+    def run(path: str, strict: bool, progress: Progress, is_recorded: bool) -> Checked:
+        checked, folder = check(boards, path, strict, progress, is_recorded), bundle_of(path)
+        if not (folder and checked.ran and (is_recorded or data)) or checked.found.verdict == FAIL:
+            return checked
+        afresh = Options(hosts=hosts, force=True)  # what may be signed does not come from a cache
+        scored = make_up_for_build(folder, data and data.expanduser(), afresh, Journal(listener(options["verbose"])))
+        return checked._replace(found=checked.found._replace(checks=(*checked.found.checks, *scored)))
+
+    shared.command(**options, check=run)
 
 
 check_command = for_typer(shared.command, _here_or_on_its_board)

@@ -5,10 +5,10 @@ import functools
 import os
 from pathlib import Path
 
-from ..accuracy.figures import figures_of, judge
+from ..accuracy.figures import ON_GPU, figures_of, judge, not_on_gpu
 from ..accuracy.records import Trial, make_trial
 from ..board.base import cuda
-from ..board.base.check import Check
+from ..board.base.check import SKIPPED, Check
 from ..board.base.errors import UsageError
 from ..board.formats import manifest
 from ..board.verify import verify
@@ -69,6 +69,20 @@ def evaluate_bundle(folder: str, data: Path | None, options: Options, journal: J
     if is_same and figures["metrics"] == recorded["metrics"]:
         figures["interval"] = recorded["interval"]
     return figures, judge(figures, content["recipe"]["accuracy"] if is_same else {}, journal.warn)
+
+
+def make_up_for_build(folder: str, data: Path | None, options: Options, journal: Journal) -> list[Check]:
+    """For a later `check`: the limits that the engine has yet to meet, on the very data that they were set for."""
+    content = manifest.read(folder)
+    if not any(check["id"] == ON_GPU and check["status"] == SKIPPED for check in content["checks"]):
+        return []
+    recorded = content["accuracy"]["data"]
+    place = data or Path(recorded["path"]).expanduser()
+    if data is None and not place.exists():
+        return [not_on_gpu(f"the labelled data, {place}, is not here")]
+    if _trial(content, place, Cache(options.cache_folder, journal, folder)).digest != recorded["sha256"]:
+        return [not_on_gpu(f"{place} is not the labelled data that the bundle was built with")]
+    return evaluate_bundle(folder, place, options, journal)[1]
 
 
 def _recorded_data(folder: str, recorded: Json) -> Path:

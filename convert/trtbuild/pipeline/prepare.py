@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple, get_args
 
+from ..accuracy.figures import not_on_gpu
 from ..board import __version__
 from ..board.base.check import Check, skipped, to_records
 from ..board.formats import manifest
@@ -49,7 +50,9 @@ def prepare(context: Context) -> Prepared:
         unscored = [skipped("accuracy", "untrained weights are not scored")] if context.recipe.accuracy else []
         return Prepared(setup, model, decisions, checks + unscored)
     figures = on_cpu(context, baseline, graph, model)
-    return Prepared(setup, model, decisions, checks + require_limits(context, figures), None, baseline, figures)
+    if limits := require_limits(context, figures):
+        checks = [*checks, *limits, not_on_gpu("the engine itself was not scored on the labelled data")]
+    return Prepared(setup, model, decisions, checks, baseline=baseline, accuracy=figures)
 
 
 def convert(context: Context, setup: Setup) -> Converted:

@@ -3,12 +3,15 @@
 from dataclasses import replace
 from pathlib import Path
 
+from ..accuracy.figures import ON_GPU
+from ..board.base.check import PASS
 from ..board.base.errors import Error
 from ..board.formats import manifest
 from ..board.job.gpu_checks import REFERENCES
 from ..board.job.order import Built
 from ..board.job.publish import publish
 from ..board.job.record import compose, require_sound
+from ..board.verify.record import GPU_RUN
 from ..stages import Done
 from ..store.cache import Json
 from ..store.digests import Hashed
@@ -61,10 +64,13 @@ def with_engine_score(context: Context, prepared: Prepared, destination: Destina
     if not (site and prepared.baseline and on_cpu) or destination.cannot_run:
         return prepared
     if not (site.is_local or hasattr(site, "predict")):
-        context.journal.warn("the farm does not score engines, so the figures are the CPU's; use `eval BUNDLE`")
+        context.journal.warn("the farm does not score engines, so the figures are the CPU's")
+        return prepared
+    has_run = any(check["id"] == GPU_RUN and check["status"] == PASS for check in engine.result.checks)
+    if context.recipe.plugins and not has_run:  # a library that is not known to be a Release build is never loaded
         return prepared
     figures = on_engine(context, prepared.baseline, site, *_contents(context, prepared, destination, engine))
-    checks = prepared.checks + require_limits(context, figures)
+    checks = [check for check in prepared.checks if check.id != ON_GPU] + require_limits(context, figures)
     return replace(prepared, accuracy={**figures, "cpu": on_cpu["value"]}, checks=checks)
 
 

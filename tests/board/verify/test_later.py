@@ -8,6 +8,7 @@ import pytest
 
 import trtbuild
 from support.bundles import check, make_bundle, obstacles, reseal
+from support.labelled import write_target
 from support.plans import container_plan
 from support.small_models import write_recipe
 from trtbuild.board.base.check import result, to_records
@@ -133,8 +134,7 @@ def test_an_rtx_bundle_fails_where_there_is_no_tensorrt_rtx(stated):
 
 
 def test_a_bundle_built_with_no_gpu_passes_strictly_once_it_is_checked_on_one(cli, gpu):
-    target = {"preset": "rtx", "compute_capabilities": [gpu.compute_capability]}
-    Path("pc.json").write_text(json.dumps(target | {"unlisted_gpus": ["9.0"] * (gpu.compute_capability == "9.0")}))
+    write_target(gpu)
     cli("keygen", "ours")
     building = (
         write_recipe(targets=["pc.json"], profiles={"one": {"batch": 1, "budget_ms": 500}}),

@@ -39,12 +39,19 @@ def _in_folder(folder: Path, task: str) -> Dataset:
         if files:
             kind = "person_keypoints" if task == "pose" else "instances"
             return coco.read(_only(files, (kind + "_val", kind + "_test", "val", "test")), task)
-    if split := _split(folder):
+    if (split := _split(folder)) and (task != "classify" or folders_in(split)):  # else it is a class named "test"
         return _in_folder(split, task)
     if task == "classify":
         return folders.by_class(folder, [folder])
+    if "labels" in folder.parts[-2:] and (pictures := Path(*_swapped(folder.parts))).is_dir():
+        return folders.beside_pictures(folder, folders.pictures_of(pictures), task)
     images = next((path for path in folders_in(folder) if path.name.lower() in folders.PICTURE_FOLDERS), folder)
     return folders.beside_pictures(folder, folders.pictures_of(_split(images) or images), task)
+
+
+def _swapped(parts: tuple[str, ...]) -> list[str]:
+    """From `labels/val` to `images/val`."""
+    return [*parts[:-2], *("images" if part == "labels" else part for part in parts[-2:])]
 
 
 def _files(folder: Path) -> list[Path]:
