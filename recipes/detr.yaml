@@ -1,5 +1,5 @@
-# DETR, trained on COCO by Facebook. For each of 100 queries it gives `logits`, the last class being "no object", and
-# `pred_boxes`: centre and size from 0 to 1. Needs torch, transformers and timm.
+# DETR, trained on COCO by Facebook. Its labels, mean and std come with it, and `build-engine init` wrote `head` and
+# `detect`. Needs torch, transformers and timm.
 schema: 1
 name: detr
 source:
@@ -7,3 +7,5 @@ source:
   model: hf://facebook/detr-resnet-50
   inputs:
     pixel_values: [N, 3, 384, 512]
+head: detr
+detect: {score: 0.5, max_detections: 100}

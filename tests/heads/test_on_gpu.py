@@ -4,7 +4,9 @@ import json
 from pathlib import Path
 
 import pytest
+import yaml
 
+from support.frameworks import RECIPES
 from support.gpu_board import BUNDLE, PYZ, board, make_kit, on_board  # noqa: F401
 from support.small_models import statuses, write_recipe
 from support.tiny_heads import keys_for
@@ -23,12 +25,30 @@ def assert_all_pass(bundle):
     assert set(statuses(checks).values()) == {"pass"} and "gpu-parity" in statuses(checks)
 
 
-@pytest.mark.parametrize("head", FAMILIES)
-def test_on_rtx(cli, gpu, shared_data, head):
+@pytest.fixture
+def rtx_here(gpu):
     here = [gpu.compute_capability]
     target = {"preset": "rtx", "compute_capabilities": here, "unlisted_gpus": [x for x in here if x not in RTX_GPUS]}
     Path("here.json").write_text(json.dumps(target))
-    cli(write_recipe(**keys(head, shared_data), profiles={"rig": {"batch": [1, 2, 2]}}, targets=["here.json"]))
+    return ["here.json"]
+
+
+@pytest.mark.parametrize("head", FAMILIES)
+def test_on_rtx(cli, rtx_here, shared_data, head):
+    cli(write_recipe(**keys(head, shared_data), profiles={"rig": {"batch": [1, 2, 2]}}, targets=rtx_here))
+    assert_all_pass("artifacts/small/here")
+
+
+@pytest.mark.parametrize(("name", "pictures"), [("yolox-nano", "images"), ("twinlitenet", "roads")])
+def test_a_trained_recipe_on_rtx(cli, rtx_here, shared_data, name, pictures):
+    source = {"kind": "onnx", "model": str(shared_data / "onnx" / f"{name}.onnx")}
+    recipe = yaml.safe_load((RECIPES / f"{name}.yaml").read_text()) | {
+        "name": "small",
+        "source": source,
+        "labels": None,
+    }
+    camera = {"format": "nv12", "width": 1920, "height": 1080}
+    cli(write_recipe(**recipe, camera=camera, checks={"samples": str(shared_data / pictures)}, targets=rtx_here))
     assert_all_pass("artifacts/small/here")
 
 

@@ -1,5 +1,6 @@
 """Writes a first recipe for a model. The model is exported on the way, so the recipe fits its real tensors."""
 
+import re
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -29,7 +30,11 @@ def write_recipe(wishes: Wishes, output: Path | None, options: Options, journal:
         exported = export(Context(_load(opening(found), output), options, journal))
     except Error as error:
         if "inputs" in (error.fix or ""):
-            error.details.append(("note", "`init` writes `source.inputs` from --input NAME=N,3,224,224[:DTYPE]"))
+            named = re.search(r"inputs: \{(.+?): \[(.+?)\]", error.fix or "")
+            example = f"{named[1]}={named[2].replace(' ', '')}" if named else "NAME=N,3,224,224"
+            error.details.append(
+                ("note", f"`init` writes `source.inputs` from --input NAME=SHAPE[:DTYPE], as in {example}")
+            )
         raise
     if exported.facts.is_integer:
         raise UsageError(
