@@ -3,9 +3,11 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 
+import trtbuild
 from support.frameworks import RECIPES
 from support.gpu_board import BUNDLE, PYZ, board, make_kit, on_board  # noqa: F401
 from support.small_models import statuses, write_recipe
@@ -37,6 +39,16 @@ def rtx_here(gpu):
 def test_on_rtx(cli, rtx_here, shared_data, head):
     cli(write_recipe(**keys(head, shared_data), profiles={"rig": {"batch": [1, 2, 2]}}, targets=rtx_here))
     assert_all_pass("artifacts/small/here")
+
+
+def test_masks_from_an_engine_on_rtx(cli, rtx_here):
+    """With a head alone, the runtime decodes to what the engine gives with `detect`."""
+    frame, found = np.random.default_rng(0).integers(0, 256, (1, 27, 32), np.uint8).repeat(20, 1).repeat(20, 2), []
+    for detect in ({"score": 0.4}, False):
+        cli(write_recipe(**keys_for("yolov8-seg") | {"detect": detect}, checks=False, targets=rtx_here))
+        engine = trtbuild.load("artifacts/small/here")
+        found.append(engine.mask(engine.results(engine.infer(frame), score=0.4), 0))
+    assert found[0].shape == (360, 640) and (found[0] != found[1]).sum() < found[0].sum() / 100
 
 
 @pytest.mark.parametrize(("name", "pictures"), [("yolox-nano", "images"), ("twinlitenet", "roads")])

@@ -63,7 +63,8 @@ def test_boxes_from_0_to_1_are_noticed():
 
 
 def test_a_state_a_setting_and_a_pillar_count_are_guesses():
-    write_model("""g (float[P,32,10] pillars, float[2,B,128] state, int64 sr) => (float[P,32,10] y, float[2,B,128] z, int64 w) {
+    write_model("""g (float[P,32,10] pillars, float[2,B,128] state, int64 sr)
+        => (float[P,32,10] y, float[2,B,128] z, int64 w) {
         y = Relu(pillars) z = Relu(state) w = Identity(sr) }""")
     recipe, lines = init()
     assert recipe["profiles"]["default"]["shapes"]["state"] == [2, 1, 128] and "a guess" in lines["state:"]

@@ -15,6 +15,7 @@ ANCHORS = {
     "YOLOv5 and YOLOv7-tiny": [[10, 13, 16, 30, 33, 23], [30, 61, 62, 45, 59, 119], [116, 90, 156, 198, 373, 326]],
     "YOLOv7": [[12, 16, 19, 36, 40, 28], [36, 75, 76, 55, 72, 146], [142, 110, 192, 243, 459, 401]],
 }
+_END_TO_END = (300, 6)  # at some sizes, one class gives this shape too
 _LISTS = ("det_boxes", "det_scores", "det_classes", "num_dets")
 
 
@@ -59,7 +60,8 @@ def raw_grids(raw: Raw) -> list[Output]:
 
 
 def resembles(raw: Raw) -> bool:
-    return bool(raw.named(*_LISTS) or _rows(raw) or raw_grids(raw)[1:])
+    rows = _rows(raw)
+    return bool(raw.named(*_LISTS) or (rows and rows.shape != _END_TO_END) or raw_grids(raw)[1:])
 
 
 def pictures(_head: Json) -> Json:

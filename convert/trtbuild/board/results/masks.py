@@ -5,6 +5,7 @@ from typing import Any, Mapping, Optional, Sequence, Tuple
 
 import numpy as np
 
+from ..base.errors import UsageError
 from .placement import Placement, cut_at, placement_of, seen_span, stretched
 
 Results = Mapping[str, Any]
@@ -15,8 +16,8 @@ _MOST_SCORES = 1 << 26  # 256 MB in FP32
 
 def instance_mask(results: Results, model: Mapping[str, Any], row: int, index: int, size: Size = None) -> Any:
     """Booleans (height, width): of the frame with `camera`, else of the input, or of the picture of `size`."""
-    width, height = placement_of(model, size)["size"]
     left, top, inside = mask_in_box(results, model, row, index, size)
+    width, height = placement_of(model, size)["size"]
     mask = np.zeros((height, width), bool)
     mask[top : top + inside.shape[0], left : left + inside.shape[1]] = inside
     return mask
@@ -26,6 +27,9 @@ def mask_in_box(
     results: Results, model: Mapping[str, Any], row: int, index: int, size: Size = None
 ) -> Tuple[int, int, Any]:
     """The part of `instance_mask` that its box covers: its left and top, and its Booleans."""
+    if "mask_prototypes" not in results:
+        fix = "use a model with `head: yolov8-seg`; without `detect`, first decode its outputs with `engine.results`"
+        raise UsageError("these results hold no instance masks", [("they hold", ", ".join(results))], fix)
     own, wanted, canvas = placement_of(model), placement_of(model, size), model["head"]["input"]
     box, prototypes = results["boxes"][row][index], results["mask_prototypes"][row]
     starts, blends, cells = [], [], []

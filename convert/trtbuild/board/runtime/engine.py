@@ -15,6 +15,8 @@ from ..base.files import open_regular
 from ..base.places import cache_folder
 from ..base.trt import RTX, Library
 from ..formats import manifest
+from ..results import masks
+from ..results.raw import DEFAULTS, final_results
 from ..targets import Target
 from ..targets.probe import loaded_version
 from ..toolchain.loading import load_bundled
@@ -110,6 +112,20 @@ class Engine:
         with self._lock:
             own = [self._make_context(profile, self._signature.index(profile)) for _ in range(contexts)]
         return Queue(own, depth, on_gpu)
+
+    def results(self, outputs: Arrays, **detect: Any) -> Arrays:
+        """Final results. Where the engine has a head alone, they are decoded here, with these settings of `detect`."""
+        for key in detect.keys() - DEFAULTS.keys():
+            raise UsageError(f"`{key}` is no setting of the decoding", fix=f"use only {', '.join(DEFAULTS)}")
+        return final_results(outputs, self.manifest.get("model") or {}, detect)
+
+    def mask(self, results: Arrays, index: int, *, row: int = 0, size: masks.Size = None) -> Any:
+        """One detection's mask as Booleans: of the frame, else of the input, or of a picture of `size`."""
+        return masks.instance_mask(results, self.manifest.get("model") or {}, row, index, size)
+
+    def mask_in_box(self, results: Arrays, index: int, *, row: int = 0, size: masks.Size = None) -> Tuple[int, int, Any]:
+        """The left, the top and the Booleans of the part of that mask which its box covers."""
+        return masks.mask_in_box(results, self.manifest.get("model") or {}, row, index, size)
 
     def _make_context(self, profile: str, index: int) -> Context:
         cuda.activate()
