@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from support.frameworks import built, exported, models, open_recipe, passed, refusal, run_onnx, shapes, write_recipe
+from trtbuild.board.base.errors import UsageError
 from trtbuild.pipeline.build import write_onnx
 from trtbuild.pipeline.export import export
+from trtbuild.pipeline.prepare import prepare
 
 pytestmark = pytest.mark.usefixtures("frameworks")
 
@@ -42,6 +44,22 @@ def test_a_checkpoint_brings_its_size_and_labels():
         False,
     )
     assert result.facts.head["name"] == "yolov8-seg"
+
+
+def test_masks_from_a_checkpoint_and_from_our_own_export_of_it():
+    write_onnx(open_recipe(write_recipe(source("segment.pt"), precision="fp16", checks=False)), Path("ours.onnx"))
+    for each in (source("segment.pt"), {"kind": "onnx", "model": "ours.onnx"}):
+        made = prepare(open_recipe(write_recipe(each, detect={"classes": "van"}, checks=False)))
+        assert shapes(made.model.outputs)["masks"] == [-1, 100, 8]
+        assert made.setup.network.detect.classes == [2]
+
+
+def test_a_wrong_head_is_refused_before_the_export():
+    context = open_recipe(write_recipe(source("segment.pt"), head="yolov8-pose"))
+    with pytest.raises(
+        UsageError, match=r"recipe.yaml:\d+: head: yolov8-pose expects \(N, 4\+C\+3P.*`head: yolov8-seg`"
+    ):
+        export(context)
 
 
 def test_the_scale_comes_from_the_files_name_and_is_never_guessed():

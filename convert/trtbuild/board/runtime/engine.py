@@ -123,7 +123,9 @@ class Engine:
         """One detection's mask as Booleans: of the frame, else of the input, or of a picture of `size`."""
         return masks.instance_mask(results, self.manifest.get("model") or {}, row, index, size)
 
-    def mask_in_box(self, results: Arrays, index: int, *, row: int = 0, size: masks.Size = None) -> Tuple[int, int, Any]:
+    def mask_in_box(
+        self, results: Arrays, index: int, *, row: int = 0, size: masks.Size = None
+    ) -> Tuple[int, int, Any]:
         """The left, the top and the Booleans of the part of that mask which its box covers."""
         return masks.mask_in_box(results, self.manifest.get("model") or {}, row, index, size)
 
