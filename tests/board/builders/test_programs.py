@@ -12,6 +12,7 @@ import pytest
 from support.boards import board_without_bindings, calls, plan_of
 from support.small_models import TWO_PROFILES, write_recipe
 from trtbuild.board.base import errors
+from trtbuild.board.builders import trtexec
 from trtbuild.board.formats import manifest
 
 BUNDLE = "artifacts/small/orin"
@@ -157,3 +158,10 @@ def test_driveworks_writes_the_container_and_we_the_preprocessing(build_on):
 def test_a_driveworks_file_with_no_plan_in_it_is_not_published(build_on):
     error = build_on("8.6.13.3", {"builder": "driveworks"}, {"plan": bytes(range(256)) * 9})
     assert error.exit_code == 3 and "no plan that can be verified" in error.message
+
+
+def test_a_trial_load_allows_the_runtime_in_a_version_compatible_plan(monkeypatch):
+    monkeypatch.setenv("PATH", board_without_bindings("8.6.2.3")["PATH"])
+    for options in ({}, {"version_compatible": True}):
+        trtexec.trial_load("8.6.2.3", "model.engine", [], {"options": options}, print)
+    assert ["--versionCompatible" in call for call in calls()] == [False, True]
