@@ -59,8 +59,9 @@ def test_metadata_names_the_head_and_the_labels_and_leaves_the_pictures_of_a_pla
     network, _ = set_up(detect={"classes": ["van", 0]})
     assert (network.image["resize"], network.image["fill"], network.detect.classes) == ("letterbox", 114, [0, 2])
     assert "2 labels" in set_up(labels=["a", "b"])[1][0]
-    tiny_heads.write_model("detr", **ULTRALYTICS)
-    assert set_up()[0].head is None  # someone has changed its outputs since
+    for changed in (tiny_heads.OUTPUTS["detr"], lambda net: {"boxes": net.join(*net.boxes(), net.columns(1))}):
+        tiny_heads.write_model("yolov8", outputs=changed, **ULTRALYTICS)
+        assert set_up()[0].head is None
 
 
 def test_a_written_head_brings_its_pictures_below_the_recipes():

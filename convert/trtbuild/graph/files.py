@@ -82,6 +82,7 @@ def load(path: Path) -> gs.Graph:
         graph = gs.import_onnx(model)
     except (gs.OnnxGraphSurgeonException, KeyError, ValueError) as error:
         raise UsageError(f"{path} is not valid ONNX", [("cause", str(error))], "export it again") from error
+    graph.metadata = {entry.key: entry.value for entry in model.metadata_props}  # which GraphSurgeon would lose
     make_names_unique(graph)
     for name, tensor in all_tensors(graph).items():
         if name in spans and isinstance(tensor, gs.Constant):
@@ -98,6 +99,7 @@ def to_skeleton(graph: gs.Graph) -> tuple[onnx.ModelProto, dict[str, gs.Constant
     """The model without its large constants' values, and those constants."""
     large = constants.set_aside(graph)
     model = gs.export_onnx(graph, do_type_check=False)
+    onnx.helper.set_model_props(model, vars(graph).get("metadata", {}))
     _hoist_initializers(model.graph)
     return model, large
 

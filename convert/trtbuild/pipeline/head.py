@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ..board.base.errors import UsageError
 from ..board.base.picture_inputs import picture_inputs
 from ..board.base.text import did_you_mean
-from ..recipe.heads import FAMILIES, WITH_BOXES, disagreement
+from ..recipe.heads import FAMILIES, WITH_BOXES, disagreement, label_counts
 from ..recipe.profiles import POINTS, show_shape
 from ..recipe.schema import Detect
 from ..sources.exported import Exported
@@ -128,13 +128,7 @@ def _as_classifier(model: Model) -> Json | None:
 
 
 def _check_labels(context: Context, labels: list[str] | None, head: Json | None, *, is_strict: bool) -> None:
-    if not (head and head["classes"]):
-        return
-    forms, written = head.get("forms", []), context.recipe.head and context.recipe.head.classes
-    allowed = {head["classes"], *(form["classes"] for form in forms), *(1 for form in forms if "threshold" in form)}
-    if written and written not in allowed:
-        raise context.loaded.mistake(("head", "classes"), f"the model has {head['classes']} classes, not {written}")
-    if labels and len(labels) not in allowed:
+    if labels and head and head["classes"] and len(labels) not in label_counts(head):
         message = f"there are {len(labels)} labels, and the model has {head['classes']} classes"
         if is_strict:
             raise context.loaded.mistake(("labels",), f"{message}; give one for each class, in order")

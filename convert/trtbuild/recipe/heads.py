@@ -110,3 +110,9 @@ def disagreement(written: str, stated: dict[str, Any] | None) -> str | None:
     if written == name or (ours.task == its.task and {ours.module, its.module} == {"yolov8", "end_to_end"}):
         return None
     return f"{written} expects {ours.expects}. By its source, this model gives {its.expects}; write `head: {name}`"
+
+
+def label_counts(head: dict[str, Any]) -> set[int]:
+    """Those that suit a fitted head: of any output of a semantic one, and also 1 for a single channel."""
+    forms = head.get("forms", [])
+    return {head["classes"], *(form["classes"] for form in forms), *(1 for form in forms if "threshold" in form)}

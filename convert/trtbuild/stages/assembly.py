@@ -71,6 +71,8 @@ def load_model(network: Network) -> gs.Graph:
 
 def _complete(network: Network, graph: gs.Graph, front_end: DTypeLike, *, plugins: bool) -> gs.Graph:
     head, detect = network.head, network.detect
+    if network.decodes or network.camera:
+        graph.metadata = {}  # it describes tensors that the graph no longer has at its ends
     if head and detect and detect.plugin and plugins:
         decoding.add_detection_plugin(graph, head, detect)
     elif head and detect:

@@ -12,7 +12,7 @@ from ..graph.outline import Outline
 from ..heads import families
 from ..heads.raw import Misfit, Raw
 from ..heads.reading import read_raw
-from ..recipe.heads import FAMILIES
+from ..recipe.heads import FAMILIES, label_counts
 from ..recipe.mistake import Mistake
 from ..sources.exported import MODEL
 from ..store.cache import Json
@@ -48,6 +48,8 @@ def _fit(inputs: HeadInputs) -> Json:
         size = " from a picture of {}x{}".format(*raw.size) if raw.size else ""
         message = f"{name} expects {FAMILIES[name].expects}. This model gives {_shown(inputs, raw)}{size}"
         raise Mistake(where, message + (_hint(raw, name) or "; choose another head, or cut the model with `outputs`"))
+    if (said := inputs.said.get("classes")) and head["classes"] and said not in label_counts(head):
+        raise Mistake(where, f"as {name}, the model has {head['classes']} classes, not {said}: {_shown(inputs, raw)}")
     if inputs.asked_by and families.gives_fractions(raw, head):
         warn(f"the model's boxes seem to run from 0 to 1; if they do, write `head: {{name: {name}, normalized: true}}`")
     return head

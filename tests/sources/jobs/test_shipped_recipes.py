@@ -12,7 +12,9 @@ from huggingface_hub import hf_hub_download
 from support.frameworks import HOME, RECIPES, built, exported, open_recipe, passed, run_onnx
 from trtbuild import pictures
 from trtbuild.board.base.errors import Error
+from trtbuild.board.results.detections import detections, iou
 from trtbuild.pipeline.export import export
+from trtbuild.pipeline.prepare import prepare
 
 pytestmark = pytest.mark.usefixtures("frameworks")
 CHECKS = {"source-parity", "parity", "batch-invariance", "input-dependence"}
@@ -71,9 +73,11 @@ def test_distilbert_tells_praise_from_blame():
 def test_detr_finds_the_dog_and_the_bicycle(shared_data):
     manifest = built(RECIPES / "detr.yaml")
     assert passed(manifest) >= CHECKS
-    best = look(RECIPES / "detr.yaml", manifest, shared_data / "images/dog.jpg")["logits"][0].argmax(1)
-    labels = manifest["model"]["labels"]
-    assert {"dog", "bicycle"} <= {labels[index] for index in best if index < len(labels)}
+    picture, model = pictures.open_picture(shared_data / "images/dog.jpg"), manifest["model"]
+    row, placement = pictures.to_input(picture, [1, 3, 384, 512], "float32", model["image"])
+    found = detections(run_onnx(prepare(open_recipe(RECIPES / "detr.yaml")).model.path, {"pixel_values": row}))
+    boxes = {model["labels"][each.category]: placement.to_picture(each.box) for each in found[::-1]}
+    assert iou(boxes["dog"], (130, 220, 315, 540)) > 0.8 and iou(boxes["bicycle"], (120, 130, 570, 430)) > 0.7
 
 
 def test_minilm_puts_like_sentences_together():

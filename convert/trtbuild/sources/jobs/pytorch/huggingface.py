@@ -58,6 +58,7 @@ def from_folder(request: dict[str, Any]) -> Network:
         # A processor that names no mean subtracts none, whatever the family usually does.
         facts["head"] = {
             "name": name,
+            "classes": config.num_labels,
             "image": {"mean": [0], "std": [1], **facts["image"]} if facts.get("image") else {},
         }
     return Network(model, inputs, facts)

@@ -48,7 +48,7 @@ def from_torchvision(request: dict[str, Any]) -> Network:
         facts["image"] = _image(transforms.mean, transforms.std, "crop" if size else "stretch")
     is_classifier = type(transforms).__name__ == "ImageClassification"
     if is_classifier or type(transforms).__name__ == "SemanticSegmentation":
-        facts["head"] = {"name": "classifier" if is_classifier else "semantic"}
+        facts["head"] = {"name": "classifier" if is_classifier else "semantic", "classes": len(facts["labels"] or [])}
     return Network(model, {"images": {"shape": [1, 3, size[0], size[-1]]}} if size and is_classifier else {}, facts)
 
 
@@ -59,7 +59,8 @@ def from_timm(request: dict[str, Any]) -> Network:
     model = timm.create_model(request["name"], pretrained=False, **request["arguments"])
     load_weights(model, request["weights"])
     data = timm.data.resolve_model_data_config(model)
-    facts: dict[str, Any] = {"head": {"name": "classifier"}} if getattr(model, "num_classes", 0) > 1 else {}
+    count = getattr(model, "num_classes", 0)
+    facts: dict[str, Any] = {"head": {"name": "classifier", "classes": count}} if count > 1 else {}
     if request["published"]:  # the user's own weights may have been trained on anything
         facts["image"] = _image(data["mean"], data["std"], "stretch" if data["crop_mode"] == "squash" else "crop")
         subset = timm.data.infer_imagenet_subset(model)
