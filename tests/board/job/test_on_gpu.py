@@ -26,7 +26,7 @@ def found_in_dog_picture():
     script = f"""
 import sys; sys.path.insert(0, {PYZ!r})
 import json, trtbuild
-from trtbuild.board.detections import detections
+from trtbuild.board.results.detections import detections
 from trtbuild.board.job.gpu_checks.references import References
 (dog,) = [case for case in References.read("{BUNDLE}/references.npz").groups[0] if case.name == "dog.jpg"]
 print(json.dumps(detections(trtbuild.load({BUNDLE!r}).infer(dog.feed))))
