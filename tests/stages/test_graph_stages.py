@@ -110,7 +110,7 @@ def test_all_that_a_target_cannot_take_is_reported_at_once(cli):
     text = """net (uint8[1,4] image) => (int64[?,?] z, float[1,4] m) {
         f = Cast<to=1>(image)
         z = NonZero(f)
-        m = Trilu(f)
+        m = RandomNormalLike(f)
     }"""
     write_model(text, opset=14)
     message = cli(write_recipe(f"checks: false\n{OLD}"), code=1).stderr

@@ -22,6 +22,9 @@ _KEY, _VALUE = 1, 2
 _NAME, _TYPE = 1, 2
 _TENSOR_TYPE, _ELEM_TYPE, _SHAPE, _DIM, _DIM_VALUE = 1, 1, 2, 1, 1
 
+# tf2onnx writes Erfc for Keras's GELU; the others have been withdrawn. The edit stage replaces them for every target.
+NOT_IN_ONNX = frozenset(("Affine", "Crop", "Erfc", "ImageScaler", "ParametricSoftplus", "ScaledTanh"))
+
 _DTYPES = {1: "float32", 2: "uint8", 3: "int8", 6: "int32", 7: "int64", 9: "bool", 10: "float16", 11: "float64"}
 
 

@@ -11,7 +11,7 @@ import onnx_graphsurgeon as gs
 import onnxruntime
 
 from ..board.base.errors import Error
-from ..plugin_ops import ReferenceSession
+from ..plugin_ops import ReferenceSession, efficient_nms
 from ..plugin_ops.nodes import DOMAIN
 from . import constants, files
 from .constants import Array
@@ -47,6 +47,7 @@ class Session:
         # It would start a spinning thread for each core of the host, also in a container and beside other builds.
         options.intra_op_num_threads = min(_MOST_THREADS, os.cpu_count() or 1)
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.enable_mem_reuse = False  # it goes by the names of dimensions, which exporters give to unequal ones
         options.enable_cpu_mem_arena = False
         options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED  # file order, which frees tensors early
         # Repacked weights would be a second copy of the model in memory; as they are, they stay mapped from the file.
@@ -60,7 +61,7 @@ class Session:
             path = f"{folder}/model.onnx"
             files.save(graph, Path(path))
             try:
-                if any(node.domain == DOMAIN for node in graph.nodes):
+                if any(node.domain == DOMAIN or node.op == efficient_nms.OP for node in graph.nodes):
                     self._session: Any = ReferenceSession(path, options)
                 else:
                     self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])

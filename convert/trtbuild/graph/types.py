@@ -8,6 +8,7 @@ import onnx
 import onnx_graphsurgeon as gs
 
 from ..board.base.errors import UsageError
+from ..plugin_ops import efficient_nms
 from .files import data_files, to_skeleton
 from .outline import Outline, Signature
 from .skeleton import all_graphs, external_tensors, read_skeleton
@@ -33,17 +34,31 @@ def hollow(model: onnx.ModelProto) -> onnx.ModelProto:
 
 def infer(graph: gs.Graph) -> None:
     """Fills in `dtype` and `shape` of every tensor for which ONNX can tell them."""
+    _describe_known_plugins(graph)
     try:
         model = onnx.shape_inference.infer_shapes(hollow(to_skeleton(graph)[0]), data_prop=True)
     except INVALID as error:
         raise UsageError("the model is not valid ONNX", [("cause", str(error).strip())], "export it again") from error
     tensors = all_tensors(graph)
-    for value in (value for each in all_graphs(model.graph) for value in [*each.value_info, *each.output]):
+    inner = [
+        value for each in list(all_graphs(model.graph))[1:] for value in [*each.input, *each.value_info, *each.output]
+    ]
+    for value in [*model.graph.value_info, *model.graph.output, *inner]:
         tensor, kind = tensors.get(value.name), value.type.tensor_type
         if isinstance(tensor, gs.Variable) and kind.elem_type:
             tensor.dtype = onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type)
             if kind.HasField("shape"):
                 tensor.shape = [d.dim_value if d.HasField("dim_value") else d.dim_param or "?" for d in kind.shape.dim]
+
+
+def _describe_known_plugins(graph: gs.Graph) -> None:
+    """ONNX then goes on from there."""
+    for node in graph.nodes:
+        if node.op == efficient_nms.OP:
+            boxes, limit = node.inputs[0], {**efficient_nms.DEFAULTS, **node.attrs}["max_output_boxes"]
+            kinds = efficient_nms.dtypes(np.float32 if boxes.dtype is None else boxes.dtype)
+            for y, dtype, shape in zip(node.outputs, kinds, efficient_nms.shapes(limit), strict=False):
+                y.dtype, y.shape = y.dtype or np.dtype(dtype), y.shape or [(boxes.shape or [None])[0], *shape]
 
 
 def type_name(tensor: gs.Tensor) -> str:
@@ -52,6 +67,11 @@ def type_name(tensor: gs.Tensor) -> str:
     if dtype is None or not tensor.name:
         return ""
     return str(np.dtype(onnx.helper.tensor_dtype_to_np_dtype(dtype) if isinstance(dtype, int) else dtype).name)
+
+
+def is_tensor(tensor: gs.Tensor) -> bool:
+    """And no sequence."""
+    return getattr(tensor, "type", "tensor_type") == "tensor_type"
 
 
 def fixed_shape(tensor: gs.Tensor) -> list[int] | None:

@@ -1,87 +1,106 @@
 """Spells out operators that a TensorRT lacks in older ones that give the same result."""
 
-import math
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
-import numpy as np
 import onnx_graphsurgeon as gs
 
 from ..graph import types
-from ..graph.ops import Ops
+from ..graph.outline import NOT_IN_ONNX
+from ..graph.walk import all_nodes
+from ..plugin_ops import efficient_nms
+from .lowerings import arithmetic, indexing, normalization, pooling, products, retired, retyping, sequences
+from .lowerings.efficient_nms import efficient_nms as plain_nms
+from .rewriting import Rewrite, rewrite_nodes
 
-
-def _number(ops: Ops, node: gs.Node, value: float) -> gs.Constant:
-    return ops.constant(value, node.inputs[0].dtype or np.float32)
-
-
-def _gelu(ops: Ops, node: gs.Node) -> gs.Variable:
-    x = node.inputs[0]
-    if node.attrs.get("approximate") == "tanh":
-        cubic = ops("Add", ops("Mul", ops("Mul", x, _number(ops, node, 0.044715)), x), _number(ops, node, 1))
-        gate = ops("Tanh", ops("Mul", ops("Mul", x, _number(ops, node, math.sqrt(2 / math.pi))), cubic))
-    else:
-        gate = ops("Erf", ops("Mul", x, _number(ops, node, math.sqrt(0.5))))
-    return ops("Mul", ops("Mul", x, _number(ops, node, 0.5)), ops("Add", gate, _number(ops, node, 1)))
-
-
-def _layer_norm(ops: Ops, node: gs.Node) -> gs.Variable:
-    """The statistics stay in FP32, as in the operator itself: squares overflow FP16 from 256 on."""
-    x, scale, *bias = node.inputs
-    axis = node.attrs.get("axis", -1)
-    axes = list(range(axis, 0 if axis < 0 else len(x.shape)))
-    wide = x if x.dtype == np.float32 else ops.cast(x, np.float32)
-    centred = ops("Sub", wide, ops.reduce("ReduceMean", wide, axes, keep=True))
-    variance = ops.reduce("ReduceMean", ops("Mul", centred, centred), axes, keep=True)
-    y = ops("Div", centred, ops("Sqrt", ops("Add", variance, node.attrs.get("epsilon", 1e-5))))
-    y = ops("Mul", y if wide is x else ops.cast(y, x.dtype), scale)
-    return ops("Add", y, bias[0]) if bias and bias[0].name else y
-
-
-LOWERINGS: dict[str, Callable[[Ops, gs.Node], gs.Variable]] = {
-    "CastLike": lambda ops, node: ops.cast(node.inputs[0], node.inputs[1].dtype),
-    # Erfc is no ONNX operator at all, but tf2onnx writes it for Keras's GELU.
-    "Erfc": lambda ops, node: ops("Sub", _number(ops, node, 1), ops("Erf", node.inputs[0])),
-    "Gelu": _gelu,
-    "HardSwish": lambda ops, node: ops(
-        "Mul", node.inputs[0], ops("HardSigmoid", node.inputs[0], alpha=1 / 6, beta=0.5)
-    ),
-    "IsNaN": lambda ops, node: ops("Not", ops("Equal", node.inputs[0], node.inputs[0])),
-    "LayerNormalization": _layer_norm,
-    "Mish": lambda ops, node: ops("Mul", node.inputs[0], ops("Tanh", ops("Softplus", node.inputs[0]))),
+LOWERINGS: dict[str, Rewrite] = {
+    "Affine": retired.affine,
+    "AffineGrid": products.affine_grid,
+    "BitwiseNot": arithmetic.bitwise_not,
+    "CastLike": retyping.cast_like,
+    "Celu": arithmetic.celu,
+    "Col2Im": pooling.col2im,
+    "Compress": indexing.compress,
+    "ConcatFromSequence": sequences.concatenate,
+    "Crop": retired.crop,
+    "CumProd": indexing.running_total,
+    "CumSum": indexing.running_total,
+    "DFT": products.dft,
+    efficient_nms.OP: plain_nms,
+    "Einsum": products.einsum,
+    "Erfc": arithmetic.erfc,
+    "Expm1": arithmetic.expm1,
+    "EyeLike": indexing.eye_like,
+    "GatherElements": indexing.gather_elements,
+    "GatherND": indexing.gather_nd,
+    "Gelu": arithmetic.gelu,
+    "GlobalLpPool": normalization.global_lp_pool,
+    "GreaterOrEqual": arithmetic.or_equal,
+    "GroupNormalization": normalization.group_norm,
+    "HardSwish": arithmetic.hard_swish,
+    "Hardmax": indexing.hardmax,
+    "ImageScaler": retired.image_scaler,
+    "InstanceNormalization": normalization.instance_norm,
+    "IsInf": arithmetic.is_inf,
+    "IsNaN": arithmetic.is_nan,
+    "LayerNormalization": normalization.layer_norm,
+    "LessOrEqual": arithmetic.or_equal,
+    "Log1p": arithmetic.log1p,
+    "LpNormalization": normalization.lp_norm,
+    "LpPool": pooling.pool,
+    "MaxUnpool": pooling.max_unpool,
+    "Mean": arithmetic.mean,
+    "MeanVarianceNormalization": normalization.mean_variance_norm,
+    "Mish": arithmetic.mish,
+    "Mod": arithmetic.mod,
+    "OneHot": indexing.one_hot,
+    "OptionalGetElement": sequences.optional_element,
+    "OptionalHasElement": sequences.has_element,
+    "ParametricSoftplus": retired.scaled_activation,
+    "RMSNormalization": normalization.rms_norm,
+    "Round": arithmetic.round_to_even,
+    "STFT": products.stft,
+    "ScaledTanh": retired.scaled_activation,
+    "Scatter": indexing.scatter_to_fixed_places,
+    "ScatterElements": indexing.scatter_to_fixed_places,
+    "ScatterND": indexing.scatter_to_fixed_places,
+    "SequenceAt": sequences.element_at,
+    "SequenceErase": sequences.erase,
+    "SequenceInsert": sequences.insert,
+    "SequenceLength": sequences.count,
+    "Shrink": arithmetic.shrink,
+    "Sign": arithmetic.sign,
+    "SplitToSequence": sequences.split_to_sequence,
+    "Swish": arithmetic.swish,
+    "TensorScatter": indexing.tensor_scatter,
+    "Trilu": indexing.trilu,
+    "Xor": arithmetic.xor,
 }
 
 
 def lower(graph: gs.Graph, operators: Collection[str]) -> list[str]:
     """Returns the operators that it replaced."""
-    wanted = {id(node): node for node in graph.nodes if node.op in operators and node.op in LOWERINGS}
-    if any(x.dtype is None for node in wanted.values() for x in node.inputs if x.name):
-        _infer_past_erfc(graph)
-    lowered, outputs, ops = set(), {tensor.name for tensor in graph.outputs}, Ops(graph, "lowered")
-    nodes, graph.nodes = graph.nodes, []  # filled in order, as sorting recurses once for each node out of place
-    for node in nodes:
-        if id(node) in wanted and _can_lower(node, outputs):
-            result, replacement = node.outputs[0], LOWERINGS[node.op](ops, node)
-            node.outputs, node.inputs = [], []
-            replacement.inputs[0].outputs = [result]
-            lowered.add(node.op)
-        else:
-            graph.nodes.append(node)
-    if lowered:
-        graph.cleanup().toposort()
-    return sorted(lowered)
+
+    def is_wanted(node: gs.Node) -> bool:
+        return node.op in operators and node.op in LOWERINGS
+
+    if not any(map(is_wanted, all_nodes(graph))):
+        return []
+    _infer_past_unknown_operators(graph)
+    done = rewrite_nodes(graph, lambda node: [LOWERINGS[node.op]] if is_wanted(node) else [])
+    return sorted({each.node.op for each in done})
 
 
-def _infer_past_erfc(graph: gs.Graph) -> None:
-    """ONNX does not know Erfc, whose type and shape are those of Erf."""
-    unknown = [node for node in graph.toposort().nodes if node.op == "Erfc"]
-    for node in unknown:
-        node.op = "Erf"
-    types.infer(graph)
-    for node in unknown:
-        node.op = "Erfc"
-
-
-def _can_lower(node: gs.Node, outputs: Collection[str]) -> bool:
-    untyped = node.op != "Erfc" and any(x.dtype is None for x in node.inputs if x.name)
-    unranked = node.attrs.get("axis", -1) >= 0 and node.inputs[0].shape is None
-    return not (untyped or unranked or any(other.outputs or other.name in outputs for other in node.outputs[1:]))
+def _infer_past_unknown_operators(graph: gs.Graph) -> None:
+    """Each keeps the type of its input. All but Crop keep its shape too, so shapes after a Crop are not kept."""
+    unknown = [(node, node.op, node.attrs) for node in all_nodes(graph.toposort()) if node.op in NOT_IN_ONNX]
+    has_crop = any(op == "Crop" for _, op, _ in unknown)
+    shapes = [(y, y.shape) for node in all_nodes(graph) for y in node.outputs if has_crop]
+    for node, _, _ in unknown:
+        node.op, node.attrs = "Identity", {}
+    try:
+        types.infer(graph)
+    finally:
+        for node, op, attributes in unknown:
+            node.op, node.attrs = op, attributes
+        for y, shape in shapes:
+            y.shape = shape

@@ -2,26 +2,23 @@
 
 import dataclasses
 import functools
-import sys
 from collections.abc import Sequence
 
 from ..board import builders
 from ..board.base.trt import RTX
 from ..board.job.machine import rtx_gpus
-from ..board.job.order import Built, ExtraStep
-from ..board.targets import Target
+from ..board.job.order import Built, ExtraStep, Order
 from ..recipe.profiles import Profiles
 from ..recipe.targets import BuilderOptions
 from ..stages import Done
-from ..stages.network import Model
 from ..stages.records import EngineInputs
+from ..store.code import code_key
 from .context import Context
 from .destinations import Destination
-from .order import fit, make_order
+from .fit import Fitted, can_overlap_build, fit, is_likely_to_fit
+from .order import make_order
 from .plugins import compile_plugins
 from .prepare import Prepared
-
-_NEWEST_OPSET = 20  # that every TensorRT-RTX reads
 
 
 def build_engine(
@@ -39,17 +36,28 @@ def build_engine(
     assert site and machine, "a kit's engine is built on the board"
     if profiles is not None:
         prepared = dataclasses.replace(prepared, setup=dataclasses.replace(prepared.setup, profiles=profiles))
-    fit_is_due = site.is_local and _can_overlap_build(prepared.model, target)
+    fit_once = functools.cache(lambda: fit(context, prepared, target))
+    is_likely = is_likely_to_fit(context, prepared.model, destination)
+    overlaps = is_likely and can_overlap_build()
     given = (options or destination.entry.options).given
-    shipment = make_order(context, prepared, destination, given, steps, fitted=not fit_is_due)
+    shipment = make_order(
+        context, prepared, destination, given, steps, fitted=Fitted(prepared.model, {}) if overlaps else fit_once()
+    )
     is_rtx, runs = target.flavor == RTX, bool(shipment.order.checks and not machine.cannot_run)
     order, plugins = compile_plugins(context, site, target, shipment.order, shipment.plugin_parcel, runs)
-    fit_once = functools.cache(lambda: fit(context, prepared.setup, prepared.model, target))
+
+    def order_if_rewritten() -> Order | None:
+        """Fitting's report is better than the parser's, and the parser may misread what fitting would rewrite."""
+        fitted = fit_once()
+        return make_order(context, prepared, destination, given, steps, fitted=fitted).order if fitted.record else None
+
+    # The fitted model is not known in time, so what decides it stands for it, whether or not the two overlap.
+    built_from = (prepared.model, code_key("trtbuild.stages.fit")) if is_likely else (shipment.model, order.graph)
     image = order.manifest["model"]["image"] if builders.named(machine.builder).reads_image else None
     # Every Orin module calls its GPU "Orin", so the GPU alone does not tell two kinds of board apart.
     platform = [target.name, machine._replace(warnings=[])]
     inputs = EngineInputs(
-        model=(shipment.model, order.graph, image),
+        model=(*built_from, image),
         profiles=order.profiles,
         options=(machine.builder, order.options),
         plugins=[[p.record for p in plugins], [(e.differential, e.sanitize) for e in order.plugins]],
@@ -64,14 +72,7 @@ def build_engine(
         order=order,
         surveyed=machine,
         parcel=shipment.parcel,
-        meanwhile=fit_once if fit_is_due else None,  # its report is better than the parser's
+        meanwhile=order_if_rewritten if overlaps else None,
     )
     done = context.run(inputs, label or f"engine {target.name}")
-    if fit_is_due:
-        fit_once()
-    return done
-
-
-def _can_overlap_build(model: Model, target: Target) -> bool:
-    """Whether `fit` would only look, and is better done while TensorRT-RTX builds, as ONNX is still to be imported."""
-    return target.flavor == RTX and (model.opset or _NEWEST_OPSET + 1) <= _NEWEST_OPSET and "onnx" not in sys.modules
+    return dataclasses.replace(done, result=done.result._replace(extras=done.result.extras | fit_once().record))

@@ -1,4 +1,4 @@
-"""Writes the order for one target's job, fits the model to that target, and lists the files that go with it."""
+"""Writes the order for one target's job, and lists the files that go with it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,19 +10,18 @@ from ..board.builders.dla import require_possible
 from ..board.job.gpu_checks import REFERENCES
 from ..board.job.order import LATENCY, ExtraStep, Order
 from ..board.results.tolerance import settings_of
-from ..board.targets import Target
 from ..recipe.schema import CheckName
 from ..stages.network import Model
-from ..stages.records import FitInputs, LayersInputs
+from ..stages.records import LayersInputs
 from ..store.cache import Json
 from ..store.digests import Cargo
 from .context import Context
 from .destinations import Destination
 from .dla import for_dla
+from .fit import Fitted, fit
 from .plugins import plugin_entries
 from .precision import is_strongly_typed, suit_target
 from .prepare import Prepared, known_manifest
-from .setup import Setup
 
 
 @dataclass(frozen=True)
@@ -40,12 +39,13 @@ def make_order(
     options: Json,
     steps: Sequence[ExtraStep] = (),
     *,
-    fitted: bool = True,
+    fitted: Fitted | None = None,
 ) -> Shipment:
     target, profiles, checks = destination.target, prepared.setup.profiles, context.recipe.checks
     features.require(destination.builder, target, features.wanted(options, profiles))
     require_possible(target, options, context.recipe.precision, profiles)
-    model = fit(context, prepared.setup, prepared.model, target) if fitted else prepared.model
+    fitted = fitted or fit(context, prepared, target)
+    model = fitted.model
     model, graph = _facts(context, model, destination, profiles, options)
     if "dla_core" in options:
         model, graph = for_dla(context, prepared.setup, target, options, model, graph)
@@ -72,21 +72,10 @@ def make_order(
         tolerance=settings_of(context.recipe.model_dump(include={"checks", "accuracy"})),
         references=(REFERENCES if travels else str(references.path)) if references else None,
         steps=list(steps),
-        manifest=known_manifest(context, prepared),
+        manifest=known_manifest(context, prepared) | fitted.record,
     )
     parcel = {name: Cargo(file.path, file.sha256, file.size) for name, file in files.items()} if travels else {}
     return Shipment(order, model, parcel | plugin_parcel, plugin_parcel)
-
-
-def fit(context: Context, setup: Setup, model: Model, target: Target) -> Model:
-    recipe = context.recipe
-    # The CPU cannot run a user's plugin, which leaves a rewrite to the checks on the GPU.
-    is_checked = "parity" not in recipe.checks.skip and not any(step.plugin for step in recipe.passes)
-    kind = Target(target.name, target.flavor, target.tensorrt, target.compute_capabilities)  # any machine of it
-    samples = setup.samples if is_checked else None
-    inputs = FitInputs(model, setup.network, kind, setup.profiles, samples, recipe.checks.tolerance)
-    done = context.run(inputs, f"fit {target.name}")
-    return Model.of(done, done.result) if done.result else model
 
 
 def budgets_of(context: Context) -> dict[str, float]:

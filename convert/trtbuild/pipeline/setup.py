@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..board.results.placement import placement_of
+from ..graph.outline import NOT_IN_ONNX
 from ..recipe.profiles import Profiles, resolve_profiles
 from ..stages.network import Model, Network, SampleSet
 from ..stages.records import EditInputs, EditResult, Original
@@ -42,7 +43,8 @@ def make_setup(context: Context, export: Export) -> Setup:
 
 def _edit(context: Context, model: Model) -> tuple[Model, EditResult]:
     recipe = context.recipe
-    if not (recipe.inputs or recipe.outputs or recipe.passes or model.operators is None or "Erfc" in model.operators):
+    is_plain = model.operators is not None and NOT_IN_ONNX.isdisjoint(model.operators)
+    if is_plain and not (recipe.inputs or recipe.outputs or recipe.passes):
         return model, EditResult(None, None, {})
     passes = {index: step for index, step in enumerate(recipe.passes) if not step.plugin}
     scripts = {

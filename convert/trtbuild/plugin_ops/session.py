@@ -1,4 +1,4 @@
-"""Runs a model that holds our plugins' nodes on the CPU: NumPy for those, ONNX Runtime for what lies between."""
+"""Runs a model that holds plugins' nodes on the CPU: NumPy for those that we know, ONNX Runtime for the rest."""
 
 import itertools
 import os
@@ -10,12 +10,13 @@ import onnxruntime
 
 from ..board.base.errors import UnavailableError
 from ..board.toolchain.loading import Creator
-from . import camera, crop_and_resize, proposal, yolo_detect
+from . import camera, crop_and_resize, efficient_nms, proposal, yolo_detect
 from .library import creator_of, needed_creators
 from .nodes import VERSION, Array, Attributes
 
 REFERENCES: dict[Creator, Callable[[Sequence[Array], Attributes], list[Array]]] = {
-    Creator(module.OP, VERSION): module.reference for module in (camera, crop_and_resize, proposal, yolo_detect)
+    Creator(module.OP, VERSION): module.reference
+    for module in (camera, crop_and_resize, efficient_nms, proposal, yolo_detect)
 }
 
 

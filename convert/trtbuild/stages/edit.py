@@ -4,10 +4,12 @@ import tempfile
 from pathlib import Path
 
 from ..graph import files, types
+from ..graph.outline import NOT_IN_ONNX
 from ..passes import interface
 from ..passes.fixed_nms import rewrite_nms
 from ..passes.fold_constants import fold_constants
 from ..passes.free_batch import free_batch
+from ..passes.functions import inline_functions
 from ..passes.lower import lower
 from ..passes.tracing import Tracer
 from ..passes.user import run_user_pass
@@ -19,7 +21,7 @@ from .records import EditInputs, EditResult
 def run(edits: EditInputs, folder: Path) -> EditResult:
     graph = files.load(edits.model.path)
     tracer = Tracer(graph)
-    if not (lower(graph, ["Erfc"]) or edits.inputs or edits.outputs or edits.passes):
+    if not (inline_functions(graph) | bool(lower(graph, NOT_IN_ONNX)) or edits.inputs or edits.outputs or edits.passes):
         return EditResult(None, None, {})
     dropped = [tensor.name for tensor in graph.outputs if edits.outputs and tensor.name not in edits.outputs]
     if dropped and edits.outputs.keys() <= {tensor.name for tensor in graph.outputs}:  # it only renames

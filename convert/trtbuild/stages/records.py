@@ -163,13 +163,20 @@ class ReferencesInputs(Inputs[None]):
 
 
 @dataclass(frozen=True)
-class FitInputs(Inputs[Outline | None]):
+class FitResult:
+    outline: Outline
+    record: Json  # the rewrites, and how they were checked
+
+
+@dataclass(frozen=True)
+class FitInputs(Inputs[FitResult | None]):
     final_model: Model
     network: Network
     target: Target
     profiles: Profiles
     samples: SampleSet | None  # on which a rewritten model is checked
     tolerance: float | None
+    has_plugins: bool
 
 
 @dataclass(frozen=True)
@@ -208,7 +215,7 @@ class DlaInputs(Inputs[DlaResult]):
 class EngineInputs(Inputs[Built]):
     """Its key has only what decides the engine and its checks, so that like targets share one build."""
 
-    model: tuple[Model, Json, Json | None]  # with its layers, and `image` if the builder reads that
+    model: tuple[Any, ...]  # with its layers or the code that fits it, and `image` if the builder reads that
     profiles: Profiles
     options: tuple[str, Json]  # the builder and its options
     plugins: list[Any]
@@ -221,7 +228,8 @@ class EngineInputs(Inputs[Built]):
     order: Order = field(compare=False)
     surveyed: Machine = field(compare=False)
     parcel: dict[str, Cargo] = field(compare=False)
-    meanwhile: Callable[[], object] | None = field(compare=False)  # work for this process while TensorRT builds
+    # Work for this process while TensorRT builds. If it returns an order, that one is built instead.
+    meanwhile: Callable[[], Order | None] | None = field(compare=False)
 
 
 @dataclass(frozen=True)

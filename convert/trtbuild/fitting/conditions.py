@@ -1,0 +1,238 @@
+"""What the table of limits asks about a node. A type or a shape that is not known meets no condition."""
+
+from collections.abc import Callable
+from typing import Any
+
+import onnx_graphsurgeon as gs
+
+from ..graph import constants
+from ..graph.types import fixed_shape, type_name
+from ..passes.lowerings import padding, pooling, quantization
+from ..passes.rewriting import given, length, rank, values
+
+Condition = Callable[[gs.Node], object]  # may raise Inapplicable, which is no
+
+INTEGERS = ("int32", "int64")
+HALVES = ("float16", "bfloat16")
+
+
+def always(_node: gs.Node) -> bool:
+    return True
+
+
+def both(*conditions: Condition) -> Condition:
+    return lambda node: all(condition(node) for condition in conditions)
+
+
+def either(*conditions: Condition) -> Condition:
+    return lambda node: any(condition(node) for condition in conditions)
+
+
+def has(name: str, *among: Any) -> Condition:
+    return lambda node: name in node.attrs and (not among or node.attrs[name] in among)
+
+
+def lacks(name: str) -> Condition:
+    return lambda node: name not in node.attrs
+
+
+def is_not(name: str, *allowed: Any) -> Condition:
+    return lambda node: name in node.attrs and node.attrs[name] not in allowed
+
+
+def has_input(*indices: int) -> Condition:
+    return lambda node: any(given(node, index) is not None for index in indices)
+
+
+def lacks_input(*indices: int) -> Condition:
+    return lambda node: any(given(node, index) is None for index in indices)
+
+
+def computed(*indices: int) -> Condition:
+    return lambda node: any((x := given(node, n)) is not None and constants.as_constant(x) is None for n in indices)
+
+
+def outputs_beyond(count: int) -> Condition:
+    return lambda node: len(node.outputs) > count
+
+
+def takes(*names: str, at: int = 0) -> Condition:
+    return lambda node: at < len(node.inputs) and type_name(node.inputs[at]) in names
+
+
+def gives(*names: str) -> Condition:
+    return lambda node: any(type_name(y) in names for y in node.outputs)
+
+
+def touches(*names: str) -> Condition:
+    return lambda node: any(type_name(x) in names for x in [*node.inputs, *node.outputs])
+
+
+def rank_outside(*allowed: int) -> Condition:
+    return lambda node: rank(node.inputs[0]) not in allowed
+
+
+def is_dynamic(*indices: int) -> Condition:
+    return lambda node: any(node.inputs[n].shape is not None and fixed_shape(node.inputs[n]) is None for n in indices)
+
+
+def too_many_axes(node: gs.Node) -> bool:
+    return any(len(x.shape or ()) > 8 for x in [*node.inputs, *node.outputs])
+
+
+def ends_with_absent_input(node: gs.Node) -> bool:
+    return bool(node.inputs) and not node.inputs[-1].name
+
+
+def is_dilated(node: gs.Node) -> bool:
+    return any(step != 1 for step in node.attrs.get("dilations", ()))
+
+
+def rounds_up_otherwise(node: gs.Node) -> bool:
+    """TensorRT keeps a window that starts beyond the input, and counts the overhang of the last one as padding."""
+    counts_all = node.op == "LpPool" or node.attrs.get("count_include_pad")
+    taps = pooling.taps_of(node) if node.attrs.get("ceil_mode") else []
+    return any(each.drops_a_window or (counts_all and not each.is_counted.all()) for each in taps)
+
+
+def pads_unevenly(node: gs.Node) -> bool:
+    pads = node.attrs.get("pads", [])
+    return any(after - before not in (0, 1) for before, after in zip(pads, pads[len(pads) // 2 :], strict=False))
+
+
+def pads_each_end_differently(node: gs.Node) -> bool:
+    pads = node.attrs.get("pads", [])
+    return bool(pads[: len(pads) // 2] != pads[len(pads) // 2 :])
+
+
+def is_more_than_zero_padding(node: gs.Node) -> bool:
+    """Beyond zeros around the last two axes."""
+    has_value = node.attrs.get("value") or (has_input(2)(node) and (computed(2)(node) or values(node.inputs[2]).any()))
+    return bool(has_value or is_not("mode", "constant")(node) or padding.pad_amounts(node)[:, :-2].any())
+
+
+def resizes_outer_axes(node: gs.Node) -> bool:
+    """TensorRT interpolates along the last three axes, and cubically along the last two."""
+    inner = {"linear": 3, "cubic": 2}.get(node.attrs.get("mode"), 8)
+    x, y = node.inputs[0], node.outputs[0]
+    return any(length(x, axis) != length(y, axis) for axis in range(rank(x) - inner) if isinstance(x.shape[axis], int))
+
+
+def has_fractional_size(node: gs.Node) -> bool:
+    """ONNX places pixels by the scale itself, and TensorRT by the ratio of the sizes that it rounds to."""
+    if has_input(3)(node) or "axes" in node.attrs:
+        return False
+    scales = values(node.inputs[min(2, len(node.inputs) - 1)])
+    return any(
+        scale % 1 and abs(round(n := scale * length(node.inputs[0], axis)) - n) > 1e-3
+        for axis, scale in enumerate(scales)
+    )
+
+
+def is_beyond_tensorrt_7(node: gs.Node) -> bool:
+    """Its Resize has no choice of rounding, and aligns the corners for `asymmetric`."""
+    is_old = len(node.inputs) == 2
+    placing = "asymmetric" if is_old else node.attrs.get("coordinate_transformation_mode", "half_pixel")
+    if node.attrs.get("mode", "nearest") == "nearest":
+        return not is_old and (placing, node.attrs.get("nearest_mode")) != ("asymmetric", "floor")
+    return placing == "asymmetric" or (placing == "align_corners" and given(node, 3) is None)
+
+
+def is_not_last_axis(node: gs.Node) -> bool:
+    return node.attrs.get("axis", -1) not in (-1, rank(node.inputs[0]) - 1)
+
+
+def is_elaborate_einsum(node: gs.Node) -> bool:
+    equation = node.attrs["equation"]
+    terms = equation.replace(" ", "").partition("->")[0].split(",")
+    return len(terms) > 2 or equation != equation.lower() or any(len(set(term)) < len(term) for term in terms)
+
+
+def differs_by_direction(node: gs.Node) -> bool:
+    lists = (node.attrs.get(name, []) for name in ("activations", "activation_alpha", "activation_beta"))
+    is_both_ways = node.attrs.get("direction") == "bidirectional"
+    return is_both_ways and any(each[: len(each) // 2] != each[len(each) // 2 :] for each in lists)
+
+
+def _branch_shapes(node: gs.Node) -> list[tuple[Any, Any]]:
+    pairs = zip(node.attrs["then_branch"].outputs, node.attrs["else_branch"].outputs, strict=False)
+    return [(a.shape, b.shape) for a, b in pairs if a.shape is not None and b.shape is not None]
+
+
+def branches_differ_in_rank(node: gs.Node) -> bool:
+    return any(len(a) != len(b) for a, b in _branch_shapes(node))
+
+
+def branches_differ_in_size(node: gs.Node) -> bool:
+    sizes = (pair for a, b in _branch_shapes(node) for pair in zip(a, b, strict=False))
+    return any(isinstance(a, int) and isinstance(b, int) and a != b for a, b in sizes)
+
+
+def collects_without_a_count(node: gs.Node) -> bool:
+    """TensorRT then collects 1,024 steps, however many the loop takes."""
+    is_endless = given(node, 0) is None or (not computed(0)(node) and values(node.inputs[0]).item() >= 2**31 - 1)
+    return is_endless and len(node.outputs) > len(node.inputs) - 2
+
+
+def has_zero_point(node: gs.Node) -> bool:
+    return given(node, 2) is not None and bool(values(node.inputs[2]).astype(float).any())
+
+
+def quantizes_to(*names: str) -> Condition:
+    return lambda node: quantization.quantized_type(node) in names
+
+
+def leaves_out_its_axis(node: gs.Node) -> bool:
+    return "axis" not in node.attrs and rank(node.inputs[1]) == 1 and length(node.inputs[1], 0) > 1
+
+
+def has_no_positive_scale(node: gs.Node) -> bool:
+    return not (values(node.inputs[1]).astype(float) > 0).all()
+
+
+def casts_bytes_directly(node: gs.Node) -> bool:
+    pair = {type_name(node.inputs[0]), type_name(node.outputs[0])}
+    return bool(pair & {"uint8", "int8"}) and len(pair) == 2 and not pair & {"float32", "float16", ""}
+
+
+def reads_inner_bytes(node: gs.Node) -> bool:
+    return bool(takes("uint8", "int8")(node)) and any(producer.op == "Cast" for producer in node.inputs[0].inputs)
+
+
+def takes_more_than(most: int) -> Condition:
+    return lambda node: (node.attrs["k"] if "k" in node.attrs else values(node.inputs[1]).max()) > most
+
+
+def mixes_types(node: gs.Node) -> bool:
+    return len({type_name(x) for x in node.inputs} - {""}) > 1
+
+
+def is_complex(node: gs.Node) -> bool:
+    return rank(node.inputs[0]) == 3 and length(node.inputs[0], 2) == 2
+
+
+def is_partial_slice(node: gs.Node) -> bool:
+    return len(node.inputs) > 3 or (len(node.inputs) == 3 and length(node.inputs[1], 0) != rank(node.inputs[0]))
+
+
+def reduces_nothing(node: gs.Node) -> bool:
+    return bool(node.attrs.get("noop_with_empty_axes")) and (given(node, 1) is None or not values(node.inputs[1]).size)
+
+
+def is_training(node: gs.Node) -> bool:
+    return given(node, 2) is not None and bool(values(node.inputs[2]).any())
+
+
+def has_no_attention_kernel(node: gs.Node) -> bool:
+    """TensorRT does not fall back on plain operators itself."""
+    if not takes(*HALVES)(node) or node.inputs[0].shape is None or node.inputs[0].shape[-1] not in (32, 64, 128):
+        return True
+    is_usual = all(name in ("scale", "is_causal") or not value for name, value in node.attrs.items())
+    has_one_shape = all(rank(x) == 4 for x in node.inputs[:4] if x.name) and not mixes_types(node)
+    has_one_shape = has_one_shape and node.inputs[1].shape[3] == node.inputs[2].shape[3]
+    has_two_masks = node.attrs.get("is_causal") and given(node, 3) is not None
+    return not (is_usual and has_one_shape) or bool(has_two_masks) or len(node.inputs) > 4 or len(node.outputs) > 1
+
+
+def is_vector_by_batch(node: gs.Node) -> bool:
+    return rank(node.inputs[0]) == 1 and rank(node.inputs[1]) > 2

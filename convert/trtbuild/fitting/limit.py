@@ -1,0 +1,57 @@
+"""One thing that some parsers reject or misread, and what to do about it."""
+
+from dataclasses import dataclass
+
+import onnx_graphsurgeon as gs
+
+from ..graph.ops import Ops
+from ..passes.rewriting import Inapplicable, Results, Rewrite, again
+from .conditions import Condition
+from .releases import NEVER, Parser, Version
+
+ANY = "*"
+REMOVE = "export the model without it, cut it off with `outputs`, or replace it in `passes`"
+
+
+@dataclass(frozen=True)
+class Limit:
+    operators: str
+    applies: Condition
+    problem: str  # follows the operator's name
+    until: Version = NEVER  # the first release that takes such a node
+    repair: Rewrite | tuple[Rewrite, ...] = ()
+    fix: str = REMOVE
+    since: Version = ()
+    in_rtx: bool = False  # though the newest standard TensorRT takes it
+    from_opset: int = 0
+
+    @property
+    def repairs(self) -> tuple[Rewrite, ...]:
+        return self.repair if isinstance(self.repair, tuple) else (self.repair,)
+
+    def binds(self, parser: Parser) -> bool:
+        return self.since <= parser.release < self.until or (parser.is_rtx and self.in_rtx)
+
+    def is_met_by(self, node: gs.Node, opset: int) -> bool:
+        try:
+            return opset >= self.from_opset and bool(self.applies(node))
+        except Inapplicable:
+            return False
+
+
+def setting(**changes: object) -> Rewrite:
+    """The repair that changes attributes. None removes one."""
+    return lambda ops, node: again(ops, node, None, 0, **changes)
+
+
+def first_output_only(ops: Ops, node: gs.Node) -> Results:
+    return again(ops, node, count=1)
+
+
+def first_input(_ops: Ops, node: gs.Node) -> Results:
+    return node.inputs[0]
+
+
+def without_absent_inputs(ops: Ops, node: gs.Node) -> Results:
+    last = max(index for index, x in enumerate(node.inputs) if x.name)
+    return again(ops, node, node.inputs[: last + 1])

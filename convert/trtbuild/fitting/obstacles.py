@@ -1,0 +1,107 @@
+"""Finds all that a parser cannot take in a graph, by node."""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import onnx
+import onnx_graphsurgeon as gs
+
+from ..graph.walk import all_graphs, all_nodes
+from ..passes.functions import expand
+from ..passes.lower import LOWERINGS
+from ..passes.rewriting import Rewrite, name_of
+from .limit import ANY, REMOVE, Limit
+from .operator_limits import OPERATOR_LIMITS
+from .releases import Parser, span_of
+from .type_limits import FLOAT_MODEL, TYPE_LIMITS
+
+_PLUGIN = "list the library that has it in `plugins`, or " + REMOVE
+_FIXES = {
+    "NonMaxSuppression": "add `fixed_nms` to `passes`, or cut before it with `outputs`",
+    "NonZero": "export the model with a mask or TopK in its place, or cut before it with `outputs`",
+    **dict.fromkeys(("ConvInteger", "MatMulInteger", "QLinearConv", "QLinearMatMul"), FLOAT_MODEL),
+    **dict.fromkeys(("DequantizeLinear", "DynamicQuantizeLinear", "QuantizeLinear"), FLOAT_MODEL),
+}
+_RUNTIMES_OWN = ("com.microsoft", "com.microsoft.nchwc")
+# The inputs whose values decide the shape of a node's result
+_SHAPE_INPUTS = {
+    **dict.fromkeys(("ConstantOfShape", "BlackmanWindow", "HammingWindow", "HannWindow"), (0,)),
+    **dict.fromkeys(("Expand", "Reshape", "Split", "Tile", "TopK", "Upsample"), (1,)),
+    "Pad": (1, 3),
+    "Range": (0, 1, 2),
+    "Resize": (2, 3),
+    "Slice": (1, 2, 3, 4),
+}
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    where: str
+    problem: str
+    fix: str
+    who_takes: str = ""
+    node: gs.Node | None = None
+    repairs: tuple[Rewrite, ...] = ()
+
+    @classmethod
+    def at(cls, node: gs.Node, problem: str, fix: str, who_takes: str, repairs: tuple[Rewrite, ...] = ()) -> "Obstacle":
+        return cls(f"node '{name_of(node)}'", f"{node.op} {problem}", fix, who_takes, node, repairs)
+
+    def __str__(self) -> str:
+        return "; ".join(filter(None, (self.problem, self.who_takes)))
+
+
+def spellings(op: str) -> tuple[Rewrite, ...]:
+    """The ways to do without an operator."""
+    return () if _FIXES.get(op) else (LOWERINGS[op], expand) if op in LOWERINGS else (expand,)
+
+
+@functools.cache
+def _limits(parser: Parser, op: str) -> list[Limit]:
+    limits = (*TYPE_LIMITS, *OPERATOR_LIMITS)
+    return [limit for limit in limits if limit.binds(parser) and {op, ANY} & set(limit.operators.split())]
+
+
+def node_obstacles(graph: gs.Graph, parser: Parser, has_plugins: bool) -> list[Obstacle]:
+    """One for each node at most. The graph's types must have been inferred."""
+    found, by_data = [], {id(node): name for node, name in _shaped_by_data(graph)}
+    for node in all_nodes(graph):
+        if parser.lacks(node.op):
+            if onnx.defs.has(node.op) or not has_plugins:
+                found.append(_lacking(node, parser))
+        elif not (onnx.defs.has(node.op)):
+            continue
+        elif met := [limit for limit in _limits(parser, node.op) if limit.is_met_by(node, graph.opset)]:
+            shown = next((limit for limit in met if not limit.repairs), met[0])
+            takers = parser.who_takes(max(limit.until for limit in met))
+            repairs = tuple(repair for limit in met for repair in limit.repairs) if shown.repairs else ()
+            found.append(Obstacle.at(node, shown.problem, shown.fix, takers, repairs))
+        elif id(node) in by_data:
+            problem = f"takes a shape from the values of '{by_data[id(node)]}'"
+            fix = "export the model with those values constant, or taken from an input's shape"
+            found.append(Obstacle.at(node, problem, fix, "an engine's shapes can follow only those of its inputs"))
+    return found
+
+
+def _lacking(node: gs.Node, parser: Parser) -> Obstacle:
+    fix = _FIXES.get(node.op, REMOVE if onnx.defs.has(node.op) else _PLUGIN)
+    if node.domain in _RUNTIMES_OWN:
+        is_quantized = any(word in node.op for word in ("Quant", "QLinear", "QGemm", "Integer", "NBits"))
+        fix = FLOAT_MODEL if is_quantized else "use the model as it was before ONNX Runtime optimised it"
+    return Obstacle.at(node, "is not supported", fix, parser.who_takes(*span_of(node.op)), spellings(node.op))
+
+
+def _shaped_by_data(graph: gs.Graph) -> Iterator[tuple[gs.Node, str]]:
+    """Each with the input, or the variable of a loop, that the values come from."""
+    sources = {x.name: x.name for each in all_graphs(graph) for x in each.inputs}
+    for node in all_nodes(graph):
+        indices = (1,) if (node.op, len(node.inputs)) == ("Resize", 2) else _SHAPE_INPUTS.get(node.op, ())
+        if node.op == "Loop" and len(node.outputs) > len(node.inputs) - 2:  # it collects its steps
+            indices = (0,)
+        fed = {index: sources[x.name] for index, x in enumerate(node.inputs) if x.name in sources}
+        if shaping := [name for index, name in fed.items() if index in indices]:
+            yield node, shaping[0]
+        if fed and node.op not in ("Shape", "Size", "EyeLike"):
+            first = fed.get(0) if node.op == "CastLike" else next(iter(fed.values()))
+            sources.update((y.name, first) for y in node.outputs if y.name and first)

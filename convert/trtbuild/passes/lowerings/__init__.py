@@ -1,0 +1,1 @@
+"""Exact rewrites of single nodes, by family of operators. `passes.rewriting` applies them."""

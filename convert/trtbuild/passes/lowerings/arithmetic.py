@@ -1,0 +1,180 @@
+"""Operators that work element by element, in simpler ones."""
+
+import functools
+import math
+
+import numpy as np
+import onnx_graphsurgeon as gs
+
+from ...graph import constants
+from ...graph.ops import Ops
+from ..rewriting import Results, again, as_type, dtype_of, given, like, values
+
+
+def gelu(ops: Ops, node: gs.Node) -> Results:
+    x = node.inputs[0]
+    number = functools.partial(like, ops, x)
+    if node.attrs.get("approximate") == "tanh":
+        cubic = ops("Add", ops("Mul", ops("Mul", x, number(0.044715)), x), number(1))
+        gate = ops("Tanh", ops("Mul", ops("Mul", x, number(math.sqrt(2 / math.pi))), cubic))
+    else:
+        gate = ops("Erf", ops("Mul", x, number(math.sqrt(0.5))))
+    return ops("Mul", ops("Mul", x, number(0.5)), ops("Add", gate, number(1)))
+
+
+def erfc(ops: Ops, node: gs.Node) -> Results:
+    return ops("Sub", ops.constant(1, node.inputs[0].dtype or np.float32), ops("Erf", node.inputs[0]))
+
+
+def hard_swish(ops: Ops, node: gs.Node) -> Results:
+    return ops("Mul", node.inputs[0], ops("HardSigmoid", node.inputs[0], alpha=1 / 6, beta=0.5))
+
+
+def mish(ops: Ops, node: gs.Node) -> Results:
+    return ops("Mul", node.inputs[0], ops("Tanh", ops("Softplus", node.inputs[0])))
+
+
+def swish(ops: Ops, node: gs.Node) -> Results:
+    x, alpha = node.inputs[0], node.attrs.get("alpha", 1.0)
+    return ops("Mul", x, ops("Sigmoid", x if alpha == 1 else ops("Mul", x, like(ops, x, alpha))))
+
+
+def celu(ops: Ops, node: gs.Node) -> Results:
+    x = node.inputs[0]
+    alpha, zero = like(ops, x, node.attrs.get("alpha", 1.0)), like(ops, x, 0)
+    below = ops("Mul", ops("Sub", ops("Exp", ops("Div", x, alpha)), like(ops, x, 1)), alpha)
+    return ops("Add", ops("Max", x, zero), ops("Min", below, zero))
+
+
+def shrink(ops: Ops, node: gs.Node) -> Results:
+    x, limit = node.inputs[0], node.attrs.get("lambd", 0.5)
+    bias = like(ops, x, node.attrs.get("bias", 0.0))
+    above = ops("Where", ops("Greater", x, like(ops, x, limit)), ops("Sub", x, bias), like(ops, x, 0))
+    return ops("Where", ops("Less", x, like(ops, x, -limit)), ops("Add", x, bias), above)
+
+
+def expm1(ops: Ops, node: gs.Node) -> Results:
+    """Subtracting 1 would lose every digit near 0."""
+    x = node.inputs[0]
+    return ops("Mul", ops("Tanh", ops("Mul", x, like(ops, x, 0.5))), ops("Add", ops("Exp", x), like(ops, x, 1)))
+
+
+def log1p(ops: Ops, node: gs.Node) -> Results:
+    x = node.inputs[0]
+    number = functools.partial(like, ops, x)
+    small = ops("Mul", ops("Atanh", ops("Div", x, ops("Add", x, number(2)))), number(2))
+    return ops("Where", ops("Less", ops("Abs", x), number(0.5)), small, ops("Log", ops("Add", x, number(1))))
+
+
+def is_nan(ops: Ops, node: gs.Node) -> Results:
+    return ops("Not", ops("Equal", node.inputs[0], node.inputs[0]))
+
+
+def is_inf(ops: Ops, node: gs.Node) -> Results:
+    x = as_type(ops, node.inputs[0], np.float32)
+    largest = float(np.finfo(np.float32).max)
+    above, below = (largest if node.attrs.get(f"detect_{side}", 1) else math.inf for side in ("positive", "negative"))
+    return ops("Or", ops("Greater", x, above), ops("Less", x, -below))
+
+
+def or_equal(ops: Ops, node: gs.Node) -> Results:
+    return ops("Or", ops(node.op.removesuffix("OrEqual"), *node.inputs), ops("Equal", *node.inputs))
+
+
+def xor(ops: Ops, node: gs.Node) -> Results:
+    return ops("And", ops("Or", *node.inputs), ops("Not", ops("And", *node.inputs)))
+
+
+def bitwise_not(ops: Ops, node: gs.Node) -> Results:
+    return ops("Sub", like(ops, node.inputs[0], ~np.zeros((), dtype_of(node.inputs[0]))), node.inputs[0])
+
+
+def sign(ops: Ops, node: gs.Node) -> Results:
+    x = node.inputs[0]
+    above, below = (ops.cast(ops(op, x, like(ops, x, 0)), dtype_of(x)) for op in ("Greater", "Less"))
+    return ops("Sub", above, below)
+
+
+def round_to_even(ops: Ops, node: gs.Node) -> Results:
+    x = node.inputs[0]
+    half, low = like(ops, x, 0.5), ops("Floor", x)
+    rest = ops("Sub", x, low)
+    even = ops("Mul", ops("Ceil", ops("Mul", low, half)), like(ops, x, 2))
+    return ops("Where", ops("Equal", rest, half), even, ops("Where", ops("Less", rest, half), low, ops("Ceil", x)))
+
+
+def mod(ops: Ops, node: gs.Node) -> Results:
+    is_integer = dtype_of(node.inputs[0]).kind in "iu"
+    x, y = node.inputs if is_integer else (as_type(ops, each, np.float32) for each in node.inputs)
+    whole = ops("Div", x, y)  # of integers, rounded towards 0
+    rest = ops("Sub", x, ops("Mul", whole if is_integer else truncate(ops, whole), y))
+    if not is_integer:  # the divisor may be infinite
+        rest = ops("Where", ops("Less", ops("Abs", x), ops("Abs", y)), x, rest)
+    if not node.attrs.get("fmod"):  # the sign is then the divisor's
+        zero = ops.constant(0, dtype_of(x))
+        is_below = ops("And", ops("Less", rest, zero), ops("Greater", y, zero))
+        is_above = ops("And", ops("Greater", rest, zero), ops("Less", y, zero))
+        rest = ops("Where", ops("Or", is_below, is_above), ops("Add", rest, y), rest)
+    return rest if x is node.inputs[0] else ops.cast(rest, dtype_of(node.inputs[0]))
+
+
+def truncate(ops: Ops, x: gs.Tensor) -> gs.Variable:
+    """Of FP32 values."""
+    return ops("Add", ops("Floor", ops("Max", x, 0.0)), ops("Ceil", ops("Min", x, 0.0)))
+
+
+def mean(ops: Ops, node: gs.Node) -> Results:
+    total = functools.reduce(functools.partial(ops, "Add"), node.inputs)
+    return ops("Div", total, like(ops, node.inputs[0], len(node.inputs)))
+
+
+def clip(ops: Ops, node: gs.Node) -> Results:
+    """A lower bound of 0 becomes Relu, which TensorRT fuses with the convolution before it."""
+    y, low, high = node.inputs[0], given(node, 1), given(node, 2)
+    if low is not None:
+        is_relu = dtype_of(y).kind == "f" and constants.as_constant(low) is not None and not values(low).any()
+        y = ops("Relu", y) if is_relu else ops("Max", y, low)
+    return y if high is None else ops("Min", y, high)
+
+
+def integer_relu(ops: Ops, node: gs.Node) -> Results:
+    return ops("Max", node.inputs[0], like(ops, node.inputs[0], 0))
+
+
+def integer_abs(ops: Ops, node: gs.Node) -> Results:
+    return ops("Max", node.inputs[0], integer_neg(ops, node))
+
+
+def integer_neg(ops: Ops, node: gs.Node) -> gs.Variable:
+    return ops("Sub", like(ops, node.inputs[0], 0), node.inputs[0])
+
+
+def power(ops: Ops, node: gs.Node) -> Results:
+    """With one floating-point type for both inputs."""
+    base, exponent = node.inputs
+    if dtype_of(base).kind not in "iu":
+        return again(ops, node, [base, as_type(ops, exponent, dtype_of(base))])
+    (result,) = again(ops, node, [as_type(ops, x, np.float32) for x in node.inputs])
+    if dtype_of(exponent).kind in "iu":  # a GPU's power may fall just short of the whole number
+        result = ops("Floor", ops("Add", result, 0.5))
+    return ops.cast(result, dtype_of(base))
+
+
+def gemm_factors(ops: Ops, node: gs.Node) -> Results:
+    (a, b), c = node.inputs[:2], given(node, 2)
+    (y,) = again(ops, node, [a, b], alpha=None, beta=None)
+    y = ops("Mul", y, like(ops, a, node.attrs.get("alpha", 1.0)))
+    return y if c is None else ops("Add", y, ops("Mul", c, like(ops, a, node.attrs.get("beta", 1.0))))
+
+
+def unreduced(ops: Ops, node: gs.Node) -> Results:
+    """A reduction over no axis still does what comes before and after its sum."""
+    x = node.inputs[0]
+    if node.op == "ReduceSumSquare":
+        return ops("Mul", x, x)
+    return ops({"ReduceL1": "Abs", "ReduceL2": "Abs", "ReduceLogSum": "Log"}.get(node.op, "Identity"), x)
+
+
+def dropout_with_mask(ops: Ops, node: gs.Node) -> Results:
+    ones = ops("Expand", ops.constant(1, np.int32), ops("Shape", node.inputs[0]))
+    return [node.inputs[0], ops.cast(ones, dtype_of(node.outputs[1]))]
