@@ -19,7 +19,7 @@ from trtbuild.pictures import frames
 from trtbuild.plugin_ops import ReferenceSession
 from trtbuild.recipe.pictures import Camera
 from trtbuild.running.feeds import read_feed
-from trtbuild.running.run import present
+from trtbuild.running.presenting import present
 
 # OpenCV's DetectionModel on dog.jpg: score, and x, y, width, height
 DOG_JPG = {"dog": (0.958, 114, 189, 271, 347), "bicycle": (0.894, 113, 127, 460, 370), "car": (0.841, 450, 78, 234, 84)}

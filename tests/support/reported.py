@@ -60,6 +60,27 @@ def answer(*rows):
     return {"num_detections": counts, "boxes": table[..., 2:], "scores": table[..., 1], "classes": classes}
 
 
+def scene(task):
+    """Final outputs for a 64x48 input, and the manifest's `model`. Whatever is found lies in (8, 8) to (40, 32)."""
+    head = {"task": task, "input": [64, 48], "outputs": ["y"], "forms": [{"classes": 2}]}
+    model = {"labels": ["cat", "dog"], "image": IMAGE, "head": head, "detect": None}
+    if task == "classify":
+        return {"y": np.array([[0.25, 0.75]], np.float32)}, model
+    if task == "semantic":
+        mask = np.zeros((1, 48, 64), np.int32)
+        mask[:, 8:32, 8:40] = 1
+        return {"y": mask}, {**model, "segment": {"dtype": "int32"}}
+    points = np.ones((1, 4, 17, 3), np.float32)
+    points[..., :2] = np.linspace((10, 10), (38, 30), 17)
+    extras = {
+        "detect": {},
+        "segment": {"masks": np.ones((1, 4, 1), np.float32), "mask_prototypes": np.ones((1, 1, 12, 16), np.float32)},
+        "pose": {"keypoints": points},
+        "obb": {"rotated_boxes": np.array([[[24, 20, 24, 8, 0.5]] * 4], np.float32)},
+    }
+    return {**answer((1, 0.75, 8, 8, 40, 32)), **extras[task]}, {**model, "detect": DETECT}
+
+
 def references(picture, expected, name="street.jpg", image=()):
     feed, _ = pictures.to_input(picture, (1, 3, 48, 64), "float32", {**IMAGE, **dict(image)})
     found = References(["images"], [[Case(name, {"images": feed}, expected)]])

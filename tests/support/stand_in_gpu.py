@@ -9,11 +9,14 @@ import ctypes
 import itertools
 import random
 import threading
+from types import SimpleNamespace
 
 import numpy as np
+import pytest
 
 from trtbuild.board.base import cuda
 from trtbuild.board.runtime.context import Context
+from trtbuild.board.runtime.jobs import serve
 from trtbuild.board.runtime.memory import _Allocation
 from trtbuild.board.runtime.signature import Signature
 from trtbuild.board.runtime.stream import Stream
@@ -177,3 +180,11 @@ def make_context(driver, largest=(4, 8), unsized=False, may_capture=True):
     stream = Stream()
     stream.may_capture = may_capture
     return Context("default", signature, Execution(driver, unsized), stream, RuntimeError, lambda _shapes: None)
+
+
+def serve_job(request, _progress):
+    """For a child process: `run`'s job, around the stand-ins."""
+    context = make_context(Driver(pytest.MonkeyPatch()))
+    return serve(
+        SimpleNamespace(context=lambda _: context, infer=context.infer, _signature=context._signature), request
+    )

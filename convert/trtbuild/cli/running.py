@@ -1,39 +1,84 @@
-"""Commands that run a bundle on this machine's GPU."""
+"""Commands that run a model on this machine."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from ..board.commands.output import log, print_json, print_table, print_warning, say
-from ..running.run import bench, run_files
-from .options import JsonOption
+from ..board.formats import manifest
+from ..running.run import bench, run_bundle, run_files
+from ..running.runners import OnCpu
+from .options import CacheOption, JsonOption, OfflineOption, VerboseOption
 
 _FIGURES = ("mean", "min", "p50", "p99", "max")
+_FILES = "Pictures, videos, .npy or .npz files, or folders."
 
 
 def run_command(
-    bundle: Annotated[Path, typer.Argument(metavar="BUNDLE", show_default=False)],
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Pictures, .npy or .npz files, or folders.")],
+    subject: Annotated[Path, typer.Argument(metavar="BUNDLE|RECIPE", show_default=False)],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=_FILES)],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where drawn pictures and outputs go.")] = Path(),
     profile: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the one that suits the input.")] = None,
+    cache: CacheOption = "",
+    offline: OfflineOption = False,
+    verbose: VerboseOption = False,
     json: JsonOption = False,
 ) -> None:
-    """Verify a bundle, run it on this machine's GPU, and print what it finds."""
-    for result in run_files(bundle, files, out, profile, log(verbose=True)):
+    """Run a bundle on this machine's GPU, or a recipe on its CPU. Print and draw what it finds."""
+    if subject.suffix.lower() in (".yaml", ".yml", ".json") and not manifest.bundle_of(str(subject)):
+        results = _run_recipe(subject, files, out, profile, cache, offline, verbose)
+    else:
+        results = run_bundle(subject, files, out, profile, log(verbose=True))
+    for result in results:
         for limit in result.get("limits_hit", []):
             print_warning(f"{result['file']} reaches `detect.{limit}`; raise it, or detections may be wrong")
         (print_json if json else _print_findings)(result)
 
 
+def _run_recipe(
+    recipe: Path, files: list[Path], out: Path, profile: str | None, cache: str, offline: bool, verbose: bool
+) -> Iterator[dict[str, Any]]:
+    from ..pipeline.context import Context, Options  # a bundle needs none of these
+    from ..pipeline.preview import preview
+    from ..recipe.load import load_recipe
+    from ..running.feeds import require_existing
+    from ..store.debris import tidy_run
+    from ..store.journal import Journal
+    from .progress import listener
+
+    context = Context(load_recipe(recipe), Options(cache=cache, offline=offline), Journal(listener(verbose)))
+    for path in files:  # before an export that may take minutes
+        require_existing(path)
+    with tidy_run(context.options.cache_folder):
+        content, infer = preview(context)
+    say(
+        f"running the final ONNX graph ({content['engine']['precision']}) on the CPU: "
+        "no GPU is used, no engine is built, and the build's checks do not run",
+        err=True,
+    )
+    return run_files(content, OnCpu(infer), files, out, profile, log(verbose=True))
+
+
 def _print_findings(result: dict[str, Any]) -> None:
-    say(f"{result['file']} -> {result['written']}")
-    rows = [
-        (found["label"], f"{found['score']:.3f}", " ".join(f"{value:4.0f}" for value in found.get("box", ())))
-        for found in result.get("detections", result.get("top", []))
-    ]
-    others = [(name, str(shape), "") for name, shape in result.get("outputs", {}).items()]
-    print_table(rows or others or [("no detections", "", "")], indent="  ")
+    written = dict.fromkeys(result[key] for key in ("drawn", "written", "results") if key in result)
+    say(f"{result['file']} -> {', '.join(written)}" + " (on the CPU)" * (result["ran_on"] == "cpu"))
+    print_table(_rows(result) or [("no detections", "")], indent="  ")
+
+
+def _rows(result: dict[str, Any]) -> list[tuple[str, ...]]:
+    if "frames_with" in result:
+        seen = ((label, f"in {count:,}") for label, count in result["frames_with"].items())
+        return [("frames", f"{result['frames']:,}"), *seen]
+    if "areas" in result:
+        return [(area["output"], area["label"], f"{area['share']:6.1%}") for area in result["areas"]]
+    if "detections" in result or "top" in result:
+        return [
+            (found["label"], f"{found['score']:.3f}", " ".join(f"{value:4.0f}" for value in found.get("box", ())))
+            for found in result.get("detections", result.get("top", []))
+        ]
+    return [(name, str(shape)) for name, shape in result["outputs"].items()]
 
 
 def bench_command(

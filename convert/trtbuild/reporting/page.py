@@ -9,8 +9,9 @@ from markupsafe import Markup
 
 from ..board import __version__
 from ..board.builders.dla import describe
-from ..board.results.detections import Detection
+from ..board.results.findings import Found
 from ..bundle.diff import show
+from ..pictures.drawing import colour_of
 from . import wording
 from .accuracy import accuracy_of
 from .jobs import ANY_TARGET, Verdict
@@ -41,6 +42,7 @@ def render_page(overview: Overview) -> str:
         wording=wording,
         accuracy_of=accuracy_of,
         describe_dla=describe,
+        colour_of=colour_of,
         axis_end=_axis_end,
         place_captions=_place_captions,
         Verdict=Verdict,
@@ -56,7 +58,7 @@ def _as_text(value: object) -> object:
 
 def _place_captions(
     gallery: Gallery, answer: Answer, size: tuple[int, int], font: float
-) -> Iterator[tuple[Detection, float, float]]:
+) -> Iterator[tuple[Found, float, float]]:
     """Each goes above its box, and moves down past those of better detections."""
     taken: list[tuple[float, float, float]] = []
     for found in answer.drawn[:_CAPTIONS]:

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,11 @@ from PIL import Image
 
 from .. import pictures
 from ..board.base.errors import UsageError
-from ..board.base.media import files_below
+from ..board.base.media import VIDEOS, files_below
 from ..board.base.picture_inputs import is_state
 from ..board.runtime.signature import Signature
 from ..checks.arrays import read_arrays
-from ..pictures import frames, takes
+from ..pictures import frames, takes, video
 from ..pictures.rig import Arrays, Rig
 
 _ARRAYS = (".npy", ".npz")
@@ -30,17 +30,27 @@ class Feed:
     picture: Callable[[], Image.Image] | None = None
 
 
-def expand(path: Path, ours: tuple[str, ...], *, below: bool = False) -> list[Path]:
-    """The file, or those in the folder that can be run, results of an earlier run aside."""
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEOS
+
+
+def require_existing(path: Path) -> None:
     if not path.exists():
         raise UsageError(f"{path} does not exist", fix="check the path")
+
+
+def expand(path: Path, ours: tuple[str, ...], *, below: bool = False) -> list[Path]:
+    """The file, or those in the folder that can be run, results of an earlier run aside."""
+    require_existing(path)
     if not path.is_dir():
         return [path]
     found = files_below(path) if below else sorted(path.iterdir())
-    files = [file for file in found if file.suffix.lower() in (*pictures.SUFFIXES, *_ARRAYS, *_RAW)]
+    files = [file for file in found if file.suffix.lower() in (*pictures.SUFFIXES, *VIDEOS, *_ARRAYS, *_RAW)]
     files = [file for file in files if not file.name.startswith(".") and not file.name.endswith(ours)]
     if not files:
-        raise UsageError(f"{path} holds no pictures or arrays", fix="give a folder of JPEG, PNG, .npy or .npz files")
+        raise UsageError(
+            f"{path} holds no pictures or arrays", fix="give a folder of JPEG, PNG, MP4, .npy or .npz files"
+        )
     return files
 
 
@@ -70,16 +80,7 @@ class Feeder:
         first, rig = take[0], self.rig
         if first.suffix.lower() in _ARRAYS:
             return Feed(self._checked(read_arrays(first, next(iter(rig.dtypes)))[0]))
-        if not rig.count:
-            fix = f"give an .npz file with the arrays {', '.join(rig.dtypes)}"
-            raise UsageError(f"this engine does not take a picture such as {first}", fix=fix)
-        if len(take) != rig.count and not self._holds_every_frame(first):
-            views = ", ".join(f"{count} for '{name}'" for name, count in rig.views.items())
-            raise UsageError(
-                f"this engine takes {rig.count} pictures at a time, and only {len(take)} came with {first}",
-                [("expected", views)],
-                "give them in that order, or in a folder for each camera",
-            )
+        self._require_whole(take)
         if rig.camera and first.suffix.lower() not in pictures.SUFFIXES:
             camera, size = rig.camera, (rig.camera["width"], rig.camera["height"])
             raw = [frame for path in take for frame in _raw_frames(path, camera, rig.count // len(take))]
@@ -91,10 +92,28 @@ class Feeder:
         feed = self.of_pictures([pictures.open_picture(path) for path in take], take)
         return Feed(feed.arrays, feed.placement, functools.partial(pictures.open_picture, first))
 
+    def frames(self, take: Sequence[Path]) -> Iterator[Feed]:
+        """Of a video, or of one for each camera of a rig, until the shortest ends."""
+        self._require_whole(take)
+        return (self.of_pictures(seen, take) for seen in zip(*map(video.read, take), strict=False))
+
     def of_pictures(self, seen: Sequence[Image.Image], take: Sequence[Path]) -> Feed:
         """`take` is where they come from, such as a video. Any other inputs are looked for beside it."""
         arrays, placement = self.rig.feed(seen)
         return Feed(self._completed(arrays, take), placement, lambda: seen[0])
+
+    def _require_whole(self, take: Sequence[Path]) -> None:
+        first, rig = take[0], self.rig
+        if not rig.count:
+            fix = f"give an .npz file with the arrays {', '.join(rig.dtypes)}"
+            raise UsageError(f"this engine does not take a picture such as {first}", fix=fix)
+        if len(take) != rig.count and not self._holds_every_frame(first):
+            views = ", ".join(f"{count} for '{name}'" for name, count in rig.views.items())
+            raise UsageError(
+                f"this engine takes {rig.count} pictures at a time, and only {len(take)} came with {first}",
+                [("expected", views)],
+                "give them in that order, or in a folder for each camera",
+            )
 
     def _completed(self, arrays: Arrays, take: Sequence[Path]) -> Arrays:
         """With the inputs that are no pictures. A state that is not given is zero, as at the start of a stream."""

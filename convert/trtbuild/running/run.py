@@ -1,24 +1,19 @@
-"""Runs a bundle on pictures and arrays, or times it. The engine itself runs in a child process."""
+"""Runs a bundle or a recipe on pictures, videos and arrays, or times a bundle."""
 
-import tempfile
-import zipfile
+import collections
+import contextlib
+import importlib.util
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from ..board.base import cuda
 from ..board.base.child import Json, run_job
-from ..board.base.errors import UsageError
 from ..board.formats import manifest
-from ..board.results.detections import detections, limits_hit
 from ..board.verify import verify
-from .drawing import draw
-from .feeds import Feed, Feeder
-
-_DRAWN = ".detections.jpg"
-_SAVED = ".outputs.npz"
-_AT_ONCE = 256  # inputs on disk at a time
+from ..bundle.enclosing import refuse_inside_bundle
+from .feeds import Feed, Feeder, is_video
+from .presenting import OURS, present, present_video
+from .runners import OnGpu, Runner
 
 
 def _verified_bundle(path: Path) -> Path:
@@ -36,67 +31,52 @@ def bench(bundle: Path, profiles: Sequence[str], count: int, progress: Callable[
     return {"bundle": str(bundle), **timings}
 
 
-def run_files(
-    folder: Path, paths: Sequence[Path], out: Path, profile: str | None, progress: Callable[[str], None]
+def run_bundle(
+    bundle: Path, paths: Sequence[Path], out: Path, profile: str | None, progress: Callable[[str], None]
 ) -> Iterator[Json]:
-    """One result per file. A detector's pictures go to `out` with their boxes drawn, and other outputs as .npz."""
-    folder = _verified_bundle(folder)
-    content = manifest.read(str(folder))
-    if out.resolve().is_relative_to(folder.resolve()):
-        raise UsageError(f"results would land inside the bundle {folder}", fix="choose another folder with --out")
+    folder = _verified_bundle(bundle)
+    with contextlib.closing(OnGpu(folder, profile, progress)) as runner:
+        yield from run_files(manifest.read(str(folder)), runner, paths, out, profile, progress)
+
+
+def run_files(
+    content: Json,
+    runner: Runner,
+    paths: Sequence[Path],
+    out: Path,
+    profile: str | None,
+    progress: Callable[[str], None],
+) -> Iterator[Json]:
+    """One result for each file, or for each take of a rig. What is drawn and saved goes to `out`."""
+    refuse_inside_bundle(out)
     feeder = Feeder(content, profile)
-    takes = feeder.samples(paths, (_DRAWN, _SAVED))
-    files = [take[0] for take in takes]
-    stems = _unique_stems(files)
-    for start in range(0, len(files), _AT_ONCE):
-        with tempfile.TemporaryDirectory(prefix="build-engine-") as scratch:
-            pairs, placements = [], []
-            for index, take in enumerate(takes[start : start + _AT_ONCE]):
-                feed = feeder.read(take)
-                pairs.append((f"{scratch}/{index}-in.npz", f"{scratch}/{index}-out.npz"))
-                placements.append(Feed({}, feed.placement, feed.picture))
-                np.savez(pairs[-1][0], *(feed.arrays[name] for name in _names(content, "input")))
-            cuda.current_gpu()
-            request = {"bundle": str(folder), "profile": profile, "files": pairs}
-            run_job("trtbuild.board.runtime.jobs:infer_job", request, "the inference", progress)
+    takes = feeder.samples(paths, OURS)
+    if not importlib.util.find_spec("av"):  # a video that only lies among the pictures does not stop them
+        left_out = [take for take in takes if is_video(take[0]) and take[0] not in paths]
+        if 0 < len(left_out) < len(takes):
+            progress(f"warning: {len(left_out)} videos are left out; they need: pip install 'build-engine[video]'")
+            takes = [take for take in takes if take not in left_out]
+    for take, stem in zip(takes, _unique_stems([take[0] for take in takes]), strict=True):
+        if is_video(take[0]):
+            result = present_video(content, _answered(runner, feeder.frames(take)), take[0], out / stem)
+        else:
+            feed = feeder.read(take)
+            outputs = runner.infer(feed.arrays)
             out.mkdir(parents=True, exist_ok=True)
-            for index, ((_, written), feed) in enumerate(zip(pairs, placements, strict=True), start):
-                with np.load(written) as arrays:
-                    outputs = {name: arrays[f"arr_{n}"] for n, name in enumerate(_names(content, "output"))}
-                yield {"file": str(files[index]), **present(content, feed, outputs, out / stems[index])}
+            result = present(content, feed, outputs, out / stem)
+        yield {"file": str(take[0]), "ran_on": runner.processor, **result}
 
 
-def present(content: Json, feed: Feed, outputs: Json, stem: Path) -> Json:
-    if content["model"]["detect"] and feed.placement and feed.picture:
-        found = [
-            {
-                "class": category,
-                "label": _label(content, category),
-                "score": score,
-                "box": feed.placement.to_picture(box),
-            }
-            for category, score, box in detections(outputs)
-        ]
-        written = stem.with_name(stem.name + _DRAWN)
-        draw(feed.picture(), found).save(written, quality=92)
-        return {"detections": found, "limits_hit": limits_hit(outputs), "written": str(written)}
-    written = stem.with_name(stem.name + _SAVED)
-    _save_arrays(written, outputs)
-    summary: Json = {"outputs": {name: list(value.shape) for name, value in outputs.items()}, "written": str(written)}
-    first = next(iter(outputs.values()))
-    if feed.placement and first.ndim == 2 and first.dtype.kind == "f":
-        best = np.argsort(-first[0])[:5].tolist()
-        summary["top"] = [{"class": n, "label": _label(content, n), "score": float(first[0, n])} for n in best]
-    return summary
+def _answered(runner: Runner, feeds: Iterator[Feed]) -> Iterator[tuple[Feed, Json]]:
+    flying: collections.deque[Feed] = collections.deque()
 
+    def inputs() -> Iterator[Json]:
+        for feed in feeds:
+            flying.append(feed)
+            yield feed.arrays
 
-def _names(content: Json, mode: str) -> list[str]:
-    return [tensor["name"] for tensor in content["engine"]["tensors"] if tensor["mode"] == mode]
-
-
-def _label(content: Json, category: int) -> str:
-    labels = content["model"]["labels"] or []
-    return str(labels[category]) if 0 <= category < len(labels) else f"class {category}"
+    for outputs in runner.map(inputs()):
+        yield flying.popleft(), outputs
 
 
 def _unique_stems(files: Sequence[Path]) -> list[str]:
@@ -108,11 +88,3 @@ def _unique_stems(files: Sequence[Path]) -> list[str]:
             stem = f"{file.stem}-{count}"
         stems[stem] = None
     return list(stems)
-
-
-def _save_arrays(path: Path, arrays: Json) -> None:
-    """As numpy.savez, which cannot take an array named `file`."""
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, value in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, value)

@@ -6,13 +6,17 @@ import shutil
 import subprocess
 import sys
 import threading
+from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import trtbuild
 from support.graphs import normal, run_file, small_cnn, write_recipe
 from trtbuild.board.base import cuda
+from trtbuild.pictures import video
 
 PROFILES = "profiles: {one: {batch: 1}, rig: {batch: [1, 4, 8]}}"
 
@@ -169,6 +173,18 @@ def test_bench_reports_every_profile(folder, cli):
         assert sum(found["shares"].values()) == pytest.approx(1, abs=0.01)
         assert found["sustained"]["ms"] > 0 and found["sustained"]["samples_per_second"] > 0
         assert found["cuda_graph"] and found["slowest_layers"]
+
+
+def test_run_on_a_video_gives_each_frames_own_answer(folder, cli, assert_right):
+    pytest.importorskip("av")
+    with video.writing(Path("clip.mp4"), Fraction(10)) as add:
+        for level in range(12):
+            add(Image.new("RGB", (16, 16), (20 * level, 100, 0)))
+    cli("run", folder / "artifacts/net/rtx", "clip.mp4")
+    for number, frame in enumerate(video.read(Path("clip.mp4"))):
+        x = np.asarray(frame, np.float32).transpose(2, 0, 1)[None] / 255
+        assert_right(x, {"y": np.load("clip.outputs.npz")[f"{number}/y"]})
+    assert len(np.load("clip.outputs.npz")) == 12
 
 
 def test_run_on_arrays(folder, cli, assert_right):

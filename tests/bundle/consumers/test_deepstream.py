@@ -12,6 +12,7 @@ from support.bundles import compile_library
 from support.needs import need
 from support.reported import DETECTIONS, IMAGE, answer, detector, plugins, profile, tensor
 from trtbuild import pictures
+from trtbuild.board.results.masks import instance_mask
 from trtbuild.bundle.consumers import Consumer, package
 
 STAND_INS = Path(reported.__file__).with_name("consumer_stand_ins")
@@ -27,6 +28,10 @@ def packaged(folder):
 def taking(*inputs):
     shapes = {one["name"]: one["shape"][1:] for one in inputs}
     return {"engine": {"tensors": [*inputs, *DETECTIONS], "profiles": [profile(0, 1, 4, **shapes)]}}
+
+
+def giving(*outputs):
+    return {"engine": {"tensors": [tensor("images", "input", "float32", -1, 3, 48, 64), *outputs]}}
 
 
 def test_a_detectors_config():
@@ -88,7 +93,9 @@ def test_a_model_that_detects_nothing_gives_tensors():
         (taking(tensor("x", "input", "uint8", -1, 3, 32, 32)), "feeds float32"),
         (taking(tensor("ids", "input", "int32", -1, 16)), "one batch of pictures"),
         (taking(*(tensor(n, "input", "float32", -1, 3, 8, 8) for n in "ab")), "one batch of pictures"),
-        ({"model": {"camera": {"format": "nv12"}}}, "raw `camera` frames"),
+        ({"model": {"camera": {"format": "uyvy"}}}, "raw `camera` frames in uyvy"),
+        (taking(tensor("x", "input", "float32", 6, 3, 8, 8)), "a rig of 6 views"),
+        (taking(tensor("x", "input", "float32", -1, 6, 3, 8, 8)), r"one batch of pictures.*\[-1, 6, 3, 8, 8\]"),
         ({"model": {"labels": None}}, "number of classes"),
         ({"model": {"labels": ["cat", "", "dog"]}}, "label of class 1"),
         ({"model": {"labels": ["cat;lynx"]}}, "label of class 0"),
@@ -103,20 +110,16 @@ def test_what_nvinfer_would_get_wrong_is_refused(changes, message):
     assert not Path("out").exists()
 
 
-def test_the_library_registers_plugins_and_parses_boxes():
-    """Compiled and run for real, against stand-ins for DeepStream and TensorRT."""
+def compiled(made, keys, function):
     need("g++", "compilers")
-    old = '#include <stdio.h>\n__attribute__((constructor)) static void hello(void) { puts("self-registered"); }'
-    made, config = packaged(detector(**plugins({"libold.so": old, 'lib "new".so': "void getCreators(void) {}"})))
     sdk = compile_library(Path("sdk/libnvinfer.so").absolute()).parent
     settings = [f"CPPFLAGS=-I{STAND_INS} -Wall -Wextra -Werror", f"LDFLAGS=-L{sdk} -Wl,-rpath,{sdk}"]
     subprocess.run(["make", "-sC", made.folder, *settings], check=True)
     subprocess.run(["g++", STAND_INS / "nvinfer.cpp", "-ldl", "-o", "nvinfer"], check=True)
-    keys = config["property"]
     command = [
         "./nvinfer",
         made.folder / keys["custom-lib-path"],
-        keys["parse-bbox-func-name"],
+        keys[function],
         keys["num-detected-classes"],
     ]
 
@@ -124,6 +127,15 @@ def test_the_library_registers_plugins_and_parses_boxes():
         words = [word for n, x in sorted(outputs.items()) for word in (n, x.dtype.kind, " ".join(map(str, x.ravel())))]
         return subprocess.run([*command, *words], capture_output=True, text=True)
 
+    return parse
+
+
+def test_the_library_registers_plugins_and_parses_boxes():
+    """Compiled and run for real, against stand-ins for DeepStream and TensorRT."""
+    need("g++", "compilers")
+    old = '#include <stdio.h>\n__attribute__((constructor)) static void hello(void) { puts("self-registered"); }'
+    made, config = packaged(detector(**plugins({"libold.so": old, 'lib "new".so': "void getCreators(void) {}"})))
+    parse = compiled(made, config["property"], "parse-bbox-func-name")
     good = answer((1, 0.75, 8, 4, 40, 32), (0, 0.5, -5, 40, 70, 60), (0, 0.25, 70, 0, 80, 9))
     loaded = ["self-registered", 'registered out/net/bundle/plugins/lib "new".so']
     assert parse(good).stdout.splitlines() == [*loaded, "1 0.75 8 4 32 28 0", "0 0.5 0 40 64 8 0"]
@@ -138,3 +150,37 @@ def test_the_library_registers_plugins_and_parses_boxes():
         refused = parse(outputs)
         assert refused.returncode == 1 and message in refused.stderr
     assert trtbuild.verify(made.folder / "bundle")
+
+
+def test_instance_masks_are_those_of_the_runtime():
+    shapes = {"masks": (4, 3), "mask_prototypes": (3, 12, 16)}
+    extras = [tensor(name, "output", "float32", -1, *shape) for name, shape in shapes.items()]
+    made, config = packaged(detector(**giving(*DETECTIONS, *extras)))
+    keys = config["property"]
+    assert (keys["network-type"], keys["output-instance-mask"], keys["cluster-mode"]) == ("3", "1", "4")
+    parse = compiled(made, keys, "parse-bbox-instance-mask-func-name")
+    random = np.random.default_rng(0)
+    outputs = answer((1, 0.9, 70, 0, 80, 9), (1, 0.75, 8, 4, 40, 32), (0, 0.5, -6, 20, 70, 60))
+    outputs |= {name: random.normal(size=(1, *shape)).astype(np.float32) for name, shape in shapes.items()}
+    model = {"head": {"input": [64, 48]}, "image": IMAGE}
+    for index, line in zip((1, 2), parse(outputs).stdout.splitlines(), strict=True):
+        left, top, width, height = map(int, line.split()[:4])
+        theirs = np.array(line.split()[4:], float).reshape(height, width) > float(keys["segmentation-threshold"])
+        ours = instance_mask(outputs, model, 0, index, (32, 24))[top // 2 :, left // 2 :][:height, :width]
+        assert 0.2 < ours.mean() < 0.8 and np.array_equal(theirs, ours)
+    assert "do not fit" in parse({**outputs, "masks": outputs["masks"][:, :2]}).stderr
+
+
+@pytest.mark.parametrize(("name", "shape"), [("keypoints", (4, 17, 3)), ("rotated_boxes", (4, 5))])
+def test_what_an_object_cannot_hold_arrives_as_a_tensor_and_is_named(name, shape):
+    made, config = packaged(detector(**giving(*DETECTIONS, tensor(name, "output", "float32", -1, *shape))))
+    assert (config["property"]["network-type"], config["property"]["output-tensor-meta"]) == ("0", "1")
+    (warning,) = made.setup.warnings
+    assert f"'{name}' arrives as tensor metadata" in warning
+
+
+def test_class_masks_arrive_as_tensors_and_are_named():
+    model = {"detect": None, "segment": {"dtype": "int32"}}
+    made, config = packaged(detector(model=model, **giving(tensor("lanes", "output", "int32", -1, 48, 64))))
+    assert config["property"]["output-tensor-meta"] == "1"
+    assert "class masks" in made.setup.notes[0] and "'lanes'" in made.setup.notes[0]

@@ -9,7 +9,7 @@ from google.protobuf import text_format
 
 import trtbuild
 from support.needs import need
-from support.reported import bundle, detector, plugins, profile, result, tensor
+from support.reported import DETECTIONS, bundle, detector, plugins, profile, result, tensor
 from trtbuild.board.builders.request import Request
 from trtbuild.board.targets.machine import Machine
 from trtbuild.bundle.consumers import Consumer, package
@@ -113,3 +113,26 @@ def test_plugins_come_with_a_loader(packaged):
 def test_what_a_config_cannot_describe_is_refused(packaged, output, message):
     with pytest.raises(trtbuild.Error, match=message):
         packaged(model(X, output))
+
+
+def test_a_rig_of_cameras_with_class_masks(packaged):
+    camera = {"format": "uyvy", "width": 8, "height": 6, "shape": [6, 8, 2], "inputs": {"left": "a", "right": "b"}}
+    sides = [tensor(name, "input", "uint8", -1, 6, 6, 8, 2) for name in camera["inputs"]]
+    engine = {
+        "tensors": [*sides, tensor("lanes", "output", "int32", -1, 6, 8)],
+        "profiles": [profile(0, 1, 4, left=(6, 6, 8, 2), right=(6, 6, 8, 2))],
+    }
+    described = {"camera": camera, "segment": {"dtype": "int32"}, "head": {"outputs": ["lanes"]}}
+    made, _, tensors = packaged(bundle(engine=engine, model=described))
+    assert tensors == {**dict.fromkeys(camera["inputs"], ("TYPE_UINT8", [6, 6, 8, 2])), "lanes": ("TYPE_INT32", [6, 8])}
+    text = (made.folder / "config.pbtxt").read_text()
+    assert text.count("# Raw uyvy frames of 8x6") == 2 and "# The class of each pixel of the frame" in text
+    assert made.setup.warnings == []
+
+
+def test_masks_keypoints_and_rotated_boxes_are_listed_and_explained(packaged):
+    shapes = {"masks": [4, 32], "mask_prototypes": [32, 12, 16], "keypoints": [4, 17, 3], "rotated_boxes": [4, 5]}
+    extras = [tensor(name, "output", "float32", -1, *shape) for name, shape in shapes.items()]
+    made, _, tensors = packaged(detector(engine={"tensors": [X, *DETECTIONS, *extras]}))
+    assert {name: tensors[name][1] for name in shapes} == shapes
+    assert 'an angle in radians\noutput {\n  name: "rotated_boxes"' in (made.folder / "config.pbtxt").read_text()

@@ -1,4 +1,4 @@
-// A stand-in for DeepStream's header: only the names that the box parser uses.
+// A stand-in for DeepStream's header: only the names that the parsers use.
 #pragma once
 #include <vector>
 
@@ -6,7 +6,7 @@ enum NvDsInferDataType { FLOAT, HALF, INT32 };
 struct NvDsInferLayerInfo {
     const char* layerName;
     NvDsInferDataType dataType;
-    struct { unsigned int numElements; } inferDims;
+    struct { unsigned int numDims, d[8], numElements; } inferDims;
     void* buffer;
 };
 struct NvDsInferNetworkInfo { unsigned int width, height; };
@@ -18,3 +18,11 @@ struct NvDsInferObjectDetectionInfo {
 using NvDsInferParseCustomFunc = bool (*)(const std::vector<NvDsInferLayerInfo>&, const NvDsInferNetworkInfo&,
                                           const NvDsInferParseDetectionParams&,
                                           std::vector<NvDsInferObjectDetectionInfo>&);
+struct NvDsInferInstanceMaskInfo {
+    unsigned int classId;
+    float detectionConfidence, left, top, width, height, *mask;
+    unsigned int mask_width, mask_height, mask_size;
+};
+using NvDsInferInstanceMaskParseCustomFunc = bool (*)(const std::vector<NvDsInferLayerInfo>&,
+                                                      const NvDsInferNetworkInfo&, const NvDsInferParseDetectionParams&,
+                                                      std::vector<NvDsInferInstanceMaskInfo>&);

@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from typing import IO, Any, Callable, Dict, Optional
+from typing import IO, Any, Callable, Dict, Optional, Sequence
 
 from . import errors
 
@@ -36,10 +36,17 @@ def tensorrt_python() -> str:
     return os.path.expanduser(os.environ.get("BUILD_ENGINE_PYTHON") or sys.executable)
 
 
-def run_job(job: str, request: Json, what: str, progress: Optional[Progress] = None, python: str = "") -> Json:
+def run_job(
+    job: str,
+    request: Json,
+    what: str,
+    progress: Optional[Progress] = None,
+    python: str = "",
+    shared: Sequence[int] = (),
+) -> Json:
     """Calls `job` ("module:function") as `function(request, progress)` in a new process and returns its result.
 
-    `what` names the work in messages: "the TensorRT build".
+    `what` names the work in messages: "the TensorRT build". `shared` are descriptors that the child gets too.
     """
     python = python or tensorrt_python()
     package = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
@@ -49,7 +56,7 @@ def run_job(job: str, request: Json, what: str, progress: Optional[Progress] = N
         sent.seek(0)
         try:
             command = [python, "-c", _BOOTSTRAP, package, str(writing)]
-            process = subprocess.Popen(command, stdin=sent, stdout=log, stderr=log, pass_fds=[writing])
+            process = subprocess.Popen(command, stdin=sent, stdout=log, stderr=log, pass_fds=[writing, *shared])
         except OSError as error:
             raise errors.UnavailableError(
                 "cannot start {} for {}: {}".format(python, what, error.strerror), fix="name a Python that exists"

@@ -1,16 +1,17 @@
 """What the commands that use a GPU run in their child process."""
 
 import time
+from multiprocessing.connection import Connection
 from typing import Any, List
-
-import numpy as np
 
 from ..base import cuda
 from ..base.child import Json, Progress
 from ..base.trt import RTX
 from ..base.versions import RTX_GPUS
 from ..formats import manifest
+from . import line
 from .engine import Engine
+from .flight import Queue
 from .measure import measure_profile, peak_host_bytes
 
 _KEPT: List[Any] = []  # freeing an engine can itself crash, and the child is about to end
@@ -29,16 +30,29 @@ def open_engine(request: Json, progress: Progress) -> Engine:
     return _KEPT[-1]  # type: ignore[no-any-return]
 
 
-def infer_job(request: Json, progress: Progress) -> Json:
-    """For each pair in `files`, reads inputs from the first .npz and writes the outputs, by position, to the second."""
-    engine = open_engine(request, progress)
-    names = [tensor["name"] for tensor in engine.manifest["engine"]["tensors"] if tensor["mode"] == "input"]
-    runner = engine.context(request["profile"]) if request["profile"] else engine
-    for source, target in request["files"]:
-        with np.load(source) as arrays:
-            outputs = runner.infer({name: arrays[f"arr_{index}"] for index, name in enumerate(names)})
-        np.savez(target, *outputs.values())
-    return {}
+def serve_job(request: Json, progress: Progress) -> Json:
+    return serve(open_engine(request, progress), request)
+
+
+def serve(engine: Engine, request: Json) -> Json:
+    """Answers what comes over the descriptor `line`, until its other end is closed."""
+    connection, profile = Connection(request["line"]), request["profile"]
+    queue = None
+    while True:
+        try:
+            word, arrays = line.receive(connection)
+        except EOFError:
+            return {}
+        if word == line.INFER:
+            line.send(connection, word, (engine.context(profile) if profile else engine).infer(arrays, copy=False))
+        elif word == line.SUBMIT:
+            if queue is None:  # every frame is brought to the same shape
+                name = profile or engine._signature.choose({name: x.shape for name, x in arrays.items()})
+                queue = Queue([engine.context(name)])
+                _KEPT.append(queue)
+            queue.submit(arrays)
+        elif queue is not None:
+            line.send(connection, word, queue.collect(copy=False))
 
 
 def bench_job(request: Json, progress: Progress) -> Json:

@@ -2,6 +2,7 @@
 
 from ... import pictures
 from ...board.base.errors import Error
+from ...board.base.picture_inputs import batched_inputs
 from ...board.formats import manifest
 from .setup import (
     LABELS,
@@ -17,11 +18,16 @@ from .setup import (
 )
 
 _NAME = "DeepStream"
-_DETECTOR, _OTHER, _NO_CLUSTERING = 0, 100, 4
+_DETECTOR, _INSTANCE_MASKS, _OTHER, _NO_CLUSTERING = 0, 3, 100, 4
 _BILINEAR = 1
 _COLOURS = {"rgb": 0, "bgr": 1, "grey": 2}
 _OUTPUT_TYPES = ("float32", "float16", "int8", "int32", "int64", "uint8", "bool")
 _PARSED = {"num_detections": "int32", "boxes": "float32", "scores": "float32", "classes": "int32"}
+_MASKS = {"masks": "float32", "mask_prototypes": "float32"}
+_UNPARSED = {
+    "keypoints": "nvinfer's objects have no keypoints",
+    "rotated_boxes": "each object is the upright box around its rotated one",
+}
 
 
 def describe(content: Json) -> Setup:
@@ -35,7 +41,7 @@ def describe(content: Json) -> Setup:
         keys |= _detector_keys(content, setup)
     else:
         keys |= {"network-type": _OTHER, "output-tensor-meta": 1}
-        setup.notes.append("the recipe has no `detect`, so the outputs arrive as raw tensor metadata")
+        setup.notes.append(_raw_outputs(content))
     add_sources(setup, content, *(["parse_boxes.cpp"] if detects else []))
     if "Makefile" in setup.files:
         keys["custom-lib-path"] = LIBRARY
@@ -52,13 +58,17 @@ def _require_loadable(content: Json) -> None:
         cause = "a version-compatible plan carries host code, which nvinfer does not allow"
         raise refusal(_NAME, cause, "build it without `version_compatible`")
     if content["model"].get("camera"):
-        cause = "it takes raw `camera` frames, and nvinfer converts and scales frames itself"
+        kind = content["model"]["camera"]["format"]
+        cause = f"it takes raw `camera` frames in {kind}, and nvinfer converts and scales frames itself"
         raise refusal(_NAME, cause, "replace `camera` with `image` in the recipe")
     inputs = tensors(content, "input")
     if len(inputs) != 1 or not pictures.channel_axis(inputs[0]["shape"]):
         found = ", ".join(f"'{tensor['name']}' {tensor['shape']}" for tensor in inputs)
         raise refusal(_NAME, f"nvinfer feeds one batch of pictures, and the engine takes {found}", "use --for triton")
     name, dtype, shape = (inputs[0][key] for key in ("name", "dtype", "shape"))
+    if not batched_inputs(inputs, tensors(content, "output")):
+        cause = f"its input '{name}' {shape} is a rig of {shape[0]} views, which nvinfer would fill as a batch"
+        raise refusal(_NAME, cause, "use --for triton")
     if pictures.channel_axis(shape) != 1:
         cause = f"its input '{name}' {shape} is NHWC, and the config feeds NCHW"
         raise refusal(_NAME, cause, f"transpose it in the recipe: inputs: {{{name}: {{layout: nchw}}}}")
@@ -111,15 +121,29 @@ def _detector_keys(content: Json, setup: Setup) -> Json:
         cause = "nvinfer has to be told the number of classes, and the bundle has no labels"
         raise refusal(_NAME, cause, "add `labels` to the recipe")
     types = {tensor["name"]: tensor["dtype"] for tensor in tensors(content, "output")}
-    for name, wanted in _PARSED.items():
+    has_masks = "masks" in types
+    for name, wanted in (_PARSED | _MASKS if has_masks else _PARSED).items():
         if types.get(name) != wanted:
             found = [("expected", wanted), ("actual", types.get(name, "there is no such output"))]
             raise Error(f"the box parser cannot read '{name}'", found, "leave the outputs of `detect` as they are")
     setup.files[LABELS] = label_file(_NAME, labels, ";\r\n")
-    return {
-        "network-type": _DETECTOR,
+    keys = {
+        "network-type": _INSTANCE_MASKS if has_masks else _DETECTOR,
         "num-detected-classes": len(labels),
         "labelfile-path": LABELS,
         "cluster-mode": _NO_CLUSTERING,
-        "parse-bbox-func-name": "BuildEngineParseBoxes",
     }
+    if has_masks:
+        keys["parse-bbox-instance-mask-func-name"] = "BuildEngineParseMasks"
+        return keys | {"output-instance-mask": 1, "segmentation-threshold": 0.5}
+    for name in types.keys() & _UNPARSED.keys():
+        keys["output-tensor-meta"] = 1
+        setup.warnings.append(f"{_UNPARSED[name]}; '{name}' arrives as tensor metadata, in the input's pixels")
+    return keys | {"parse-bbox-func-name": "BuildEngineParseBoxes"}
+
+
+def _raw_outputs(content: Json) -> str:
+    names = ", ".join(f"'{tensor['name']}'" for tensor in tensors(content, "output"))
+    if content["model"].get("segment"):
+        return f"the class masks arrive as tensor metadata, a class for each pixel of the input: {names}"
+    return f"the recipe has no `detect`, so the outputs arrive as raw tensor metadata: {names}"

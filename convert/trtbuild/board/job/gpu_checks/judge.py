@@ -8,7 +8,9 @@ from ...base import cuda
 from ...base.check import Check, from_records, result, skipped, to_records
 from ...base.child import Json, Progress
 from ...results.compare import Comparison, Tolerance, tolerance_for
-from ...results.detections import OUTPUTS, detections
+from ...results.detections import OUTPUTS
+from ...results.findings import findings_of, to_record
+from ...results.raw import task_of
 from ...results.trials import UNSTEADY, Trials
 from . import is_by_row
 from .references import Arrays, Case, References, Run
@@ -18,7 +20,7 @@ Infer = Callable[[str, Arrays, int], Arrays]  # profile, inputs, and the byte to
 _BEYOND_ROUNDING = 10  # times the allowed loss
 _UNASKED = "the recipe skips it"
 _SHOWN = 6
-_KEPT_SAMPLES, _KEPT_DETECTIONS = 3, 100  # bounds what the manifest carries for reports
+_KEPT_SAMPLES = 3  # bounds what the manifest carries for reports
 
 
 def job(request: Json, progress: Progress) -> Json:
@@ -41,7 +43,7 @@ def poisoning(engine: Any) -> Infer:
 
 
 def judge(infer: Infer, content: Json, references: References, settings: Json, progress: Progress) -> List[Json]:
-    """The checks as a manifest records them, which for `gpu-detections` is with what was detected."""
+    """The checks as a manifest records them, with what the engine found: in `gpu-detections`, else `gpu-parity`."""
     precision = content["engine"]["precision"]
     tolerance = tolerance_for("tf32" if precision == "fp32" else precision, **settings["tolerance"])
     on_cpu = from_records(content["checks"])
@@ -61,8 +63,8 @@ def judge(infer: Infer, content: Json, references: References, settings: Json, p
     found += tally.parity() if "parity" in asked else [skipped("gpu-parity", _UNASKED)]
     invariance = tally.invariance(is_by_row(on_cpu))
     records = to_records([*found, invariance if "batch-invariance" in asked else skipped(invariance.id, _UNASKED)])
-    if found[-1].id == "gpu-detections" and found[-1].status != "fail" and references.groups:
-        records[-2]["samples"] = tally.detected(references.groups[0][:_KEPT_SAMPLES])
+    if found[-1].status != "fail" and references.groups and task_of(content["model"]):
+        records[-2]["samples"] = tally.shown(references.groups[0][:_KEPT_SAMPLES], content["model"])
     return records
 
 
@@ -112,16 +114,10 @@ class _Tally:
         self._seen.add(answer)
         return is_new
 
-    def detected(self, cases: Sequence[Case]) -> List[Json]:
-        """What the engine itself found in these samples. Each of `best` is class, score, x1, y1, x2, y2."""
-        kept = []
-        for index, case in enumerate(cases):
-            if id(case) in self._first:
-                found = detections(self._first[id(case)])
-                rows = [[one.category, *(round(x, 4) for x in (one.score, *one.box))] for one in found]
-                best = [row for row in rows[:_KEPT_DETECTIONS] if np.isfinite(row).all()]
-                kept.append({"index": index, "count": len(found), "best": best})
-        return kept
+    def shown(self, cases: Sequence[Case], model: Mapping[str, Any]) -> List[Json]:
+        """What the engine itself found in these samples."""
+        found = {n: findings_of(self._first[id(x)], model) for n, x in enumerate(cases) if id(x) in self._first}
+        return [{"index": index, **to_record(each)} for index, each in found.items() if each is not None]
 
     def written(self) -> Check:
         expected = "every output value is written"
