@@ -28,7 +28,7 @@ def test_masks_lie_where_the_picture_has_them(camera):
         assert is_drawn[30:195, 85:395].all() and not is_drawn[205:].any() and not is_drawn[:, 405:].any()
         if task == "segment":
             assert result["detections"][0]["box"] == [80, 0, 400, 200]
-            assert result["detections"][0]["mask_pixels"] == 320 * (240 if camera else 200)
+            assert result["detections"][0]["mask_pixels"] == 320 * 200
         else:
             assert [(x["label"], x["share"]) for x in result["areas"]] == [("cat", 7 / 12), ("dog", 5 / 12)]
             assert np.array_equal(np.load(result["written"])["y"], outputs["y"])

@@ -81,7 +81,7 @@ def test_a_rig_takes_a_video_for_each_camera_and_a_damaged_one_leaves_the_last_r
     with pytest.raises(UsageError, match=r"cannot read the video left\.mp4"):
         run_stereo("left.mp4", "right.mp4")
     assert [path.read_bytes() for path in Path("out").iterdir()] == [before]
-    with pytest.raises(UsageError, match="2 pictures at a time"):
+    with pytest.raises(UsageError, match="do not pair up"):
         run_stereo("right.mp4")
 
 

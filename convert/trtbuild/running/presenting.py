@@ -14,7 +14,7 @@ import numpy as np
 from ..board.base.child import Json
 from ..board.base.errors import UsageError
 from ..board.base.workspace import run_folder
-from ..board.results.findings import Findings, View, best_classes, findings_of, label_of
+from ..board.results.findings import NOTHING, Findings, View, best_classes, findings_of, label_of
 from ..board.results.raw import task_of
 from ..pictures import video
 from ..pictures.drawing import areas_of, draw
@@ -95,6 +95,9 @@ def _describe(findings: Findings, model: Json) -> Json:
         | {key: value for key, value in found._asdict().items() if key != "category" and value is not None}
         for found in findings.objects
     ]
+    if findings.owners is not None:  # what a smaller mask covers counts for that one
+        counts = np.bincount(findings.owners.ravel() - NOTHING, minlength=len(objects) + 1)[1:].tolist()
+        objects = [{**found, "mask_pixels": count} for found, count in zip(objects, counts, strict=True)]
     return {"detections": objects, "limits_hit": list(findings.limits)}
 
 

@@ -25,7 +25,6 @@ class Found(NamedTuple):
     box: Sequence[float]
     keypoints: Optional[List[List[float]]] = None  # x, y, confidence
     rotated_box: Optional[List[float]] = None
-    mask_pixels: Optional[int] = None
 
 
 class Findings(NamedTuple):
@@ -67,9 +66,7 @@ def findings_of(outputs: Json, model: Json, view: Optional[View] = None) -> Opti
         return Findings(classes={name: _from_frame(_signed(mask), frame) for name, mask in masks.items()})
     objects, owners = _objects(results, view), None
     if task == "segment":
-        owners, areas = _owners(results, model, list(objects), size)
-        owners, zoom = _from_frame(owners, frame), frame.scale[0] * frame.scale[1] if frame else 1
-        objects = {index: found._replace(mask_pixels=round(areas[index] / zoom)) for index, found in objects.items()}
+        owners = _from_frame(_owners(results, model, list(objects), size), frame)
     limits = limits_hit(results) if "limits_hit" in results else ()
     return Findings(len(objects), list(objects.values()), owners, limits=limits)
 
@@ -101,9 +98,7 @@ def _objects(results: Json, view: Optional[View]) -> Dict[int, Found]:
     return objects
 
 
-def _owners(
-    results: Json, model: Json, indices: List[int], size: Optional[Sequence[int]]
-) -> Tuple[Any, Dict[int, int]]:
+def _owners(results: Json, model: Json, indices: List[int], size: Optional[Sequence[int]]) -> Any:
     """The smallest mask is on top, so that a table does not hide the cup on it."""
     camera = model.get("camera")
     width, height = size or ((camera["width"], camera["height"]) if camera else model["head"]["input"])
@@ -113,7 +108,7 @@ def _owners(
     for place in np.argsort(areas)[::-1]:
         left, top, inside = masks[place]
         owners[top : top + inside.shape[0], left : left + inside.shape[1]][inside] = place
-    return owners, dict(zip(indices, areas))
+    return owners
 
 
 def _signed(mask: Any) -> Any:
