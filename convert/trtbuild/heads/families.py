@@ -22,7 +22,8 @@ def fit(name: str, raw: Raw) -> Json | None:
     """The head as the manifest has it, but for its `placement`."""
     task = FAMILIES[name].task
     found: Json | None = module_of(name).fit(replace(raw, task=task))
-    return found and {"name": name, "task": task, "input": raw.size and list(raw.size), "nms": None, **found}
+    usual = {"input": raw.size and list(raw.size), "nms": None, "sorts_rows": False}
+    return found and {"name": name, "task": task, **usual, **found}
 
 
 def gives_fractions(raw: Raw, head: Json) -> bool:

@@ -66,6 +66,7 @@ class Raw:
 def boxes_head(layout: str, outputs: list[Output], classes: int | None, **more: Any) -> Json:
     """`layout` is a key of `board.results.layouts.LAYOUTS`."""
     usual = {"nms": "greedy", "each_class": False, "normalized": False}
+    usual["sorts_rows"] = layout in ("picked", "lists")  # by score, so a rounding may swap two of them
     return described(outputs, classes, layout=layout, **(usual | more))
 
 

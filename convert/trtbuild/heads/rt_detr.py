@@ -17,7 +17,7 @@ _SIZES = "orig_target_sizes"  # an input of the authors' exports, by which they 
 def fit(raw: Raw) -> Json | None:
     if lists := end_to_end.fit_lists(raw, _LISTS, size_input=_SIZES if _SIZES in raw.other_inputs else None):
         return lists
-    usual: Json = {"nms": None, "normalized": True}
+    usual: Json = {"nms": None, "normalized": True, "sorts_rows": True}  # its encoder picks the queries
     if pair := detr.logits_and_boxes(raw):
         queries, width = pair[0].shape
         has_background = pair[1].name == "dets" and raw.classes == width - 1  # RF-DETR, unless trained on COCO

@@ -20,7 +20,7 @@ def fit(raw: Raw) -> Json | None:
     if not forms:
         return None
     counts = [form["classes"] for form in forms.values() if form["classes"]]
-    return described(list(forms), max(counts, default=raw.classes), forms=list(forms.values()))
+    return described(list(forms), max(counts, default=raw.classes and max(raw.classes, 2)), forms=list(forms.values()))
 
 
 def _form(raw: Raw, output: Output) -> Json | None:

@@ -113,6 +113,7 @@ def disagreement(written: str, stated: dict[str, Any] | None) -> str | None:
 
 
 def label_counts(head: dict[str, Any]) -> set[int]:
-    """Those that suit a fitted head: of any output of a semantic one, and also 1 for a single channel."""
+    """Those that suit a fitted head: of any output of a semantic one, whose background may have no label."""
     forms = head.get("forms", [])
-    return {head["classes"], *(form["classes"] for form in forms), *(1 for form in forms if "threshold" in form)}
+    counts = {head["classes"], *(form["classes"] for form in forms)}
+    return counts | {1} if forms and 2 in counts else counts
