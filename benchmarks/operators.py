@@ -60,11 +60,13 @@ def fit_all(options: argparse.Namespace, folder: Path) -> list[dict]:
 def build_all(options: argparse.Namespace, folder: Path, records: list[dict]) -> None:
     """A pack that fails or crashes is halved, so that one operator hides no other."""
     by_name, packs = {record["name"]: record for record in records}, queue.Queue()
-    due = sorted((r for r in records if r["outcome"] == "accepted"), key=lambda r: (r["opset"], r["name"]))
-    for opset, group in itertools.groupby(due, lambda record: record["opset"]):
-        names = [record["name"] for record in group]
-        for start in range(0, len(names), options.pack):
-            packs.put((opset, names[start : start + options.pack]))
+    filling = {}  # a pack has one opset; the packs keep the tests' order, so a run that is cut short is a fair sample
+    for record in records:
+        if record["outcome"] == "accepted":
+            if len(filling.get(record["opset"], ())) in (0, options.pack):
+                filling[record["opset"]] = []
+                packs.put((record["opset"], filling[record["opset"]]))
+            filling[record["opset"]].append(record["name"])
     command = [
         tensorrt_python(),
         str(Path(__file__).with_name("operator_worker.py")),
