@@ -17,7 +17,7 @@ OVERLAPS = range(10)
 
 _RECALLS = np.linspace(0, 1, 101)
 _RESAMPLES = 400
-_MOST_VALUES = 1 << 19  # in one working array
+_MOST_VALUES = 1 << 17  # in one working array
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from ..board.base.check import require_no_failure, to_records
 from ..board.base.errors import Error, UsageError, as_error
 from ..board.commands.output import print_json, print_table, say
 from ..board.formats import manifest
-from ..board.results.figures import describe
+from ..board.results.figures import describe, shown
 from ..pipeline.context import Context, Options
 from ..pipeline.destinations import chosen_targets
 from ..pipeline.evaluate import evaluate_bundle, evaluate_recipe
@@ -67,18 +67,20 @@ def _context(recipe: Path, options: Options, journal: Journal) -> Context:
 def _print_figures(figures: dict[str, Any]) -> None:
     def cells(value: float, source: float | None) -> tuple[str, str, str]:
         return (
-            (f"{value:.4f}", "", "") if source is None else (f"{value:.4f}", f"{source:.4f}", f"{source - value:7.4f}")
+            (f"{value:.4f}", "", "")
+            if source is None
+            else (f"{value:.4f}", f"{source:.4f}", shown(source - value).rjust(7))
         )
 
     classes, sources = figures["classes"], figures["source_metrics"] or {}
     worst = sorted(classes, key=lambda each: (each["value"] - (each["source"] or 0), each["value"]))
-    shown = classes if len(classes) <= _MOST_CLASSES else worst[:20]
+    listed = classes if len(classes) <= _MOST_CLASSES else worst[:20]
     heading = ("value", "FP32", "   drop") if sources else ("value", "", "")
     rows = [("class", "labelled", *heading)]
-    rows += [(each["name"][:40], f"{each['count']:,}", *cells(each["value"], each["source"])) for each in shown]
+    rows += [(each["name"][:40], f"{each['count']:,}", *cells(each["value"], each["source"])) for each in listed]
     print_table(rows)
-    if len(shown) < len(classes):
-        say(f"and {len(classes) - len(shown):,} classes that do better; --json has them all")
+    if len(listed) < len(classes):
+        say(f"and {len(classes) - len(listed):,} classes that do better; --json has them all")
     say("")
     print_table(
         [("metric", *heading), *((name, *cells(x, sources.get(name))) for name, x in figures["metrics"].items())]

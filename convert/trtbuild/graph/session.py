@@ -31,14 +31,15 @@ class Session:
     """Takes over `graph`. Reduced precision is rounded as the graph says, and not optimised away.
 
     A `fast` session is for FP32 graphs that run many times: it fuses nodes, copies weights, and keeps no answers.
+    Without `keeps`, no other session keeps any either.
     """
 
-    def __init__(self, graph: gs.Graph, also: Sequence[str] = (), *, fast: bool = False) -> None:
+    def __init__(self, graph: gs.Graph, also: Sequence[str] = (), *, fast: bool = False, keeps: bool = True) -> None:
         tensors, outputs = graph.tensors(), {output.name for output in graph.outputs}
         graph.outputs += [tensors[name] for name in also if name not in outputs]
         self.names = [output.name for output in graph.outputs]
         self._answers: dict[object, dict[str, Array]] = {}
-        self._room = 0 if fast else _KEPT_BYTES
+        self._room = _KEPT_BYTES if keeps and not fast else 0
         reduced = round_explicitly(graph) or any(node.op in _QUANTIZING for node in graph.nodes)
         quantize_weights(graph)
         constants.compute_late(graph)

@@ -13,5 +13,8 @@ from .score_records import ScoreInputs
 
 def run(inputs: ScoreInputs, folder: Path) -> Score:
     model = inputs.model
-    graph = files.load(model.path) if isinstance(model, Model) else reference_graph(model)
-    return score(inputs.labelled_data, Session(graph).run).save(folder)
+    if isinstance(model, Model):
+        session = Session(files.load(model.path), keeps=False)
+    else:
+        session = Session(reference_graph(model), fast=not model.model.quantized, keeps=False)
+    return score(inputs.labelled_data, session.run).save(folder)

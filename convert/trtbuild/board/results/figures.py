@@ -14,4 +14,8 @@ def origin(figures: Mapping[str, Any]) -> str:
 
 def drop(figures: Mapping[str, Any]) -> str:
     interval = figures.get("interval")
-    return f"{figures['drop']:.4f}" + (f" (95%: {interval[0]:.4f} to {interval[1]:.4f})" if interval else "")
+    return shown(figures["drop"]) + (f" (95%: {shown(interval[0])} to {shown(interval[1])})" if interval else "")
+
+
+def shown(difference: float) -> str:
+    return f"{round(difference, 4) + 0.0:.4f}"  # adding 0 takes the sign off a rounded -0
