@@ -37,6 +37,7 @@ target_link_libraries(trtbuild_verify PRIVATE OpenSSL::Crypto)
 set(libraries verify)
 
 add_executable(trtbuild-verify tools/verify_main.cpp tools/verify_command.cpp)
+target_include_directories(trtbuild-verify PRIVATE src)
 target_link_libraries(trtbuild-verify PRIVATE trtbuild_verify)
 
 if(NOT TRTBUILD_VERIFY_ONLY)

@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-#include "trtbuild/verify.hpp"
+#include "verify/findings.hpp"
 
 namespace trtbuild {
 namespace {
@@ -90,9 +90,8 @@ int exitCodeOf(Work work) {
     }
 }
 
-void verifyAndPrint(const std::string& path, const Request& request) {
-    const Verification result = verify(path, request.policy, request.target);
-    std::printf("%s: %s\n", printable(path).c_str(), toString(result.verdict()));
+void report(const Verification& result) {
+    std::printf("%s: %s\n", printable(result.path).c_str(), toString(result.verdict()));
     for (const Check& check : result.checks) {
         std::printf("  %-8s %-24s %s\n", toString(check.status), printable(check.id).c_str(),
                     printable(check.detail).c_str());
@@ -103,16 +102,21 @@ void verifyAndPrint(const std::string& path, const Request& request) {
 }  // namespace
 
 int verifyCommand(const std::vector<std::string>& arguments) {
-    Request request;
-    if (const int code = exitCodeOf([&] { request = parseArguments(arguments); })) return code;
-    if (request.wantsHelp) {
-        std::printf("%s\n\nExits with 0 for a pass, 1 for a failure, 2 for wrong usage and 3 if it cannot decide.\n",
-                    kUsageLine);
-        return 0;
-    }
     bool seen[4] = {};
-    for (const std::string& path : request.paths) seen[exitCodeOf([&] { verifyAndPrint(path, request); })] = true;
-    return seen[2] ? 2 : seen[1] ? 1 : seen[3] ? 3 : 0;
+    const int code = exitCodeOf([&] {
+        const Request request = parseArguments(arguments);
+        if (request.wantsHelp) {
+            std::printf(
+                "%s\n\nExits with 0 for a pass, 1 for a failure, 2 for wrong usage and 3 if it cannot decide.\n",
+                kUsageLine);
+            return;
+        }
+        const Verifier verifier(request.policy);
+        for (const std::string& path : request.paths) {
+            seen[exitCodeOf([&] { report(verifier.verify(path, request.target)); })] = true;
+        }
+    });
+    return code ? code : seen[2] ? 2 : seen[1] ? 1 : seen[3] ? 3 : 0;
 }
 
 }  // namespace trtbuild

@@ -32,7 +32,7 @@ struct Target {
     std::vector<std::string> unlistedGpus;
     std::vector<std::string> installedVersions;  // of every TensorRT on it
 
-    // A JSON file from `build-engine probe -o FILE` or `build-engine targets NAME --json`.
+    // A JSON file from `build-engine probe -o FILE` or `build-engine targets NAME --json | head -1`.
     static Target read(const std::string& path);
 };
 

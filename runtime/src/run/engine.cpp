@@ -65,8 +65,8 @@ int chooseDlaCore(const Json& manifest, int wanted) {
 }
 
 // What is wrong with the bundle itself comes before what this machine lacks.
-Findings examineBundle(const std::string& path, const Options& options) {
-    Findings found = examine(path, options, true);
+Findings examineForLoading(const std::string& path, const Options& options) {
+    Findings found = Verifier(options).examine(path, true);
     if (found.folder.empty()) {
         throw usageError(path + " is not a bundle", "", "name a bundle's own folder, artifacts/NAME/TARGET");
     }
@@ -118,7 +118,8 @@ std::unique_ptr<Execution> Engine::State::execution(std::size_t profile, Stream 
 Engine::Engine(const std::string& bundle, const Options& options) {
     // Starting CUDA takes longer than both of these. A deployment may move its `current` link at any time.
     const std::string path = realPath(bundle);
-    auto examining = std::async(std::launch::async | std::launch::deferred, examineBundle, path, std::cref(options));
+    auto examining =
+        std::async(std::launch::async | std::launch::deferred, examineForLoading, path, std::cref(options));
     auto opening = std::async(std::launch::async | std::launch::deferred, tensorRtVersion);
     Gpu gpu;
     try {

@@ -23,8 +23,18 @@ struct Findings {
     bool isLaterTrusted = false;
 };
 
-// With `keepEngine`, the engine is read into memory once, and every check is of those bytes.
-Findings examine(const std::string& path, const Policy& policy, bool keepEngine);
+// Reads the key once, since it may come through a pipe.
+struct Verifier {
+    explicit Verifier(const Policy& policy);
+
+    // With `keepEngine`, the engine is read into memory once, and every check is of those bytes.
+    Findings examine(const std::string& path, bool keepEngine) const;
+    Verification verify(const std::string& path, const Target& target) const;
+
+    const Policy policy;
+    const std::unique_ptr<const PublicKey> key;
+};
+
 // The findings' checks, and those that depend on the target.
 Checks judge(const Findings& found, const Target& target);
 

@@ -44,10 +44,11 @@ Target normalized(Target target) {
 
 Target Target::read(const std::string& path) {
     const char* fix =
-        "write one with `build-engine probe -o FILE` on the target, or `build-engine targets NAME --json`";
+        "write one with `build-engine probe -o FILE` on the target, or `build-engine targets NAME --json | head -1`";
     Json file;
     try {
-        file = Json::parseObject(readText(path, "a target file; `build-engine targets NAME --json` prints a preset's"));
+        file = Json::parseObject(
+            readText(path, "a target file; `build-engine targets NAME --json | head -1` prints a preset's"));
         checkShape(file, Json::parseObject(kTargetShape));
     } catch (const Malformed& error) {
         throw Error(Error::kUsage, path + " is not a whole target file", error.what(), fix);

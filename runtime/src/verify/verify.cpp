@@ -44,8 +44,9 @@ Check fromError(const char* id, const Error& error) {
     return {id, status, error.message() + (error.cause().empty() ? "" : ": " + error.cause()), error.fix()};
 }
 
-Findings examine(const std::string& path, const Policy& policy, bool keepEngine) {
-    const auto key = policy.key.empty() ? nullptr : std::make_unique<PublicKey>(policy.key);
+Verifier::Verifier(const Policy& given) : policy(given), key(given.key.empty() ? nullptr : new PublicKey(given.key)) {}
+
+Findings Verifier::examine(const std::string& path, bool keepEngine) const {
     Findings found;
     found.folder = bundleOf(path);
     if (!found.folder.empty()) {
@@ -70,8 +71,12 @@ Checks judge(const Findings& found, const Target& target) {
 }
 
 Verification verify(const std::string& path, const Policy& policy, const Target& target) {
+    return Verifier(policy).verify(path, target);
+}
+
+Verification Verifier::verify(const std::string& path, const Target& target) const {
     const Target stated = normalized(target);
-    return {path, judge(examine(path, policy, false), stated), policy.strict};
+    return {path, judge(examine(path, false), stated), policy.strict};
 }
 
 const char* toString(Status status) noexcept {
