@@ -20,7 +20,8 @@ _FIX = (
 
 def check(subject: Subject) -> list[Check]:
     session, samples = subject.reference, subject.samples
-    comparison = Comparison(TOLERANCES["fp32"], subject.model if subject.model.get("detect") else None)
+    has_order = subject.model["detect"] or (subject.model["head"] or {}).get("sorts_rows")
+    comparison = Comparison(TOLERANCES["fp32"], subject.model if has_order else None)
     alone: dict[tuple[str, str], Feed] = {}
     sizes: set[int] = set()
     rowless: dict[str, str] = {}

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -88,6 +89,8 @@ def _compare(subject: Subject, lineage: Lineage, runs: list[tuple[Batch, Feed]])
     in_between = needed - (originals[0].keys() & lineage.values.keys() if originals else set())
     unedited = _unedited(subject, sorted(in_between)) if in_between else None
     trials = Trials(tolerance_for("fp32", subject.tolerance.get("error")))
+    sorting = _sorting_model(subject, lineage)
+    in_any_order = Trials(trials.tolerance, sorting) if sorting else None
     for index, (batch, seen, feed) in enumerate(taken):
         try:
             exported = unedited(feed) if unedited else {}
@@ -101,9 +104,18 @@ def _compare(subject: Subject, lineage: Lineage, runs: list[tuple[Batch, Feed]])
         for name in lineage.counts.keys() - lineage.values.keys():
             del expected[name]
         loss = trials.add(expected, actual, batch.name, batch.where)
+        if in_any_order:
+            in_any_order.add(expected, actual, batch.name, batch.where)
         if loss > trials.tolerance.task and (reached := limits.reached(seen, {})):
             return _limited(batch, reached, lineage, expected, actual)
-    return trials.check(_CHECK, _FIX)
+    return (in_any_order if in_any_order and trials.excess > 1 else trials).check(_CHECK, _FIX)
+
+
+def _sorting_model(subject: Subject, lineage: Lineage) -> dict[str, Any] | None:
+    """The description of the original, if its head sorts its rows, which a tie then swaps."""
+    head, origins = subject.model["head"] or {}, {edited: name for name, edited in lineage.values.items()}
+    outputs = [origins.get(lineage.converted.get(name, name)) for name in head.get("outputs", ())]
+    return {"head": head | {"outputs": outputs}} if head.get("sorts_rows") and all(outputs) else None
 
 
 def _limited(batch: Batch, reached: list[str], lineage: Lineage, expected: Feed, actual: Feed) -> Check:

@@ -170,3 +170,19 @@ def test_a_classifiers_tie_decides_nothing_and_flat_scores_hide_nothing():
     )
     flat = np.random.default_rng(0).normal(0, 0.01, (2, 1, 50))
     assert compare([({"y": flat[0]}, {"y": flat[1]})], CLASSIFIER).problem
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+def test_a_model_that_sorts_its_rows_may_swap_them_and_change_the_last(precision):
+    head = {"task": "detect", "layout": "picked", "outputs": ["y"], "shapes": [[300, 6]], "sorts_rows": True}
+    head |= {"nms": None, "corners": True, "normalized": False, "each_class": False}
+    random = np.random.default_rng(0)
+    corners, scores = random.random((300, 2)) * 500, np.r_[0.9, 0.9, 0.7, np.linspace(0.01, 0.001, 297)]
+    rows = np.c_[corners, corners + 100, scores, random.integers(80, size=300)].astype(np.float32)
+    swapped = rows[[1, 0, *range(2, 299), 150]]
+
+    def problem(other):
+        return compare([({"y": rows[None]}, {"y": other[None]})], {"head": head}, precision).problem
+
+    assert problem(swapped) is None
+    assert problem(np.c_[rows[:, :5], swapped[:, 5]]) and problem(swapped * np.float32([1, 1, 1, 1, 0.9, 1]))

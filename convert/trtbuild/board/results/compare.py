@@ -32,7 +32,11 @@ class Comparison:
         self.tolerance, self.allowed, self._model = tolerance, tolerance.task, model or {}
         self.task = task_of(self._model)
         self.mismatch: Optional[str] = None  # a missing output, another shape or NaN, which no rounding excuses
-        self._of_head = (self._model.get("head") or {}).get("outputs") or ()
+        head = self._model.get("head") or {}
+        self._of_head = head.get("outputs") or ()
+        self._sorted_rows = (
+            next((tuple(x[:1]) for x in head["shapes"] if x[:1] > [1]), ()) if head.get("sorts_rows") else ()
+        )
         self._detect = self._model.get("detect") or DEFAULTS
         self._matches = Matches(tolerance, self._detect, self._label)
         self._masks, self._numbers = Classes(tolerance, self._label), Classes(tolerance)
@@ -72,23 +76,27 @@ class Comparison:
                 self.mismatch = self.mismatch or f"{problem} ({where})"
                 return float("inf")
         excesses = [0.0, *self._add_task(expected, actual, where)]
-        is_decoded = bool(self._model.get("detect"))
         for name, wanted in expected.items():
-            if is_decoded and name in FINAL_OUTPUTS:
-                continue
-            is_raw = name in self._of_head or name.endswith(RAW_SUFFIX)
-            if wanted.dtype.kind != "f":
-                if not is_raw:
-                    excesses.append(self._add_numbers(name, wanted, actual[name], where))
-            elif not is_raw:
-                self._winners.setdefault(name, Winners(name, self.tolerance)).add(wanted, actual[name], where)
-                excesses.append(
-                    self._tensors.setdefault(name, Channels(name, self.tolerance)).add(wanted, actual[name], where)
-                )
-            elif self.tolerance.error or self.task != "semantic":
-                excess = self._raw.setdefault(name, Channels(name, self.tolerance)).add(wanted, actual[name], where)
-                excesses.append(excess if self.tolerance.error else 0.0)
+            if not (self._model.get("detect") and name in FINAL_OUTPUTS):
+                excesses.append(self._add_tensor(name, wanted, actual[name], where))
         return self.allowed * max(excesses)
+
+    def _add_tensor(self, name: str, expected: Any, actual: Any, where: str) -> float:
+        tolerance, is_raw = self.tolerance, name in self._of_head or name.endswith(RAW_SUFFIX)
+        # A model that picks its best rows gives them in another order after any rounding, and some others at the end.
+        axes = [axis for axis in (1, 2) if self._sorted_rows and expected.shape[axis : axis + 1] == self._sorted_rows]
+        if axes:
+            expected, actual = (np.sort(side, axes[0]) for side in (expected, actual))
+            tolerance = TOLERANCES["tf32"] if tolerance.error and not tolerance.is_own else tolerance
+        elif not is_raw:
+            if expected.dtype.kind != "f":
+                return self._add_numbers(name, expected, actual, where)
+            self._winners.setdefault(name, Winners(name, tolerance)).add(expected, actual, where)
+            return self._tensors.setdefault(name, Channels(name, tolerance)).add(expected, actual, where)
+        if expected.dtype.kind != "f" or (self.task == "semantic" and not tolerance.error):
+            return 0.0
+        excess = self._raw.setdefault(name, Channels(name, tolerance)).add(expected, actual, where)
+        return excess if self.tolerance.error else 0.0
 
     def _misfit(self, name: str, expected: Any, actual: Any) -> Optional[str]:
         if actual is None:
@@ -97,11 +105,8 @@ class Comparison:
             return f"'{name}' has shape {list(actual.shape)}, not {list(expected.shape)}"
         if not all(np.isfinite(values).all() for values in (expected, actual)):
             return f"'{name}' holds NaN or infinity"
-        if (
-            self._model.get("detect")
-            and name == OUTPUTS[0]
-            and not ((actual >= 0) & (actual <= self._detect["max_detections"])).all()
-        ):
+        is_count = self._model.get("detect") and name == OUTPUTS[0]
+        if is_count and not ((actual >= 0) & (actual <= self._detect["max_detections"])).all():
             return f"'{name}' is {actual.ravel().tolist()}"
         return None
 

@@ -10,7 +10,7 @@ from .shapes import Objects
 from .tolerance import Finding, Tolerance
 
 # The first three are fitted to trained detectors by benchmarks/verdicts.py.
-_USUAL_MAP = 0.5
+_USUAL_MAP = 0.4
 _OWN_ERROR = 0.15  # one less the IoU of a good detector's boxes with the truth; another error adds to it in squares
 _WHOLE_SCORE = 0.35  # a change of score that is as bad as losing the object
 _LEAST_OVERLAP = 0.5  # of two boxes that are one object

@@ -1,6 +1,7 @@
 """Compares a float tensor whose meaning is not known: each channel on its own scale. Needs NumPy."""
 
-from typing import Any, Dict, List, Tuple
+import math
+from typing import Any, Dict, List, Sequence, Tuple
 
 import numpy as np
 
@@ -10,8 +11,9 @@ _FEW = 32  # values of a channel, below which its spread is chance
 _OFFSET = 5  # a channel's scale is its spread, and at least this part of its size
 _ALIKE = 50  # a channel with few values takes the usual scale, unless it is smaller by more than this
 _QUIET = 0.25  # a channel that is all but silent, as an absent class's scores are, counts as one such value a sample
-_ONE_SAMPLE = 2.5  # times the error that all may have together
-_LONGER_AXIS = 4  # likewise; it mostly counts places, of which a few are always unsteady
+_ONE_SAMPLE = 3  # times the error that all may have together
+_OTHER_AXIS = 5  # likewise; it mostly counts places, of which a few are always unsteady
+_MOST = 0.35  # for any channel, so that a halved one fails
 _SCALED = 0.5  # of the tolerance for one score; rounding is noise, and does not scale a whole tensor
 _SHOWN = 6
 
@@ -42,15 +44,18 @@ class _Axis:
         self.count = self.samples = 0
         self.peak = 0.0
 
-    def add(self, expected: Any, error: Any) -> None:
-        squared_error = error**2
+    def add(self, expected: Any, error: Any) -> Any:
+        """Returns each channel's mean squared error in these values alone."""
+        squared_error, count = error**2, error.shape[1]
+        total, outlier = squared_error.sum(axis=1), squared_error.max(axis=1)
         self.product += np.einsum("ij,ij->i", expected, error)
         self.total += expected.sum(axis=1)
         self.energy += np.einsum("ij,ij->i", expected, expected)
-        self.error += squared_error.sum(axis=1)
-        self.outlier = np.maximum(self.outlier, squared_error.max(axis=1))
-        self.count, self.samples = self.count + expected.shape[1], self.samples + 1
+        self.error += total
+        self.outlier = np.maximum(self.outlier, outlier)
+        self.count, self.samples = self.count + count, self.samples + 1
         self.peak = max(self.peak, float(np.abs(expected).max()))
+        return (total - outlier * (count >= _FEW)) / count
 
     def scales(self) -> Any:
         """Squared."""
@@ -72,12 +77,21 @@ class _Axis:
         return np.sqrt(np.maximum(error, 0) / self.count / self.scales())
 
 
-class Channels:
-    """Nothing says which axis has the channels, so both the second and the last are tried."""
+def channel_axes(shape: Sequence[int]) -> List[int]:
+    """Nothing says whether the second axis or the last has the channels, so this gives both, the likelier first."""
+    second, last = min(1, len(shape) - 1), len(shape) - 1
+    if len(shape) >= 4:  # a map's height and width are mostly alike
+        is_last = abs(math.log(shape[-1] / shape[-2])) > abs(math.log(shape[1] / shape[2]))
+    else:
+        is_last = shape[last] < shape[second]
+    axes = list(dict.fromkeys([last, second] if is_last else [second, last]))
+    return axes if len(shape) >= 4 else [axis for axis in axes if shape[axis] > 1] or axes[:1]
 
+
+class Channels:
     def __init__(self, name: str, tolerance: Tolerance) -> None:
         self._name, self._tolerance = name, tolerance
-        self._axes: Dict[Tuple[int, int, int], _Axis] = {}  # by axis, its size, and the slack that it has
+        self._axes: Dict[Tuple[int, int, bool], _Axis] = {}  # by axis, its size, and whether it is the likelier one
         self._worst_value = self._worst_sample = (0.0, "")
 
     def add(self, expected: Any, actual: Any, where: str) -> float:
@@ -86,60 +100,58 @@ class Channels:
         if self._tolerance.error:
             self._worst_value = max(self._worst_value, (relative_error(expected, actual), where))
         wanted = np.atleast_1d(expected).astype(np.float64)
-        difference = actual - wanted
-        axes = sorted({min(1, wanted.ndim - 1), wanted.ndim - 1}, key=lambda axis: (wanted.shape[axis], axis))
-        axes = [axis for axis in axes if wanted.shape[axis] > 1] or axes[:1]
-        excess = 0.0
-        for axis, slack in zip(axes, (1, _LONGER_AXIS)):
+        difference, excess = actual - wanted, 0.0
+        for axis, is_likely in zip(channel_axes(wanted.shape), (True, False)):
             size = wanted.shape[axis]
             values, errors = (np.moveaxis(x, axis, 0).reshape(size, -1) for x in (wanted, difference))
-            sums = self._axes.setdefault((axis, size, slack), _Axis(size))
-            sums.add(values, errors)
-            if slack == 1:
-                squared, count = errors**2, errors.shape[1]
-                own = (squared.sum(axis=1) - squared.max(axis=1) * (count >= _FEW)) / count
-                excess = float(np.mean(np.maximum(own, 0) / sums.scales())) / self._tolerance.channel**2
+            sums = self._axes.setdefault((axis, size, is_likely), _Axis(size))
+            own = sums.add(values, errors)
+            excess = float(np.mean(own / sums.scales())) / self._tolerance.channel**2 if is_likely else excess
         self._worst_sample = max(self._worst_sample, (excess, where))
         return excess
 
     def findings(self) -> List[Finding]:
         if not self._axes:
             return [Finding(0.0, f"'{self._name}' is empty", False)]
-        found = [
-            max(
-                self._judge(axis, slack, sums)
-                for (axis, _, slack), sums in self._axes.items()
-                if slack == 1 or sums.count >= _FEW
-            )
+        judged = [
+            (axis, likely, sums) for (axis, _, likely), sums in self._axes.items() if likely or sums.count >= _FEW
         ]
+        found = [max((self._judge(*each) for each in judged), key=lambda one: (one.is_evidence, one.excess))]
         excess, where = self._worst_sample
         if excess > _ONE_SAMPLE**2 and found[0].excess <= 1:
-            error = excess**0.5 * self._tolerance.channel
-            found.append(
-                Finding(excess / _ONE_SAMPLE**2, f"'{self._name}' differs by {error:.2g} of its scale ({where})")
-            )
+            text = f"'{self._name}' differs by {excess**0.5 * self._tolerance.channel:.2g} of its scale ({where})"
+            found.append(Finding(excess / _ONE_SAMPLE**2, text))
         if not self._tolerance.error:
             return found
         error, where = self._worst_value
         excess, is_evidence = (error / self._tolerance.error) ** 2, found[0].is_evidence
         text = f"'{self._name}' differs by {error:.2g} of its range ({where})"
-        largest = Finding(excess, text if excess > 1 else f"largest error {error:.2g} of the range", is_evidence)
+        if excess <= 1:
+            text = f"largest error {error:.2g} of the range" if is_evidence else found[0].text
+        largest = Finding(excess, text, is_evidence)
         return [largest] if self._tolerance.is_own else [largest, *(one for one in found if one.excess > 1)]
 
-    def _judge(self, axis: int, slack: int, sums: _Axis) -> Finding:
-        errors, limit = sums.errors(), self._tolerance.channel * slack
-        worst, failing = float(errors.max()), np.flatnonzero(errors > limit)
-        text = f"each channel is within {worst:.2g} of its scale"
+    def _judge(self, axis: int, is_likely: bool, sums: _Axis) -> Finding:
+        errors, usual = sums.errors(), self._tolerance.channel
+        worst, median = float(errors.max()), float(np.median(errors)) * is_likely
+        if not sums.peak and not worst:
+            return Finding(0.0, f"'{self._name}' is all zeros", False)
+        # The worst of many channels is worse than the worst of few, by chance alone.
+        limit = usual * (1 + math.log(len(errors)) / 2) if is_likely else usual * _OTHER_AXIS
+        limit = min(limit, max(_MOST, usual * _OTHER_AXIS / 2))
+        failing = np.flatnonzero(errors > limit)
+        gain = sums.gain() if is_likely and sums.count * len(errors) >= _FEW else 0.0
+        scaled = abs(gain) / max(_SCALED * self._tolerance.score, usual / 3)
         if len(failing):
             shown = ", ".join(map(str, failing[:_SHOWN])) + f" and {len(failing) - _SHOWN} more" * (
                 len(failing) > _SHOWN
             )
             place = f"channel{'s' * (len(failing) > 1)} {shown} of axis {axis}"
             text = f"'{self._name}' differs by {worst:.2g} of the channel's own scale, in {place}"
-        if not sums.peak and not worst:
-            return Finding(0.0, f"'{self._name}' is all zeros", False)
-        gain = sums.gain() if slack == 1 and sums.count * len(errors) >= _FEW else 0.0
-        scaled = abs(gain) / (_SCALED * self._tolerance.score)
-        if scaled > 1 and not len(failing):
+        elif median > usual:
+            text = f"'{self._name}' differs by {median:.2g} of the channel's own scale, in most channels"
+        elif scaled > 1:
             text = f"'{self._name}' is {1 + gain:.3f} times what it was"
-        return Finding(max(worst / limit, scaled * (scaled > 1)) ** 2, text)
+        else:
+            text = f"each channel is within {worst:.2g} of its scale"
+        return Finding(max(worst / limit, median / usual, scaled * (scaled > 1)) ** 2, text)

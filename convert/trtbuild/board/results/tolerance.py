@@ -5,7 +5,7 @@ from typing import Any, Dict, Mapping, NamedTuple, Optional
 
 class Tolerance(NamedTuple):
     task: float  # the share of the task's metric that may be lost
-    channel: float  # the RMS error of a channel, as a share of its own scale
+    channel: float  # the RMS error of the median channel, as a share of its own scale
     score: float  # how far rounding moves one score
     error: Optional[float] = None  # the largest difference of one value, as a share of its tensor's range
     is_coarse: bool = False  # rounding alone may spoil a single sample
@@ -18,10 +18,10 @@ class Tolerance(NamedTuple):
 
 TOLERANCES = {
     "fp32": Tolerance(0.002, 0.005, 0.005, error=1e-3),
-    "tf32": Tolerance(0.01, 0.08, 0.05),  # what TensorRT runs FP32 convolutions in, from Ampere on
-    "fp16": Tolerance(0.01, 0.1, 0.05),
-    "int8": Tolerance(0.025, 0.2, 0.2, is_coarse=True),
-    "fp8": Tolerance(0.025, 0.2, 0.2, is_coarse=True),
+    "tf32": Tolerance(0.01, 0.05, 0.05),  # what TensorRT runs FP32 convolutions in, from Ampere on
+    "fp16": Tolerance(0.01, 0.06, 0.05),
+    "int8": Tolerance(0.025, 0.15, 0.2, is_coarse=True),
+    "fp8": Tolerance(0.025, 0.15, 0.2, is_coarse=True),
 }
 _GROSS = 0.1
 

@@ -5,6 +5,7 @@ from typing import Any, List
 import numpy as np
 
 from .classes import Classes
+from .tensors import channel_axes
 from .tolerance import Finding, Tolerance
 
 _MOST_CHANNELS = 32  # a map with more is taken for features
@@ -23,11 +24,11 @@ class Winners:
         if expected.ndim == 2 and expected.shape[1] > 1:
             lead = _lead(expected, actual, 1)
             scale = np.maximum(np.ptp(expected.astype(np.float64), axis=1), 1)
-            margin = self._tolerance.error / 4 if self._tolerance.error else 0.3 * self._tolerance.channel
+            margin = self._tolerance.error / 4 if self._tolerance.error else 0.4 * self._tolerance.channel
             self._rows, self._agreeing = self._rows + len(lead), self._agreeing + int((lead == 0).sum())
             self._clearly_changed += int((lead > margin * scale).sum())
         elif expected.ndim == 4:
-            axis = min((1, 3), key=lambda index: expected.shape[index])
+            axis = channel_axes(expected.shape)[0]
             if 1 < expected.shape[axis] <= _MOST_CHANNELS:
                 is_clear = _lead(expected, actual, axis) > self._tolerance.channel / 2 * expected.std(dtype=np.float64)
                 best = expected.argmax(axis=axis)
