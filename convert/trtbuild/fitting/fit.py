@@ -27,6 +27,7 @@ from .releases import NEWEST, Parser
 _MOST_ROUNDS = 12  # a rewrite may bring nodes that need one themselves
 _MOST_NAMED = 20
 _OLDEST_OPSET = 11  # that our rewrites and `lower_opset` can write
+_BICUBIC_OPSET = 19  # the last in which GridSample has the names of modes that the parsers know
 _NEWEST_OPSET = Parser(NEWEST).highest_opset
 
 
@@ -76,6 +77,8 @@ class Fitting:
         found = node_obstacles(graph, parser, self.has_plugins)
         # The opset comes last, as repairs are written for the model's own. Only folding needs a released one first.
         wanted = _NEWEST_OPSET if found else max(parser.highest_opset, _OLDEST_OPSET)
+        if any(each.node and each.node.op == "GridSample" and each.node.attrs.get("mode") == "cubic" for each in found):
+            wanted = _BICUBIC_OPSET
         if (opset := graph.opset) <= wanted:
             return found
         if not (blocked := lower_opset(graph, wanted)):

@@ -83,11 +83,13 @@ def lower(graph: gs.Graph, operators: Collection[str]) -> list[str]:
     def is_wanted(node: gs.Node) -> bool:
         return node.op in operators and node.op in LOWERINGS
 
-    if not any(map(is_wanted, all_nodes(graph))):
-        return []
-    _infer_past_unknown_operators(graph)
-    done = rewrite_nodes(graph, lambda node: [LOWERINGS[node.op]] if is_wanted(node) else [])
-    return sorted({each.node.op for each in done})
+    lowered: set[str] = set()
+    while any(map(is_wanted, all_nodes(graph))):  # each round lets ONNX infer further
+        _infer_past_unknown_operators(graph)
+        if not (done := rewrite_nodes(graph, lambda node: [LOWERINGS[node.op]] if is_wanted(node) else [])):
+            break
+        lowered.update(each.node.op for each in done)
+    return sorted(lowered)
 
 
 def _infer_past_unknown_operators(graph: gs.Graph) -> None:

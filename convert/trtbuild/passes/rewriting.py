@@ -32,7 +32,7 @@ def name_of(node: gs.Node) -> str:
 def rewrite_nodes(graph: gs.Graph, rewrites_for: Callable[[gs.Node], Iterable[Rewrite]]) -> list[Rewritten]:
     """Each node gets the first of its rewrites that applies."""
     done, ops = [], Ops(graph)
-    for each in list(all_graphs(graph)):
+    for each in reversed(list(all_graphs(graph))):  # branches first, as a rewrite may move or drop their nodes
         each.opset, ops.graph = graph.opset, each
         nodes, each.nodes = each.nodes, []  # filled in order, as sorting recurses once for each node out of place
         for node in nodes:

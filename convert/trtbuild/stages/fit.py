@@ -10,6 +10,7 @@ from ..board.results.tolerance import tolerance_for
 from ..checks.parity import check_parity
 from ..fitting.fit import Fitting
 from ..fitting.interface import precision_obstacles, shape_obstacles
+from ..fitting.obstacles import Obstacle
 from ..fitting.releases import Parser
 from ..graph import files, types
 from ..graph.session import CannotRun, Session
@@ -17,7 +18,7 @@ from ..sources.exported import MODEL
 from ..store.journal import warn
 from .records import FitInputs, FitResult
 
-_MOST_SHOWN = 40
+_MOST_SHOWN = 5  # nodes, for each problem
 _SAMPLES = 2
 
 
@@ -26,11 +27,7 @@ def run(inputs: FitInputs, folder: Path) -> FitResult | None:
     fitting = Fitting(graph, Parser.of(target), inputs.has_plugins, inputs.profiles)
     obstacles = [*fitting.run(), *precision_obstacles(target, inputs.network.precision)]
     if obstacles := [*obstacles, *shape_obstacles(graph, inputs.profiles)]:
-        details = [(obstacle.where, str(obstacle)) for obstacle in obstacles[:_MOST_SHOWN]]
-        details += [("and", f"{len(obstacles) - _MOST_SHOWN} more")] * (len(obstacles) > _MOST_SHOWN)
-        raise Error(
-            f"{target.name} cannot take this model", details, "\n".join(dict.fromkeys(o.fix for o in obstacles))
-        )
+        raise _refusal(target.name, obstacles)
     for warning in fitting.warnings:
         warn(f"on {target.name}, {warning}")
     wide = [tensor.name for tensor in [*graph.inputs, *graph.outputs] if tensor.dtype == np.int64]
@@ -44,6 +41,17 @@ def run(inputs: FitInputs, folder: Path) -> FitResult | None:
     files.save(graph, folder / MODEL)
     require_no_failure([check := _check(inputs, folder / MODEL)])
     return FitResult(types.describe(folder / MODEL), {"rewrites": fitting.rewrites, "check": to_records([check])[0]})
+
+
+def _refusal(target: str, obstacles: list[Obstacle]) -> Error:
+    places: dict[str, list[str]] = {}
+    for obstacle in obstacles:
+        places.setdefault(str(obstacle), []).append(obstacle.where)
+    details = []
+    for problem, found in places.items():
+        details += [(where, problem) for where in found[:_MOST_SHOWN]]
+        details += [("and", f"{len(found) - _MOST_SHOWN} more like that")] * (len(found) > _MOST_SHOWN)
+    return Error(f"{target} cannot take this model", details, "\n".join(dict.fromkeys(o.fix for o in obstacles)))
 
 
 def _check(inputs: FitInputs, rewritten: Path) -> Check:

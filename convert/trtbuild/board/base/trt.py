@@ -17,6 +17,10 @@ _INSTALL = {
 _NOISE = ("CUDA driver version is insufficient", "no CUDA-capable device")
 
 
+def is_noise(message: str) -> bool:
+    return any(noise in message for noise in _NOISE)
+
+
 class Library:
     """An imported TensorRT (`api`) with a logger that keeps its warnings and errors."""
 
@@ -37,7 +41,7 @@ class Library:
         def log(_logger: Any, severity: Any, message: str) -> None:
             if "[DlaLayer]" in message or "[GpuLayer]" in message:
                 self.placements.append(message)
-            if int(severity) > int(base.Severity.WARNING) or any(noise in message for noise in _NOISE):
+            if int(severity) > int(base.Severity.WARNING) or is_noise(message):
                 return
             (self.warnings if severity == base.Severity.WARNING else self.errors).append(message.strip())
             print(message, file=sys.stderr, flush=True)  # all that is left if TensorRT aborts next

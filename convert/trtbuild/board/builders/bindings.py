@@ -8,7 +8,7 @@ from typing import Any, List, Tuple
 from ..base.child import Json, Progress
 from ..base.errors import Error
 from ..base.hashing import write_hashed
-from ..base.trt import RTX, Library
+from ..base.trt import RTX, Library, is_noise
 from ..formats.onnx_skeleton import skeleton_of
 from ..targets.machine import Machine
 from ..toolchain.loading import Creator, tensorrt_with_plugins
@@ -19,6 +19,11 @@ from .timing_cache import timing_cache
 
 _DTYPES = {"FLOAT": "float32", "HALF": "float16", "BF16": "bfloat16"}
 _MOST_MESSAGES = 8
+_INNER_FAULT = r"CHECK\(.*\) failed|Internal Error \(Assertion"
+_OTHER_WAYS = (
+    "the fault is in NVIDIA's builder, not in the recipe. Try another release of it, another `precision`, or a target "
+    "with another TensorRT; building a part of the model with `outputs` finds the nodes to export in another way"
+)
 _SECONDS_BETWEEN_REPORTS = 5
 
 
@@ -61,14 +66,18 @@ def _build(library: Library, request: Request, engine: str, progress: Progress) 
     # TensorRT only warns of a profile that part of the graph cannot take, and the engine then fails at run time.
     inconsistent = [text for text in library.warnings if re.search(r"not self.consistent", text)]
     if plan is None or inconsistent:
+        message = "TensorRT cannot build the engine"
         fix = "check that the model runs at every profile's min, opt and max, and that the target has its data types"
         if "tactic_sources" in request.options and any("ForeignNode" in text for text in library.errors):
             fix = "remove `tactic_sources`, or add cublas_lt to it: TensorRT 8 may need that for a MatMul"
+        elif any(re.search(_INNER_FAULT, text) for text in library.errors):
+            message, fix = (
+                f"{'TensorRT-RTX' if request.flavor == RTX else 'TensorRT'} failed inside its builder",
+                _OTHER_WAYS,
+            )
         # The error says only that no kernel was found. Why each was passed over is in the warnings.
         reasons = [text for text in library.warnings if text.startswith("Skipping tactic")][-3:]
-        raise _failure(
-            "TensorRT cannot build the engine", library.errors + inconsistent + reasons, dla.advice(request) or fix
-        )
+        raise _failure(message, library.errors + inconsistent + reasons, dla.advice(request) or fix)
     digest = write_hashed(engine, plan)
     inputs = [_describe(network.get_input(index), "input") for index in range(network.num_inputs)]
     outputs = [_describe(network.get_output(index), "output") for index in range(network.num_outputs)]
@@ -137,7 +146,7 @@ def _add_profiles(builder: Any, network: Any, config: Any, profiles: List[Json])
 
 def _parser_error(error: Any) -> str:
     node = f"{error.node_name()} ({error.node_operator()})" if hasattr(error, "node_name") else f"node {error.node()}"
-    return f"{node}: {error.desc()}"
+    return f"{node}: " + "\n".join(line for line in error.desc().splitlines() if not is_noise(line))
 
 
 def _failure(message: str, causes: List[str], fix: str) -> Error:
