@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from support import tiny_heads
-from support.frameworks import RECIPES, open_recipe
+from support.frameworks import RECIPES, models, open_recipe
 from support.graphs import normal, run_file, write_model
 from trtbuild import pictures
 from trtbuild.board.base.errors import UsageError
@@ -84,6 +84,14 @@ def test_a_classic_yolov5_checkpoint_is_sent_to_its_exporter():
         archive.writestr("best/data.pkl", b"\x80\x02}q\x00(X\x05\x00\x00\x00modelq\x01cmodels.yolo\nDetectionModel\n")
     with pytest.raises(UsageError, match=r"(?s)classic YOLOv5.*export.py --weights best.pt.*`head: yolov5`"):
         init("best.pt")
+
+
+def test_tensorflow_files_that_need_more(frameworks):
+    with pytest.raises(UsageError, match="the float model is needed"):
+        init(models("tensorflow") / "integer.tflite")
+    with pytest.raises(UsageError, match=r"(?s)x=N,224,224,1.*\[N, 224, 224, 1\]"):
+        init(models("tensorflow") / "grey.pb")
+    assert init(models("tensorflow") / "lite.tflite")
 
 
 def look(shared_data, name, picture):

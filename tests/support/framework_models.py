@@ -166,6 +166,12 @@ def tensorflow(request, _progress):
     function = tf.function(lambda img, aux: model([img, aux])).get_concrete_function(*specs)
     Path("frozen.pb").write_bytes(convert_variables_to_constants_v2(function).graph.as_graph_def().SerializeToString())
     Path("lite.tflite").write_bytes(tf.lite.TFLiteConverter.from_saved_model("keras2").convert())
+    converter = tf.lite.TFLiteConverter.from_saved_model("keras2")
+    converter.optimizations, converter.representative_dataset = [tf.lite.Optimize.DEFAULT], lambda: [feed]
+    Path("integer.tflite").write_bytes(converter.convert())
+    with tf.Graph().as_default() as grey:
+        tf.nn.conv2d(tf.compat.v1.placeholder(tf.float32, name="x") - 0.5, tf.ones((3, 3, 1, 2)), 1, "SAME")
+    Path("grey.pb").write_bytes(grey.as_graph_def().SerializeToString())
 
     module = tf.Module()
     module.gain = tf.Variable(2.0)
