@@ -30,7 +30,7 @@ def test_fixed_profiles_come_after_the_recipes_own():
     assert tune.with_fixed_profiles(PROFILES, points) == [*PROFILES, profile("rig@6", 2, 6, 6, 6)]
 
 
-def search(times, monkeypatch, budgets=None, seconds=1000):
+def search(times, monkeypatch, budgets=None, seconds=1000, precision="fp32"):
     """`times` has each variant's median and p99. Every build takes ten seconds."""
     clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
     monkeypatch.setattr(tune, "time", clock)
@@ -44,7 +44,7 @@ def search(times, monkeypatch, budgets=None, seconds=1000):
         engine = SimpleNamespace(result=SimpleNamespace(extras=extras))
         return SimpleNamespace(variant=variant, engine=engine, prepared=SimpleNamespace(accuracy=None))
 
-    first = tune.Variant("as written", "fp32", BuilderOptions())
+    first = tune.Variant("as written", precision, BuilderOptions())
     best, table = tune.search(first, tune._changes(first, True, ["fp16", "int8"]), attempt, budgets or {}, seconds)
     assert best.variant.name == table["chosen"]
     return best.variant, [row["outcome"] for row in table["candidates"]]
@@ -65,6 +65,12 @@ def test_it_keeps_real_gains_and_never_a_variant_that_fails(monkeypatch):
 def test_a_variant_within_its_budget_beats_a_faster_one_that_is_not(monkeypatch):
     times = {"as written": (2, 9), "fp16": (3, 3), "fp16, int8": (1, 9)}
     assert search(times, monkeypatch, {"one": 5})[0].name == "fp16"
+
+
+@pytest.mark.parametrize(("fp16", "chosen"), [(1.01, "fp16"), (1.05, "int8")])
+def test_int8_stays_only_if_it_is_clearly_faster_than_fp16_however_short_the_time(monkeypatch, fp16, chosen):
+    times = {"as written": (1, 1), "fp16": (fp16, 2)}
+    assert search(times, monkeypatch, seconds=1, precision="int8")[0].precision == chosen
 
 
 def test_it_starts_nothing_that_would_overrun(monkeypatch):

@@ -39,6 +39,13 @@ def check(subject: Subject) -> list[Check]:
     return [found]
 
 
+def excess(subject: Subject) -> float:
+    """The loss as a multiple of what is allowed, which is above 1 just if the check fails."""
+    trials, _ = _try(subject, _final(subject, ()), _cases(subject))
+    fails = trials.check("parity", "", lambda _: True).status == FAIL
+    return max(trials.excess, 1.01) if fails else min(trials.excess, 1.0)
+
+
 def _final(subject: Subject, keep: Sequence[str]) -> Session:
     return Session(subject.final_graph(keep), also=subject.raw_outputs) if subject.final_graph else subject.reference
 

@@ -5,7 +5,7 @@ import time
 from typing import TYPE_CHECKING
 
 from ..board.commands.output import WARNING, print_warning, say
-from ..store.journal import SCORED, Listener, Step
+from ..store.journal import SCORED, SEARCHING, Listener, Step
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -45,7 +45,7 @@ class _Lines(Listener):
             self.show(f"{self.stage}: {text}" + ("" if done is None else " " + _count(done, total)), done, total)
 
     def show(self, text: str, done: int | None, total: int | None) -> None:
-        is_wanted = self.verbose or text.startswith(f"{self.stage}: {SCORED}")
+        is_wanted = self.verbose or text.startswith((f"{self.stage}: {SCORED}", f"{self.stage}: {SEARCHING}"))
         if is_wanted and (done in (None, total) or time.monotonic() - self.last_count > _SECONDS_BETWEEN_COUNTS):
             self.last_count = time.monotonic()
             say(text, err=True)

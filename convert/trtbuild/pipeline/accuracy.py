@@ -46,7 +46,7 @@ def baseline_of(context: Context, setup: Setup, data: Path | None = None) -> Bas
     return Baseline(trial, str(data or (context.recipe.accuracy and context.recipe.accuracy.data)), source)
 
 
-def on_cpu(context: Context, baseline: Baseline, graph: GraphInputs, final: Model) -> Json:
+def on_cpu(context: Context, baseline: Baseline, graph: GraphInputs, final: Model, which: str = "") -> Json:
     """The figures of `final`, which the graph stage made of `graph`."""
     precision = graph.network.precision
     if precision == "fp32":
@@ -54,7 +54,8 @@ def on_cpu(context: Context, baseline: Baseline, graph: GraphInputs, final: Mode
     if graph.passes:  # the CPU cannot run a user's plugin, so the subgraph stays
         plain = context.run(replace(graph, passes={}), "graph (no plugin)")
         final = Model.of(plain, plain.result.outline)
-    return _compare(context, baseline, context.run(ScoreInputs(baseline.trial, final), f"score {precision}"), precision)
+    name = which or precision
+    return _compare(context, baseline, context.run(ScoreInputs(baseline.trial, final), f"score {name}"), name)
 
 
 def on_engine(context: Context, baseline: Baseline, site: Site, content: Json, files: dict[str, Hashed]) -> Json:

@@ -1,13 +1,16 @@
 """Takes a recipe through the stages that no target has a part in."""
 
+import functools
 from dataclasses import dataclass, replace
 from typing import NamedTuple, get_args
 
 from ..accuracy.figures import not_on_gpu
 from ..board import __version__
 from ..board.base.check import Check, skipped, to_records
+from ..board.base.errors import Error
 from ..board.formats import manifest
 from ..board.job.gpu_checks import REFERENCES, is_by_row
+from ..board.results.quantization import describe
 from ..board.results.tolerance import settings_of
 from ..recipe.profiles import profile_points
 from ..recipe.schema import CheckName
@@ -19,7 +22,7 @@ from .accuracy import Baseline, baseline_of, on_cpu, require_limits
 from .context import Context
 from .export import export
 from .precision import QUANTIZED
-from .quantizing import calibrated
+from .quantizing import quantized
 from .setup import Setup, make_setup
 
 
@@ -45,6 +48,19 @@ def prepare(context: Context) -> Prepared:
     is_scored = context.recipe.accuracy and not setup.export.facts.untrained
     baseline = baseline_of(context, setup) if is_scored else None  # first, so that wrong labels show at once
     graph, model, decisions = convert(context, setup)
+    try:
+        return _judged(context, setup, baseline, Converted(graph, model, decisions))
+    except Error as error:
+        if not decisions.get("quantization", {}).get("meets_budget", True):
+            lines = describe(decisions["quantization"], setup.network.precision)
+            error.details.append(
+                ("best", "no mix with fp16 meets the budget, and this is the best: " + "\n".join(lines))
+            )
+        raise
+
+
+def _judged(context: Context, setup: Setup, baseline: Baseline | None, converted: Converted) -> Prepared:
+    graph, model, decisions = converted
     checks = _check(context, setup, graph, model)
     if baseline is None:
         unscored = [skipped("accuracy", "untrained weights are not scored")] if context.recipe.accuracy else []
@@ -58,6 +74,9 @@ def prepare(context: Context) -> Prepared:
 def convert(context: Context, setup: Setup) -> Converted:
     """The model that TensorRT gets, not yet checked."""
     graph, network = _graph_inputs(context, setup), setup.network
+    if network.precision in QUANTIZED and not network.model.quantized:
+        best = quantized(context, setup, graph, functools.partial(_checks_inputs, context, setup))
+        return Converted(best.graph, best.model, best.decisions)
     model, decisions = network.model, {}
     if network.precision != "fp32" or network.decodes or network.camera or graph.passes or graph.rewrites:
         done = context.run(graph)
@@ -106,7 +125,7 @@ def _graph_inputs(context: Context, setup: Setup) -> GraphInputs:
         floats="fp32" if recipe.precision == "fp32" else "fp16",
         passes={index: step for index, step in enumerate(recipe.passes) if step.plugin},
         rewrites=context.rewrites,
-        quantization=calibrated(context, setup) if is_calibrated else None,
+        quantization=None,
         samples=None if is_calibrated or network.precision == "fp32" else setup.samples,
         must_run="parity" not in recipe.checks.skip,
         other_shapes=_other_shapes(setup) if network.precision != "fp32" and "parity" not in recipe.checks.skip else (),
@@ -123,18 +142,22 @@ def _other_shapes(setup: Setup) -> tuple[dict[str, list[int]], ...]:
 
 
 def _check(context: Context, setup: Setup, graph: GraphInputs, final: Model) -> list[Check]:
-    settings = context.recipe.checks.model_copy(update={"samples": None})  # they count by content, not by place
+    settings = context.recipe.checks
     left_out = [skipped(n, "the recipe skips it", "remove it from `checks`") for n in dict.fromkeys(settings.skip)]
     if len(left_out) == len(get_args(CheckName)):
         with context.journal.step("checks") as step:
             step.outcome, step.reason = "skipped", "the recipe skips them"
         return left_out
+    return context.run(_checks_inputs(context, setup, graph, final)).result + left_out
+
+
+def _checks_inputs(context: Context, setup: Setup, graph: GraphInputs, final: Model) -> ChecksInputs:
+    settings = context.recipe.checks.model_copy(update={"samples": None})  # they count by content, not by place
     job = digest_of([context.cache.scope, setup.network.precision])[:8]
-    inputs = ChecksInputs(
+    return ChecksInputs(
         *(graph, final, setup.original, setup.samples, setup.profiles, settings),
         calibration_samples=None if setup.samples.files else setup.calibration,
         limits=settings_of(context.recipe.model_dump(include={"checks", "accuracy"})),
         labels=setup.export.facts.labels,
         failures=context.options.cache_folder / "failures" / f"{context.recipe.name}-{job}",
     )
-    return context.run(inputs).result + left_out

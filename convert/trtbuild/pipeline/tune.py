@@ -19,6 +19,7 @@ from .context import Context
 from .destinations import Destination
 from .engine import build_engine
 from .order import budgets_of
+from .precision import QUANTIZED
 from .prepare import Prepared, prepare, with_references
 from .publish import with_engine_score
 
@@ -72,7 +73,10 @@ def tune(context: Context, prepared: Prepared, destination: Destination) -> Tune
     first = Variant("as written", context.recipe.precision, destination.entry.options)
     can_fix = with_fixed_profiles(prepared.setup.profiles, points) != prepared.setup.profiles
     rewrites = suitable_rewrites(files.load(prepared.model.path))
-    changes = _changes(first, can_fix, context.recipe.tune.precisions, rewrites)
+    precisions = [] if prepared.setup.network.model.quantized else context.recipe.tune.precisions
+    if not prepared.setup.network.model.quantized and {first.precision, *precisions} & set(QUANTIZED):
+        precisions = ["fp16", *precisions]  # which they have to beat
+    changes = _changes(first, can_fix, precisions, rewrites)
     best, table = search(first, changes, attempt, budgets, context.recipe.tune.seconds)
     built = best.engine.result
     checks = latency.budget_checks(built.extras["latency"], budgets)
@@ -124,7 +128,8 @@ def search(
         change = {**change, "rewrites": chosen.rewrites + change.get("rewrites", ())}
         variant = dataclasses.replace(chosen, name=name if chosen is first else f"{chosen.name}, {name}", **change)
         began = time.monotonic()
-        if began - start + longest > seconds:
+        is_yardstick = chosen.precision in QUANTIZED and variant.precision == "fp16"
+        if began - start + longest > seconds and not is_yardstick:
             rows.append(row(variant, "not tried", "out of time; raise `tune.seconds`"))
             continue
         try:
@@ -133,7 +138,7 @@ def search(
             rows.append(row(variant, "failed", "; ".join([error.message, *(text for _, text in error.details[:1])])))
         else:
             rows.append(row(variant, "timed", "over its latency budget" * cost(tuned)[0], tuned))
-            if cost(tuned) < (cost(best)[0], cost(best)[1] * _WORTHWHILE):
+            if cost(tuned) < (cost(best)[0], cost(best)[1] * (1 / _WORTHWHILE if is_yardstick else _WORTHWHILE)):
                 chosen, best = variant, tuned
         longest = max(longest, time.monotonic() - began)
     return best, {"chosen": chosen.name, "candidates": rows}

@@ -46,15 +46,12 @@ def calibrate(load: Callable[[], gs.Graph], scheme: Scheme, feeds: Feeds, method
 
 
 def _readers(graph: gs.Graph, scheme: Scheme) -> dict[str, list[gs.Node]]:
-    """Of each tensor that can be equalised: it shares no scale, and only weights multiply it, along one axis."""
+    """Of each tensor that can be equalised: only weights multiply it, along one axis."""
     nodes = {layers.key(node): node for node in layers.all_layers(graph) if layers.has_weights(node)}
     found: dict[str, list[str]] = {}
     for node, _, tensor in (read for site in scheme.sites for read in site.reads):
         found.setdefault(tensor, []).append(node)
-    shared = {name for group in scheme.groups for name in group}
-    plain = {
-        x: [nodes[n] for n in names] for x, names in found.items() if x not in shared and set(names) <= nodes.keys()
-    }
+    plain = {x: [nodes[n] for n in names] for x, names in found.items() if set(names) <= nodes.keys()}
     return {x: each for x, each in plain.items() if len(set(map(layers.channel_axis, each))) == 1}
 
 
@@ -71,12 +68,13 @@ def _equalize(
             peak, power = np.maximum(x.max(1), -x.min(1)), np.einsum("ij,ij->i", x, x) / x.shape[1]
             peaks, powers = seen.get(name, (peak, 0))
             seen[name] = np.maximum(peaks, peak), powers + power
-    outputs = {y.name for y in graph.outputs}
+    costly = {y.name for y in graph.outputs} | {name for group in scheme.groups for name in group}
     for name, (peaks, powers) in seen.items():
         if np.isfinite(powers).all():
             x = readers[name][0].inputs[0]
-            factors = equalize.choose(x, readers[name], peaks, powers / count, name not in outputs)
+            factors = equalize.choose(x, readers[name], peaks, powers / count, name not in costly)
             scheme.factors.update({} if factors is None else {name: factors})
+    scheme.groups = [[name for name in group if name not in scheme.factors] for group in scheme.groups]
 
 
 def _share(scheme: Scheme, group: list[str], method: str) -> list[list[str]]:

@@ -23,7 +23,7 @@ from .records import ChecksInputs
 
 
 def run(inputs: ChecksInputs, folder: Path) -> list[Check]:
-    subject, results = _subject(inputs), []
+    subject, results = subject_of(inputs), []
     shutil.rmtree(inputs.failures, ignore_errors=True)
     for name in get_args(CheckName):
         if name not in inputs.checks.skip:
@@ -38,7 +38,7 @@ def run(inputs: ChecksInputs, folder: Path) -> list[Check]:
     return results
 
 
-def _subject(inputs: ChecksInputs) -> Subject:
+def subject_of(inputs: ChecksInputs) -> Subject:
     network, original, exported = inputs.graph.network, inputs.original, inputs.original.exported_model
 
     ranges = functools.cache(lambda: fp16_ranges(inputs.graph) if inputs.graph.floats == "fp16" else {})

@@ -100,6 +100,7 @@ class CalibrateInputs(Inputs[dict[str, float]]):
     method: str
     keep_fp32: list[str]
     keep_fp16: list[str]
+    other_shapes: tuple[dict[str, list[int]], ...]  # see `GraphInputs`
 
 
 @dataclass(frozen=True)

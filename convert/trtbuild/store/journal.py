@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 SCORED = "scored "  # progress that starts so is always shown, as scoring can take many minutes
+SEARCHING = "searching: "  # likewise
 
 
 @dataclass

@@ -7,6 +7,7 @@ from ..base.check import PASS, SKIPPED, Check, from_records
 from ..base.child import Json
 from ..builders import dla
 from ..formats import kit_index, manifest
+from ..results import quantization
 from ..results.figures import describe
 from .output import print_table, say
 
@@ -20,6 +21,7 @@ def print_bundle(folder: str) -> None:
     others = ", ".join(check.id for check in checks if check.status == PASS and check.id not in _AGAINST_THE_MODEL)
     sections: List[Tuple[str, List[str]]] = [
         ("engine", list(_engine(folder, content))),
+        ("rounding", _quantization(content)),
         ("dla", list(dla.describe(content["engine"]["dla"])) if content["engine"].get("dla") else []),
         ("accuracy", list(_accuracy(content, checks))),
         ("passed", [others] if others else []),
@@ -31,6 +33,7 @@ def print_bundle(folder: str) -> None:
 
 def print_kit(folder: str) -> None:
     say(f"kit: {folder} (no engine yet: run `python3 {kit_index.PROGRAM} build` in it on the board)")
+    _print_sections([("rounding", _quantization(kit_index.read_index(folder)["order"]["manifest"]))])
     found = dla.of_kit(folder)
     if found:
         _print_sections([("dla", list(dla.describe(found)))])
@@ -44,6 +47,11 @@ def _engine(folder: str, content: Json) -> Iterator[str]:
     engine, size = content["engine"], content["files"][manifest.ENGINE]["size"]
     yield f"{os.path.join(folder, manifest.ENGINE)}, {size / 1e6:.1f} MB, {engine['precision']}"
     yield f"for {engine['flavor']} {engine['version']} on GPU {', '.join(engine['compute_capabilities'])}"
+
+
+def _quantization(content: Json) -> List[str]:
+    record = (content.get("model") or {}).get("quantization")
+    return list(quantization.describe(record, content["engine"]["precision"])) if record else []
 
 
 def _accuracy(content: Json, checks: List[Check]) -> Iterator[str]:

@@ -1,0 +1,63 @@
+"""Recovers accuracy on the calibration samples, and lists the mixes of precisions that are worth judging."""
+
+from pathlib import Path
+
+from ..board.results.compare import Comparison, tolerance_for
+from ..quantize import curve
+from ..quantize.distortion import Distortion
+from ..quantize.scheme import Scheme, Site
+from ..quantize.search import Search
+from ..quantize.simulator import Simulator
+from ..store.cache import Json
+from ..store.journal import warn
+from .assembly import load_model
+from .calibrate import model_feeds
+from .quantize_records import Point, QuantizeInputs, QuantizeResult
+from .records import SCHEME
+
+_MEASURED = (0, 1, 2, 4, 6, 9)  # the points whose loss is measured here
+
+
+def run(inputs: QuantizeInputs, folder: Path) -> QuantizeResult:
+    network, scheme = inputs.network, Scheme.load(inputs.scheme.path)
+    graph = load_model(network)
+    outputs, distortion = [y.name for y in graph.outputs], Distortion(graph, network.head)
+    feeds = model_feeds(network, inputs.calibration_samples)
+    search = Search(Simulator(graph, scheme, distortion.tensors), distortion, feeds, inputs.seconds)
+    search.fit()
+    harms = search.measure() if inputs.is_judged else {}
+    if harms and inputs.chooses_calibrators:
+        search.choose_calibrators(harms)
+    scheme.save(folder / SCHEME)
+    guessed = curve.with_guesses(scheme, harms)
+    order = curve.ranked(scheme, guessed)
+
+    def loss(left_out: tuple[str, ...]) -> float | None:
+        comparison = Comparison(tolerance_for(network.precision), network.description)
+        for answers in search.answers(left_out, len(_MEASURED)):
+            expected, actual = ({name: each[name] for name in outputs} for each in answers)
+            comparison.add(expected, actual, "calibration")
+        return None if comparison.is_vacuous else round(min(comparison.loss, 1.0), 5)
+
+    points = []
+    for number, left_out in enumerate(curve.points(scheme, order, guessed) if inputs.is_judged else [()]):
+        kept = scheme.without(left_out)
+        layers = sum(len(site.nodes) for site in scheme.sites) - sum(len(site.nodes) for site in kept)
+        is_measured = inputs.is_judged and number in _MEASURED and search.has_time(1)
+        left = sum(guessed[site.name] for site in kept)
+        points.append(Point(left_out, layers, scheme.share(left_out), left, loss(left_out) if is_measured else None))
+    if search.is_cut_short:
+        warn(f"the search for what to leave in FP16 was cut short; raise `calibration.seconds` from {inputs.seconds:g}")
+    return QuantizeResult([_row(scheme, site, harms.get(site.name)) for site in order] if harms else [], points)
+
+
+def _row(scheme: Scheme, site: Site, harm: float | None) -> Json:
+    return {
+        "site": site.name,
+        "layers": site.nodes,
+        "inputs": site.tensors,
+        "share": round(site.macs / max(scheme.macs, 1), 5),
+        "distortion": None if harm is None else float(f"{harm:.3g}"),
+        "calibrator": scheme.calibrators[site.tensors[0]],
+        "equalized": any(tensor in scheme.factors for tensor in site.tensors),
+    }
