@@ -33,7 +33,7 @@ class Area(NamedTuple):
 
 def colour_of(number: int) -> Colour:
     """Hues that are a golden angle apart never bunch up."""
-    return tuple(round(255 * part) for part in colorsys.hls_to_rgb((number * 137.5 + 100) % 360 / 360, 0.62, 1))
+    return tuple(round(255 * part) for part in colorsys.hls_to_rgb((number * 137.5 + 100) % 360 / 360, 0.68, 1))
 
 
 def draw(picture: Image.Image, findings: Findings, model: Json) -> Image.Image:
@@ -44,7 +44,7 @@ def draw(picture: Image.Image, findings: Findings, model: Json) -> Image.Image:
     taken: list[tuple[float, float, float]] = []
 
     def place(text: str, left: float, top: float) -> tuple[float, float, float]:
-        width = canvas.textlength(text, font) + 2 * line
+        width = canvas.textbbox((0, 0), text, font)[2] + 2 * line
         left, top = max(0, min(left, picture.width - width)), max(0, top)
         for _ in range(3):  # down past better ones; in a crowd, it would end up far from its object
             top += 8 * line * any(left < b and a < left + width and abs(top - y) < 8 * line for a, b, y in taken)
