@@ -13,8 +13,11 @@ from support.frameworks import HOME, RECIPES, built, exported, open_recipe, pass
 from trtbuild import pictures
 from trtbuild.board.base.errors import Error
 from trtbuild.board.results.detections import detections, iou
+from trtbuild.init import Wishes, write_recipe
+from trtbuild.pipeline.context import Options
 from trtbuild.pipeline.export import export
 from trtbuild.pipeline.prepare import prepare
+from trtbuild.store.journal import Journal
 
 pytestmark = pytest.mark.usefixtures("frameworks")
 CHECKS = {"source-parity", "parity", "batch-invariance", "input-dependence"}
@@ -71,11 +74,17 @@ def test_distilbert_tells_praise_from_blame():
 
 
 def test_detr_finds_the_dog_and_the_bicycle(shared_data):
-    manifest = built(RECIPES / "detr.yaml")
+    """Seeded pictures show it no object, which would leave parity undecided."""
+    recipe = yaml.safe_load((RECIPES / "detr.yaml").read_text())
+    wishes = Wishes(recipe["source"]["model"], inputs=("pixel_values=N,3,384,512",))
+    first = yaml.safe_load(write_recipe(wishes, None, Options(), Journal()).read_text())
+    assert all(first[key] == recipe[key] for key in ("source", "head", "detect"))
+    Path("detr.yaml").write_text(yaml.safe_dump({**recipe, "checks": {"samples": str(shared_data / "images")}}))
+    manifest = built("detr.yaml")
     assert passed(manifest) >= CHECKS
     picture, model = pictures.open_picture(shared_data / "images/dog.jpg"), manifest["model"]
     row, placement = pictures.to_input(picture, [1, 3, 384, 512], "float32", model["image"])
-    found = detections(run_onnx(prepare(open_recipe(RECIPES / "detr.yaml")).model.path, {"pixel_values": row}))
+    found = detections(run_onnx(prepare(open_recipe("detr.yaml")).model.path, {"pixel_values": row}))
     boxes = {model["labels"][each.category]: placement.to_picture(each.box) for each in found[::-1]}
     assert iou(boxes["dog"], (130, 220, 315, 540)) > 0.8 and iou(boxes["bicycle"], (120, 130, 570, 430)) > 0.7
 
