@@ -197,6 +197,19 @@ def test_white_is_a_class_only_where_no_mask_has_another():
     assert score(masked([0, 0, 255, 255], [1] * 4, classes=2), said([0, 0, 1, 0], [1] * 4)).value == 1
 
 
+def test_each_output_is_scored_on_the_masks_that_are_named_after_it():
+    picture("images/a.jpg", (4, 1))
+    for folder, mask in (("masks/road", [0, 255, 255, 255]), ("lanes", [0, 0, 1, 2])):
+        Path(folder).mkdir(parents=True)
+        Image.fromarray(np.array([mask], np.uint8)).save(f"{folder}/a.png")
+    head = {"outputs": ["road", "lanes"], "forms": [{"classes": 2}, {"classes": 3}]}
+    answer = {"road": np.array([[[0, 1, 1, 1]]]), "lanes": np.array([[[0, 0, 0, 2]]])}
+    found = score(trial(".", "semantic", size=(4, 1), head=head), answering([answer])).score
+    expected = {"road 0": 1, "road 1": 1, "lanes 0": 2 / 3, "lanes 1": 0, "lanes 2": 1}
+    assert {each.name: each.value for each in found.classes} == pytest.approx(expected)
+    assert found.value == pytest.approx(np.mean(list(expected.values())))
+
+
 def test_masks_that_cannot_be_right_are_refused():
     with pytest.raises(UsageError, match="the labels use class 7, and the model has 0 to 2"):
         score(masked([0, 7, 1, 1]), None)

@@ -1,59 +1,93 @@
-"""A semantic model's mIoU, over the pixels of all pictures at their own size."""
+"""A semantic model's mIoU, over the pixels of all pictures at their own size, and over every output with masks."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from ..board.base.errors import UsageError
 from ..store.journal import warn
+from .classes import line_up
+from .data.dataset import Item
 from .data.mask_files import IGNORED, are_black_and_white, read_mask
+from .measures import Array
 from .records import Trial
 from .tally import Answer, Metric, Tally, at_picture_size
 
 _UNSEEN = 255  # in a mask of bytes
 
 
+class _Output(NamedTuple):
+    name: str
+    folder: str  # the key of its masks in an item
+    mapping: dict[int, int]
+    table: Array  # the output's class for each of the data's, and last for IGNORED
+    first: int  # the number of its class 0 among the classes of all outputs
+
+
+def _masks(item: Item) -> dict[str, Path]:
+    return cast(dict[str, Path], item.truth)
+
+
 class Pixels(Tally):
     def __init__(self, trial: Trial) -> None:
         super().__init__(trial)
-        head, data = trial.model["head"], trial.data
-        masks = [cast(Path, item.truth) for item in data.items]
-        named = [index for index, name in enumerate(head["outputs"]) if name in masks[0].parts[-3:-1]]
-        chosen = named[0] if named else 0
-        self._output, count = head["outputs"][chosen], head["forms"][chosen]["classes"] or head["classes"]
-        if len(head["outputs"]) > 1 and not named:
-            warn(f"the masks are taken for '{self._output}'; for another output, name their folder as it is named")
-        self._mapping = data.mapping or ({255: 1} if count == 2 and are_black_and_white(masks) else {})
-        used = {int(value) for path in masks for value in np.bincount(self._read(path).ravel() + 1).nonzero()[0]}
-        if used <= {0}:
-            raise UsageError(f"no labels found in {data.place}: every pixel is 255, which is ignored")
-        self.line_up({value - 1 for value in used - {0}}, count)
-        self._table = np.full(max(self.classes) + 2, IGNORED, np.int32)
-        self._table[list(self.classes)] = list(self.classes.values())
+        head, folders = trial.model["head"], list(_masks(trial.data.items[0]))
+        self._outputs: list[_Output] = []
+        first = 0
+        for folder in folders:
+            name = folder or head["outputs"][0]
+            count = head["forms"][head["outputs"].index(name)]["classes"]
+            self._outputs.append(self._output(name, folder, count or head["classes"], first, len(folders) == 1))
+            first += count or head["classes"] or _UNSEEN
+        if unscored := [name for name in head["outputs"] if name not in (each.name for each in self._outputs)]:
+            warn(f"the output '{unscored[0]}' is not scored; give each output its masks, in masks/OUTPUT/")
 
-    def _read(self, path: Path) -> np.ndarray:
-        return read_mask(path, self._mapping)
+    def _output(self, name: str, folder: str, count: int | None, first: int, is_alone: bool) -> _Output:
+        """One list of names cannot serve several outputs, so their masks hold the model's own numbers."""
+        data = self.trial.data if is_alone else replace(self.trial.data, names={}, count=None)
+        paths = [_masks(item)[folder] for item in data.items]
+        mapping = data.mapping or ({255: 1} if count == 2 and are_black_and_white(paths) else {})
+        used = {int(n) - 1 for path in paths for n in np.bincount(read_mask(path, mapping).ravel() + 1).nonzero()[0]}
+        if used == {IGNORED}:
+            raise UsageError(f"no labels found in {data.place}: every pixel is 255, which is ignored")
+        self.classes = line_up(data, used - {IGNORED}, self.trial.model.get("labels") if is_alone else None, count)
+        table = np.full(max(self.classes) + 2, IGNORED, np.int32)
+        table[list(self.classes)] = list(self.classes.values())
+        return _Output(name, folder, mapping, table, first)
+
+    def name_of(self, index: int) -> str:
+        if len(self._outputs) == 1:
+            return super().name_of(index)
+        output = [each for each in self._outputs if each.first <= index][-1]
+        return f"{output.name} {index - output.first}"
 
     def add(self, answer: Answer) -> None:
-        truth, size = self._table[self._read(cast(Path, answer.item.truth))], answer.placement.size
-        if truth.shape[::-1] != size:
-            sizes = [("mask", "{}x{}".format(*truth.shape[::-1])), ("picture", "{}x{}".format(*size))]
-            raise UsageError(f"{answer.item.truth} has another size than its picture", sizes, "save it at that size")
-        mask = answer.results[self._output][0]
-        mask = np.where(mask == _UNSEEN, np.int32(IGNORED), mask) if mask.dtype == np.uint8 else mask
-        counted = truth != IGNORED
-        truth, found = truth[counted], at_picture_size(mask.astype(np.int32), answer.placement, IGNORED)[counted]
-        length = int(max(truth.max(initial=0), found.max(initial=0))) + 1
-        parts = (truth, truth[truth == found], found[found >= 0])
-        labelled, right, said = (np.bincount(part, minlength=length) for part in parts)
-        present = np.flatnonzero(labelled + said).tolist()
-        self.note_counts(
-            "IoU", [(answer.number, n, labelled[n], right[n], (labelled + said - right)[n]) for n in present]
-        )
-        self.note_counts("pixels", [(answer.number, 0, len(truth), right.sum(), len(truth))])
+        for output in self._outputs:
+            truth, found = _labelled_pixels(answer, output)
+            length = int(max(truth.max(initial=0), found.max(initial=0))) + 1
+            parts = (truth, truth[truth == found], found[found >= 0])
+            labelled, right, said = (np.bincount(part, minlength=length) for part in parts)
+            either = labelled + said - right
+            rows = [(answer.number, output.first + n, labelled[n], right[n], either[n]) for n in np.flatnonzero(either)]
+            self.note_counts("IoU", rows)
+            self.note_counts("pixels", [(answer.number, 0, len(truth), right.sum(), len(truth))])
 
     def metrics(self) -> Iterator[Metric]:
         yield Metric("mIoU", self.measure("IoU"))
         yield Metric("pixel accuracy", self.measure("pixels", pooled=True))
+
+
+def _labelled_pixels(answer: Answer, output: _Output) -> tuple[Array, Array]:
+    """Their classes in the labels, and in the answer."""
+    path, size = _masks(answer.item)[output.folder], answer.placement.size
+    truth, mask = output.table[read_mask(path, output.mapping)], answer.results[output.name][0]
+    if truth.shape[::-1] != size:
+        sizes = [("mask", "{}x{}".format(*truth.shape[::-1])), ("picture", "{}x{}".format(*size))]
+        raise UsageError(f"{path} has another size than its picture", sizes, "save it at that size")
+    classes = np.where(mask == _UNSEEN, IGNORED, mask.astype(np.int32)) if mask.dtype == np.uint8 else mask
+    return truth[truth != IGNORED], at_picture_size(classes.astype(np.int32), answer.placement, IGNORED)[
+        truth != IGNORED
+    ]

@@ -8,7 +8,7 @@ from ..board.base.errors import Error, UsageError
 from ..board.base.sealed import read_record, write_record
 from ..board.formats.manifest import sha256_file
 from ..store.digests import digest_of, is_settled, stamp
-from .data.dataset import Dataset
+from .data.dataset import Dataset, Item, Wanted
 from .data.find import find_data
 
 Json = dict[str, Any]
@@ -73,9 +73,10 @@ def task_of(model: Json) -> str:
 
 def make_trial(place: Path, model: Json, inputs: list[Json], outputs: list[Json], profile: Json, memory: Path) -> Trial:
     """The data's digest is kept in the folder `memory` until one of its files changes."""
-    data = find_data(place, task_of(model))
+    data = find_data(place, Wanted(task_of(model), (model.get("head") or {}).get("outputs", ())))
     stamps, settled = _stamps(data)
-    stated = [data.names, data.count, data.keypoints, data.sigmas, data.mapping]
+    stated: list[Any] = [data.names, data.count, data.keypoints, data.sigmas, data.mapping]
+    stated += [list(item.truth) for item in data.items[:1] if isinstance(item.truth, dict)]
     stated.append([item.truth for item in data.items if isinstance(item.truth, int)])
     note, owner = str(memory / digest_of(["data", str(place.resolve())])), digest_of([stamps, stated])
     if not (digest := read_record(note, owner)):
@@ -86,8 +87,13 @@ def make_trial(place: Path, model: Json, inputs: list[Json], outputs: list[Json]
 
 
 def _files(data: Dataset) -> list[list[Path]]:
-    groups = [[item.picture, item.truth] if isinstance(item.truth, Path) else [item.picture] for item in data.items]
+    groups = list(map(_files_of, data.items))
     return [*groups, [data.annotations]] if data.annotations else groups
+
+
+def _files_of(item: Item) -> list[Path]:
+    truths = item.truth.values() if isinstance(item.truth, dict) else [item.truth]
+    return [item.picture, *(truth for truth in truths if isinstance(truth, Path))]
 
 
 def _stamps(data: Dataset) -> tuple[str, bool]:

@@ -54,7 +54,7 @@ class Tally:
     def line_up(self, used: Collection[int], count: int | None) -> None:
         self.classes = line_up(self.trial.data, used, self.trial.model.get("labels"), count)
 
-    def note_counts(self, kind: str, rows: list[tuple[int, ...]]) -> None:
+    def note_counts(self, kind: str, rows: list[tuple[Any, ...]]) -> None:
         self._counts[kind] += np.array(rows, COUNTS).tobytes()
 
     def note_found(self, kind: str, rows: list[tuple[float, ...]]) -> None:

@@ -20,9 +20,17 @@ class Annotation(NamedTuple):
     is_crowd: bool = False
 
 
+class Wanted(NamedTuple):
+    """What the model needs labels for."""
+
+    task: str
+    outputs: Sequence[str] = ()
+
+
 class Item(NamedTuple):
     picture: Path
-    truth: Path | int | list[Annotation]  # a label file or a mask; a class; or objects
+    # A label file; a class; objects; or masks by the name of their output, which is "" where their folder names none.
+    truth: Path | int | list[Annotation] | dict[str, Path]
     size: tuple[int, int] | None = None  # that the labels were made for
 
 

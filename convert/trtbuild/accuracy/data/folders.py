@@ -1,18 +1,18 @@
 """Labels that lie in folders: a text file or a mask for each picture, or a folder for each class."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from ...board.base.errors import UsageError
 from ...board.base.text import read_text
-from .dataset import Dataset, Item, folders_in, pictures_in, some
+from .dataset import Dataset, Item, Wanted, folders_in, pictures_in, some
 
 PICTURE_FOLDERS = ("images", "image", "imgs", "img", "img_dir", "jpegimages", "leftimg8bit")
 
 _LABEL_FOLDERS = ("labels", "Labels", "label", "annotations")
 _MASK_FOLDERS = ("masks", "Masks", "mask", *_LABEL_FOLDERS, "Annotations", "ann_dir", "SegmentationClass", "gtFine")
 _MASK_ENDINGS = (".png", ".PNG", "_mask.png", "_label.png", "_gtFine_labelTrainIds.png", "_gtFine_labelIds.png")
+_TEXT_ENDINGS = (".txt", ".TXT")
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names")
 
 
@@ -34,28 +34,54 @@ def by_class(place: Path, roots: Sequence[Path]) -> Dataset:
     return Dataset(place, items, names)
 
 
-def beside_pictures(place: Path, pictures: Sequence[Path], task: str, masks: str | None = None) -> Dataset:
+def beside_pictures(place: Path, pictures: Sequence[Path], wanted: Wanted, masks: str | None = None) -> Dataset:
     """`masks` names their folder, in place of the usual names."""
-    is_semantic = task == "semantic"
-    names = ((masks,) if masks else _MASK_FOLDERS) if is_semantic else _LABEL_FOLDERS
-    homes = {parent: list(_homes(parent, names)) for parent in {picture.parent for picture in pictures}}
-    truths = {picture: _truth_of(picture, homes[picture.parent], is_semantic) for picture in pictures}
-    bare = [picture.name for picture, truth in truths.items() if truth is None]
-    if len(bare) == len(truths):
-        example = "masks/a.png, with a class number in each pixel" if is_semantic else "labels/a.txt"
-        raise UsageError(
-            f"no labels found in {place}",
-            [("pictures", f"{len(pictures):,}, such as {pictures[0]}")],
-            f"the labels of images/a.jpg belong in {example}",
-        )
-    warnings = []
-    if is_semantic and bare:
-        warnings.append(f"these pictures have no mask, and are not scored: {some(bare, 3)}")
-    elif len(bare) > len(truths) / 2:
-        warnings.append(f"{len(bare):,} of {len(truths):,} pictures have no label file, and count as showing nothing")
-    items = [Item(picture, truth or []) for picture, truth in truths.items() if truth or not is_semantic]
-    first = next(truth for truth in truths.values() if truth)
-    return replace(Dataset(place, items, warnings=warnings), names=_names_near(place, first))
+    if wanted.task == "semantic":
+        return _with_masks(place, pictures, wanted.outputs, (masks,) if masks else _MASK_FOLDERS)
+    files = _truths(pictures, _LABEL_FOLDERS, _TEXT_ENDINGS, _TEXT_ENDINGS)
+    if not files:
+        raise _no_labels(place, pictures, "labels/a.txt")
+    bare = len(pictures) - len(files)
+    warnings = [f"{bare:,} of {len(pictures):,} pictures have no label file, and count as showing nothing"]
+    items, names = [Item(x, files.get(x, [])) for x in pictures], _names_near(place, next(iter(files.values())))
+    return Dataset(place, items, names, warnings=warnings * (bare > len(files)))
+
+
+def _with_masks(place: Path, pictures: Sequence[Path], outputs: Sequence[str], homes: Sequence[str]) -> Dataset:
+    """The masks of the output `lanes` are in `lanes/` or `masks/lanes/`."""
+    own = {name: _truths(pictures, [name, *(f"{home}/{name}" for home in homes)], _MASK_ENDINGS) for name in outputs}
+    found = {name: masks for name, masks in own.items() if masks}
+    found = found or {"": _truths(pictures, homes, _MASK_ENDINGS, ("_mask.png",))}
+    whole = dict.fromkeys(picture for picture in pictures if all(picture in masks for masks in found.values()))
+    if not whole:
+        raise _no_labels(place, pictures, "masks/a.png, with a class number in each pixel")
+    bare = [picture.name for picture in pictures if picture not in whole]
+    warnings = [f"these pictures have no mask, and are not scored: {some(bare, 3)}"] * bool(bare)
+    items = [Item(picture, {name: masks[picture] for name, masks in found.items()}) for picture in whole]
+    first = next(iter(found.values()))[items[0].picture]
+    return Dataset(place, items, _names_near(place, first), warnings=warnings)
+
+
+def _no_labels(place: Path, pictures: Sequence[Path], example: str) -> UsageError:
+    details = [("pictures", f"{len(pictures):,}, such as {pictures[0]}")]
+    return UsageError(f"no labels found in {place}", details, f"the labels of images/a.jpg belong in {example}")
+
+
+def _truths(
+    pictures: Sequence[Path], folders: Sequence[str], endings: Sequence[str], beside: Sequence[str] = ()
+) -> dict[Path, Path]:
+    """The file of each picture that has one. `beside` are the endings that it may have in the picture's own folder."""
+    places = {
+        parent: [*((home, end) for home in _homes(parent, folders) for end in endings), *((parent, x) for x in beside)]
+        for parent in {picture.parent for picture in pictures}
+    }
+    found = {}
+    for picture in pictures:
+        stems = dict.fromkeys((picture.stem, picture.stem.removesuffix("_leftImg8bit")))
+        paths = (home / (stem + ending) for home, ending in places[picture.parent] for stem in stems)
+        if path := next(filter(Path.is_file, paths), None):
+            found[picture] = path
+    return found
 
 
 def _homes(folder: Path, names: Sequence[str]) -> Iterator[Path]:
@@ -65,18 +91,6 @@ def _homes(folder: Path, names: Sequence[str]) -> Iterator[Path]:
         if parts[at].lower() in PICTURE_FOLDERS:
             yield from filter(Path.is_dir, (Path(*parts[:at], name, *parts[at + 1 :]) for name in names))
             break
-    yield folder
-
-
-def _truth_of(picture: Path, homes: Sequence[Path], is_semantic: bool) -> Path | None:
-    stem, endings = picture.stem, _MASK_ENDINGS if is_semantic else (".txt", ".TXT")
-    stems = dict.fromkeys((stem, stem.removesuffix("_leftImg8bit")))
-    for home in homes:
-        beside = ("_mask.png",) if is_semantic and home == picture.parent else endings
-        for path in (home / (name + ending) for name in stems for ending in beside):
-            if path.is_file():
-                return path
-    return None
 
 
 def _names_near(place: Path, truth: Path) -> dict[int, str]:

@@ -12,7 +12,7 @@ from ...board.base.media import PICTURES
 from ...board.base.text import read_text
 from ...board.base.yaml_text import Loaded, Mistake
 from . import folders
-from .dataset import Dataset, require_present
+from .dataset import Dataset, Wanted, require_present
 
 _SPLITS = ("val", "valid", "validation", "test")
 _WHAT = "a data set's YAML file"
@@ -23,17 +23,17 @@ def describes_data(path: Path) -> bool:
     return re.search(rf"^\W*({'|'.join(_SPLITS)})\W*:", read_text(str(path), _WHAT), re.MULTILINE) is not None
 
 
-def read(path: Path, task: str) -> Dataset:
+def read(path: Path, wanted: Wanted) -> Dataset:
     keys = _load(path)
     split = next((name for name in _SPLITS if keys.get(name)), None)
     if split is None:
         raise UsageError(f"{path} has no `val`", fix="add `val: FOLDER`, with the pictures to score on")
     entries = keys[split] if isinstance(keys[split], list) else [keys[split]]
     places = [_locate(path, keys.get("path"), split, str(entry)) for entry in entries]
-    if task == "classify":
+    if wanted.task == "classify":
         return folders.by_class(path, [place for _, place in places if place.is_dir()])
     pictures = list(dict.fromkeys(picture for root, place in places for picture in _pictures(root, place)))
-    found = folders.beside_pictures(path, pictures, task, keys.get("masks_dir") and str(keys["masks_dir"]))
+    found = folders.beside_pictures(path, pictures, wanted, keys.get("masks_dir") and str(keys["masks_dir"]))
     try:
         return _described(found, keys)
     except (ValueError, TypeError, AttributeError) as error:
