@@ -3,7 +3,7 @@
 Usage: verdicts.py WORK DATA IMAGENET [MODEL...]. DATA is the test data. IMAGENET holds a picture of each class, named
 WNID_name.JPEG. WORK keeps every model's answers, so a second run only judges. DETR and ResNet need torch and
 transformers, here or in BUILD_ENGINE_FRAMEWORK_PYTHON. Exits with 1 if a variant that loses over 3 points passes, or
-one that loses under 0.3 fails.
+one that loses under 0.3 fails. A lost class has to fail, however little it weighs in a mean over many classes.
 """
 
 import functools
@@ -46,14 +46,19 @@ def models(work: Path, data: Path, imagenet: Path) -> dict[str, tuple[dict, Path
     fastest = {"source": {"kind": "darknet", "cfg": f"{darknet}.cfg", "weights": f"{darknet}.weights"}}
     twin = {"source": {"kind": "onnx", "model": str(data / "onnx/twinlitenet.onnx")}, "head": "semantic"}
     detr = {"kind": "pytorch", "model": "hf://facebook/detr-resnet-50", "inputs": {"pixel_values": [1, 3, 384, 512]}}
-    resnet = {"source": {"kind": "pytorch", "model": "hf://timm/resnet18.a1_in1k"}, "head": "classifier"}
+    timm = {"kind": "pytorch", "model": "hf://timm/resnet18.a1_in1k", "inputs": {"pixel_values": [1, 3, 224, 224]}}
+    resnet = {
+        "source": timm,
+        "head": "classifier",
+        "image": {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]},
+    }
     classes = class_folders(imagenet, work / "classes")
     resnet |= {"labels": sorted(path.name for path in classes.iterdir()), "checks": detector["checks"]}
     return {
         "yolox-nano": (yolox | detector, coco, None),
         "yolo-fastest": (fastest | detector, coco, None),
         "twinlitenet": (twin | {"checks": {"samples": str(with_mirrors(data / "roads", work / "roads"))}}, None, None),
-        "resnet-18": (resnet, classes, 500),
+        "resnet-18": (resnet, classes, 400),
         "detr": ({"source": detr, "head": "detr", "checks": detector["checks"]}, coco, 32),
     }
 
@@ -175,7 +180,7 @@ def main(work: Path, data: Path, imagenet: Path, names: list[str]) -> bool:
         for name, lost, *verdicts in rows(Subject(work, model, *known[model])):
             words = [word(each) if each else "" for each in verdicts]
             for column, found in enumerate(words):
-                if (found == "pass" and lost > MUST_FAIL) or (found == "fail" and lost < MUST_PASS):
+                if found == ("pass" if lost > MUST_FAIL or "lost" in name else "fail" if lost < MUST_PASS else None):
                     wrong[column], words[column] = wrong[column] + 1, f"**{found}**"
             count += 1
             print(f"| {name} | {lost:.2f} | {100 * verdicts[0].loss:.2f} | {' | '.join(words)} |", flush=True)

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from support.graphs import normal, run_file, write_model
+from trtbuild import Error
 from trtbuild.board.job.gpu_checks.references import References
 
 SUM = "net (float[N,L,4] x) => (float[N,4] y) { s = Mul(x, k)\n y = ReduceSum<keepdims=0>(s, axes) }"
@@ -88,3 +89,30 @@ checks: {{samples: {shared_data}/images}}
 def test_a_detector_that_finds_nothing_is_skipped_with_a_warning(checked, shared_data):
     found = checked("head: yolox\ndetect: {score: 0.9}", source=onnx_source(shared_data / "onnx/yolox-nano.onnx"))
     assert found["parity"].status == "skipped" and any("finds no object" in text for text in found.warnings)
+
+
+def test_a_limit_that_real_samples_reach_is_named_once(checked, shared_data):
+    recipe = f"head: yolox\ndetect: {{max_detections: 2}}\nchecks: {{samples: {shared_data}/images}}"
+    (warning,) = checked(recipe, source=onnx_source(shared_data / "onnx/yolox-nano.onnx")).warnings
+    assert "dog.jpg reaches `detect.max_detections`, like 2 more" in warning
+
+
+def test_int8_that_was_calibrated_in_the_dark_keeps_the_lanes_or_fails(checked):
+    """Lanes are the few bright columns. Ranges from dark samples cut those off."""
+    text = """net (float[1,16,32,64] x) => (int32[1,32,64] mask) {
+        a = Conv(x, same)\n b = Relu(a)\n c = Conv(b, w, bias)
+        best = ArgMax<axis=1, keepdims=0>(c)\n mask = Cast<to=6>(best)
+    }"""
+    weights = np.zeros((16, 16, 1, 1), "f4")
+    weights[1] = 1 / 16
+    write_model(text, same=np.eye(16, dtype="f4")[..., None, None], w=weights, bias=np.float32([0.5, *[0] * 15]))
+    roads = abs(normal(4, 16, 32, 64)) / 20
+    np.save("dark.npy", roads)
+    roads[..., 20] = 1
+    np.save("samples.npy", roads)
+    try:
+        found = checked(f"precision: int8\ncalibration: dark.npy\n{REAL}")
+    except Error as error:
+        assert "class 1 of 'mask' has IoU 0.000" in str(error)
+    else:
+        assert run_file(found.model, x=roads[:1])["mask"][..., 20].all()

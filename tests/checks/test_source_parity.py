@@ -85,7 +85,7 @@ def test_a_limit_of_nms_that_loses_objects_fails_and_can_be_raised(checked, refu
     feed = {"b": np.float32(places[:, None] + [0, 0, 10, 10])[None], "s": np.float32(scores)[None, None]}
     np.savez("crowd.npz", **feed)
     error = refused("passes: [fixed_nms]\nchecks: {samples: crowd.npz}")
-    assert "`candidates` of `fixed_nms`, which keeps 1 boxes where the original has 21" in str(error)
+    assert "`candidates` of `fixed_nms`, and keeps 1 of the original's 21 boxes" in str(error)
     raised = checked("passes: [{use: fixed_nms, candidates: 1024}]\nchecks: {samples: crowd.npz}")
     assert raised["source-parity"].status == "pass" and run_file(raised.model, **feed)["num_selected"] == [21]
     unchecked = checked("passes: [fixed_nms]\nchecks: {samples: crowd.npz, skip: source-parity}")

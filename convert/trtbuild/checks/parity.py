@@ -11,7 +11,7 @@ from ..store.journal import progress, warn
 from . import advice, limits
 from .failure import Case, save_failure
 from .points import Batch, other_batches, shapes_of
-from .samples import Feed
+from .samples import Feed, Shapes
 from .subject import SEEDED, Subject, warn_if_skipped
 
 _KEPT = 6  # of the worst samples, on which advice is tried
@@ -35,7 +35,7 @@ def check(subject: Subject) -> list[Check]:
         found = found._replace(detail=problem, actual=problem)
     if subject.precision == "fp16" and (keep := _tested_advice(subject, worst)):
         listed = advice.as_yaml([*subject.keep_fp32, *keep])
-        found = found._replace(fix=f"set `keep_fp32: {listed}`, with which this check passes")
+        found = found._replace(fix=f"set `keep_fp32: {listed}`, which was tried and mends it")
     return [found]
 
 
@@ -53,20 +53,24 @@ def _final(subject: Subject, keep: Sequence[str]) -> Session:
 def _cases(subject: Subject) -> Iterator[tuple[Batch, Feed]]:
     """Every sample, and then a batch at each point of the profiles. Calibration's are real, if not new to the model."""
     samples = subject.calibration or subject.samples
-    done = []
+    done: list[Shapes] = []
+    limited: dict[str, list[str]] = {}
     for sample in samples.stream(subject.usual_shapes, SEEDED):
         batch = Batch("", [sample] * (samples.fixed_batch or samples.smallest_batch), samples.alone(sample))
         done += [shapes_of(batch.feed)] * (shapes_of(batch.feed) not in done)
-        yield batch, _expected(subject, batch)
+        expected = _expected(subject, batch)
+        for limit in [] if sample.seeded else limits.reached(expected, subject.model):
+            limited.setdefault(limit, []).append(sample.name)
+        yield batch, expected
+    for limit, (first, *others) in limited.items():
+        also = f", like {len(others)} more of the samples" if others else ""
+        warn(f"{first} reaches {limit}{also}; raise it, or objects may be lost")
     yield from ((batch, _expected(subject, batch)) for batch in other_batches(samples, subject.profiles, done))
 
 
 def _expected(subject: Subject, batch: Batch) -> Feed:
     progress(f"parity on {batch.name}" + (f", {batch.where}" if batch.where else ""))
-    expected = subject.reference.run(batch.feed)
-    for limit in [] if batch.where or batch.seeded else limits.reached(expected, subject.model):
-        warn(f"{batch.name} reaches {limit}; raise it, or detections may be wrong")
-    return expected
+    return subject.reference.run(batch.feed)
 
 
 def _try(subject: Subject, final: Session, cases: Iterable[tuple[Batch, Feed]]) -> tuple[Trials, list[Case]]:

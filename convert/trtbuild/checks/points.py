@@ -72,11 +72,18 @@ def batch_at(samples: Samples, where: str, shapes: Shapes) -> Batch:
     return Batch(where, rows, samples.stack(rows))
 
 
+def batches_at(samples: Samples, where: str, shapes: Shapes) -> list[Batch]:
+    """Enough of them to hold a few different samples."""
+    if samples.batch_size(shapes) > 1:
+        return [batch_at(samples, where, shapes)]
+    return [Batch(where, [sample], sample.feed) for sample in samples_at(samples, shapes, _DISTINCT)]
+
+
 def other_batches(samples: Samples, profiles: Profiles, done: list[Shapes]) -> Iterator[Batch]:
-    """One for each point whose shapes are not among those `done`."""
+    """For each point whose shapes are not among those `done`."""
     for where, shapes in profile_points(profiles):
         if shapes not in done and not any(excess(name, 4 * int(np.prod(shape)), 4) for name, shape in shapes.items()):
-            yield batch_at(samples, where, shapes)
+            yield from batches_at(samples, where, shapes)
 
 
 def shapes_of(feed: Feed) -> Shapes:

@@ -71,9 +71,8 @@ def _batches(subject: Subject) -> list[Batch]:
     # Tracing freezes a branch on a size, and only the original can show that.
     for batch in other_batches(samples, subject.profiles, [shapes_of(batch.feed) for batch in batches]):
         alone = Batch(batch.where, batch.rows[:1], samples.alone(batch.rows[0]))  # in case the original takes no batch
-        batches += (
-            [batch] if shapes_of(alone.feed) in [shapes_of(b.feed) for b in [*batches, batch]] else [alone, batch]
-        )
+        is_new = all(shapes_of(alone.feed) != shapes_of(each.feed) for each in [*batches, batch])
+        batches += [alone, batch] if is_new else [batch]
     if all(tensor["dtype"] == "uint8" for tensor in subject.exported_inputs):  # the original takes only whole numbers
         return [replace(batch, feed={name: x.round() for name, x in batch.feed.items()}) for batch in batches]
     return batches
@@ -120,7 +119,7 @@ def _sorting_model(subject: Subject, lineage: Lineage) -> dict[str, Any] | None:
 
 def _limited(batch: Batch, reached: list[str], lineage: Lineage, expected: Feed, actual: Feed) -> Check:
     kept, wanted = (sum(int(side[count][0]) for count in lineage.counts.values()) for side in (actual, expected))
-    problem = f"{batch.name} reaches {' and '.join(reached)}, which keeps {kept} boxes where the original has {wanted}"
+    problem = f"{batch.name} reaches {' and '.join(reached)}, and keeps {kept} of the original's {wanted} boxes"
     if batch.seeded:
         return skipped(_CHECK, problem, REAL_SAMPLES)
     fix = "raise that limit, as in `passes: [{use: fixed_nms, candidates: 1024, rounds: 32}]`, or the NMS's own score"

@@ -7,7 +7,7 @@ import onnx_graphsurgeon as gs
 from numpy.typing import DTypeLike
 
 from ..board.base.errors import Error
-from ..checks.points import batch_at
+from ..checks.points import batches_at
 from ..graph import files
 from ..graph.ranges import measure_ranges
 from ..graph.session import CannotRun
@@ -99,7 +99,7 @@ def fp16_ranges(inputs: GraphInputs) -> dict[str, float]:
         return inputs.quantization.ranges
     assert inputs.samples
     samples = inputs.samples.open()
-    others = (batch_at(samples, "", shapes).feed for shapes in inputs.other_shapes)
+    others = (batch.feed for shapes in inputs.other_shapes for batch in batches_at(samples, "", shapes))
     try:
         return measure_ranges(reference_graph(inputs.network), itertools.chain(inputs.samples.feeds(_SEEDED), others))
     except CannotRun:

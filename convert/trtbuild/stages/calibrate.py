@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..checks.points import batch_at
+from ..checks.points import batches_at
 from ..checks.samples import Feed
 from ..graph import types
 from ..graph.ranges import measure_ranges
@@ -40,7 +40,7 @@ def run(inputs: CalibrateInputs, folder: Path) -> dict[str, float]:
         warn(f"every layer is too small to gain from {network.precision}; `precision: fp16` is likely to be faster")
     calibrate(lambda: load_model(network), scheme, lambda: model_feeds(network, samples), inputs.method)
     scheme.save(folder / SCHEME)
-    others = (batch_at(samples.open(), "", shapes).feed for shapes in inputs.other_shapes)
+    others = (batch.feed for shapes in inputs.other_shapes for batch in batches_at(samples.open(), "", shapes))
     feeds = itertools.chain(itertools.islice(samples.feeds(0), _RANGE_SAMPLES), others)
     ranges = measure_ranges(reference_graph(network), feeds)
     return {name: largest for name, largest in ranges.items() if largest > _LARGE}

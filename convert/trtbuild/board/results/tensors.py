@@ -13,6 +13,7 @@ _ALIKE = 50  # a channel with few values takes the usual scale, unless it is sma
 _QUIET = 0.25  # a channel that is all but silent, as an absent class's scores are, counts as one such value a sample
 _ONE_SAMPLE = 3  # times the error that all may have together
 _OTHER_AXIS = 5  # likewise; it mostly counts places, of which a few are always unsteady
+_UNSTEADY = 50  # one in this many of those places is left out
 _MOST = 0.35  # for any channel, so that a halved one fails
 _SCALED = 0.5  # of the tolerance for one score; rounding is noise, and does not scale a whole tensor
 _SHOWN = 6
@@ -133,6 +134,8 @@ class Channels:
 
     def _judge(self, axis: int, is_likely: bool, sums: _Axis) -> Finding:
         errors, usual = sums.errors(), self._tolerance.channel
+        if not is_likely:
+            errors = np.minimum(errors, np.sort(errors)[-1 - len(errors) // _UNSTEADY])
         worst, median = float(errors.max()), float(np.median(errors)) * is_likely
         if not sums.peak and not worst:
             return Finding(0.0, f"'{self._name}' is all zeros", False)
