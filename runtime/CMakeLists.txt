@@ -52,7 +52,7 @@ if(NOT TRTBUILD_VERIFY_ONLY)
   endif()
   find_package(Threads REQUIRED)
 
-  file(GLOB runtime_sources src/gpu/*.cpp src/run/*.cpp)
+  file(GLOB_RECURSE runtime_sources src/gpu/*.cpp src/run/*.cpp)
   add_library(trtbuild_runtime STATIC ${runtime_sources})
   target_include_directories(trtbuild_runtime PRIVATE src)
   target_include_directories(trtbuild_runtime SYSTEM PRIVATE ${TENSORRT_INCLUDE_DIR} ${CUDA_INCLUDE_DIR})

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from support.bundles import reseal
 from support.echo_bundles import camera_bundle, camera_of, check_mistakes, echo_bundle, write_video
 from trtbuild.pictures.frames import decode
 
@@ -21,6 +22,23 @@ def test_every_kind_of_memory_and_way_to_run_gives_the_engine_the_frames_bytes(s
     stand_in("answers", camera_bundle(camera), "video", "rig", count)
     batches = [[(first + n) % 4 for n in range(count)] for first in range(4)]
     assert np.array_equal(answers(), frames[batches].ravel())
+
+
+def test_an_output_whose_size_depends_on_the_data(stand_in):
+    frames = write_video(5, camera_of())
+    frames[:, 0, 0] = sizes = [3, 0, 150, 7, 170]
+    frames.tofile("video")
+    first = {"name": "first", "mode": "output", "dtype": "uint8", "shape": [-1]}
+    reseal(camera_bundle(camera_of()), lambda content: content["engine"]["tensors"].append(first))
+    stand_in("answers", "bundle", "video", "single", 1, "no-graph")
+    assert answers().tobytes() == b"".join(x.tobytes() + x.tobytes()[:n] for x, n in zip(frames, sizes, strict=True))
+
+
+def test_no_graph_is_recorded_for_a_dla(stand_in):
+    frames = write_video(2, camera_of())
+    bundle = camera_bundle(camera_of(), engine={"options": {"dla_core": 0}})
+    stand_in("answers", bundle, "video", "single", 1, "no-graph")
+    assert np.array_equal(answers(), frames.ravel())
 
 
 def test_a_ring_of_more_buffers_than_graphs_are_kept_for(stand_in):

@@ -7,18 +7,41 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from support.bundles import write
 from support.cpp_on_gpu import build_bundle, build_programs, pythons_answers, write_video
 from support.cpp_runtime import run
-from support.echo_bundles import check_mistakes
+from support.echo_bundles import camera_bundle, camera_of, check_mistakes
 from support.needs import need
 from support.plans import patched
+from trtbuild.board.base.child import tensorrt_python
 from trtbuild.board.results.detections import detections
 from trtbuild.board.targets.probe import find_installations
 
 DOG = 16
+HAND_MADE = """
+import sys, numpy as np, tensorrt as trt
+logger = trt.Logger()
+trt.init_libnvinfer_plugins(logger, "")
+builder = trt.Builder(logger)
+network, config = builder.create_network(1), builder.create_builder_config()
+config.set_tactic_sources(0)
+cast = network.add_identity(network.add_input("frame", trt.uint8, (1, 9, 20)))
+cast.set_output_type(0, trt.float32)
+if sys.argv[1] == "unsized":
+    last = network.add_non_zero(cast.get_output(0))
+else:
+    planes = network.add_shuffle(cast.get_output(0))
+    planes.reshape_dims = (1, 1, 9, 20)
+    fields = trt.PluginFieldCollection([trt.PluginField("scale", np.float32([2]), trt.PluginFieldType.FLOAT32)])
+    plugin = trt.get_plugin_registry().get_plugin_creator("ResizeNearest_TRT", "1").create_plugin("twice", fields)
+    last = network.add_plugin_v2([planes.get_output(0)], plugin)
+last.get_output(0).name = "echo_frame"
+network.mark_output(last.get_output(0))
+open("plan", "wb").write(builder.build_serialized_network(network, config))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +77,21 @@ def test_every_kind_of_memory_and_way_to_run_gives_pythons_answers(builds, bundl
     assert Path("answers.bin").read_bytes() == b"".join(batches)
 
 
+@pytest.mark.parametrize("kind", ["unsized", "stock"])
+def test_hand_made_plans_with_an_unsized_output_and_with_a_stock_plugin(builds, kind):
+    run(tensorrt_python(), "-c", HAND_MADE, kind)
+    frames = np.random.default_rng(0).integers(0, 200, (4, 1, 9, 20), np.uint8) // np.uint8(
+        [[[[99]]], [[[200]]], [[[1]]], [[[50]]]]
+    )
+    frames.tofile("video")
+    made = camera_bundle(camera_of(), plan=Path("plan").read_bytes())
+    run(builds / "exercise", "answers", made, "video", "rig", 1, *["no-graph"] * (kind == "unsized"))
+    expected = [
+        np.int32(np.nonzero(x)) if kind == "unsized" else np.float32(x.repeat(2, 1).repeat(2, 2)) for x in frames
+    ]
+    assert Path("answers.bin").read_bytes() == b"".join(x.tobytes() for x in expected)
+
+
 def test_the_example_finds_the_dog_with_the_detector(builds, bundle, shared_data):
     path = bundle("detector")
     printed = run(builds / "example/detect", path, "video").stdout
@@ -70,6 +108,21 @@ def test_the_example_finds_the_dog_with_the_detector(builds, bundle, shared_data
 
 def test_threads_on_their_own_and_on_shared_profiles_agree_with_one(builds, bundle):
     run(builds / "exercise", "threads", bundle("small"), "video", 250)
+
+
+def test_the_code_for_releases_that_count_bindings(builds, bundle):
+    if not find_installations("tensorrt")[0].version.startswith("8."):
+        pytest.skip("needs TensorRT 8")
+    folder = builds / "counting"
+    if not (folder / "exercise").exists():
+        folder.mkdir(exist_ok=True)
+        build_programs(folder, "-DTRTBUILD_COUNT_BINDINGS")
+    run(folder / "exercise", "threads", bundle("small"), "video", 50)
+    answers = []
+    for program in (builds / "exercise", folder / "exercise"):
+        run(program, "answers", bundle("small"), "video", "rig", 3)
+        answers.append(Path("answers.bin").read_bytes())
+    assert answers[0] == answers[1]
 
 
 def test_each_mistake_is_named_and_leaves_the_context_working(builds, bundle):

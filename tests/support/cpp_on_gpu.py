@@ -68,11 +68,11 @@ def build_bundle(name, data, out):
     return bundle
 
 
-def build_programs(folder):
+def build_programs(folder, flags=""):
     """The runtime in `folder`, as a board compiles it, with `example/detect` and `exercise`."""
     (folder / "build-engine.pyz").write_bytes(zipapp())
-    found_in = "CMAKE_PREFIX_PATH=" + os.environ.get("CMAKE_PREFIX_PATH", "")
-    call(tensorrt_python(), folder / "build-engine.pyz", "runtime", "--out", folder, "-D", found_in)
+    settings = ["-D", "CMAKE_PREFIX_PATH=" + os.environ.get("CMAKE_PREFIX_PATH", ""), "-D", f"CMAKE_CXX_FLAGS={flags}"]
+    call(tensorrt_python(), folder / "build-engine.pyz", "runtime", "--out", folder, *settings)
     cmake = find_toolchain(Target("here")).cmake.path
     example = ["-S", folder / "share/trtbuild/example", "-B", folder / "example", "-DCMAKE_BUILD_TYPE=Release"]
     call(cmake, *example, f"-DCMAKE_PREFIX_PATH={folder}")

@@ -1,7 +1,8 @@
-// All that the library asks of TensorRT, the same from 8.2 to 11. Only tensorrt.cpp sees TensorRT's headers.
+// All that the library asks of TensorRT, the same from 8.2 to 11. Only tensorrt/ sees TensorRT's headers.
 #pragma once
 
 #include "base/text.hpp"
+#include "gpu/cuda.hpp"
 #include "trtbuild/error.hpp"
 #include "trtbuild/frame.hpp"
 #include "trtbuild/results.hpp"
@@ -17,12 +18,30 @@ Error tensorRtFailure(const std::string& message);
 // Returns the creators that the library registered, as "NAME version VERSION".
 Strings loadPluginLibrary(const std::string& path);
 
+// An output whose size depends on the data. TensorRT asks for its memory, and tells its shape, during `enqueue`.
+struct Unsized {
+    std::size_t output;  // counted among the outputs
+    Shape shape;
+    Buffer onDevice, onHost;  // which only grow
+
+    // Null if there is no memory left, which fails the run.
+    void* reserve(std::size_t size) noexcept {
+        try {
+            if (!onDevice.device || size > onDevice.size) onDevice = Buffer::onDevice(size);
+            return asPointer(onDevice.device);
+        } catch (const std::exception&) {
+            return nullptr;
+        }
+    }
+};
+
 class Execution {
 public:
     virtual ~Execution() = default;
     // Tensors are counted as in the names that made it.
     virtual bool setShape(std::size_t tensor, const Shape& shape) = 0;
     virtual Shape shape(std::size_t tensor) const = 0;
+    virtual bool leaveUnsized(std::size_t tensor, Unsized& output) = 0;
     virtual bool enqueue(const std::vector<void*>& addresses, Stream stream) = 0;
 };
 

@@ -1,7 +1,5 @@
 #include "run/context.hpp"
 
-#include <algorithm>
-
 namespace trtbuild {
 namespace {
 
@@ -43,14 +41,8 @@ void Context::State::reshape(Slot& slot) {
         for (std::size_t i = 0; i < batch.shapes.size(); ++i) {
             if (!execution->setShape(i, batch.shapes[i])) throw tensorRtFailure("TensorRT refused the input shapes");
         }
-        for (const Tensor& output : engine->model.outputs) {
-            const Shape shape = execution->shape(batch.shapes.size() + outputShapes.size());
-            if (std::any_of(shape.begin(), shape.end(), [](std::int64_t size) { return size < 0; })) {
-                throw Error(Error::kFailed,
-                            "the size of the output '" + output.name + "' is not known before the engine runs", "",
-                            "give the model fixed-size outputs, padded and with a count, as `detect` does");
-            }
-            outputShapes.push_back(shape);
+        for (std::size_t i = batch.shapes.size(); i < engine->model.tensorNames.size(); ++i) {
+            outputShapes.push_back(execution->shape(i));
         }
         inputShapes = batch.shapes;
     }
@@ -59,11 +51,15 @@ void Context::State::reshape(Slot& slot) {
 
 void Context::State::compute(Slot& slot, Slot::Route& route, Stream stream, bool withDownload) {
     const auto work = [&](Stream on) {
-        if (!execution->enqueue(route.addresses, on)) throw tensorRtFailure("TensorRT could not run the engine");
+        bool isReady = true;
+        for (Unsized& each : slot.unsized) isReady &= execution->leaveUnsized(batch.shapes.size() + each.output, each);
+        if (!isReady || !execution->enqueue(route.addresses, on))
+            throw tensorRtFailure("TensorRT could not run the engine");
+        slot.takeUnsized();
         if (withDownload) slot.download(on);
     };
-    // TensorRT forbids recording the first run of new shapes, and any run on the DLA.
-    if (hasRun && !route.isRecorded && engine->dlaCore < 0) {
+    // TensorRT forbids recording the first run of new shapes, a run on the DLA, and one whose sizes depend on the data.
+    if (hasRun && !route.isRecorded && engine->dlaCore < 0 && slot.unsized.empty()) {
         route.isRecorded = true;
         require(cuda().cuStreamBeginCapture(computing.get(), CU_STREAM_CAPTURE_MODE_THREAD_LOCAL), "record a graph");
         try {

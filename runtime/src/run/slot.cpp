@@ -60,8 +60,11 @@ void Slot::setOutputs(const std::vector<Shape>& shapes, std::size_t newEpoch) {
     std::vector<std::size_t> offsets;
     epoch = outputBytes_ = 0;
     routes_.clear();
+    unsized.clear();
     for (std::size_t i = 0; i < tensors.size(); ++i) {
         tensors[i].shape = shapes[i];
+        const auto isUnknown = [](std::int64_t size) { return size < 0; };
+        if (std::any_of(shapes[i].begin(), shapes[i].end(), isUnknown)) unsized.push_back({i, shapes[i], {}, {}});
         offsets.push_back(outputBytes_);
         outputBytes_ +=
             (std::max<std::size_t>(tensors[i].bytes(), 1) + kTensorAlignment - 1) / kTensorAlignment * kTensorAlignment;
@@ -127,9 +130,25 @@ void Slot::copy(const Copy& copy, std::size_t input, std::size_t offset, bool to
     if (toDevice) require(queueCopy(from, copy.to, inputs_[input].device + offset, stream), "copy a frame");
 }
 
+void Slot::takeUnsized() {
+    for (Unsized& each : unsized) {
+        Tensor& tensor = results.tensors_[each.output];
+        tensor.shape = each.shape;
+        tensor.device = asPointer(each.onDevice.device);
+        if (resultsOnGpu_) continue;
+        if (!each.onHost.host || each.onHost.size < each.onDevice.size)
+            each.onHost = Buffer::onHost(each.onDevice.size);
+        tensor.host = each.onHost.host;
+    }
+}
+
 void Slot::download(Stream stream) const {
-    if (downloads())
-        require(cuda().cuMemcpyDtoHAsync(host_.host, outputs_.device, outputBytes_, stream), "copy results");
+    if (resultsOnGpu_) return;
+    const auto fetch = [&](const Buffer& to, const Buffer& from, std::size_t size) {
+        if (size) require(cuda().cuMemcpyDtoHAsync(to.host, from.device, size, stream), "copy results");
+    };
+    if (!maps_) fetch(host_, outputs_, outputBytes_);
+    for (const Unsized& each : unsized) fetch(each.onHost, each.onDevice, results.tensors_[each.output].bytes());
 }
 
 }  // namespace trtbuild

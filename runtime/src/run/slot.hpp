@@ -19,10 +19,13 @@ public:
     // Lays out the outputs, and drops the graphs of the shapes before.
     void setOutputs(const std::vector<Shape>& shapes, std::size_t newEpoch);
     Route& upload(const Batch& batch, Stream stream);
+    // Gives the results what the run that was just queued told of its unsized outputs.
+    void takeUnsized();
     void download(Stream stream) const;
-    bool downloads() const { return outputs_.host != host_.host; }
+    bool downloads() const { return !resultsOnGpu_ && (!maps_ || !unsized.empty()); }
 
     Results results;
+    std::vector<Unsized> unsized;
     const Event uploaded = makeEvent(), computed = makeEvent(), done = makeEvent();
     std::size_t epoch = 0;
 

@@ -48,6 +48,7 @@ void checkOnGpu(const Engine& engine, const std::string& profile, const Ring& ri
         std::string bytes;
         for (const Tensor& tensor : context.enqueue(some(ring, i, count), streams[1]).tensors()) {
             std::string part(tensor.bytes(), '\0');
+            if (part.empty()) continue;
             CUDA(cuMemcpyDtoHAsync(&part[0], reinterpret_cast<CUdeviceptr>(tensor.device), part.size(), streams[1]));
             CUDA(cuStreamSynchronize(streams[1]));
             expect(!tensor.host, "no download");
@@ -59,7 +60,8 @@ void checkOnGpu(const Engine& engine, const std::string& profile, const Ring& ri
     for (CUstream stream : streams) CUDA(cuStreamDestroy(stream));
 }
 
-// FRAMES PROFILE COUNT: every kind of memory, and every way to run, gives the same. That goes to answers.bin.
+// FRAMES PROFILE COUNT [no-graph]: every kind of memory, and every way to run, gives the same. That goes to
+// answers.bin.
 void answers(const Words& words) {
     const std::string video = readFile(words.at(2)), &profile = words.at(3);
     const std::size_t count = std::stoul(words.at(4));
@@ -76,7 +78,7 @@ void answers(const Words& words) {
                 if (expected.empty()) expected = oneByOne(context, ring, count);
                 for (int lap = 0; lap < 3; ++lap)
                     expect(oneByOne(context, ring, count) == expected, "the same answers");
-                expect(context.replayed(), "a CUDA graph");
+                expect(context.replayed() == (words.size() < 6), "a CUDA graph, unless no-graph is given");
                 checkInFlight(context, ring, count, expected);
             }
             checkOnGpu(engine, profile, ring, count, expected);

@@ -1,5 +1,6 @@
-// Takes the place of runtime/src/gpu/tensorrt.cpp. The engine is the one that ./bundle/manifest.json describes.
-// Its output `echo_X` is its input X. Any other output is the file of that name.
+// Takes the place of runtime/src/gpu/tensorrt/. The engine is the one that ./bundle/manifest.json describes.
+// Its output `echo_X` is its input X. `first` has as many bytes of the first input as its first byte says.
+// Any other output is the file of that name.
 #include <cuda.h>
 
 #include <algorithm>
@@ -19,6 +20,7 @@ std::string wholeFile(const std::string& path) { return Window::open(path).read(
 struct StandInRun : Execution {
     std::vector<Tensor> tensors;
     std::shared_ptr<int> profile;
+    Unsized* first = nullptr;
 
     bool setShape(std::size_t tensor, const Shape& shape) override {
         tensors[tensor].shape = shape;
@@ -30,7 +32,16 @@ struct StandInRun : Execution {
 
     Shape shape(std::size_t tensor) const override { return tensors[tensor].shape; }
 
+    bool leaveUnsized(std::size_t, Unsized& output) override { return first = &output, true; }
+
     bool enqueue(const std::vector<void*>& addresses, Stream stream) override {
+        if (first) {
+            cuStreamSynchronize(stream);
+            const std::uint8_t count = *static_cast<std::uint8_t*>(addresses[0]);
+            first->shape = {count};
+            standInLaunch(stream,
+                          [count, to = first->reserve(count), from = addresses[0]] { std::memcpy(to, from, count); });
+        }
         return CUDA_SUCCESS == standInLaunch(stream, [addresses, all = tensors] {
                    for (std::size_t to = 0; to < all.size(); ++to) {
                        if (isFile(all[to].name))

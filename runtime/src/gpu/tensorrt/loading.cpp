@@ -1,24 +1,12 @@
-#include "gpu/tensorrt.hpp"
-
-// TensorRT 8.5 deprecates the only calls that 8.2 has.
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-#include <NvInferRuntime.h>
-
+// Opens TensorRT and plugin libraries, and deserializes plans.
 #include <algorithm>
-#include <atomic>
 #include <cstdio>
 
 #include "gpu/library.hpp"
-
-#define TRTBUILD_TENSORRT (NV_TENSORRT_MAJOR * 100 + NV_TENSORRT_MINOR)
-#if TRTBUILD_TENSORRT < 802
-#error "build-engine's runtime needs TensorRT 8.2 or later"
-#endif
+#include "gpu/tensorrt/api.hpp"
 
 namespace trtbuild {
 namespace {
-
-namespace nv = nvinfer1;
 
 constexpr std::size_t kErrorsKept = 4;
 constexpr char kInstall[] = "install TensorRT, or add the folder of its libraries to LD_LIBRARY_PATH";
@@ -76,97 +64,13 @@ Strings creatorsIn(const nv::IPluginRegistry& registry) {
     return names;
 }
 
-nv::Dims dimsOf(const Shape& shape) {
-    nv::Dims dims{};
-    dims.nbDims = static_cast<std::int32_t>(std::min<std::size_t>(shape.size(), nv::Dims::MAX_DIMS));
-    std::copy_n(shape.begin(), dims.nbDims, dims.d);
-    return dims;
-}
-
-Shape shapeOf(const nv::Dims& dims) { return dims.nbDims < 0 ? Shape{-1} : Shape(dims.d, dims.d + dims.nbDims); }
-
-using OwnContext = std::unique_ptr<nv::IExecutionContext>;
-
-#if TRTBUILD_TENSORRT >= 1000
-
-class Run : public Execution {
-public:
-    Run(const nv::ICudaEngine&, OwnContext context, int, const Strings& names, std::atomic<bool>&)
-        : context_(std::move(context)), names_(names) {}
-
-    bool setShape(std::size_t i, const Shape& shape) override {
-        return context_->setInputShape(names_[i].c_str(), dimsOf(shape));
-    }
-    Shape shape(std::size_t i) const override { return shapeOf(context_->getTensorShape(names_[i].c_str())); }
-    bool enqueue(const std::vector<void*>& addresses, Stream stream) override {
-        for (std::size_t i = 0; i < names_.size(); ++i) {
-            if (!context_->setTensorAddress(names_[i].c_str(), addresses[i])) return false;
-        }
-        return context_->enqueueV3(stream);
-    }
-
-    static bool isLinear(const nv::ICudaEngine& engine, const char* name) {
-        return engine.getTensorIOMode(name) != nv::TensorIOMode::kNONE &&
-               engine.getTensorFormat(name) == nv::TensorFormat::kLINEAR;
-    }
-    static nv::DataType type(const nv::ICudaEngine& engine, const char* name) { return engine.getTensorDataType(name); }
-
-private:
-    OwnContext context_;
-    Strings names_;
-};
-
-#else
-
-// Each profile has its own copy of every binding, after those of the profile before, and takes one context at a time.
-class Run : public Execution {
-public:
-    Run(const nv::ICudaEngine& engine, OwnContext context, int profile, const Strings& names, std::atomic<bool>& taken)
-        : context_(std::move(context)), bindings_(static_cast<std::size_t>(engine.getNbBindings())), taken_(taken) {
-        const int first = profile * (engine.getNbBindings() / engine.getNbOptimizationProfiles());
-        for (const std::string& name : names) indices_.push_back(first + engine.getBindingIndex(name.c_str()));
-        taken_ = true;
-    }
-    ~Run() override {
-        context_.reset();
-        taken_ = false;
-    }
-
-    bool setShape(std::size_t i, const Shape& shape) override {
-        return context_->setBindingDimensions(indices_[i], dimsOf(shape));
-    }
-    Shape shape(std::size_t i) const override { return shapeOf(context_->getBindingDimensions(indices_[i])); }
-    bool enqueue(const std::vector<void*>& addresses, Stream stream) override {
-        for (std::size_t i = 0; i < indices_.size(); ++i)
-            bindings_[static_cast<std::size_t>(indices_[i])] = addresses[i];
-        return context_->enqueueV2(bindings_.data(), stream, nullptr);
-    }
-
-    static bool isLinear(const nv::ICudaEngine& engine, const char* name) {
-        const int index = engine.getBindingIndex(name);
-        return index >= 0 && engine.getBindingFormat(index) == nv::TensorFormat::kLINEAR;
-    }
-    static nv::DataType type(const nv::ICudaEngine& engine, const char* name) {
-        return engine.getBindingDataType(engine.getBindingIndex(name));
-    }
-
-private:
-    OwnContext context_;
-    std::vector<int> indices_;
-    std::vector<void*> bindings_;
-    std::atomic<bool>& taken_;
-};
-
-#endif
-
 struct Deserialized : Network {
     std::unique_ptr<nv::IRuntime> runtime;  // which has to outlive the engine
     std::unique_ptr<nv::ICudaEngine> engine;
     std::vector<std::atomic<bool>> taken;
 
     DataType type(const std::string& tensor) const override {
-        const auto number =
-            Run::isLinear(*engine, tensor.c_str()) ? static_cast<int>(Run::type(*engine, tensor.c_str())) : -1;
+        const int number = denseTypeOf(*engine, tensor.c_str());
         if (number >= 0 && number <= static_cast<int>(DataType::kInt64)) return static_cast<DataType>(number);
         throw Error(Error::kFailed, "the engine has no dense tensor '" + tensor + "' of whole bytes", "",
                     "give it another type with the recipe's `inputs` or `outputs`, and rebuild");
@@ -175,11 +79,12 @@ struct Deserialized : Network {
     std::unique_ptr<Execution> execution(int profile, const Strings& tensors, Stream stream) override {
         const auto index = static_cast<std::size_t>(profile);
         if (index < taken.size() && taken[index]) return nullptr;
-        OwnContext context(index < taken.size() ? engine->createExecutionContext() : nullptr);
+        std::unique_ptr<nv::IExecutionContext> context(index < taken.size() ? engine->createExecutionContext()
+                                                                            : nullptr);
         if (!context || !context->setOptimizationProfileAsync(profile, stream)) {
             throw tensorRtFailure("TensorRT cannot make a context");
         }
-        return std::make_unique<Run>(*engine, std::move(context), profile, tensors, taken[index]);
+        return makeExecution(*engine, std::move(context), profile, tensors, taken[index]);
     }
 };
 
