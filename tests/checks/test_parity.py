@@ -13,6 +13,7 @@ import pytest
 from support.graphs import normal, run_file, write_model
 from trtbuild import Error
 from trtbuild.board.job.gpu_checks.references import References
+from trtbuild.store.upkeep import tend_folder
 
 SUM = "net (float[N,L,4] x) => (float[N,4] y) { s = Mul(x, k)\n y = ReduceSum<keepdims=0>(s, axes) }"
 LENGTHS = "precision: fp16\nprofiles: {p: {shapes: {x: {min: [1, 8, 4], opt: [1, 32, 4], max: [1, 4096, 4]}}}}\n"
@@ -60,7 +61,9 @@ def test_the_advice_is_small_and_works_and_the_sample_is_saved(checked, refused)
     np.testing.assert_allclose(expected.expected["t42"], expected.feed["t0"], atol=1e-3)
     assert np.abs(actual.expected["t42"] - expected.feed["t0"]).max() > 0.5
     assert json.loads(Path(details["saved"], "failure.json").read_text())["sample"].startswith("samples.npy")
+    assert "failures" in tend_folder(Path("cache"), None).to_json()["kinds"]
     assert checked(f"precision: fp16\n{REAL}{advice}")["parity"].status == "pass"
+    assert not Path(details["saved"]).exists()
 
 
 def test_seeded_inputs_alone_do_not_refuse_rounding(checked):

@@ -153,11 +153,11 @@ def _check(context: Context, setup: Setup, graph: GraphInputs, final: Model) -> 
 
 def _checks_inputs(context: Context, setup: Setup, graph: GraphInputs, final: Model) -> ChecksInputs:
     settings = context.recipe.checks.model_copy(update={"samples": None})  # they count by content, not by place
-    job = digest_of([context.cache.scope, setup.network.precision])[:8]
+    job = digest_of([context.cache.scope, setup.network.precision])
     return ChecksInputs(
         *(graph, final, setup.original, setup.samples, setup.profiles, settings),
         calibration_samples=None if setup.samples.files else setup.calibration,
         limits=settings_of(context.recipe.model_dump(include={"checks", "accuracy"})),
         labels=setup.export.facts.labels,
-        failures=context.options.cache_folder / "failures" / f"{context.recipe.name}-{job}",
+        failures=context.options.cache_folder / "failures" / job,
     )

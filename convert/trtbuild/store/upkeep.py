@@ -13,7 +13,7 @@ from .debris import cache_lock, clear_partial_entries
 from .shared import DAY, SHA256, Damaged, SharedCache
 
 _DAMAGED = "damaged"
-_KINDS = ("downloads", "plugins", "kernels")
+_KINDS = ("downloads", "plugins", "kernels", "failures")
 
 
 @dataclass(frozen=True)
