@@ -231,6 +231,7 @@ def test_masks_at_a_pictures_size_are_those_of_a_camera_of_that_size():
         (None, {"picture": (3, 640, 640)}),
         (None, {"features": (2048, 20, 20)}),
         (None, {"scores": (4420, 2), "boxes": (4420, 4)}),
+        (None, {"dets": (100, 5), "labels": (100,)}),
         (None, {"tokens": (197, 768)}),
         (None, {str(side): (255, side, side) for side in (80, 40, 20)}),
     ],

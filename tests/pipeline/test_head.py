@@ -137,6 +137,14 @@ def test_open_sizes_come_from_the_profile():
     assert final_results({"y": np.ones((1, 1, 9, 7))}, description)["y"].shape == (1, 9, 7)
 
 
+@pytest.mark.parametrize(("shape", "order"), [("4,8,16", "0,1,2,3"), ("8,16,4", "0,3,1,2")])
+def test_a_picture_of_four_channels_and_classes_as_floats(shape, order):
+    write_model(f"""g (float[N,{shape}] x) => (float[N,1,8,16] y) {{
+        a = Transpose<perm=[{order}]>(x) b = ArgMax<axis=1>(a) y = Cast<to=1>(b) }}""")
+    head = set_up(head="semantic", segment={})[0].head
+    assert (head["input"], head["forms"][0]["holds"]) == ([16, 8], "classes")
+
+
 def test_rt_detrs_own_export_loses_its_size_input():
     text = """g (float[N,3,8,16] images, int64[N,2] orig_target_sizes)
         => (int64[N,2] labels, float[N,2,4] boxes, float[N,2] scores) {

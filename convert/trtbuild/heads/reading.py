@@ -30,7 +30,7 @@ def read_raw(
         found = {name: np.shape(value) for name, value in answer().items()}
     size, channels_last = None, False
     if picture:
-        channels_last = shapes[picture][-3] not in (1, 3)
+        channels_last = shapes[picture][-3] not in (1, 3) and shapes[picture][-1] < shapes[picture][-3]
         height, width = shapes[picture][-3:-1] if channels_last else shapes[picture][-2:]
         size = width, height
     return Raw(

@@ -25,7 +25,7 @@ def fit(raw: Raw) -> Json | None:
             "queries", pair, width - has_background, softmax=False, each_class=True, most=queries, **usual
         )
     rows = list(raw.floats(2))
-    if len(rows) != 1 or not rows[0].shape[1] > 4 or raw.strides(max(rows[0].shape)):
+    if not len(rows) == len(raw.outputs) == 1 or not rows[0].shape[1] > 4 or raw.strides(max(rows[0].shape)):
         return None
     if rows[0].shape[1] == 6:  # Ultralytics' export
         return boxes_head("picked", rows, raw.classes, corners=False, **usual)

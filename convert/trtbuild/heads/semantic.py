@@ -29,7 +29,7 @@ def _form(raw: Raw, output: Output) -> Json | None:
         return None
     last = len(shape) == 3 and _has_channels_last(raw, shape)
     channels = 1 if len(shape) == 2 else shape[2 if last else 0]
-    if not output.is_float:
+    if not output.is_float or (channels == 1 and "ArgMax" in raw.last_operators(output.name)):
         return {"holds": "classes", "channels_last": last, "classes": None} if channels == 1 else None
     if len(shape) == 2 or max(shape[:2] if last else shape[1:]) == 1:
         return None

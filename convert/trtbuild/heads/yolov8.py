@@ -35,7 +35,8 @@ def _layouts(raw: Raw, output: Output) -> list[str]:
     if raw.strides(first):  # an end-to-end export picks 300 rows, or all cells if there are fewer
         return ["picked", "rows"] if first == _PICKED or raw.said.get("end_to_end") else ["rows"]
     is_alone = len(raw.outputs) == 1 + (raw.task == "segment")
-    return ["columns"] if is_alone and second > first != _PICKED else ["picked"]  # grids of other strides
+    has_other_strides = is_alone and second > first != _PICKED and not raw.said.get("end_to_end")
+    return ["columns", "picked"] if has_other_strides else ["picked"]
 
 
 def _fit(raw: Raw, output: Output, prototypes: Output | None, layout: str) -> Json | None:

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from ..board.base.errors import Error
-from ..board.base.picture_inputs import picture_inputs
 from ..heads import families, yolov5
 from ..heads.raw import Misfit, Raw
 from ..heads.reading import read_raw
 from ..pipeline.export import Export
+from ..pipeline.head import picture_input
 from ..recipe.heads import FAMILIES, WITH_BOXES
 from ..store.cache import Json
 from .draft import flow
@@ -17,7 +17,7 @@ _ANY_PICTURES = "# image: {resize: crop, mean: [0.485, 0.456, 0.406], std: [0.22
 
 def head_lines(export: Export, shapes: dict[str, list[int]]) -> list[str]:
     model, facts = export.model, export.facts
-    picture = next(iter(picture_inputs(model.inputs, model.outputs, {})), None)
+    picture = picture_input(model)
     labels = [] if facts.labels else ["# labels: labels.txt # class names, one a line"]
     unknown = [_ANY_PICTURES] * bool(picture and not facts.image)
     try:

@@ -30,7 +30,8 @@ def fit_head(context: Context, facts: Exported, model: Model) -> Fitted:
     asked_by = next((key for key in ("head", "detect", "segment") if getattr(recipe, key)), None)
     name = recipe.head.name if recipe.head else stated.get("name")
     _require_agreement(context, stated)
-    picture = picture_input(context, model)
+    named = next((part.inputs for part in (recipe.camera, recipe.image) if part and part.inputs), None)
+    picture = picture_input(model, named)
     sizes, problem = _sizes(context, model, picture, name)
     if problem and asked_by:
         raise context.loaded.mistake((asked_by,), problem)
@@ -77,10 +78,10 @@ def _require_agreement(context: Context, stated: Json) -> None:
         _require_task(context, head.name if head else stated["name"])
 
 
-def picture_input(context: Context, model: Model) -> str | None:
-    """The one in whose pixels the results are."""
-    named = next((part.inputs for part in (context.recipe.camera, context.recipe.image) if part and part.inputs), None)
-    return next(iter(picture_inputs(model.inputs, model.outputs, {"image": {"inputs": named}})), None)
+def picture_input(model: Model, named: list[str] | None = None) -> str | None:
+    """The one in whose pixels the results are. It may have any number of channels, as colour beside depth has."""
+    found = picture_inputs(model.inputs, model.outputs, {"image": {"inputs": named}})
+    return next(iter(found or (x["name"] for x in model.inputs if len(x["shape"] or ()) == 4)), None)
 
 
 def _require_task(context: Context, name: str) -> None:

@@ -117,6 +117,8 @@ class Engine:
         """Final results. Where the engine has a head alone, they are decoded here, with these settings of `detect`."""
         for key in detect.keys() - DEFAULTS.keys():
             raise UsageError(f"`{key}` is no setting of the decoding", fix=f"use only {', '.join(DEFAULTS)}")
+        if any(isinstance(each, str) for each in detect.get("classes") or ()):
+            raise UsageError("`classes` takes numbers here", fix="use each label's place in the manifest's labels")
         return final_results(outputs, self.manifest.get("model") or {}, detect)
 
     def mask(self, results: Arrays, index: int, *, row: int = 0, size: masks.Size = None) -> Any:
