@@ -101,10 +101,11 @@ def _build_timed(
         config.progress_monitor = monitor
     with timing_cache(request.cache, request.machine, progress) as stored:
         timings = config.create_timing_cache(stored.data)
-        is_taken = timings is not None and config.set_timing_cache(timings, False)
+        # The seal has matched the GPU and every version. TensorRT's own match refuses caches of the very same GPU.
+        is_taken = timings is not None and config.set_timing_cache(timings, True)
         # Of a cache that it cannot read, TensorRT 8 only logs an error, and hands back an empty one.
         if stored.data and (not is_taken or any(re.search("(?i)serializ|magic", text) for text in library.errors)):
-            stored.set_aside("was refused by TensorRT")
+            stored.set_aside("was refused by TensorRT ({})".format("; ".join(library.errors) or "it gave no reason"))
             timings = config.create_timing_cache(b"")
             config.set_timing_cache(timings, False)
         plan = builder.build_serialized_network(network, config)
