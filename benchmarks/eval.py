@@ -3,8 +3,8 @@
 Usage: python benchmarks/eval.py [yolo] [coco]
 
 The detector is one seeded convolution in FP16, so that most of the time is our own: reading, two runs, matching and the
-confidence interval. Each picture has 7 labels and 100 detections, as COCO has. Exits with 1 if the time for a picture
-grows by more than half, or the memory by more than a quarter.
+confidence interval. Each picture has 7 labels, as in COCO, and up to 100 detections. Exits with 1 if the time for a
+picture grows by more than half, or the memory by more than a quarter.
 """
 
 import json
