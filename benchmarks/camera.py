@@ -11,7 +11,7 @@ as pass with Yolo-Fastest. The ratio to a script mostly measures the host's CPU,
 import itertools
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -26,8 +26,8 @@ from trtbuild.board.results.detections import detections, iou
 from trtbuild.board.runtime.measure import compute_ms, sustained_ms, time_calls
 from trtbuild.sources.darknet.convert import convert
 
-RING, CAMERAS, ROUNDS, CALLS = 4, 6, 5, 150
-KINDS = ("bare", "bgr", "nv12", "six")
+RING, CAMERAS, ROUNDS, CALLS = 4, 6, 5, 102
+KINDS = ("bare", "bgr", "six")
 GOALS = [
     ("sustained: BGR", 1.05, "compute: whole engine"),
     ("sustained: BGR", 1.25, "compute: bare network"),
@@ -41,9 +41,7 @@ class Paths:
     """One model's engines, and the ways from a frame to its detections."""
 
     def __init__(self, folder: Path, model: str, picture: str) -> None:
-        planar = cv2.cvtColor(cv2.resize(cv2.imread(picture), (WIDTH, HEIGHT)), cv2.COLOR_BGR2YUV_I420)
-        nv12 = np.vstack([planar[:HEIGHT], planar[HEIGHT:].reshape(2, -1).T.reshape(-1, WIDTH)])
-        self.frame = cv2.cvtColor(nv12, cv2.COLOR_YUV2BGR_NV12)  # so that every path sees the same colours
+        self.frame = cv2.resize(cv2.imread(picture), (WIDTH, HEIGHT))
         self.plan = folder / f"{model}-bare/here/model.engine"
         self.engines = {kind: trtbuild.load(folder / f"{model}-{kind}/here", allow_untrained=True) for kind in KINDS}
         cfg = shipped(model)["cfg"]
@@ -57,49 +55,46 @@ class Paths:
         self.arrays = [self.frame.copy() for _ in range(RING)]
         self.rings = {
             kind: [self.engines[kind].context().bind(x.copy()) for _ in range(RING)]
-            for kind, x in {"bgr": self.frame, "nv12": nv12, "six": np.stack([self.frame] * CAMERAS)}.items()
+            for kind, x in {"bgr": self.frame, "six": np.stack([self.frame] * CAMERAS)}.items()
         }
 
     def calls(self) -> dict[str, Callable[[], dict]]:
-        bgr, nv12, arrays = map(itertools.cycle, (self.rings["bgr"], self.rings["nv12"], self.arrays))
+        bgr, arrays = itertools.cycle(self.rings["bgr"]), itertools.cycle(self.arrays)
         return {
             "BGR": lambda: next(bgr).infer(),
-            "NV12": lambda: next(nv12).infer(),
             "BGR, not bound": lambda: self.engines["bgr"].infer(next(arrays)),
         }
 
     def queues(self) -> dict[str, tuple[object, list]]:
-        bgr, nv12, six = (self.engines[kind].queue() for kind in self.rings)
-        two = self.engines["bgr"].queue(contexts=2, depth=4)
+        bgr, six = (self.engines[kind].queue() for kind in self.rings)
+        two = self.engines["bgr"].queue(contexts=2)
         return {
             "BGR": (bgr, self.rings["bgr"]),
-            "NV12": (nv12, self.rings["nv12"]),
             "BGR, not bound": (bgr, self.arrays),
             "six cameras, a frame": (six, self.rings["six"]),
             "BGR, two contexts": (two, self.rings["bgr"]),
+            "not bound, two contexts": (two, self.arrays),
         }
 
-    def scripts(self, cells: int) -> dict[str, Callable[[], list]]:
+    def scripts(self, cells: int) -> Iterator[tuple[str, Callable[[], list]]]:
         """They decode the best `cells` cells."""
-        os.environ["POLYGRAPHY_USE_TENSORRT_RTX"] = "1"
-        from polygraphy.backend.trt import TrtRunner, engine_from_path
-
-        runner = TrtRunner(engine_from_path(str(self.plan)))  # verified by `load`
-        runner.activate()
         frames, floor = itertools.cycle(self.arrays), max(np.float32(logit(SCORE)), self.cells[cells])
 
         def around(infer: Callable[[], dict]) -> list:
             self.script.letterbox(next(frames))
             return self.script.decode(infer(), floor)
 
-        return {
-            "tuned script": partial(around, partial(self.bare.infer, copy=False)),
-            "Polygraphy script": partial(around, partial(runner.infer, {"images": self.script.images})),
-        }
+        yield "tuned script", partial(around, partial(self.bare.infer, copy=False))
+        os.environ["POLYGRAPHY_USE_TENSORRT_RTX"] = "1"
+        from polygraphy.backend.trt import TrtRunner, engine_from_path
+
+        runner = TrtRunner(engine_from_path(str(self.plan)))  # verified by `load`
+        runner.activate()
+        yield "Polygraphy script", partial(around, partial(runner.infer, {"images": self.script.images}))
 
 
 def require_equal_detections(paths: Paths, cells: int) -> None:
-    answers = {name: [call()] for name, call in paths.scripts(cells).items()}
+    answers = {name: [call()] for name, call in paths.scripts(cells)}
     answers |= {f"one call: {name}": [detections(call())] for name, call in paths.calls().items()}
     for name, (queue, ring) in paths.queues().items():
         results = queue.map(ring * 4)
@@ -119,10 +114,11 @@ def build(folder: Path, picture: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     common = {"precision": "fp16", "targets": [this_gpu(folder)]}
     camera = {"width": WIDTH, "height": HEIGHT, "resize": "letterbox"}
-    bgr, nv12 = ({"camera": {**camera, "format": kind}, "detect": {}} for kind in ("bgr", "nv12"))
-    kinds = {"bare": {}, "bgr": bgr, "nv12": nv12, "six": {**bgr, "profiles": {"six": {"batch": CAMERAS}}}}
-    pairs = itertools.product(("yolov3", "yolo-fastest"), KINDS)
-    build_all(folder, [write_recipe(folder, f"{m}-{k}", source=shipped(m), **common, **kinds[k]) for m, k in pairs])
+    bgr = {"camera": {**camera, "format": "bgr"}, "detect": {}}
+    kinds = {"bare": {}, "bgr": bgr, "six": {**bgr, "profiles": {"six": {"batch": CAMERAS}}}}
+    for model in ("yolov3", "yolo-fastest"):
+        settings = {"source": shipped(model), **common}
+        build_all(folder, [write_recipe(folder, f"{model}-{kind}", **settings, **kinds[kind]) for kind in KINDS])
     paths = Paths(folder, "yolo-fastest", picture)
     cells = int((paths.cells > logit(SCORE)).sum())
     require_equal_detections(paths, cells)
@@ -162,10 +158,10 @@ def time_all(folder: Path, picture: str) -> bool:
         missed += ratio > limit
         print(f"{'missed' if ratio > limit else 'met'}: '{name}' is {ratio:.3f} times '{other}' (at most {limit})")
 
-    scripts = paths.scripts(int((folder / "cells.txt").read_text()))
-    by_threads = {count: (cv2.setNumThreads(count), median_ms(scripts["tuned script"], 20))[1] for count in (1, 4, 16)}
-    cv2.setNumThreads(min(by_threads, key=by_threads.get))
-    for name, ms in in_turns({name: partial(median_ms, call, 30) for name, call in scripts.items()}).items():
+    for name, call in paths.scripts(int((folder / "cells.txt").read_text())):
+        by_threads = {count: (cv2.setNumThreads(count), median_ms(call, 20))[1] for count in (1, 4, 16)}
+        cv2.setNumThreads(min(by_threads, key=by_threads.get))
+        ms = in_turns({name: partial(median_ms, call, 20)})[name]
         print(f"the {name} takes {ms / times['one call: BGR']:.2f} times our one call")
     return not missed
 

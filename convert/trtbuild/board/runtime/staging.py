@@ -1,18 +1,46 @@
-"""Brings an array that is not pinned to the GPU, in pieces: each is uploaded while the next ones are copied."""
+"""Brings an array that is not pinned to the GPU, in pieces: each is uploaded while the others are being copied."""
 
 import contextlib
+import functools
 import os
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+import threading
+from typing import Any, Callable, Dict, List, Optional
 
 import numpy as np
 
-from ..base import cuda
 from .stream import Stream
 
-PIECE_BYTES = 1 << 19
-THREADS = min(4, max(1, (os.cpu_count() or 1) // 2))  # one core alone copies a frame slower than a network runs
-_helpers = ThreadPoolExecutor(16, "trtbuild-staging")  # starts its threads as they are needed
+PIECE_BYTES = 1 << 19  # at least
+THREADS = min(8, max(1, (os.cpu_count() or 1) // 2))  # one core alone copies a frame slower than a network runs
+
+
+class _Helper:
+    """A thread behind two bare locks. A thread pool's own Python code takes longer than a piece's copy."""
+
+    def __init__(self) -> None:
+        self._given, self._done = threading.Lock(), threading.Lock()
+        self._given.acquire()
+        self._work: Optional[Callable[[], None]] = None
+        threading.Thread(target=self._serve, name="trtbuild-staging", daemon=True).start()
+
+    def start(self, work: Callable[[], None]) -> None:
+        self._done.acquire()
+        self._work = work
+        self._given.release()
+
+    def wait(self) -> bool:
+        """False if the work has failed."""
+        with self._done:
+            return self._work is None
+
+    def _serve(self) -> None:
+        while self._given.acquire():
+            with contextlib.suppress(Exception):
+                self._work = self._work and self._work()
+            self._done.release()
+
+
+_idle: List[_Helper] = []
 
 
 def stage(array: Any, pinned: Any, device: int, stream: Stream) -> None:
@@ -23,23 +51,28 @@ def stage(array: Any, pinned: Any, device: int, stream: Stream) -> None:
         stream.copy(device, host, pinned.nbytes)
         return
     source, target = (x.reshape(-1) if array.flags.c_contiguous else x.squeeze() for x in (array, pinned))
-    rows, row_bytes = -(-len(target) // count), target.strides[0]
-    starts = iter(range(0, len(target), rows))  # shared: each thread takes the next piece
-
-    def copy_pieces() -> None:
-        cuda.activate()
-        for start in starts:
-            piece, offset = target[start : start + rows], start * row_bytes
-            np.copyto(piece, source[start : start + rows])
-            stream.copy(device + offset, host + offset, piece.nbytes)
-
-    helping = []
-    with contextlib.suppress(RuntimeError):  # once the main thread has ended, a pool takes no more work
-        for _ in range(min(THREADS, count) - 1):
-            helping.append(_helpers.submit(copy_pieces))
+    rows, row_bytes = -(-len(target) // min(count, max(THREADS, 4))), target.strides[0]
+    starts = range(0, len(target), rows)
+    copies = [functools.partial(np.copyto, target[n : n + rows], source[n : n + rows]) for n in starts]
+    helpers: Dict[int, _Helper] = {}
     try:
-        copy_pieces()
+        with contextlib.suppress(RuntimeError):  # no thread can be started
+            for index in (index for index in range(len(copies)) if index % THREADS):
+                helpers[index] = _borrow()
+                helpers[index].start(copies[index])
+        for index, start in enumerate(starts):
+            if not (index in helpers and helpers[index].wait()):
+                copies[index]()
+            offset = start * row_bytes
+            stream.copy(device + offset, host + offset, min(rows * row_bytes, pinned.nbytes - offset))
     finally:
-        for helper in helping:
-            if not helper.cancel():
-                helper.result()
+        for helper in helpers.values():
+            helper.wait()  # or after an interrupt it could write over the next frame
+            _idle.append(helper)
+
+
+def _borrow() -> _Helper:
+    try:
+        return _idle.pop()
+    except IndexError:
+        return _Helper()
