@@ -17,7 +17,7 @@ from .context import Context
 from .setup import Setup
 
 _AIM = 0.8  # of the budget, since the engine rounds a little differently and is judged again
-_WORTH_A_MARGIN = 0.03  # of the multiply-adds
+_WORTH_A_DOUBT, _WORTH_A_MARGIN = 0.03, 0.02  # of the multiply-adds
 _HOPELESS = 4  # times the budget, lost on the calibration samples
 _LUCK = 2  # how much better than predicted a point may turn out
 
@@ -76,8 +76,12 @@ def quantized(
 def walk(points: Sequence[Point], budget: float, attempt: Callable[[Point], Tried]) -> tuple[int, dict[int, Tried]]:
     """The number of the point to build, and all that were tried. It passes over those that cannot be good enough."""
     last, tried = len(points) - 1, dict[int, Tried]()
-    hopeless = [n for n, point in enumerate(points[:-1]) if (point.loss or 0) > _HOPELESS * budget]
-    at = next(n for n in range(len(points)) if n not in hopeless)
+    at = 0
+    for number, point in enumerate(points[:-1]):
+        # A few labelled pictures can pass a point by luck, so one that is in doubt goes too, if that costs little.
+        is_cheap = points[0].share - points[number + 1].share <= _WORTH_A_DOUBT
+        if (point.loss or 0) > budget * (1 if is_cheap else _HOPELESS):
+            at = number + 1
     while True:
         excess = tried.setdefault(at, attempt(points[at])).excess
         passing = [number for number, each in tried.items() if each.excess <= 1]
