@@ -2,8 +2,8 @@
 
 Usage: int8_engines.py tensorrt|tensorrt-rtx build|time GRAPH...
 
-All builds in one folder share a timing cache. Like layers then get like kernels, so that graphs are compared, and not the
-luck of two searches. The time is that of a CUDA graph's launches, with no copies.
+All builds in one folder share a timing cache. Like layers then get like kernels, so that graphs are compared,
+and not the luck of two searches. The time is that of a CUDA graph's launches, with no copies.
 """
 
 import statistics
