@@ -7,44 +7,56 @@ Exits with 1 if decoding adds more than its goal, or if Ultralytics is the faste
 
 import importlib.util
 import json
+import os
 import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-from workbench import BUILD_ENGINE, build_all, this_gpu, write_recipe
+from workbench import BUILD_ENGINE, this_gpu, write_recipe
 
 import trtbuild
 from trtbuild.board.base import cuda
 from trtbuild.board.formats import manifest
 from trtbuild.board.results.detections import detections, iou
 from trtbuild.board.results.masks import mask_in_box
-from trtbuild.board.runtime.stream import Event
+from trtbuild.board.runtime.measure import compute_ms, seeded_inputs
 
 TASKS = {"detect": ("", 0.15), "segment": ("-seg", 0.3), "pose": ("-pose", 0.15)}  # the YAML's suffix, and the goal
 FRAME, SIDE, SCORE, IOU, MOST = (1920, 1080), 640, 0.25, 0.45, 100
-ROUNDS, CALLS = 5, 40
+ROUNDS, CALLS = 5, 25
 
 
 def build(folder: Path) -> None:
     models = Path(importlib.util.find_spec("ultralytics").origin).parent / "cfg/models/11"
     detect = {"detect": {"score": SCORE, "iou": IOU, "max_detections": MOST}}
     camera = {"camera": {"format": "bgr", "width": FRAME[0], "height": FRAME[1]}}
-    common, recipes = {"precision": "fp16", "checks": False, "targets": [this_gpu(folder)]}, []
-    for kind, keys in {"bare": {}, "decoded": detect, "camera": detect | camera}.items():
-        for task, (suffix, _) in TASKS.items():
-            model = shutil.copy(models / f"yolo11{suffix}.yaml", folder / f"yolo11s{suffix}.yaml")
+    common = {"precision": "fp16", "checks": False, "targets": [this_gpu(folder)]}
+
+    def build_task(task: str) -> None:
+        suffix = TASKS[task][0]
+        model = shutil.copy(models / f"yolo11{suffix}.yaml", folder / f"yolo11s{suffix}.yaml")
+        for kind, keys in {"bare": {}, "decoded": detect, "camera": detect | camera}.items():
             source = {"kind": "ultralytics", "model": str(model)}
-            recipes.append(write_recipe(folder, f"{task}-{kind}", source=source, **common, **keys))
-    build_all(folder, recipes)
-    # Compiles each engine's kernels side by side, into the cache that `load` then finds.
-    bench = [*BUILD_ENGINE, "bench", "--count", "1"]
-    for process in [subprocess.Popen([*bench, path], stdout=subprocess.DEVNULL) for path in folder.glob("*/here")]:
-        process.wait()
+            recipe = write_recipe(folder, f"{task}-{kind}", source=source, **common, **keys)
+            # With no GPU in sight, TensorRT-RTX builds side by side. The first run then fills the kernel cache.
+            hidden = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
+            subprocess.run([*BUILD_ENGINE, recipe, "--out", folder], env=hidden, check=True)
+            subprocess.run([sys.executable, __file__, folder, "run", f"{task}-{kind}"], check=True)
+
+    with ThreadPoolExecutor(len(TASKS)) as pool:
+        list(pool.map(build_task, TASKS))
+
+
+def run_once(bundle: Path) -> None:
+    engine = trtbuild.load(bundle, allow_untrained=True)
+    shapes = engine.manifest["engine"]["profiles"][0]["shapes"]
+    engine.infer(seeded_inputs(engine, {name: ranges["opt"] for name, ranges in shapes.items()}))
 
 
 class Compute:
@@ -59,16 +71,6 @@ class Compute:
 
     def __call__(self) -> None:
         self.stream.launch(self.graph)
-
-    def ms(self) -> float:
-        start, end = Event(), Event()
-        self()
-        start.record(self.stream.number)
-        for _ in range(CALLS):
-            self()
-        end.record(self.stream.number)
-        self.stream.synchronize()
-        return end.milliseconds_since(start) / CALLS
 
     def kernels(self) -> list[tuple[str, float]]:
         """Names and microseconds, from one replay."""
@@ -132,8 +134,8 @@ def compare(folder: Path, task: str, frame: np.ndarray, with_kernels: bool) -> b
     same = sum(any(c == row[5] and iou(box, tuple(row[:4])) > 0.9 for c, _, box in found) for row in expected)
     print(f"{task}: we find {len(found)} objects, Ultralytics {len(expected)}, and {same} are the same")
     calls = {
-        "network": bare.ms,
-        "network and decoding": decoded.ms,
+        "network": lambda: compute_ms(bare.binding),
+        "network and decoding": lambda: compute_ms(decoded.binding),
         "frame to results": lambda: median_ms(ours.infer),
         "the same in Ultralytics": lambda: median_ms(lambda: theirs(frame)),
     }
@@ -143,8 +145,8 @@ def compare(folder: Path, task: str, frame: np.ndarray, with_kernels: bool) -> b
             results = ours.infer(copy=False)
             return [mask_in_box(results, model, 0, index) for index in range(results["num_detections"][0, 0])]
 
-        calls["with every mask in the frame's pixels, on the host"] = lambda: median_ms(with_masks, 2)
-        calls["that in Ultralytics"] = lambda: median_ms(lambda: theirs(frame, True), 2)
+        calls["with every mask in the frame's pixels, on the host"] = lambda: median_ms(with_masks, 1)
+        calls["that in Ultralytics"] = lambda: median_ms(lambda: theirs(frame, True), 1)
     rounds = [{name: call() for name, call in calls.items()} for _ in range(ROUNDS)]
     ms = {name: float(np.median([each[name] for each in rounds])) for name in calls}
     for name in calls:
@@ -165,6 +167,8 @@ if __name__ == "__main__":
     if sys.argv[2] == "build":
         place.mkdir(parents=True, exist_ok=True)
         sys.exit(build(place))
+    if sys.argv[2] == "run":
+        sys.exit(run_once(place / sys.argv[3] / "here"))
     import cv2
 
     picture = cv2.resize(cv2.imread(sys.argv[3]), FRAME)

@@ -1,4 +1,4 @@
-"""For each head, a network of a few convolutions whose seeded weights find some tens of objects in any picture."""
+"""For each head, a network of one convolution whose seeded weights find some tens of objects in any picture."""
 
 import json
 from pathlib import Path
@@ -14,6 +14,7 @@ from trtbuild.graph.ops import Ops, new_graph
 CLASSES = 3
 STRIDES = (8, 16, 32)
 CAMERA = {"format": "nv12", "width": 640, "height": 360}
+_FEATURES = 24
 _CENTRES = np.concatenate([(cells_of(SIZE[0] // s, SIZE[1] // s) + 0.5) * s for s in STRIDES]).T[None]
 
 
@@ -22,18 +23,29 @@ class Net:
         self.graph, self.random = new_graph("tiny"), np.random.default_rng(0)
         self.graph.inputs = [gs.Variable("images", np.dtype("f4"), ["N", 3, *SIZE[::-1]])]
         self.ops = Ops(self.graph)
-        self.pixels = self.ops("Sub", self.ops("Mul", self.graph.inputs[0], 1 / white), 0.5)
+        pixels = self.ops("Sub", self.ops("Mul", self.graph.inputs[0], 1 / white), 0.5)
+        finest = self.ops("Conv", pixels, self.random.normal(0, 0.25, (_FEATURES, 3, 4, 4)), strides=[4, 4])
+        self.features = {s: self._pooled(finest, s) for s in (4, *STRIDES)}
+        self.cells = self.ops("Concat", *(self.ops.reshape(self.features[s], _FEATURES, -1) for s in STRIDES), axis=2)
+        self.used = 0
+
+    def _pooled(self, x, stride):
+        """Each place has a bias of its own, or neighbours would tie wherever the picture is flat."""
+        side = [stride // 4] * 2
+        x = self.ops("AveragePool", x, kernel_shape=side, strides=side) if stride > 4 else x
+        return self.ops("Add", x, self.random.normal(size=(1, _FEATURES, SIZE[1] // stride, SIZE[0] // stride)))
+
+    def _next(self, x, count):
+        self.used = count + (self.used if self.used + count <= _FEATURES else 0)
+        return self.ops.slice(x, 1, self.used - count, self.used)
 
     def maps(self, count, stride):
-        """Each place has a bias of its own, or neighbours would tie wherever the picture is flat."""
-        weights = self.random.normal(0, 1 / stride, (count, 3, stride, stride))
-        x = self.ops("Conv", self.pixels, weights, strides=[stride] * 2)
-        return self.ops("Add", x, self.random.normal(size=(1, count, SIZE[1] // stride, SIZE[0] // stride)))
+        return self._next(self.features[stride], count)
 
     def columns(self, count, gain=1.0, bias=0.0, sigmoid=False, cells=CELLS):
         """(N, count, cells)"""
-        x = self.ops("Concat", *(self.ops.reshape(self.maps(count, s), count, -1) for s in STRIDES), axis=2)
-        x = self.ops("Add", self.ops("Mul", self.ops.slice(x, 2, 0, cells), gain), bias)
+        x = self._next(self.cells, count)
+        x = self.ops("Add", self.ops("Mul", self.ops.slice(x, 2, 0, cells) if cells < CELLS else x, gain), bias)
         return self.ops("Sigmoid", x) if sigmoid else x
 
     def boxes(self):
@@ -51,6 +63,11 @@ class Net:
 
 def _yolov8(net, *extras):
     return {"output0": net.join(*net.boxes(), net.scores(), *extras)}
+
+
+def _pose(net):
+    places = np.concatenate([_CENTRES, np.full((1, 1, CELLS), 0.5)], 1)
+    return _yolov8(net, net.columns(15, np.tile([3, 3, 0.05], 5).reshape(1, 15, 1), np.tile(places, (1, 5, 1))))
 
 
 def _end_to_end(net):
@@ -74,9 +91,7 @@ OUTPUTS = {
     "yolox": lambda net: {"output": net.rows(net.columns(4, 0.2, 1), net.columns(1, 1, 2, True), net.scores())},
     "yolov8": _yolov8,
     "yolov8-seg": lambda net: {**_yolov8(net, net.columns(8)), "output1": net.maps(8, 4)},
-    "yolov8-pose": lambda net: _yolov8(
-        net, *(x for _ in range(5) for x in (net.boxes()[0], net.columns(1, 1, 0, True)))
-    ),
+    "yolov8-pose": _pose,
     "yolov8-obb": lambda net: _yolov8(net, net.columns(1, 0.5, 0.8)),
     "yolo-end-to-end": _end_to_end,
     "detr": lambda net: _queries(net, CLASSES + 1, np.reshape([0] * CLASSES + [4], (1, -1, 1))),
