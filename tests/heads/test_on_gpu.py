@@ -21,6 +21,12 @@ def keys(head, shared_data):
     return {**keys_for(head), "precision": "fp16", "checks": {"samples": str(shared_data / "images")}}
 
 
+def light_keys(head, shared_data):
+    """TensorRT 8.5 takes seconds for each layer."""
+    found = keys(head, shared_data) | {"camera": {"format": "bgr", "width": 320, "height": 180}}
+    return found | {"detect": {"candidates": 128, "rounds": 5}} if "detect" in found else found
+
+
 def assert_all_pass(bundle):
     checks = manifest.read(bundle)["checks"]
     print(*(f"{check['id']}: {check['actual']}" for check in checks if "parity" in check["id"]), sep="\n")
@@ -66,6 +72,6 @@ def test_a_trained_recipe_on_rtx(cli, rtx_here, shared_data, name, pictures):
 
 @pytest.mark.parametrize("head", ["yolov8-seg", "yolov8-pose", "yolov8-obb", "semantic", "rt-detr"])
 def test_on_standard_tensorrt(make_kit, shared_data, head):  # noqa: F811
-    make_kit(**keys(head, shared_data))
+    make_kit(**light_keys(head, shared_data))
     on_board(PYZ, "build")
     assert_all_pass(BUNDLE)
