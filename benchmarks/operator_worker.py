@@ -61,21 +61,26 @@ class Worker:
         plan = (
             None
             if why or has_shape_input
-            else self.builder.build_serialized_network(network, self.config(precision, run))
+            else self.builder.build_serialized_network(network, self.config(precision, run, len(names) > 1))
         )
         if plan is None:
             why = why or "; ".join(self.library.errors) or "an input decides a shape"
-            return {**results, names[0]: ["unbuilt", why]} if len(names) == 1 else results
+            if len(names) == 1:
+                return {**results, names[0]: ["unbuilt", why]}
+            others = [name for name in names if f"{name}/" not in why]
+            return {**results, **self.answer(folder, opset, others, precision, run)} if others != names else results
         if not run:
             return {**results, **{name: ["built", ""] for name in names}}
         return {**results, **self.compare(plan, Path(folder), names, precision)}
 
-    def config(self, precision: str, run: bool) -> object:
+    def config(self, precision: str, run: bool, is_pack: bool) -> object:
         trt, config = self.library.api, self.builder.create_builder_config()
         if not self.is_rtx:
             config.set_tactic_sources(0)
             config.clear_flag(trt.BuilderFlag.TF32)
-            config.avg_timing_iterations = 1
+            if is_pack and hasattr(trt, "IAlgorithmSelector"):  # compiling every kernel to time it would take hours
+                methods = {"select_algorithms": lambda *_: [0], "report_algorithms": lambda *_: None}
+                config.algorithm_selector = self.selector = type("First", (trt.IAlgorithmSelector,), methods)()
             if precision == "fp16":
                 config.set_flag(trt.BuilderFlag.FP16)
         elif not run:
@@ -124,7 +129,9 @@ class Worker:
 def main() -> None:
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # TensorRT prints too
-    worker = Worker(sys.argv[1])
+    sys.path.insert(0, sys.argv[1])
+    worker = Worker(sys.argv[2])
+    print("ready", file=answers, flush=True)
     for line in sys.stdin:
         print(json.dumps(worker.answer(**json.loads(line))), file=answers, flush=True)
 

@@ -9,7 +9,6 @@ import argparse
 import collections
 import itertools
 import json
-import os
 import queue
 import subprocess
 import sys
@@ -40,6 +39,7 @@ def arguments() -> argparse.Namespace:
         "--folder", type=Path, help="keeps the fitted tests and their results; a later run goes on there"
     )
     parser.add_argument("--fit-only", action="store_true", help="checks the rewrites on the CPU, with no TensorRT")
+    parser.add_argument("--verbose", action="store_true", help="a line for each pack")
     return parser.parse_args()
 
 
@@ -60,6 +60,7 @@ def fit_all(options: argparse.Namespace, folder: Path) -> list[dict]:
 def build_all(options: argparse.Namespace, folder: Path, records: list[dict]) -> None:
     """A pack that fails or crashes is halved, so that one operator hides no other."""
     by_name, packs = {record["name"]: record for record in records}, queue.Queue()
+    start = time.monotonic()
     filling = {}  # a pack has one opset; the packs keep the tests' order, so a run that is cut short is a fair sample
     for record in records:
         if record["outcome"] == "accepted":
@@ -67,12 +68,8 @@ def build_all(options: argparse.Namespace, folder: Path, records: list[dict]) ->
                 filling[record["opset"]] = []
                 packs.put((record["opset"], filling[record["opset"]]))
             filling[record["opset"]].append(record["name"])
-    command = [
-        tensorrt_python(),
-        str(Path(__file__).with_name("operator_worker.py")),
-        STANDARD if options.tensorrt else RTX,
-    ]
-    environment = {**os.environ, "PYTHONPATH": str(Path(trtbuild.__file__).parent.parent)}
+    package, flavor = Path(trtbuild.__file__).parent.parent, STANDARD if options.tensorrt else RTX
+    command = [tensorrt_python(), Path(__file__).with_name("operator_worker.py"), package, flavor]
     settings = {"folder": str(folder), "precision": options.precision, "run": options.run or bool(options.tensorrt)}
 
     def serve(number: int) -> None:
@@ -80,9 +77,11 @@ def build_all(options: argparse.Namespace, folder: Path, records: list[dict]) ->
         while pack := packs.get():
             opset, names = pack
             if worker is None:
-                with log.open("w") as errors:
+                with log.open("a") as errors:
                     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": errors}
-                    worker = subprocess.Popen(command, env=environment, text=True, **pipes)
+                    worker = subprocess.Popen(command, text=True, **pipes)
+                if not worker.stdout.readline():
+                    raise RuntimeError(f"TensorRT does not start: {log.read_text()}")
             print(json.dumps({**settings, "opset": opset, "names": names}), file=worker.stdin, flush=True)
             results = json.loads(worker.stdout.readline() or "null")
             if results is None:
@@ -92,6 +91,8 @@ def build_all(options: argparse.Namespace, folder: Path, records: list[dict]) ->
             for name, (outcome, why) in results.items():
                 by_name[name].update(outcome=outcome, why=why)
                 print(json.dumps(by_name[name]), file=journal, flush=True)
+            if options.verbose:
+                print(f"{time.monotonic() - start:5.0f} s  {len(results)} of {len(names)} decided", flush=True)
             left = [name for name in names if name not in results]
             for half in filter(None, (left[: len(left) // 2], left[len(left) // 2 :])):
                 packs.put((opset, half))

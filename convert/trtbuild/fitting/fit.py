@@ -106,7 +106,8 @@ class Fitting:
         if opset < _OLDEST_OPSET <= self.parser.highest_opset and not convert_opset(graph, _OLDEST_OPSET):
             return self._note(True, f"rewrites need a newer opset than {opset}", f"opset {_OLDEST_OPSET}")
         by_node = {id(each.node): each for each in found}
-        done = rewrite_nodes(graph, lambda node: by_node[id(node)].repairs if id(node) in by_node else ())
+        with self._sizes_of_the_profiles():
+            done = rewrite_nodes(graph, lambda node: by_node[id(node)].repairs if id(node) in by_node else ())
         records = {record["reason"]: record for record in self.rewrites}
         for each in done:
             obstacle = by_node[id(each.node)]
@@ -147,6 +148,8 @@ class Fitting:
             if points and x.shape is not None:
                 sizes = [size[0] if len(set(size)) == 1 else own for own, *size in zip(x.shape, *points, strict=True)]
                 is_narrowed, x.shape = is_narrowed or sizes != list(x.shape), sizes
+        if is_narrowed:
+            types.infer(self.graph)
         yield
         if is_narrowed:
             types.forget_shapes(self.graph)

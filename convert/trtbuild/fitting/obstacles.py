@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import onnx
 import onnx_graphsurgeon as gs
 
-from ..graph.walk import all_graphs, all_nodes
+from ..graph.walk import all_nodes
 from ..passes.functions import expand
 from ..passes.lower import LOWERINGS
 from ..passes.rewriting import Rewrite, name_of
@@ -60,18 +60,17 @@ def spellings(op: str) -> tuple[Rewrite, ...]:
 @functools.cache
 def _limits(parser: Parser, op: str) -> list[Limit]:
     limits = (*TYPE_LIMITS, *OPERATOR_LIMITS)
-    return [limit for limit in limits if limit.binds(parser) and {op, ANY} & set(limit.operators.split())]
+    names = {op, ANY} if onnx.defs.has(op) else {op}  # a plugin has its own rules
+    return [limit for limit in limits if limit.binds(parser) and names & set(limit.operators.split())]
 
 
 def node_obstacles(graph: gs.Graph, parser: Parser, has_plugins: bool) -> list[Obstacle]:
     """One for each node at most. The graph's types must have been inferred."""
-    found, by_data = [], {id(node): name for node, name in _shaped_by_data(graph)}
+    found, by_data = [], {id(node): name for node, name in _shaped_by_data(graph, {})}
     for node in all_nodes(graph):
         if parser.lacks(node.op):
             if onnx.defs.has(node.op) or not has_plugins:
                 found.append(_lacking(node, parser))
-        elif not (onnx.defs.has(node.op)):
-            continue
         elif met := [limit for limit in _limits(parser, node.op) if limit.is_met_by(node, graph.opset)]:
             shown = next((limit for limit in met if not limit.repairs), met[0])
             takers = parser.who_takes(max(limit.until for limit in met))
@@ -92,16 +91,22 @@ def _lacking(node: gs.Node, parser: Parser) -> Obstacle:
     return Obstacle.at(node, "is not supported", fix, parser.who_takes(*span_of(node.op)), spellings(node.op))
 
 
-def _shaped_by_data(graph: gs.Graph) -> Iterator[tuple[gs.Node, str]]:
-    """Each with the input, or the variable of a loop, that the values come from."""
-    sources = {x.name: x.name for each in all_graphs(graph) for x in each.inputs}
-    for node in all_nodes(graph):
+def _shaped_by_data(graph: gs.Graph, sources: dict[str, str]) -> Iterator[tuple[gs.Node, str]]:
+    """Each with the input, or the variable of a loop, that the values come from. `sources` has that for each tensor."""
+    sources.update((x.name, x.name) for x in graph.inputs)
+    for node in graph.nodes:
         indices = (1,) if (node.op, len(node.inputs)) == ("Resize", 2) else _SHAPE_INPUTS.get(node.op, ())
         if node.op == "Loop" and len(node.outputs) > len(node.inputs) - 2:  # it collects its steps
             indices = (0,)
-        fed = {index: sources[x.name] for index, x in enumerate(node.inputs) if x.name in sources}
-        if shaping := [name for index, name in fed.items() if index in indices]:
+        if shaping := [
+            sources[x.name] for index, x in enumerate(node.inputs) if index in indices and x.name in sources
+        ]:
             yield node, shaping[0]
-        if fed and node.op not in ("Shape", "Size", "EyeLike"):
-            first = fed.get(0) if node.op == "CastLike" else next(iter(fed.values()))
-            sources.update((y.name, first) for y in node.outputs if y.name and first)
+        read = (
+            [] if node.op in ("Shape", "Size", "EyeLike") else list(node.inputs[: 1 if node.op == "CastLike" else None])
+        )
+        for inner in node.subgraphs():
+            yield from _shaped_by_data(inner, sources)
+            read += inner.outputs
+        if source := next((sources[x.name] for x in read if x.name in sources), None):
+            sources.update((y.name, source) for y in node.outputs if y.name)

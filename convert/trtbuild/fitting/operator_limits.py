@@ -4,7 +4,18 @@ from typing import Any
 
 from ..passes.functions import expand
 from ..passes.lower import LOWERINGS
-from ..passes.lowerings import arithmetic, indexing, normalization, padding, pooling, products, recurrent, resizing
+from ..passes.lowerings import (
+    arithmetic,
+    indexing,
+    normalization,
+    padding,
+    pooling,
+    products,
+    recurrent,
+    resizing,
+    scattering,
+    slicing,
+)
 from . import conditions as when
 from .conditions import both, computed, either, has, has_input, is_not, lacks, outputs_beyond, rank_outside
 from .limit import ANY, Limit, first_input, first_output_only, setting, without_absent_inputs
@@ -55,7 +66,7 @@ OPERATOR_LIMITS = (
     _constant("ConvTranspose", "bias", [2], (8, 5)),
     _constant("Clip", "range", [1, 2], (8, 0), repair=arithmetic.clip),
     _constant("Pad", "amount", [1], (8, 2)),
-    _constant("Split", "list of sizes", [1], (8, 2), repair=indexing.split_by_slices),
+    _constant("Split", "list of sizes", [1], (8, 2), repair=slicing.split_by_slices),
     _constant("Upsample", "scale", [1], (8, 4)),
     Limit(
         "Resize",
@@ -72,7 +83,7 @@ OPERATOR_LIMITS = (
         either(has("value_int"), has("value_ints"), has("value_float"), has("value_floats")),
         "has a value that is misread",
         (10, 0),
-        indexing.plain_constant,
+        slicing.plain_constant,
     ),
     Limit("Constant", either(has("sparse_value"), has("value_string"), has("value_strings")), "is sparse or text"),
     Limit(
@@ -80,15 +91,15 @@ OPERATOR_LIMITS = (
         either(has("start"), has("end")),
         "has `start` or `end`, which are ignored",
         (10, 0),
-        indexing.part_of_shape,
+        slicing.part_of_shape,
     ),
-    Limit("Split", has("num_outputs"), "has `num_outputs`, which is ignored", (10, 0), indexing.split_by_sizes),
+    Limit("Split", has("num_outputs"), "has `num_outputs`, which is ignored", (10, 0), slicing.split_by_sizes),
     Limit(
         "Slice",
         both(when.lacks_input(3), when.is_partial_slice),
         "leaves out its axes",
         NEVER,
-        indexing.slice_with_every_input,
+        slicing.slice_with_every_input,
     ),
     Limit("TopK", has("largest", 0), "has `largest=0`, which is ignored", (8, 5), indexing.smallest_k),
     Limit(
@@ -112,13 +123,13 @@ OPERATOR_LIMITS = (
     ),
     Limit(_RECURRENT, has("layout", 1), "has `layout=1`, which is ignored", NEVER, recurrent.time_first),
     Limit("ScatterND", has("reduction", "none"), "states its default `reduction`", (10, 9), setting(reduction=None)),
-    Limit("ScatterND", is_not("reduction", "none"), "has a `reduction`", NEVER, indexing.scatter_reducing),
+    Limit("ScatterND", is_not("reduction", "none"), "has a `reduction`", NEVER, scattering.scatter),
     Limit(
         "ScatterElements",
         is_not("reduction", "none"),
         "has a `reduction`, which would assign instead",
         (10, 0),
-        indexing.scatter_reducing,
+        scattering.scatter,
         in_rtx=True,
     ),
     Limit("Trilu", lacks("upper"), "leaves out `upper`, which is taken for 0", NEVER, setting(upper=1)),
@@ -162,6 +173,13 @@ OPERATOR_LIMITS = (
         from_opset=21,
     ),
     Limit("SpaceToDepth", is_not("mode", "DCR"), "has a `mode`, which is ignored", NEVER, expand),
+    Limit(
+        "EfficientNMS_TRT",
+        has("class_agnostic", 1),
+        "has `class_agnostic`, which is ignored",
+        (8, 6),
+        LOWERINGS["EfficientNMS_TRT"],
+    ),
     # Attributes that are refused
     Limit("BatchNormalization", either(has("training_mode", 1), outputs_beyond(1)), "is in training mode", fix=_EVAL),
     Limit("Dropout", when.is_training, "is in training mode", fix=_EVAL),
@@ -183,7 +201,7 @@ OPERATOR_LIMITS = (
     Limit("TopK", when.takes_more_than(_MOST_IN_TOPK), f"takes more than {_MOST_IN_TOPK}", fix="lower K"),
     Limit("STFT", when.is_complex, "has a complex signal", NEVER, products.stft),
     Limit("Attention", when.has_no_attention_kernel, "has no fused kernel", NEVER, expand),
-    Limit("TensorScatter", when.always, "must write into its own input", NEVER, indexing.tensor_scatter),
+    Limit("TensorScatter", when.always, "must write into its own input", NEVER, scattering.tensor_scatter),
     # Pooling, padding and resizing
     Limit(
         "MaxPool",

@@ -101,7 +101,7 @@ class Parser:
         if first >= NEVER:
             return "no TensorRT release takes it"
         name = f"TensorRT {first[0]}.{first[1]}"
-        if end <= self.release:
+        if end <= self.release and not self.is_rtx:
             return f"it needs a TensorRT before {end[0]}.{end[1]}"
         return f"it needs standard {name} or later" if self.is_rtx else f"it needs {name} or later"
 

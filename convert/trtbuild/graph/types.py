@@ -12,7 +12,7 @@ from ..plugin_ops import efficient_nms
 from .files import data_files, to_skeleton
 from .outline import Outline, Signature
 from .skeleton import all_graphs, external_tensors, read_skeleton
-from .walk import all_tensors
+from .walk import all_nodes, all_tensors
 
 INVALID = (onnx.shape_inference.InferenceError, onnx.checker.ValidationError)
 
@@ -124,7 +124,7 @@ def _describe(value: onnx.ValueInfoProto) -> dict[str, Any]:
 
 def forget_shapes(graph: gs.Graph) -> None:
     """After an input's shape has changed, those recorded further on are stale."""
-    for node in graph.nodes:
+    for node in all_nodes(graph):
         for tensor in node.outputs:
             if onnx.defs.has(node.op):
                 tensor.shape = None

@@ -6,6 +6,7 @@ it rounds factors such as 0.5 to integers, ignores Shape's `start`, and loses a 
 
 import contextlib
 import functools
+import math
 
 import numpy as np
 import onnx
@@ -16,6 +17,7 @@ from ..graph import constants, types
 from ..graph.ops import Ops
 from ..graph.walk import all_graphs, all_nodes, all_tensors
 from .lift_constants import lift_constants
+from .lowerings.slicing import plain_constant
 from .rewriting import Results, given, rank, require, rewrite_nodes, values
 
 _LARGEST_RESULT = 1 << 20  # bytes; an Expand of a scalar must not bloat the model
@@ -49,12 +51,15 @@ def _evaluate(graph: gs.Graph, largest: int) -> None:
     def is_excluded(node: gs.Node) -> bool:
         is_random = node.op.startswith("Random") or node.op in ("Bernoulli", "Dropout", "Multinomial")
         gives_tensors = all(y.dtype is not None and types.is_tensor(y) for y in node.outputs if y.name)
-        is_result = node.op in ("Identity", "Constant") and node.outputs[0] in graph.outputs
+        is_result = node.op in ("Identity", "Constant") and any(y in graph.outputs for y in node.outputs)
         is_plain = gives_tensors and all(constants.is_plain(y.dtype) for y in node.outputs if y.name)
         return bool(is_random or is_result or not is_plain or node.domain or not onnx.defs.has(node.op))
 
     if all(is_excluded(node) or any(_is_variable(x) for x in node.inputs) for node in graph.nodes):
         return
+    for x in all_tensors(graph).values():
+        if isinstance(x, gs.Constant) and constants.is_plain(x.dtype):
+            x.values = constants.peek(x)
     outputs, ops = list(graph.outputs), Ops(graph, "folded")
     nothing_else = {"fold_shapes": False, "recurse_subgraphs": False, "flatten_subgraphs": False}
     fold = functools.partial(
@@ -85,6 +90,8 @@ def _measured(tensor: gs.Tensor) -> list[int | str]:
 
 def _known_sizes(ops: Ops, node: gs.Node) -> Results:
     """For Shape, and for what is picked from its result."""
+    if node.op == "Size" and (known := types.fixed_shape(node.inputs[0])) is not None:
+        return ops.constant(math.prod(known), np.int64)
     sizes = np.array(_measured(node.outputs[0] if node.op == "Shape" else node.inputs[0]), object)
     if node.op == "Gather":
         require((np.abs(values(node.inputs[1]) + 0.5) < len(sizes)).all())
@@ -108,4 +115,14 @@ def _taken_branch(ops: Ops, node: gs.Node) -> Results:
     return [ops("Identity", y) for y in branch.outputs]
 
 
-_KNOWN = {**dict.fromkeys(("Shape", "Gather", "Slice", "Size"), (_known_sizes,)), "If": (_taken_branch,)}
+def _plain_constant(ops: Ops, node: gs.Node) -> Results:
+    """GraphSurgeon would make doubles of `value_floats`."""
+    require(node.attrs.keys() & {"value_float", "value_floats"})
+    return plain_constant(ops, node)
+
+
+_KNOWN = {
+    "Constant": (_plain_constant,),
+    **dict.fromkeys(("Shape", "Gather", "Slice", "Size"), (_known_sizes,)),
+    "If": (_taken_branch,),
+}

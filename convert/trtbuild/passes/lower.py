@@ -8,7 +8,7 @@ from ..graph import types
 from ..graph.outline import NOT_IN_ONNX
 from ..graph.walk import all_nodes
 from ..plugin_ops import efficient_nms
-from .lowerings import arithmetic, indexing, normalization, pooling, products, retired, retyping, sequences
+from .lowerings import arithmetic, indexing, normalization, pooling, products, retired, retyping, scattering, sequences
 from .lowerings.efficient_nms import efficient_nms as plain_nms
 from .rewriting import Rewrite, rewrite_nodes
 
@@ -47,9 +47,11 @@ LOWERINGS: dict[str, Rewrite] = {
     "Log1p": arithmetic.log1p,
     "LpNormalization": normalization.lp_norm,
     "LpPool": pooling.pool,
+    "Max": arithmetic.extreme,
     "MaxUnpool": pooling.max_unpool,
     "Mean": arithmetic.mean,
     "MeanVarianceNormalization": normalization.mean_variance_norm,
+    "Min": arithmetic.extreme,
     "Mish": arithmetic.mish,
     "Mod": arithmetic.mod,
     "OneHot": indexing.one_hot,
@@ -60,9 +62,9 @@ LOWERINGS: dict[str, Rewrite] = {
     "Round": arithmetic.round_to_even,
     "STFT": products.stft,
     "ScaledTanh": retired.scaled_activation,
-    "Scatter": indexing.scatter_to_fixed_places,
-    "ScatterElements": indexing.scatter_to_fixed_places,
-    "ScatterND": indexing.scatter_to_fixed_places,
+    "Scatter": scattering.scatter,
+    "ScatterElements": scattering.scatter,
+    "ScatterND": scattering.scatter,
     "SequenceAt": sequences.element_at,
     "SequenceErase": sequences.erase,
     "SequenceInsert": sequences.insert,
@@ -71,7 +73,7 @@ LOWERINGS: dict[str, Rewrite] = {
     "Sign": arithmetic.sign,
     "SplitToSequence": sequences.split_to_sequence,
     "Swish": arithmetic.swish,
-    "TensorScatter": indexing.tensor_scatter,
+    "TensorScatter": scattering.tensor_scatter,
     "Trilu": indexing.trilu,
     "Xor": arithmetic.xor,
 }

@@ -6,6 +6,7 @@ import numpy as np
 
 from .classes import Classes
 from .detections import FINAL_OUTPUTS, OUTPUTS, RAW_SUFFIX
+from .lists import are_detections, as_detections
 from .objects import Matches
 from .ranks import Ranks
 from .raw import DEFAULTS, final_results, task_of
@@ -40,6 +41,7 @@ class Comparison:
         self._detect = self._model.get("detect") or DEFAULTS
         self._matches = Matches(tolerance, self._detect, self._label)
         self._masks, self._numbers = Classes(tolerance, self._label), Classes(tolerance)
+        self._is_listed = False
         self._ranks: Dict[str, Ranks] = {}
         self._raw: Dict[str, Channels] = {}
         self._tensors: Dict[str, Channels] = {}
@@ -70,6 +72,10 @@ class Comparison:
 
     def add(self, expected: Outputs, actual: Outputs, where: str) -> float:
         """Returns about what these outputs alone lose, to rank samples by."""
+        if not (self.task or self.tolerance.error or self._tensors) and are_detections(expected):
+            self._take_for_detections(expected)
+        if self._is_listed and expected.keys() <= actual.keys():
+            expected, actual = as_detections(expected, expected), as_detections(actual, expected)
         for name, wanted in expected.items():
             problem = self._misfit(name, wanted, actual.get(name))
             if problem:
@@ -80,6 +86,12 @@ class Comparison:
             if not (self._model.get("detect") and name in FINAL_OUTPUTS):
                 excesses.append(self._add_tensor(name, wanted, actual[name], where))
         return self.allowed * max(excesses)
+
+    def _take_for_detections(self, expected: Outputs) -> None:
+        """A rounding may swap two rows, which says nothing against the objects."""
+        self._detect = {**DEFAULTS, "max_detections": list(expected.values())[2].shape[1]}
+        self._model, self.task, self._is_listed = {**self._model, "detect": self._detect}, "detect", True
+        self._matches = Matches(self.tolerance, self._detect, self._label)
 
     def _add_tensor(self, name: str, expected: Any, actual: Any, where: str) -> float:
         tolerance, is_raw = self.tolerance, name in self._of_head or name.endswith(RAW_SUFFIX)

@@ -7,6 +7,8 @@ from .unsized import UnsizedOutput
 
 Shape = Tuple[int, ...]
 
+_MOST_RESERVED = 64 << 20  # bytes, ahead of the run; the upper bound may be far more than any input needs
+
 
 class NamedExecution:
     def __init__(self, api: Any, engine: Any, context: Any, profile: int) -> None:
@@ -15,15 +17,15 @@ class NamedExecution:
 
     def leave_unsized(self, name: str, dtype: Any) -> None:
         """For an output whose size only the run will tell."""
-        if name in self.unsized:
-            return
         if not hasattr(self.api, "IOutputAllocator"):
             raise Error(
                 f"the size of the output '{name}' is not known before the engine runs, which needs TensorRT 8.5",
                 fix="give the model fixed-size outputs, padded and with a count, as `detect` does",
             )
-        self.unsized[name] = UnsizedOutput(dtype)
-        self.context.set_output_allocator(name, self.unsized[name].allocator(self.api))
+        if name not in self.unsized:
+            self.unsized[name] = UnsizedOutput(dtype)
+            self.context.set_output_allocator(name, self.unsized[name].allocator(self.api))
+        self.unsized[name].reserve(min(self.context.get_max_output_size(name), _MOST_RESERVED))
 
     def set_shape(self, name: str, shape: Sequence[int]) -> bool:
         return bool(self.context.set_input_shape(name, shape))
@@ -32,6 +34,11 @@ class NamedExecution:
         return tuple(self.context.get_tensor_shape(name))
 
     def enqueue(self, addresses: Mapping[str, int], stream: int) -> bool:
+        addresses = (
+            {**addresses, **{name: each.buffer.device for name, each in self.unsized.items()}}
+            if self.unsized
+            else addresses
+        )
         ready = all(self.context.set_tensor_address(name, address) for name, address in addresses.items())
         has_run = ready and bool(self.context.execute_async_v3(stream))
         for output in self.unsized.values():
@@ -51,6 +58,8 @@ class IndexedExecution(NamedExecution):
         return bool(self.context.set_binding_shape(self._index[name], shape))
 
     def shape(self, name: str) -> Shape:
+        if hasattr(self.context, "get_tensor_shape") and min(super().shape(name), default=0) < 0:
+            return super().shape(name)  # the call by name is the one that knows of sizes that depend on the data
         return tuple(self.context.get_binding_shape(self._index[name]))
 
     def enqueue(self, addresses: Mapping[str, int], stream: int) -> bool:

@@ -17,8 +17,12 @@ class UnsizedOutput:
         self._refusal: Optional[Error] = None
 
     def allocator(self, api: Any) -> Any:
-        methods = {"reallocate_output": self._reserve, "notify_shape": self._note_shape}
+        methods = {"reallocate_output": self._reallocate, "notify_shape": self._note_shape}
         return type("Allocator", (api.IOutputAllocator,), methods)()
+
+    def reserve(self, size: int) -> None:
+        if size > self.buffer.size:
+            self.buffer = Buffer(size)
 
     def fetch(self, stream: Stream) -> Any:
         """The last run's values, once `stream` has finished."""
@@ -31,10 +35,9 @@ class UnsizedOutput:
         if refusal:
             raise refusal
 
-    def _reserve(self, _name: str, _memory: int, size: int, _alignment: int) -> int:
+    def _reallocate(self, _name: str, _memory: int, size: int, _alignment: int) -> int:
         try:
-            if size > self.buffer.size:
-                self.buffer = Buffer(size)
+            self.reserve(size)
         except Error as error:
             self._refusal = error
             return 0

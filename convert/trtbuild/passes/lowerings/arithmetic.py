@@ -178,3 +178,9 @@ def unreduced(ops: Ops, node: gs.Node) -> Results:
 def dropout_with_mask(ops: Ops, node: gs.Node) -> Results:
     ones = ops("Expand", ops.constant(1, np.int32), ops("Shape", node.inputs[0]))
     return [node.inputs[0], ops.cast(ones, dtype_of(node.outputs[1]))]
+
+
+def extreme(ops: Ops, node: gs.Node) -> Results:
+    """Max or Min, which take integers only from opset 12 on."""
+    wins = "Greater" if node.op == "Max" else "Less"
+    return functools.reduce(lambda a, b: ops("Where", ops(wins, a, b), a, b), node.inputs)

@@ -29,28 +29,27 @@ def pad_without_its_zero(ops: Ops, node: gs.Node) -> Results:
 
 
 def pad(ops: Ops, node: gs.Node) -> Results:
-    x = y = node.inputs[0]
-    mode, amounts = node.attrs.get("mode", "constant"), pad_amounts(node)
+    y, amounts = node.inputs[0], pad_amounts(node)
+    require(node.attrs.get("mode", "constant") == "constant" or amounts.min() >= 0)
     for axis, (before, after) in enumerate(amounts.T.tolist()):
+        if max(before, after) > 0:
+            y = _lengthened(ops, node, y, np.arange(amounts.shape[1]) == axis, max(before, 0), max(after, 0))
         if min(before, after) < 0:
             y = ops.slice(y, axis, max(-before, 0), after if after < 0 else END)
-            require(mode == "constant" or max(before, after) <= 0)
-        before, after = max(before, 0), max(after, 0)
-        if not before + after:
-            continue
-        if mode == "constant":
-            sides = [
-                [_filling(ops, node, y, np.arange(amounts.shape[1]) == axis, n)] * (n > 0) for n in (before, after)
-            ]
-        elif x.shape and isinstance(x.shape[axis], int):
-            y = gather(ops, y, axis, np.pad(np.arange(x.shape[axis]), (before, after), mode))
-            continue
-        else:
-            places = {"edge": ([0] * before, [-1] * after), "wrap": (range(-before, 0), range(after))}
-            ends = places.get(mode, (range(before, 0, -1), range(-2, -2 - after, -1)))
-            sides = [[ops.slice(y, axis, at, at + 1 or END) for at in end] for end in ends]
-        y = ops("Concat", *sides[0], y, *sides[1], axis=axis)
     return y
+
+
+def _lengthened(ops: Ops, node: gs.Node, y: gs.Tensor, is_axis: Array, before: int, after: int) -> gs.Variable:
+    x, axis, mode = node.inputs[0], int(is_axis.argmax()), node.attrs.get("mode", "constant")
+    if mode == "constant":
+        sides = [[_filling(ops, node, y, is_axis, count)] if count else [] for count in (before, after)]
+    elif x.shape and isinstance(x.shape[axis], int):
+        return gather(ops, y, axis, np.pad(np.arange(x.shape[axis]), (before, after), mode))
+    else:
+        places = {"edge": ([0] * before, [-1] * after), "wrap": (range(-before, 0), range(after))}
+        ends = places.get(mode, (range(before, 0, -1), range(-2, -2 - after, -1)))
+        sides = [[ops.slice(y, axis, at, at + 1 or END) for at in end] for end in ends]
+    return ops("Concat", *sides[0], y, *sides[1], axis=axis)
 
 
 def _filling(ops: Ops, node: gs.Node, y: gs.Tensor, is_axis: Array, count: int) -> gs.Variable:

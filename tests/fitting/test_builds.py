@@ -1,0 +1,67 @@
+"""Fitting as a user meets it. Every engine is a real TensorRT-RTX one."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+from support.graphs import built, manifest_of, normal, write_model, write_recipe
+
+BENCHMARK = Path(__file__).parents[2] / "benchmarks" / "operators.py"
+
+
+def test_all_that_fitting_accepts_of_a_sample_of_onnxs_operator_tests_builds():
+    done = subprocess.run([sys.executable, BENCHMARK, "--sample", "80"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "80 tests" in done.stdout and "accepted" not in done.stdout
+
+
+def test_weights_saved_twice_and_read_only_in_a_branch(cli):
+    text = """net (float[1,64] x, bool c) => (float[1,64] y) {
+        y = If(c) <then_branch = t () => (float[1,64] a) { m = MatMul(x, w)\n a = Relu(m) },
+                   else_branch = e () => (float[1,64] a) { m = MatMul(x, w)\n a = Tanh(m) }>
+    }"""
+    model = onnx.load(write_model(text, w=normal(64, 64) / 8))
+    model.graph.initializer[0].data_location = onnx.TensorProto.DEFAULT
+    onnx.save(model, "model.onnx")
+    cli(write_recipe("precision: fp16"))
+    assert {check["id"]: check["status"] for check in manifest_of()["checks"]}["parity"] == "pass"
+
+
+def test_a_model_that_is_rewritten_while_it_builds_is_built_again():
+    """In a process of its own, as only one that has not imported ONNX fits and builds side by side."""
+    text = "net (float[1,1,8,8] x) => (float[1,1,6,6] y) { y = MaxPool<kernel_shape=[2,2], dilations=[2,2]>(x) }"
+    write_model(text)
+    command = [sys.executable, "-m", "trtbuild", write_recipe("checks: false"), "--json"]
+    for outcome in ("built", "reused"):
+        report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+        assert {step["outcome"] for step in report["stages"] if step["stage"].startswith(("fit", "engine"))} == {
+            outcome
+        }
+        assert manifest_of()["fitting"]["rewrites"][0]["nodes"] == ["y_node"]
+        assert manifest_of()["fitting"]["check"]["status"] == "skipped"
+
+
+def test_efficient_nms_builds_with_checks_for_rtx_and_for_a_board(cli):
+    text = """net (float[1,50,8] x) => (int32[1,1] n, float[1,20,4] boxes, float[1,20] scores, int32[1,20] classes) {
+        b = MatMul(x, to_boxes)
+        logits = MatMul(x, to_scores)
+        n, boxes, scores, classes = EfficientNMS_TRT<box_coding=1, max_output_boxes=20, score_activation=1>(b, logits)
+    }"""
+    write_model(text, to_boxes=np.abs(normal(8, 4)), to_scores=normal(8, 3))
+    write_recipe("precision: fp16\ntargets: [rtx, {target: jetson-orin-nano-6.2, without_board: kit}]")
+    built(cli)
+    manifest = manifest_of()
+    assert manifest["fitting"]["check"]["status"] == "pass"
+    assert {check["id"]: check["status"] for check in manifest["checks"]}["parity"] == "pass"
+    (kit_model,) = Path("artifacts").rglob("*.onnx")
+    assert "EfficientNMS_TRT" in {node.op_type for node in onnx.load(kit_model).graph.node}
+
+
+def test_the_parsers_own_refusal_has_no_word_of_the_driver(cli):
+    write_model("net (float[2,3] x, float[4,5] z) => (float[2,5] y) { y = MatMul(x, z) }")
+    message = cli(write_recipe("checks: false"), code=1).stderr
+    assert "y_node" in message and "driver" not in message
