@@ -46,12 +46,7 @@ def models(work: Path, data: Path, imagenet: Path) -> dict[str, tuple[dict, Path
     fastest = {"source": {"kind": "darknet", "cfg": f"{darknet}.cfg", "weights": f"{darknet}.weights"}}
     twin = {"source": {"kind": "onnx", "model": str(data / "onnx/twinlitenet.onnx")}, "head": "semantic"}
     detr = {"kind": "pytorch", "model": "hf://facebook/detr-resnet-50", "inputs": {"pixel_values": [1, 3, 384, 512]}}
-    timm = {"kind": "pytorch", "model": "hf://timm/resnet18.a1_in1k", "inputs": {"pixel_values": [1, 3, 224, 224]}}
-    resnet = {
-        "source": timm,
-        "head": "classifier",
-        "image": {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]},
-    }
+    resnet = {"source": {"kind": "pytorch", "model": "timm://resnet18.a1_in1k"}, "head": "classifier"}
     classes = class_folders(imagenet, work / "classes")
     resnet |= {"labels": sorted(path.name for path in classes.iterdir()), "checks": detector["checks"]}
     return {

@@ -14,6 +14,7 @@ _QUIET = 0.25  # a channel that is all but silent, as an absent class's scores a
 _ONE_SAMPLE = 3  # times the error that all may have together
 _OTHER_AXIS = 5  # likewise; it mostly counts places, of which a few are always unsteady
 _UNSTEADY = 50  # one in this many of those places is left out
+_RARE = 0.1  # the mean of a channel of probabilities that are mostly near zero
 _MOST = 0.35  # for any channel, so that a halved one fails
 _SCALED = 0.5  # of the tolerance for one score; rounding is noise, and does not scale a whole tensor
 _SHOWN = 6
@@ -43,7 +44,7 @@ class _Axis:
     def __init__(self, size: int) -> None:
         self.total, self.energy, self.error, self.outlier, self.product = np.zeros((5, size))
         self.count = self.samples = 0
-        self.peak = 0.0
+        self.peak, self.is_chance = 0.0, np.ones(size, bool)
 
     def add(self, expected: Any, error: Any) -> Any:
         """Returns each channel's mean squared error in these values alone."""
@@ -56,6 +57,7 @@ class _Axis:
         self.outlier = np.maximum(self.outlier, outlier)
         self.count, self.samples = self.count + count, self.samples + 1
         self.peak = max(self.peak, float(np.abs(expected).max()))
+        self.is_chance &= (expected.min(axis=1) >= 0) & (expected.max(axis=1) <= 1)
         return (total - outlier * (count >= _FEW)) / count
 
     def scales(self) -> Any:
@@ -67,6 +69,10 @@ class _Axis:
             usual = np.median(scale)
             scale = np.where(scale * _ALIKE**2 > usual, np.maximum(scale, usual), scale)
         return scale + (_QUIET * min(self.peak, 1) + 1e-6) ** 2 * self.samples / self.count
+
+    def leeway(self) -> Any:
+        """A sigmoid's tail turns a small error of its input into a large one of its own small values."""
+        return np.where(self.is_chance & (self.total < _RARE * self.count) & (self.count >= _FEW), 2.0, 1.0)
 
     def gain(self) -> float:
         """By how much the median channel has grown."""
@@ -107,7 +113,11 @@ class Channels:
             values, errors = (np.moveaxis(x, axis, 0).reshape(size, -1) for x in (wanted, difference))
             sums = self._axes.setdefault((axis, size, is_likely), _Axis(size))
             own = sums.add(values, errors)
-            excess = float(np.mean(own / sums.scales())) / self._tolerance.channel**2 if is_likely else excess
+            excess = (
+                float(np.mean(own / sums.scales() / sums.leeway() ** 2)) / self._tolerance.channel**2
+                if is_likely
+                else excess
+            )
         self._worst_sample = max(self._worst_sample, (excess, where))
         return excess
 
@@ -136,13 +146,13 @@ class Channels:
         errors, usual = sums.errors(), self._tolerance.channel
         if not is_likely:
             errors = np.minimum(errors, np.sort(errors)[-1 - len(errors) // _UNSTEADY])
-        worst, median = float(errors.max()), float(np.median(errors)) * is_likely
+        worst, median = float(errors.max()), float(np.median(errors / sums.leeway())) * is_likely
         if not sums.peak and not worst:
             return Finding(0.0, f"'{self._name}' is all zeros", False)
         # The worst of many channels is worse than the worst of few, by chance alone.
         limit = usual * (1 + math.log(len(errors)) / 2) if is_likely else usual * _OTHER_AXIS
-        limit = min(limit, max(_MOST, usual * _OTHER_AXIS / 2))
-        failing = np.flatnonzero(errors > limit)
+        excesses = errors / np.minimum(limit * sums.leeway(), max(_MOST, usual * _OTHER_AXIS / 2))
+        failing = np.flatnonzero(excesses > 1)
         gain = sums.gain() if is_likely and sums.count * len(errors) >= _FEW else 0.0
         scaled = abs(gain) / max(_SCALED * self._tolerance.score, usual / 3)
         if len(failing):
@@ -152,9 +162,9 @@ class Channels:
             place = f"channel{'s' * (len(failing) > 1)} {shown} of axis {axis}"
             text = f"'{self._name}' differs by {worst:.2g} of the channel's own scale, in {place}"
         elif median > usual:
-            text = f"'{self._name}' differs by {median:.2g} of the channel's own scale, in most channels"
+            text = f"'{self._name}' differs by {np.median(errors):.2g} of the channel's own scale, in most channels"
         elif scaled > 1:
             text = f"'{self._name}' is {1 + gain:.3f} times what it was"
         else:
             text = f"each channel is within {worst:.2g} of its scale"
-        return Finding(max(worst / limit, median / usual, scaled * (scaled > 1)) ** 2, text)
+        return Finding(max(float(excesses.max()), median / usual, scaled * (scaled > 1)) ** 2, text)
