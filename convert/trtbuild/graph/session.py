@@ -1,7 +1,6 @@
 """Runs a graph on the CPU with ONNX Runtime."""
 
 import hashlib
-import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ import onnx_graphsurgeon as gs
 import onnxruntime
 
 from ..board.base.errors import Error
+from ..board.base.limits import usable_cores
 from ..plugin_ops import ReferenceSession, efficient_nms
 from ..plugin_ops.nodes import DOMAIN
 from . import constants, files
@@ -46,7 +46,7 @@ class Session:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = _QUIET
         # It would start a spinning thread for each core of the host, also in a container and beside other builds.
-        options.intra_op_num_threads = min(_MOST_THREADS, os.cpu_count() or 1)
+        options.intra_op_num_threads = min(_MOST_THREADS, usable_cores())
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.enable_mem_reuse = False  # it goes by the names of dimensions, which exporters give to unequal ones
         options.enable_cpu_mem_arena = False

@@ -14,6 +14,7 @@ from .scheme import Scheme, Site
 State = dict[str, Array]  # one sample's tensors that are still to be read
 
 _KEPT_BYTES = 1 << 30  # of weights in open sessions
+_SMALL_BYTES = 2 << 20  # a quantized piece seldom runs, so a larger one is not kept
 
 
 class Simulator:
@@ -75,7 +76,7 @@ class Simulator:
         if sites:
             pairs.quantize(piece, self.scheme, sites)
         session = Session(piece, fast=True)
-        if slot in self._sessions or size <= self._room:
+        if slot in self._sessions or size <= (min(self._room, _SMALL_BYTES) if sites else self._room):
             self._room -= 0 if slot in self._sessions else size
             self._sessions[slot] = setting, session
         return session

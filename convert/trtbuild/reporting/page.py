@@ -16,6 +16,7 @@ from . import wording
 from .accuracy import accuracy_of
 from .jobs import ANY_TARGET, Verdict
 from .overview import Overview
+from .quantization import quantization_of
 from .samples import Answer, Gallery, Sample, gallery_of
 
 _CAPTIONS = 12  # more would hide the picture; every box also has a tooltip
@@ -41,6 +42,7 @@ def render_page(overview: Overview) -> str:
         pictures={url: number for number, url in enumerate(pictures)},
         wording=wording,
         accuracy_of=accuracy_of,
+        quantization_of=quantization_of,
         describe_dla=describe,
         colour_of=colour_of,
         axis_end=_axis_end,

@@ -19,11 +19,20 @@ class Times(BaseModel):
     max: Duration
 
 
+class Layer(BaseModel):
+    name: str
+    ms: Duration
+    precision: str | None = None
+    reformat: bool = False
+
+
 class Timing(BaseModel):
     profile: str
     shapes: dict[str, list[int]] = {}
     ms: Times
     samples_per_second: Duration | None = None
+    layers: list[Layer] = []
+    layer_ms: dict[str, Duration] = {}
 
 
 class Bench(BaseModel):

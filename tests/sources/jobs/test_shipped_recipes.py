@@ -46,14 +46,14 @@ def test_resnet50_knows_an_eagle(shared_data):
     assert manifest["model"]["labels"][best].split(",")[0] in ("bald eagle", "kite")
 
 
-def test_resnet50_in_int8_needs_its_first_block_in_fp32(shared_data):
-    """A few channels there reach far beyond the others, and one scale for the tensor loses the rest."""
+def test_resnet50_passes_in_int8_with_no_layer_named(shared_data):
+    """A few channels in its first block reach far beyond the others, and one plain scale would lose the rest."""
     recipe = yaml.safe_load((RECIPES / "resnet50.yaml").read_text())
     images = str(shared_data / "images")
-    recipe.update(precision="int8", calibration=images, keep_fp32=["*/embedder/*", "*/stages.0/layers.0/*"])
+    recipe.update(precision="int8", calibration=images)
     Path("recipe.yaml").write_text(yaml.safe_dump({**recipe, "checks": {"samples": images, "skip": ["source-parity"]}}))
     manifest = built("recipe.yaml")
-    assert (manifest["engine"]["precision"], manifest["model"]["quantized_nodes"]) == ("int8", 49)
+    assert manifest["engine"]["precision"] == "int8" and manifest["model"]["quantization"]["share"] > 0.9
     assert "parity" in passed(manifest)
 
 

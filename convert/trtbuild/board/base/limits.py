@@ -16,6 +16,10 @@ def memory() -> int:
     return min(sizes)
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def excess(what: str, size: int, copies: int = 4) -> Optional[str]:
     """Why `size` bytes are too many, if they are. Working on them takes about `copies` times as much."""
     limit = memory() // copies

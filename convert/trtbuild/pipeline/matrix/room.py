@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ...board.base.child import run_job
 from ...board.base.errors import Error
+from ...board.base.limits import usable_cores
 from .jobs import Job
 
 GIB = 1 << 30
@@ -23,7 +24,7 @@ _MEMORY_FILES = (("memory.max", "memory.stat", "anon"), ("memory/memory.limit_in
 
 
 def cores() -> int:
-    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    count = usable_cores()
     with contextlib.suppress(OSError, ValueError):
         quota, period = map(int, (_CGROUP / "cpu.max").read_text().split())
         count = min(count, -(-quota // period))
