@@ -58,7 +58,7 @@ def test_the_one_frail_layer_goes_back_to_fp16_and_the_build_says_so(cli):
     assert "66.7% of the multiply-adds in int8" in result.stdout and "sensitive: c_node" in result.stdout
     assert "does not list INT8 convolutions" in result.stderr
     assert "built" not in {step["outcome"] for step in built(cli)["stages"].values()}
-    cli("report", "artifacts", "-o", "r.html")
+    cli("report", "artifacts", "--report", "r.html")
     assert "66.7% of the multiply-adds in int8" in (page := Path("r.html").read_text()) and "c_node" in page
 
 
