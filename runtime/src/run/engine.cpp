@@ -115,7 +115,7 @@ std::unique_ptr<Execution> Engine::State::execution(std::size_t profile, Stream 
     return copies_.back()->execution(static_cast<int>(profile), model.tensorNames, stream);
 }
 
-Engine::Engine(const std::string& bundle, const Options& options) {
+Engine::Engine(const std::string& bundle, const Options& options) try {
     // Starting CUDA takes longer than both of these. A deployment may move its `current` link at any time.
     const std::string path = realPath(bundle);
     auto examining =
@@ -134,6 +134,9 @@ Engine::Engine(const std::string& bundle, const Options& options) {
     const Current current(gpu.context);
     state_ = std::make_shared<State>(found, gpu, options);
     state_->verification = verification;
+} catch (const std::bad_alloc&) {
+    throw Error(Error::kUnavailable, "there is not enough memory to load " + bundle, "",
+                "free some, or use a smaller model");
 }
 
 Context Engine::context(const std::string& profile, const ContextOptions& options) const {

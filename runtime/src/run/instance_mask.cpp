@@ -99,6 +99,10 @@ int edge(const Axis& axis, float value) {
 void Results::mask(const Detection& detection, InstanceMask& into) const {
     const Tensor &weights = tensor("masks"), &prototypes = tensor("mask_prototypes");
     const Box box = detections(detection.row)[detection.index].box;
+    const Shape canvas = model_.description["head"]["input"].integers();
+    if (canvas.size() != 2 || canvas[0] < 1 || canvas[1] < 1 || prototypes.shape.size() < 3) {
+        throw usageError("these are not the masks of a head that is known", "", "read the raw tensors");
+    }
     Axis axes[2];
     place(model_.description, prototypes.shape, axes);
     into.left = edge(axes[0], box.x1);

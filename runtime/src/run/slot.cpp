@@ -136,8 +136,7 @@ void Slot::takeUnsized() {
         tensor.shape = each.shape;
         tensor.device = asPointer(each.onDevice.device);
         if (resultsOnGpu_) continue;
-        if (!each.onHost.host || each.onHost.size < each.onDevice.size)
-            each.onHost = Buffer::onHost(each.onDevice.size);
+        if (!each.onHost.host || each.onHost.size < tensor.bytes()) each.onHost = Buffer::onHost(2 * tensor.bytes());
         tensor.host = each.onHost.host;
     }
 }

@@ -43,6 +43,9 @@ private:
 
 #ifndef TRTBUILD_COUNT_BINDINGS
 
+constexpr std::int64_t kMostReserved = 64
+                                       << 20;  // ahead of a run; the upper bound may be far more than any input needs
+
 struct Allocator : nv::IOutputAllocator {
     Unsized* output = nullptr;
 
@@ -67,11 +70,14 @@ public:
     Shape shape(std::size_t i) const override { return shapeOf(context_->getTensorShape(names_[i].c_str())); }
     bool leaveUnsized(std::size_t i, Unsized& output) override {
         allocators_[i].output = &output;
-        return context_->setOutputAllocator(names_[i].c_str(), &allocators_[i]);
+        const std::int64_t most = output.onDevice.device ? 0 : context_->getMaxOutputSize(names_[i].c_str());
+        return output.reserve(static_cast<std::size_t>(std::min(std::max<std::int64_t>(most, 0), kMostReserved))) &&
+               context_->setOutputAllocator(names_[i].c_str(), &allocators_[i]);
     }
     bool enqueue(const std::vector<void*>& addresses, Stream stream) override {
         for (std::size_t i = 0; i < names_.size(); ++i) {
-            if (!allocators_.count(i) && !context_->setTensorAddress(names_[i].c_str(), addresses[i])) return false;
+            void* address = allocators_.count(i) ? asPointer(allocators_[i].output->onDevice.device) : addresses[i];
+            if (!context_->setTensorAddress(names_[i].c_str(), address)) return false;
         }
         return context_->enqueueV3(stream);
     }
