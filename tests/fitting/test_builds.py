@@ -7,8 +7,15 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import pytest
 
+from support.frameworks import open_recipe
 from support.graphs import built, manifest_of, normal, write_model, write_recipe
+from trtbuild import Error
+from trtbuild.board.targets import resolve
+from trtbuild.fitting.fit import Fitting
+from trtbuild.pipeline.fit import fit
+from trtbuild.pipeline.prepare import prepare
 
 BENCHMARK = Path(__file__).parents[2] / "benchmarks" / "operators.py"
 
@@ -65,3 +72,27 @@ def test_the_parsers_own_refusal_has_no_word_of_the_driver(cli):
     write_model("net (float[2,3] x, float[4,5] z) => (float[2,5] y) { y = MatMul(x, z) }")
     message = cli(write_recipe("checks: false"), code=1).stderr
     assert "y_node" in message and "driver" not in message
+
+
+def fitting_check(text, **weights):
+    write_model(text, opset=20, **weights)
+    context = open_recipe(write_recipe("precision: fp16"))
+    return fit(context, prepare(context), resolve("jetson-agx-xavier")).record["fitting"]["check"]
+
+
+def test_a_rewrite_is_not_blamed_for_the_models_own_rounding():
+    text = "net (float[1,64] x) => (float[1,64] y) { a = Gelu(x) b = Mul(a, gain) y = Sin(b) }"
+    found = fitting_check(text, gain=np.float32([3000]))
+    assert found["status"] == "skipped" and "own rounding" in found["actual"]
+
+
+def test_a_wrong_rewrite_fails_in_fp16(monkeypatch):
+    def spoil(self):
+        obstacles = run(self)
+        next(node for node in self.graph.nodes if node.op == "Erf").op = "Sigmoid"
+        return obstacles
+
+    run = Fitting.run
+    monkeypatch.setattr(Fitting, "run", spoil)
+    with pytest.raises(Error, match="the fit check failed"):
+        fitting_check("net (float[1,64] x) => (float[1,64] y) { a = Mul(x, gain) y = Gelu(a) }", gain=normal(64))

@@ -1,6 +1,7 @@
 """Candidates and extra steps, as tuning uses them."""
 
 import contextlib
+import dataclasses
 from pathlib import Path
 
 import pytest
@@ -8,11 +9,11 @@ import pytest
 from support.small_models import write_recipe
 from trtbuild import Error
 from trtbuild.board.formats import manifest
-from trtbuild.board.job.order import ExtraStep
+from trtbuild.board.job.order import Built, ExtraStep
 from trtbuild.pipeline.context import Context, Options
 from trtbuild.pipeline.destinations import chosen_targets, reach
 from trtbuild.pipeline.engine import build_engine
-from trtbuild.pipeline.prepare import prepare
+from trtbuild.pipeline.prepare import prepare, with_references
 from trtbuild.pipeline.publish import publish_bundle
 from trtbuild.recipe.load import load_recipe
 from trtbuild.recipe.targets import BuilderOptions
@@ -50,3 +51,15 @@ def test_a_candidate_is_built_cached_and_published_with_what_its_steps_found(mon
     assert (content["latency"], content["checks"][-1]["id"], content["untrained"]) == (3, "budget", False)
     with pytest.raises(Error, match="the budget check failed"):
         candidate("fail")
+
+
+def test_an_engine_that_runs_is_judged_anew_under_another_head(monkeypatch):
+    def key(**keys):
+        context = Context(load_recipe(Path(write_recipe(**keys))), Options(), Journal())
+        prepared = with_references(context, prepare(context))
+        found = reach(context, read_hosts(None), *chosen_targets(context)[0], contextlib.ExitStack())
+        can_run = dataclasses.replace(found, machine=found.machine._replace(cannot_run=None))
+        return build_engine(context, prepared, can_run).folder
+
+    monkeypatch.setattr("trtbuild.stages.engine.run", lambda *_: Built("", {}, {}, [], [], {}, [], {}))
+    assert key() == key() != key(head="semantic")

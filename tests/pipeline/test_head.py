@@ -5,7 +5,7 @@ import pytest
 
 from support import tiny_heads
 from support.frameworks import open_recipe
-from support.graphs import run_file, write_model
+from support.graphs import normal, run_file, write_model
 from support.small_models import statuses, write_recipe
 from trtbuild.board.base.check import to_records
 from trtbuild.board.base.errors import UsageError
@@ -122,6 +122,28 @@ def test_other_outputs_stay_only_where_the_recipe_lists_them():
     keys = {"head": "yolov8", "detect": {}, "checks": False}
     assert "leaves out the outputs road" in set_up(**keys)[1][0]
     assert list(shapes(prepared(**keys, outputs=["output0", "road"]).model.outputs))[-2:] == ["limits_hit", "road"]
+
+
+def test_a_listed_output_cannot_have_the_name_of_a_result():
+    tiny_heads.write_model("yolov8", outputs=lambda net: {**tiny_heads.OUTPUTS["yolov8"](net), "masks": net.maps(2, 4)})
+    with pytest.raises(UsageError, match="keeps the name 'masks'"):
+        set_up(head="yolov8", detect={}, outputs=["output0", "masks"])
+    renamed = {"output0": "boxes", "masks": "road"}
+    assert set_up(head="yolov8", detect={}, outputs=renamed)[0].spare_outputs == ("road",)
+
+
+@pytest.mark.parametrize("detect", [{}, False])
+def test_a_rig_whose_head_gives_a_row_for_each_view(detect):
+    text = """g (float[N,2,3,8,8] views) => (float[M,4,3] logits, float[M,4,4] pred_boxes) {
+        x = Reshape(views, rows)
+        logits = MatMul(x, to_logits)
+        b = MatMul(x, to_boxes)
+        pred_boxes = Sigmoid(b)
+    }"""
+    write_model(text, rows=[-1, 4, 48], to_logits=normal(48, 3), to_boxes=normal(48, 4) / 8)
+    made = prepared(head="rt-detr", detect=detect, profiles={"two": {"batch": [1, 2, 2]}})
+    found = statuses(to_records(made.checks), "")
+    assert (found["parity"], found["batch-invariance"]) == ("pass", "skipped")
 
 
 def test_open_sizes_come_from_the_profile():

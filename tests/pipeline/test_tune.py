@@ -5,11 +5,13 @@ from types import SimpleNamespace
 import pytest
 
 import trtbuild
+from support.frameworks import open_recipe
 from support.graphs import manifest_of, normal, small_cnn, write_model, write_recipe
 from trtbuild.board.formats import manifest
 from trtbuild.board.job import machine, run
 from trtbuild.cli import main
 from trtbuild.pipeline import tune
+from trtbuild.pipeline.prepare import prepare
 from trtbuild.recipe.targets import BuilderOptions
 
 
@@ -84,6 +86,12 @@ def test_with_no_gpu_tuning_is_undecided_and_a_budget_is_skipped(cli):
     assert "--tune has to time engines" in cli("recipe.yaml", "--tune", code=3, env=hidden).stderr
     cli("recipe.yaml", env=hidden)
     assert {check["id"]: check["status"] for check in manifest_of()["checks"]}["latency:one"] == "skipped"
+
+
+def test_int8_among_the_precisions_needs_calibration_before_anything_is_built():
+    small_cnn()
+    with pytest.raises(trtbuild.UsageError, match="tune.precisions: precision int8 needs real samples"):
+        prepare(open_recipe(write_recipe("tune: {precisions: int8}")))
 
 
 def time_with(monkeypatch, milliseconds):

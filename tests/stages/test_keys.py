@@ -13,7 +13,7 @@ from support.graphs import small_cnn, write_recipe
 from trtbuild.pipeline.context import Context, Options
 from trtbuild.pipeline.prepare import prepare, with_references
 from trtbuild.recipe.load import load_recipe
-from trtbuild.stages import Inputs, records
+from trtbuild.stages import Inputs
 from trtbuild.store import code
 from trtbuild.store.journal import Journal
 
@@ -69,7 +69,7 @@ def run(recipe="recipe.yaml"):
 def test_each_record_of_inputs_has_its_stage():
     named = {kind.__name__.removesuffix("Inputs").lower() for kind in Inputs.__subclasses__()}
     assert named == {stage.rpartition(".")[2].replace("_", "") for stage in STAGES}
-    assert all(kind.__module__ == records.__name__ for kind in Inputs.__subclasses__())
+    assert all(kind.__module__.endswith("records") for kind in Inputs.__subclasses__())
 
 
 def test_a_change_to_any_module_that_a_stage_imports_changes_its_key(monkeypatch):
@@ -136,7 +136,7 @@ def test_a_warning_comes_back_with_the_cached_result(shared_data):
     Path("recipe.yaml").write_text(json.dumps({"schema": 1, "name": "net", "source": source, **more}))
     first, again = run(), run()
     assert "checks" in first[0] and again[0] == {}
-    assert any("detections may be wrong" in warning for warning in first[1]) and again[1] == first[1]
+    assert any("reaches `detect.candidates`" in warning for warning in first[1]) and again[1] == first[1]
 
 
 def project(name, node, script="import helper\n"):

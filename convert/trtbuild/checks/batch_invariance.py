@@ -21,7 +21,11 @@ _FIX = (
 def check(subject: Subject) -> list[Check]:
     session, samples = subject.reference, subject.samples
     has_order = subject.model["detect"] or (subject.model["head"] or {}).get("sorts_rows")
-    comparison = Comparison(TOLERANCES["fp32"], subject.model if has_order else None)
+    by_task, plain = (
+        Comparison(TOLERANCES["fp32"], subject.model if has_order else None),
+        Comparison(TOLERANCES["fp32"]),
+    )
+    comparison = by_task
     alone: dict[tuple[str, str], Feed] = {}
     sizes: set[int] = set()
     rowless: dict[str, str] = {}
@@ -40,6 +44,8 @@ def check(subject: Subject) -> list[Check]:
                 name: f"{list(y.shape)} for a batch of {size}" for name, y in together.items() if name not in rows
             }
             sizes.add(size)
+            if not rowless.keys().isdisjoint(subject.raw_outputs):  # a rig's head may give a row for each view
+                comparison = plain
             own = {name: together[name][row : row + 1] for name in rows}
             if (answer := (sample.name, *(hash(y.tobytes()) for y in own.values()))) not in compared:
                 compared.add(answer)

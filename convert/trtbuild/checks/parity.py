@@ -1,10 +1,9 @@
 """Parity: the graph that goes to TensorRT does the job of the FP32 one."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..board.base.check import FAIL, Check
-from ..board.results.compare import Tolerance, tolerance_for
+from ..board.results.compare import tolerance_for
 from ..board.results.trials import Trials
 from ..graph.session import Session
 from ..store.journal import progress, warn
@@ -105,18 +104,3 @@ def _tested_advice(subject: Subject, worst: list[Case]) -> list[str] | None:
         if _judge(subject, _final(subject, keep), _cases(subject))[0].status != FAIL:
             return keep
     return None
-
-
-def check_parity(
-    check: str,
-    cases: Iterable[tuple[str, Feed, Feed]],
-    run: Callable[[Feed], Feed],
-    tolerance: Tolerance,
-    model: Mapping[str, Any] | None,
-    fix: str,
-) -> Check:
-    """Each case is a name, inputs and the expected outputs. `model` is the manifest's."""
-    trials = Trials(tolerance, model)
-    for name, feed, expected in cases:
-        trials.add(expected, run(feed), name)
-    return trials.check(check, fix)

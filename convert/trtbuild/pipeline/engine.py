@@ -64,7 +64,7 @@ def build_engine(
         target=rtx_gpus(target) if is_rtx else list(target.compute_capabilities),
         tensorrt=machine.tensorrt,
         machine=platform if runs or order.steps or not is_rtx else [machine.os, machine.arch],
-        checks=[order.checks, order.tolerance, prepared.references]
+        checks=[order.checks, order.tolerance, prepared.references, prepared.setup.network.description]
         if runs
         else [bool(order.checks), machine.cannot_run],
         steps=order.steps,

@@ -24,7 +24,8 @@ def fit(context: Context, prepared: Prepared, target: Target) -> Fitted:
     recipe, setup = context.recipe, prepared.setup
     has_plugin_pass = any(step.plugin for step in recipe.passes)
     # The CPU cannot run a user's plugin, which leaves a rewrite to the checks on the GPU.
-    samples = setup.samples if "parity" not in recipe.checks.skip and not has_plugin_pass else None
+    is_checked = "parity" not in recipe.checks.skip and not has_plugin_pass
+    samples = (setup.samples if setup.samples.files else setup.calibration or setup.samples) if is_checked else None
     kind = Target(target.name, target.flavor, target.tensorrt, target.compute_capabilities)  # any machine of it
     checking = (samples, recipe.checks.tolerance)
     inputs = FitInputs(prepared.model, setup.network, kind, setup.profiles, *checking, bool(recipe.plugins))

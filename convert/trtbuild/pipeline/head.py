@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from ..board.base.errors import UsageError
 from ..board.base.picture_inputs import picture_inputs
 from ..board.base.text import did_you_mean
+from ..board.results.detections import FINAL_OUTPUTS
 from ..recipe.heads import FAMILIES, WITH_BOXES, disagreement, label_counts
 from ..recipe.profiles import POINTS, show_shape
 from ..recipe.schema import Detect
@@ -164,6 +165,17 @@ def detect_settings(context: Context, labels: list[str] | None, head: Json | Non
             raise context.loaded.mistake(("detect", "classes", index), f"'{wanted}' {problem}")
         numbers.update(found)
     return detect.model_copy(update={"classes": sorted(numbers)})
+
+
+def spare_outputs(context: Context, model: Model, head: Json | None) -> tuple[str, ...]:
+    """Those that the recipe lists beside the head's own, and that `detect` therefore keeps."""
+    if not (head and context.recipe.detect and context.recipe.outputs):
+        return ()
+    spare = tuple(x["name"] for x in model.outputs if x["name"] not in head["outputs"])
+    for name in filter(FINAL_OUTPUTS.__contains__, spare):
+        message = f"`detect` keeps the name '{name}' for its own results; give that output another `name`"
+        raise context.loaded.mistake(("outputs",), message)
+    return spare
 
 
 def segment_settings(context: Context, head: Json | None) -> Json | None:

@@ -20,9 +20,10 @@ def precision_of(context: Context, model: Model) -> str:
     """A model that has Q/DQ pairs keeps them, whatever the recipe says."""
     recipe = context.recipe
     if not model.quantized:
-        if recipe.precision in QUANTIZED and not recipe.calibration:
-            message = f"precision {recipe.precision} needs real samples: add `calibration: FOLDER`"
-            raise context.loaded.mistake(("precision",), message)
+        asked = [(("precision",), recipe.precision), *((("tune", "precisions"), x) for x in recipe.tune.precisions)]
+        for where, name in asked:
+            if name in QUANTIZED and not recipe.calibration:
+                raise context.loaded.mistake(where, f"precision {name} needs real samples: add `calibration: FOLDER`")
         return recipe.precision
     if recipe.precision in QUANTIZED and recipe.precision != model.quantized:
         message = f"the model is already quantized to {model.quantized}; write that, or use the model before that step"

@@ -9,7 +9,7 @@ from ..stages.network import Model, Network, SampleSet
 from ..stages.records import EditInputs, EditResult, Original
 from .context import Context
 from .export import Export
-from .head import detect_settings, fit_head, segment_settings
+from .head import detect_settings, fit_head, segment_settings, spare_outputs
 from .precision import precision_of
 from .samples import camera_settings, engine_inputs, image_settings, sample_sets
 
@@ -25,7 +25,6 @@ class Setup:
 
 
 def make_setup(context: Context, export: Export) -> Setup:
-    recipe = context.recipe
     model, edited = _edit(context, export.model)
     fitted = fit_head(context, export.facts, model)
     model, head = fitted.model, fitted.head
@@ -33,7 +32,7 @@ def make_setup(context: Context, export: Export) -> Setup:
     if head:
         head = {**head, "placement": head["input"] and placement_of({"head": head, "image": image, "camera": camera})}
     detect, segment = detect_settings(context, export.facts.labels, head), segment_settings(context, head)
-    spare = tuple(tensor["name"] for tensor in model.outputs) if recipe.outputs and detect else ()
+    spare = spare_outputs(context, model, head)
     profiles = resolve_profiles(context.loaded, engine_inputs(model, camera))
     samples, calibration = sample_sets(context, model, image, camera, profiles)
     network = Network(model, precision_of(context, model), samples.image, camera, detect, head, segment, spare)

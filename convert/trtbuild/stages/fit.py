@@ -7,7 +7,8 @@ import numpy as np
 from ..board.base.check import Check, require_no_failure, skipped, to_records
 from ..board.base.errors import Error
 from ..board.results.tolerance import tolerance_for
-from ..checks.parity import check_parity
+from ..board.results.trials import Trials
+from ..checks.subject import undecided
 from ..fitting.fit import Fitting
 from ..fitting.interface import precision_obstacles, shape_obstacles
 from ..fitting.obstacles import Obstacle
@@ -16,10 +17,12 @@ from ..graph import files, types
 from ..graph.session import CannotRun, Session
 from ..sources.exported import MODEL
 from ..store.journal import warn
+from .assembly import reference_graph
 from .records import FitInputs, FitResult
 
 _MOST_SHOWN = 5  # nodes, for each problem
 _SAMPLES = 2
+_CHANCE = 3  # between the losses of two roundings of one model, on so few samples
 
 
 def run(inputs: FitInputs, folder: Path) -> FitResult | None:
@@ -66,8 +69,29 @@ def _check(inputs: FitInputs, rewritten: Path) -> Check:
         cause = f"ONNX Runtime cannot load the model that was rewritten for {inputs.target.name}: {error.details[0][1]}"
         warn(f"{cause}; only the checks on the GPU will compare it")
         return skipped("fit", cause)
-    feeds = ((s.name, samples.alone(s)) for s in samples.distinct(inputs.samples.usual_shapes, _SAMPLES))
-    cases = ((name, feed, before.run(feed)) for name, feed in feeds)
-    allowed = tolerance_for(network.precision, inputs.tolerance)
-    fix = "export the model with an opset and operators that the target has"
-    return check_parity("fit", cases, after.run, allowed, network.description if network.decodes else None, fix)
+    feeds = {s.name: samples.alone(s) for s in samples.distinct(inputs.samples.usual_shapes, _SAMPLES)}
+    allowed, model = (
+        tolerance_for(network.precision, inputs.tolerance),
+        network.description if network.decodes else None,
+    )
+
+    def compare(expected: Session, actual: Session) -> Trials:
+        trials = Trials(allowed, model)
+        for name, feed in feeds.items():
+            trials.add(expected.run(feed), actual.run(feed), name)
+        return trials
+
+    trials = compare(before, after)
+    if trials.excess > 1 and not model and network.head and network.head["sorts_rows"]:  # a tie swaps two rows
+        model = network.description
+        trials = compare(before, after)
+    if trials.excess > 1 and not trials.mismatch and network.precision != "fp32":
+        # An exact rewrite still rounds in other places, and a deep network then rounds everything anew.
+        reference = Session(reference_graph(network), also=sorted(raw))
+        trials = compare(reference, after)
+        if 1 < trials.excess <= _CHANCE * compare(reference, before).excess:
+            why = (
+                f"on these samples, the rewrites for {inputs.target.name} cannot be told from the model's own rounding"
+            )
+            return undecided("fit", why, None)
+    return trials.check("fit", "export the model with an opset and operators that the target has")
