@@ -5,20 +5,27 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import onnxruntime
 import pytest
+from PIL import Image
 
 from support import machine as stand_ins
 from support.boards import hosts, sshd  # noqa: F401
+from support.frameworks import open_recipe
+from support.graphs import write_model
 from support.labelled import colour_recipe, picture, write_target
 from support.small_models import statuses, write_recipe
+from trtbuild import Error
 from trtbuild.board.formats import manifest
 from trtbuild.board.job import machine, predict
+from trtbuild.board.results.tolerance import settings_of
 from trtbuild.board.runtime import jobs
 from trtbuild.bundle.diff import diff
 from trtbuild.pipeline.context import Options
 from trtbuild.pipeline.evaluate import make_up_for_build
 from trtbuild.pipeline.matrix import build_matrix
+from trtbuild.pipeline.prepare import prepare
 from trtbuild.sites import predictions
 from trtbuild.store.journal import Journal, Listener
 
@@ -83,6 +90,35 @@ def test_a_model_that_finds_nothing_passes_no_limit_on_its_drop(cli):
     Path("data/green/9.png").unlink()
     found = figures(cli, "recipe.yaml")
     assert statuses(found["checks"], "") == {"accuracy": "skipped"} and "scores only 0.0000" in found["warnings"][0]
+
+
+@pytest.mark.parametrize("labelled", [["road"], ["road", "lanes"]])
+def test_labels_widen_the_parity_check_only_if_every_output_has_some(labelled):
+    """FP16 moves the threshold between the two classes of `lanes`, whose mask then differs by some percent."""
+    text = """g (float[1,3,8,64] x) => (float[1,1,8,64] road, float[1,1,8,64] lanes) {
+        grey = ReduceMean<axes=[1]>(x)
+        road = Sub(grey, half)
+        coarse = Add(road, large)
+        lanes = Sub(coarse, large)
+    }"""
+    write_model(text, half=np.float32([0.5]), large=np.float32([96]))
+    ramp = np.tile(np.arange(2, 256, 4, dtype=np.uint8), (8, 1))
+    for folder, values in {"images": ramp, **{f"masks/{name}": ramp // 128 for name in labelled}}.items():
+        Path("data", folder).mkdir(parents=True)
+        Image.fromarray(values).save(f"data/{folder}/a.png")
+    keys = {"precision": "fp16", "checks": {"samples": "data/images"}, "accuracy": {"data": "data", "max_drop": 0.05}}
+    context = open_recipe(write_recipe(head="semantic", **keys))
+    if "lanes" in labelled:
+        assert prepare(context).accuracy["unscored"] == []
+    else:
+        with pytest.raises(Error, match="the parity check failed"):
+            prepare(context)
+
+
+@pytest.mark.parametrize("figures", [None, {"source": 0.001}, {"source": 0.5, "unscored": ["masks"]}])
+def test_a_later_check_is_not_widened_by_labels_that_cannot_judge(figures):
+    recipe = {"accuracy": {"max_drop": 0.01}}
+    assert settings_of(recipe, figures) == {} and settings_of(recipe, {"source": 0.5}) == {"max_drop": 0.01}
 
 
 def test_what_cannot_be_scored_says_why(cli):

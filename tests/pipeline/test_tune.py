@@ -90,7 +90,7 @@ def test_with_no_gpu_tuning_is_undecided_and_a_budget_is_skipped(cli):
 
 def test_int8_among_the_precisions_needs_calibration_before_anything_is_built():
     small_cnn()
-    with pytest.raises(trtbuild.UsageError, match="tune.precisions: precision int8 needs real samples"):
+    with pytest.raises(trtbuild.UsageError, match=r"tune\.precisions: precision int8 needs real samples"):
         prepare(open_recipe(write_recipe("tune: {precisions: int8}")))
 
 

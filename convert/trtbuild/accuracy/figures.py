@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 from ..board.base.check import FAIL, PASS, Check, result, skipped
 from ..board.results.figures import describe
+from ..board.results.tolerance import NEXT_TO_NOTHING
 from .records import Json, Score
 
 ON_GPU = "gpu-accuracy"
 
 _PLACES = 6
-_NEXT_TO_NOTHING = 0.01
 _CLASSES_NAMED = 3
 _LEAST, _MOST = "of at least {:g}", "within {:g} of FP32's"
 
@@ -31,6 +31,7 @@ def figures_of(final: Score, source: Json | None, interval: Sequence[float] | No
             for each in final.classes
         ],
         "samples": final.samples,
+        "unscored": known.get("unscored", final.unscored),
         "data": data,
         "scored_on": "engine" if final.gpu else "cpu",
         "gpu": final.gpu,
@@ -51,7 +52,7 @@ def judge(figures: Json, limits: Json, warn: Callable[[str], None]) -> list[Chec
     """`limits` is the recipe's `accuracy`. With no limit there is nothing to pass, and so no check."""
     check = ON_GPU if figures["scored_on"] == "engine" else "accuracy"
     most, least, metric = limits.get("max_drop"), limits.get("at_least"), figures["metric"]
-    is_blind = figures["source"] is not None and figures["source"] < _NEXT_TO_NOTHING
+    is_blind = figures["source"] is not None and figures["source"] < NEXT_TO_NOTHING
     if is_blind:
         warn(f"the FP32 model itself scores only {figures['source']:.4f}; check `image`, `head` and the data's classes")
     wanted = [text.format(limit) for text, limit in ((_LEAST, least), (_MOST, most)) if limit is not None]

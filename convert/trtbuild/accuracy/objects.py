@@ -80,6 +80,7 @@ class Objects(Tally):
             message = f"{count - whole:,} of the {count:,} objects in {place} have no {_LABELS[task]}"
             raise UsageError(message, fix="label every object in the same way")
         warn(f"{place} has no {_LABELS[task]}, so only the boxes are scored")
+        self.unscored = ["keypoints" if task == "pose" else "masks"]
         return [_BOXES]
 
     def add(self, answer: Answer) -> None:

@@ -42,8 +42,9 @@ class Pixels(Tally):
             count = head["forms"][head["outputs"].index(name)]["classes"]
             self._outputs.append(self._output(name, folder, count or head["classes"], first, len(folders) == 1))
             first += count or head["classes"] or _UNSEEN
-        if unscored := [name for name in head["outputs"] if name not in (each.name for each in self._outputs)]:
-            warn(f"the output '{unscored[0]}' is not scored; give each output its masks, in masks/OUTPUT/")
+        self.unscored = [name for name in head["outputs"] if name not in (each.name for each in self._outputs)]
+        if self.unscored:
+            warn(f"the output '{self.unscored[0]}' is not scored; give each output its masks, in masks/OUTPUT/")
 
     def _output(self, name: str, folder: str, count: int | None, first: int, is_alone: bool) -> _Output:
         """One list of names cannot serve several outputs, so their masks hold the model's own numbers."""

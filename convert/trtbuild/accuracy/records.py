@@ -58,6 +58,7 @@ class Score:
     classes: list[ClassScore]
     samples: int
     gpu: str | None = None  # None: the CPU
+    unscored: list[str] = field(default_factory=list)  # results that the data has no labels for
 
     @property
     def value(self) -> float:

@@ -69,7 +69,7 @@ def score_results(trial: Trial, predict: Predict, limit: int | None = None) -> S
             f"no labels that count for {first.name} found in {trial.data.place}", fix="label more pictures"
         )
     classes = [ClassScore(n, tally.name_of(n), count, float(x[0])) for n, count, x in first.measure.by_class(weights)]
-    return Scored(Score(first.name, values, classes, len(items)), first.measure)
+    return Scored(Score(first.name, values, classes, len(items), unscored=tally.unscored), first.measure)
 
 
 def _answers(trial: Trial, items: Sequence[Item], predict: Predict) -> Iterator[Answer]:

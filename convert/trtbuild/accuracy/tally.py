@@ -35,6 +35,7 @@ class Tally:
     def __init__(self, trial: Trial) -> None:
         self.trial = trial
         self.classes: dict[int, int] = {}  # the model's, by the data's
+        self.unscored: list[str] = []  # results that the data has no labels for
         self._counts: dict[str, bytearray] = defaultdict(bytearray)
         self._found: dict[str, bytearray] = defaultdict(bytearray)
 

@@ -21,11 +21,8 @@ _FIX = (
 def check(subject: Subject) -> list[Check]:
     session, samples = subject.reference, subject.samples
     has_order = subject.model["detect"] or (subject.model["head"] or {}).get("sorts_rows")
-    by_task, plain = (
-        Comparison(TOLERANCES["fp32"], subject.model if has_order else None),
-        Comparison(TOLERANCES["fp32"]),
-    )
-    comparison = by_task
+    plain = Comparison(TOLERANCES["fp32"])
+    comparison = Comparison(plain.tolerance, subject.model) if has_order else plain
     alone: dict[tuple[str, str], Feed] = {}
     sizes: set[int] = set()
     rowless: dict[str, str] = {}

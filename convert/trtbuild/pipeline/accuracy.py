@@ -1,12 +1,14 @@
 """Scores a build on labelled data: the FP32 model, the converted one on the CPU, and the engine where it can run."""
 
 import contextlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..accuracy.figures import as_source, figures_of, judge
 from ..accuracy.records import MEASURE, Score, Trial, make_trial
 from ..board.base.check import Check, require_no_failure
+from ..board.results.tolerance import settings_of
 from ..sites.site import Site
 from ..stages import Done
 from ..stages.network import Model
@@ -25,6 +27,11 @@ class Baseline:
     trial: Trial
     path: str  # as the user wrote it
     source: Done[Score]
+    others: Sequence[str]  # the engine's outputs that are not its head's
+
+    @property
+    def figures(self) -> Json:
+        return {**as_source(self.source.result), "unscored": [*self.source.result.unscored, *self.others]}
 
 
 def trial_of(context: Context, setup: Setup, data: Path | None = None) -> Trial:
@@ -43,7 +50,16 @@ def trial_of(context: Context, setup: Setup, data: Path | None = None) -> Trial:
 def baseline_of(context: Context, setup: Setup, data: Path | None = None) -> Baseline:
     trial = trial_of(context, setup, data)
     source = context.run(ScoreInputs(trial, replace(setup.network, precision="fp32")), "score fp32")
-    return Baseline(trial, str(data or (context.recipe.accuracy and context.recipe.accuracy.data)), source)
+    network, path = setup.network, str(data or (context.recipe.accuracy and context.recipe.accuracy.data))
+    assert network.head
+    others = [y["name"] for y in network.model.outputs if y["name"] not in network.head["outputs"]]
+    return Baseline(trial, path, source, network.spare_outputs if network.detect else others)
+
+
+def limits_of(context: Context, baseline: Baseline | None) -> dict[str, float]:
+    """The arguments of `tolerance_for`."""
+    recipe = context.recipe.model_dump(include={"checks", "accuracy"})
+    return settings_of(recipe, baseline.figures if baseline else None)
 
 
 def on_cpu(context: Context, baseline: Baseline, graph: GraphInputs, final: Model, which: str = "") -> Json:
@@ -51,11 +67,16 @@ def on_cpu(context: Context, baseline: Baseline, graph: GraphInputs, final: Mode
     precision = graph.network.precision
     if precision == "fp32":
         return _compare(context, baseline, baseline.source, precision)
-    if graph.passes:  # the CPU cannot run a user's plugin, so the subgraph stays
-        plain = context.run(replace(graph, passes={}), "graph (no plugin)")
-        final = Model.of(plain, plain.result.outline)
-    name = which or precision
-    return _compare(context, baseline, context.run(ScoreInputs(baseline.trial, final), f"score {name}"), name)
+    name, inputs = which or precision, ScoreInputs(baseline.trial, for_cpu(context, graph, final))
+    return _compare(context, baseline, context.run(inputs, f"score {name}"), name)
+
+
+def for_cpu(context: Context, graph: GraphInputs, final: Model) -> Model:
+    """The CPU cannot run a user's plugin, so there the subgraph that it replaces stays."""
+    if not graph.passes:
+        return final
+    plain = context.run(replace(graph, passes={}), "graph (no plugin)")
+    return Model.of(plain, plain.result.outline)
 
 
 def on_engine(context: Context, baseline: Baseline, site: Site, content: Json, files: dict[str, Hashed]) -> Json:
@@ -78,4 +99,4 @@ def _compare(context: Context, baseline: Baseline, final: Done[Score], name: str
     if measures[0].sha256 != measures[1].sha256:
         interval = context.run(IntervalInputs(*measures, final.result.samples), f"interval {name}").result
     data = {"path": baseline.path, "sha256": baseline.trial.digest}
-    return figures_of(final.result, as_source(baseline.source.result), interval, data)
+    return figures_of(final.result, baseline.figures, interval, data)

@@ -9,12 +9,12 @@ from ..board.builders import features
 from ..board.builders.dla import require_possible
 from ..board.job.gpu_checks import REFERENCES
 from ..board.job.order import LATENCY, ExtraStep, Order
-from ..board.results.tolerance import settings_of
 from ..recipe.schema import CheckName
 from ..stages.network import Model
 from ..stages.records import LayersInputs
 from ..store.cache import Json
 from ..store.digests import Cargo
+from .accuracy import limits_of
 from .context import Context
 from .destinations import Destination
 from .dla import for_dla
@@ -69,7 +69,7 @@ def make_order(
         options=options,
         plugins=plugins,
         checks=[name for name in ("run", "parity", "batch-invariance") if is_checked and name not in checks.skip],
-        tolerance=settings_of(context.recipe.model_dump(include={"checks", "accuracy"})),
+        tolerance=limits_of(context, prepared.baseline),
         references=(REFERENCES if travels else str(references.path)) if references else None,
         steps=list(steps),
         manifest=known_manifest(context, prepared) | fitted.record,

@@ -11,14 +11,13 @@ from ..board.base.errors import Error
 from ..board.formats import manifest
 from ..board.job.gpu_checks import REFERENCES, is_by_row
 from ..board.results.quantization import describe
-from ..board.results.tolerance import settings_of
 from ..recipe.profiles import profile_points
 from ..recipe.schema import CheckName
 from ..stages.network import Model
 from ..stages.records import ChecksInputs, GraphInputs, ReferencesInputs
 from ..store.cache import Json
 from ..store.digests import Hashed, digest_of, versions
-from .accuracy import Baseline, baseline_of, on_cpu, require_limits
+from .accuracy import Baseline, baseline_of, limits_of, on_cpu, require_limits
 from .context import Context
 from .export import export
 from .precision import QUANTIZED
@@ -61,7 +60,7 @@ def prepare(context: Context) -> Prepared:
 
 def _judged(context: Context, setup: Setup, baseline: Baseline | None, converted: Converted) -> Prepared:
     graph, model, decisions = converted
-    checks = _check(context, setup, graph, model)
+    checks = _check(context, setup, graph, model, limits_of(context, baseline))
     if baseline is None:
         unscored = [skipped("accuracy", "untrained weights are not scored")] if context.recipe.accuracy else []
         return Prepared(setup, model, decisions, checks + unscored)
@@ -141,23 +140,23 @@ def _other_shapes(setup: Setup) -> tuple[dict[str, list[int]], ...]:
     return tuple(found.values())[1:]
 
 
-def _check(context: Context, setup: Setup, graph: GraphInputs, final: Model) -> list[Check]:
+def _check(context: Context, setup: Setup, graph: GraphInputs, final: Model, limits: Json) -> list[Check]:
     settings = context.recipe.checks
     left_out = [skipped(n, "the recipe skips it", "remove it from `checks`") for n in dict.fromkeys(settings.skip)]
     if len(left_out) == len(get_args(CheckName)):
         with context.journal.step("checks") as step:
             step.outcome, step.reason = "skipped", "the recipe skips them"
         return left_out
-    return context.run(_checks_inputs(context, setup, graph, final)).result + left_out
+    return context.run(_checks_inputs(context, setup, graph, final, limits)).result + left_out
 
 
-def _checks_inputs(context: Context, setup: Setup, graph: GraphInputs, final: Model) -> ChecksInputs:
+def _checks_inputs(context: Context, setup: Setup, graph: GraphInputs, final: Model, limits: Json) -> ChecksInputs:
     settings = context.recipe.checks.model_copy(update={"samples": None})  # they count by content, not by place
     job = digest_of([context.cache.scope, setup.network.precision])
     return ChecksInputs(
         *(graph, final, setup.original, setup.samples, setup.profiles, settings),
         calibration_samples=None if setup.samples.files else setup.calibration,
-        limits=settings_of(context.recipe.model_dump(include={"checks", "accuracy"})),
+        limits=limits,
         labels=setup.export.facts.labels,
         failures=context.options.cache_folder / "failures" / job,
     )

@@ -1,12 +1,11 @@
 """A recipe's final graph, ready to run on the CPU, with no engine and none of the build's checks."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from ..graph import files
 from ..graph.session import Session
-from ..stages.network import Model
 from ..store.cache import Json
+from .accuracy import for_cpu
 from .context import Context
 from .export import export
 from .prepare import convert
@@ -19,9 +18,7 @@ def preview(context: Context) -> tuple[Json, Callable[[Json], Json]]:
     if setup.export.facts.untrained:
         context.journal.warn("this model has UNTRAINED WEIGHTS, and its answers mean nothing")
     graph, final, _ = convert(context, setup)
-    if graph.passes:  # the CPU cannot run a user's plugin, so the subgraph stays
-        plain = context.run(replace(graph, passes={}), "graph (no plugin)")
-        final = Model.of(plain, plain.result.outline)
+    final = for_cpu(context, graph, final)
     sides = {"input": final.inputs, "output": final.outputs}
     tensors = [{**tensor, "mode": mode} for mode, side in sides.items() for tensor in side]
     engine = {"precision": setup.network.precision, "tensors": tensors, "profiles": setup.profiles}

@@ -7,12 +7,12 @@ samples and the labelled data only say how far along that order to go.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from ..board.results.tolerance import settings_of, tolerance_for
+from ..board.results.tolerance import tolerance_for
 from ..stages.network import Model
 from ..stages.quantize_records import DriftInputs, JudgeInputs, Point, QuantizeInputs, QuantizeResult
 from ..stages.records import SCHEME, CalibrateInputs, ChecksInputs, GraphInputs, Quantization
 from ..store.cache import Json
-from .accuracy import baseline_of, on_cpu
+from .accuracy import baseline_of, limits_of, on_cpu
 from .context import Context
 from .setup import Setup
 
@@ -32,7 +32,7 @@ class Tried:
 
 
 def quantized(
-    context: Context, setup: Setup, graph: GraphInputs, checks_of: Callable[[GraphInputs, Model], ChecksInputs]
+    context: Context, setup: Setup, graph: GraphInputs, checks_of: Callable[[GraphInputs, Model, Json], ChecksInputs]
 ) -> Tried:
     """If no point meets the budget, the best of them. The checks then fail it."""
     recipe, precision = context.recipe, setup.network.precision
@@ -40,7 +40,8 @@ def quantized(
     baseline = baseline_of(context, setup) if recipe.accuracy and not setup.export.facts.untrained else None
     budget = _budget(context, baseline.source.result.value) if baseline else None
     quantization, found = _recover(context, setup, graph, is_judged=has_parity or budget is not None)
-    allowed = tolerance_for(precision, **settings_of(recipe.model_dump(include={"checks", "accuracy"}))).task
+    limits = limits_of(context, baseline)
+    allowed = tolerance_for(precision, **limits).task
 
     def attempt(point: Point) -> Tried:
         own, figures, excess = replace(graph, quantization=replace(quantization, left_out=point.left_out)), {}, 0.0
@@ -51,7 +52,7 @@ def quantized(
             scored = on_cpu(context, baseline, own, model, where)
             figures, excess = {key: scored[key] for key in ("metric", "value", "drop")}, scored["drop"] / budget
         if has_parity and excess <= 1 and len(found.points) > 1:
-            judged = context.run(JudgeInputs(checks_of(own, model)), f"judge {where}".strip()).result
+            judged = context.run(JudgeInputs(checks_of(own, model, limits)), f"judge {where}".strip()).result
             figures["check_loss"], excess = round(judged * allowed, 5), max(excess, judged)
         return Tried(excess, own, model, done.result.decisions, figures)
 

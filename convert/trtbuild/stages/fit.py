@@ -70,10 +70,8 @@ def _check(inputs: FitInputs, rewritten: Path) -> Check:
         warn(f"{cause}; only the checks on the GPU will compare it")
         return skipped("fit", cause)
     feeds = {s.name: samples.alone(s) for s in samples.distinct(inputs.samples.usual_shapes, _SAMPLES)}
-    allowed, model = (
-        tolerance_for(network.precision, inputs.tolerance),
-        network.description if network.decodes else None,
-    )
+    allowed = tolerance_for(network.precision, inputs.tolerance)
+    model = network.description if network.decodes else None
 
     def compare(expected: Session, actual: Session) -> Trials:
         trials = Trials(allowed, model)
@@ -90,8 +88,6 @@ def _check(inputs: FitInputs, rewritten: Path) -> Check:
         reference = Session(reference_graph(network), also=sorted(raw))
         trials = compare(reference, after)
         if 1 < trials.excess <= _CHANCE * compare(reference, before).excess:
-            why = (
-                f"on these samples, the rewrites for {inputs.target.name} cannot be told from the model's own rounding"
-            )
+            why = f"the rewrites for {inputs.target.name} cannot be told from the model's own rounding"
             return undecided("fit", why, None)
     return trials.check("fit", "export the model with an opset and operators that the target has")

@@ -24,6 +24,7 @@ TOLERANCES = {
     "fp8": Tolerance(0.025, 0.15, 0.2, is_coarse=True),
 }
 _GROSS = 0.1
+NEXT_TO_NOTHING = 0.01  # a labelled score, from which no loss can show
 
 
 def tolerance_for(precision: str, error: Optional[float] = None, max_drop: Optional[float] = None) -> Tolerance:
@@ -34,9 +35,14 @@ def tolerance_for(precision: str, error: Optional[float] = None, max_drop: Optio
     return tolerance._replace(error=error, is_own=True) if error else tolerance
 
 
-def settings_of(recipe: Mapping[str, Any]) -> Dict[str, float]:
-    """The arguments of `tolerance_for` that a recipe gives, as an order carries them."""
+def settings_of(recipe: Mapping[str, Any], figures: Optional[Mapping[str, Any]] = None) -> Dict[str, float]:
+    """The arguments of `tolerance_for`, as an order carries them. `figures` are the manifest's `accuracy`.
+
+    Labels judge rounding only if a loss can show in them, wherever in the results it is.
+    """
     error, max_drop = (recipe.get("checks") or {}).get("tolerance"), (recipe.get("accuracy") or {}).get("max_drop")
+    if not figures or figures["source"] < NEXT_TO_NOTHING or figures.get("unscored"):
+        max_drop = None
     return {key: value for key, value in (("error", error), ("max_drop", max_drop)) if value is not None}
 
 

@@ -49,5 +49,5 @@ def _settings(folder: str, content: Json) -> Json:
     return {
         "references": os.path.abspath(os.path.join(folder, REFERENCES)) if REFERENCES in content["files"] else None,
         "checks": [name for name in ("run", "parity", "batch-invariance") if name not in recipe.get("skip", ())],
-        "tolerance": settings_of(content.get("recipe") or {}),
+        "tolerance": settings_of(content.get("recipe") or {}, content.get("accuracy")),
     }
