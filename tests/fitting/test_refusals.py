@@ -8,6 +8,7 @@ from support.fitting import fit
 from trtbuild.fitting.operator_limits import OPERATOR_LIMITS
 from trtbuild.fitting.releases import NEVER, span_of
 from trtbuild.fitting.type_limits import TYPE_LIMITS
+from trtbuild.fitting.window_limits import WINDOW_LIMITS
 
 COMPUTED_K = """net (float[1,M] x) => (float[1,?] y) {
     s = Shape(x)
@@ -71,5 +72,5 @@ def test_the_dates_of_late_operators():
 
 
 def test_the_tables_name_only_real_operators():
-    named = {op for limit in (*OPERATOR_LIMITS, *TYPE_LIMITS) for op in limit.operators.split()}
+    named = {op for limit in (*OPERATOR_LIMITS, *TYPE_LIMITS, *WINDOW_LIMITS) for op in limit.operators.split()}
     assert {op for op in named if not onnx.defs.has(op)} == {"*", "EfficientNMS_TRT"}

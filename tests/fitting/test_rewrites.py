@@ -132,6 +132,18 @@ def test_an_int32_bias_is_folded_to_float():
     np.testing.assert_allclose(nodes["Conv"].inputs[2].values, [9, -4])
 
 
+def test_a_quantized_convolution_states_its_kernel_shape():
+    text = ONE.format("k = DequantizeLinear(w, scale, zero)\n y = Conv(x, k)")
+    nodes = fitted("8.4", text, X, w=np.ones((2, 4, 3, 1), "i1"), scale=np.float32(0.1), zero=np.int8(0))
+    assert nodes["Conv"].attrs == {"kernel_shape": [3, 1]}
+
+
+@pytest.mark.parametrize("height", ["6", "H"])
+def test_no_negative_index_reaches_a_gather_before_8_2(height):
+    nodes = fitted("8.0", ONE.format("y = Gather<axis=2>(x, at)").replace("4,6", f"4,{height}"), X, at=[-1, 2])
+    assert "Add" in nodes if height == "H" else nodes["Gather"].inputs[1].values.tolist() == [5, 2]
+
+
 def test_a_known_if_is_folded():
     assert "If" not in fitted("8.6", SQUEEZE_AS_IF.format(1), {"x": normal(2, 1, 6, 6)}, one=[1])
 

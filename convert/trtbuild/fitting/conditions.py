@@ -7,7 +7,7 @@ import onnx_graphsurgeon as gs
 
 from ..graph import constants
 from ..graph.types import fixed_shape, type_name
-from ..passes.lowerings import padding, pooling, quantization
+from ..passes.lowerings import quantization
 from ..passes.rewriting import given, length, rank, values
 
 Condition = Callable[[gs.Node], object]  # may raise Inapplicable, which is no
@@ -84,58 +84,9 @@ def ends_with_absent_input(node: gs.Node) -> bool:
     return bool(node.inputs) and not node.inputs[-1].name
 
 
-def is_dilated(node: gs.Node) -> bool:
-    return any(step != 1 for step in node.attrs.get("dilations", ()))
-
-
-def rounds_up_otherwise(node: gs.Node) -> bool:
-    """TensorRT keeps a window that starts beyond the input, and counts the overhang of the last one as padding."""
-    counts_all = node.op == "LpPool" or node.attrs.get("count_include_pad")
-    taps = pooling.taps_of(node) if node.attrs.get("ceil_mode") else []
-    return any(each.drops_a_window or (counts_all and not each.is_counted.all()) for each in taps)
-
-
-def pads_unevenly(node: gs.Node) -> bool:
-    pads = node.attrs.get("pads", [])
-    return any(after - before not in (0, 1) for before, after in zip(pads, pads[len(pads) // 2 :], strict=False))
-
-
 def pads_each_end_differently(node: gs.Node) -> bool:
     pads = node.attrs.get("pads", [])
     return bool(pads[: len(pads) // 2] != pads[len(pads) // 2 :])
-
-
-def is_more_than_zero_padding(node: gs.Node) -> bool:
-    """Beyond zeros around the last two axes."""
-    has_value = node.attrs.get("value") or (has_input(2)(node) and (computed(2)(node) or values(node.inputs[2]).any()))
-    return bool(has_value or is_not("mode", "constant")(node) or padding.pad_amounts(node)[:, :-2].any())
-
-
-def resizes_outer_axes(node: gs.Node) -> bool:
-    """TensorRT interpolates along the last three axes, and cubically along the last two."""
-    inner = {"linear": 3, "cubic": 2}.get(node.attrs.get("mode"), 8)
-    x, y = node.inputs[0], node.outputs[0]
-    return any(length(x, axis) != length(y, axis) for axis in range(rank(x) - inner) if isinstance(x.shape[axis], int))
-
-
-def has_fractional_size(node: gs.Node) -> bool:
-    """ONNX places pixels by the scale itself, and TensorRT by the ratio of the sizes that it rounds to."""
-    if has_input(3)(node) or "axes" in node.attrs:
-        return False
-    scales = values(node.inputs[min(2, len(node.inputs) - 1)])
-    return any(
-        scale % 1 and abs(round(n := scale * length(node.inputs[0], axis)) - n) > 1e-3
-        for axis, scale in enumerate(scales)
-    )
-
-
-def is_beyond_tensorrt_7(node: gs.Node) -> bool:
-    """Its Resize has no choice of rounding, and aligns the corners for `asymmetric`."""
-    is_old = len(node.inputs) == 2
-    placing = "asymmetric" if is_old else node.attrs.get("coordinate_transformation_mode", "half_pixel")
-    if node.attrs.get("mode", "nearest") == "nearest":
-        return not is_old and (placing, node.attrs.get("nearest_mode")) != ("asymmetric", "floor")
-    return placing == "asymmetric" or (placing == "align_corners" and given(node, 3) is None)
 
 
 def is_not_last_axis(node: gs.Node) -> bool:
@@ -236,3 +187,15 @@ def has_no_attention_kernel(node: gs.Node) -> bool:
 
 def is_vector_by_batch(node: gs.Node) -> bool:
     return rank(node.inputs[0]) == 1 and rank(node.inputs[1]) > 2
+
+
+def has_computed_kernel(node: gs.Node) -> bool:
+    """A dequantized one counts as constant."""
+    kernel = node.inputs[1]
+    while kernel.inputs and kernel.inputs[0].op in ("Cast", "Transpose"):
+        kernel = kernel.inputs[0].inputs[0]
+    return bool(computed(1)(node)) and not any(producer.op == "DequantizeLinear" for producer in kernel.inputs)
+
+
+def has_negative_index(node: gs.Node) -> bool:
+    return bool(values(node.inputs[1]).min(initial=0) < 0)

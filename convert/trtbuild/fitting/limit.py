@@ -10,6 +10,8 @@ from .conditions import Condition
 from .releases import NEVER, Parser, Version
 
 ANY = "*"
+CONSTANT = "export it as a constant; if it follows an input's size, fix that size with `inputs.NAME.shape`"
+FIXED_SHAPE = "fix the input's size with `inputs.NAME.shape`, so that the node can be rewritten"
 REMOVE = "export the model without it, cut it off with `outputs`, or replace it in `passes`"
 
 

@@ -15,6 +15,7 @@ from .limit import ANY, REMOVE, Limit
 from .operator_limits import OPERATOR_LIMITS
 from .releases import Parser, span_of
 from .type_limits import FLOAT_MODEL, TYPE_LIMITS
+from .window_limits import WINDOW_LIMITS
 
 _PLUGIN = "list the library that has it in `plugins`, or " + REMOVE
 _FIXES = {
@@ -27,7 +28,7 @@ _RUNTIMES_OWN = ("com.microsoft", "com.microsoft.nchwc")
 # The inputs whose values decide the shape of a node's result
 _SHAPE_INPUTS = {
     **dict.fromkeys(("ConstantOfShape", "BlackmanWindow", "HammingWindow", "HannWindow"), (0,)),
-    **dict.fromkeys(("Expand", "Reshape", "Split", "Tile", "TopK", "Upsample"), (1,)),
+    **dict.fromkeys(("Expand", "Reshape", "Split", "Squeeze", "Tile", "TopK", "Unsqueeze", "Upsample"), (1,)),
     "Pad": (1, 3),
     "Range": (0, 1, 2),
     "Resize": (2, 3),
@@ -59,7 +60,7 @@ def spellings(op: str) -> tuple[Rewrite, ...]:
 
 @functools.cache
 def _limits(parser: Parser, op: str) -> list[Limit]:
-    limits = (*TYPE_LIMITS, *OPERATOR_LIMITS)
+    limits = (*TYPE_LIMITS, *OPERATOR_LIMITS, *WINDOW_LIMITS)
     names = {op, ANY} if onnx.defs.has(op) else {op}  # a plugin has its own rules
     return [limit for limit in limits if limit.binds(parser) and names & set(limit.operators.split())]
 

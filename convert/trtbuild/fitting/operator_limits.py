@@ -8,37 +8,26 @@ from ..passes.lowerings import (
     arithmetic,
     indexing,
     normalization,
-    padding,
-    pooling,
     products,
     recurrent,
-    resizing,
     scattering,
     slicing,
 )
 from . import conditions as when
-from .conditions import both, computed, either, has, has_input, is_not, lacks, outputs_beyond, rank_outside
-from .limit import ANY, Limit, first_input, first_output_only, setting, without_absent_inputs
+from .conditions import both, computed, either, has, is_not, lacks, outputs_beyond, rank_outside
+from .limit import ANY, CONSTANT, FIXED_SHAPE, Limit, first_input, first_output_only, setting, without_absent_inputs
 from .releases import NEVER, Version
 
 _REDUCTIONS = """ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum
     ReduceSumSquare"""
-_POOLS = "AveragePool LpPool MaxPool"
 _RECURRENT = "GRU LSTM RNN"
-_PLACING = "coordinate_transformation_mode"
 _MOST_IN_TOPK = 3840
 
-_CONSTANT = "export it as a constant; if it follows an input's size, fix that size with `inputs.NAME.shape`"
-_FIXED_SHAPE = "fix the input's size with `inputs.NAME.shape`, so that the node can be rewritten"
 _EVAL = "export the model in evaluation mode"
 
 
 def _constant(operators: str, what: str, indices: list[int], until: Version = NEVER, **more: Any) -> Limit:
-    return Limit(operators, computed(*indices), f"needs a constant {what}", until, fix=_CONSTANT, **more)
-
-
-def _resize(applies: when.Condition, problem: str, until: Version = NEVER) -> Limit:
-    return Limit("Resize", applies, problem, until, resizing.resize, _FIXED_SHAPE)
+    return Limit(operators, computed(*indices), f"needs a constant {what}", until, fix=CONSTANT, **more)
 
 
 OPERATOR_LIMITS = (
@@ -52,7 +41,7 @@ OPERATOR_LIMITS = (
     ),
     # Inputs that must be constant
     _constant(_REDUCTIONS, "`axes`", [1]),
-    _constant("Squeeze Unsqueeze", "`axes`", [1]),
+    _constant("Squeeze Unsqueeze", "`axes`", [1], (10, 7)),
     _constant("Slice", "`axes`", [3], (10, 3)),
     _constant("Pad", "`axes`", [3], (10, 4)),
     _constant("CumSum", "axis", [1]),
@@ -60,10 +49,8 @@ OPERATOR_LIMITS = (
     _constant("OneHot", "depth", [1]),
     _constant("Dropout", "`training_mode`", [2]),
     _constant("STFT", "step, window and length", [1, 2, 3]),
-    _constant("Conv", "kernel", [1], (8, 0)),
-    _constant("Conv", "bias", [2], (8, 4)),
-    _constant("ConvTranspose", "kernel", [1], (8, 2)),
-    _constant("ConvTranspose", "bias", [2], (8, 5)),
+    Limit("Conv ConvTranspose", when.has_computed_kernel, "needs a constant kernel", (8, 5), fix=CONSTANT),
+    _constant("Conv ConvTranspose", "bias", [2], (8, 5), repair=products.bias_apart),
     _constant("Clip", "range", [1, 2], (8, 0), repair=arithmetic.clip),
     _constant("Pad", "amount", [1], (8, 2)),
     _constant("Split", "list of sizes", [1], (8, 2), repair=slicing.split_by_slices),
@@ -73,7 +60,7 @@ OPERATOR_LIMITS = (
         both(when.lacks_input(3), lambda node: computed(len(node.inputs) - 1)(node)),
         "needs a constant scale",
         (8, 4),
-        fix=_CONSTANT,
+        fix=CONSTANT,
     ),
     _constant("InstanceNormalization", "scale and bias", [1, 2], (10, 0), repair=normalization.instance_norm),
     _constant("If", "condition", [0], (8, 2)),
@@ -108,7 +95,7 @@ OPERATOR_LIMITS = (
         "has `select_last_index`, which is ignored",
         (8, 0),
         indexing.last_extreme,
-        _FIXED_SHAPE,
+        FIXED_SHAPE,
     ),
     Limit(
         "Softmax LogSoftmax",
@@ -180,10 +167,19 @@ OPERATOR_LIMITS = (
         (8, 6),
         LOWERINGS["EfficientNMS_TRT"],
     ),
+    Limit(
+        "Conv",
+        both(computed(1, 2), lacks("kernel_shape")),
+        "leaves out `kernel_shape`",
+        (10, 4),
+        products.with_kernel_shape,
+    ),
+    Limit("Gather", when.has_negative_index, "has a negative index", (8, 2), indexing.gather_from_start),
     # Attributes that are refused
     Limit("BatchNormalization", either(has("training_mode", 1), outputs_beyond(1)), "is in training mode", fix=_EVAL),
     Limit("Dropout", when.is_training, "is in training mode", fix=_EVAL),
     Limit("Dropout", when.always, "is from opset 10 or later", (8, 0), first_input, from_opset=10),
+    Limit("LRN", is_not("size", *range(1, 16, 2)), "has a window that is even or above 15"),
     Limit("LSTM", has("input_forget", 1), "couples two gates"),
     Limit(_RECURRENT, when.differs_by_direction, "has other activations in each direction"),
     Limit(
@@ -202,42 +198,6 @@ OPERATOR_LIMITS = (
     Limit("STFT", when.is_complex, "has a complex signal", NEVER, products.stft),
     Limit("Attention", when.has_no_attention_kernel, "has no fused kernel", NEVER, expand),
     Limit("TensorScatter", when.always, "must write into its own input", NEVER, scattering.tensor_scatter),
-    # Pooling, padding and resizing
-    Limit(
-        "MaxPool",
-        outputs_beyond(1),
-        "gives indices",
-        NEVER,
-        (first_output_only, pooling.max_pool_with_indices),
-        _FIXED_SHAPE,
-    ),
-    Limit(_POOLS, when.is_dilated, "is dilated", NEVER, pooling.pool, _FIXED_SHAPE),
-    Limit(_POOLS, when.rounds_up_otherwise, "has a last window that is placed otherwise", NEVER, pooling.pool),
-    Limit(_POOLS, rank_outside(3, 4, 5), "has more than three spatial axes", NEVER, pooling.pool, _FIXED_SHAPE),
-    Limit("AveragePool", when.pads_unevenly, "has uneven padding", (8, 5), pooling.pool, _FIXED_SHAPE),
-    Limit(
-        "LpPool",
-        either(is_not("p", 1, 2), has("ceil_mode", 1), rank_outside(4, 5)),
-        "is more than plain L1 or L2",
-        NEVER,
-        pooling.pool,
-        _FIXED_SHAPE,
-    ),
-    Limit("Pad", has_input(3), "has `axes`", (10, 0), padding.pad_every_axis),
-    Limit("Pad", has("mode", "wrap"), "wraps around", (10, 0), padding.pad),
-    Limit("Pad", when.is_more_than_zero_padding, "is more than zeros around the last two axes", (8, 2), padding.pad),
-    _resize(has("antialias", 1), "antialiases"),
-    _resize(is_not("keep_aspect_ratio_policy", "stretch"), "keeps the aspect ratio"),
-    _resize(has(_PLACING, "half_pixel_symmetric", "tf_crop_and_resize"), f"has an unknown `{_PLACING}`"),
-    _resize(
-        both(has(_PLACING, "tf_half_pixel_for_nn"), is_not("nearest_mode", "round_prefer_floor")),
-        "has a `nearest_mode` for TensorFlow's placing",
-    ),
-    Limit("Resize", has("axes"), "has `axes`", NEVER, resizing.resize_every_axis, _CONSTANT),
-    _resize(either(has("mode", "cubic"), has("exclude_outside", 1)), "is cubic or excludes the outside", (8, 5)),
-    _resize(when.resizes_outer_axes, "interpolates along an outer axis"),
-    _resize(when.has_fractional_size, "has a scale that gives no whole size"),
-    _resize(when.is_beyond_tensorrt_7, "has a placing or a rounding that is misread", (8, 0)),
     # Ranks, shapes and outputs
     Limit(
         "MatMul",
@@ -261,16 +221,16 @@ OPERATOR_LIMITS = (
     Limit("EyeLike", when.is_dynamic(0), "has a dynamic shape", NEVER, LOWERINGS["EyeLike"]),
     Limit("Hardmax", when.is_dynamic(0), "has a dynamic shape", NEVER, LOWERINGS["Hardmax"]),
     Limit("GatherElements", when.is_dynamic(0, 1), "has a dynamic shape", (8, 2), indexing.gather_elements),
-    Limit("CumSum", when.is_dynamic(0), "has a dynamic shape", (8, 0), indexing.running_total, _FIXED_SHAPE),
-    Limit("ReverseSequence", when.is_dynamic(1), "has a dynamic batch", (8, 6), fix=_FIXED_SHAPE),
+    Limit("CumSum", when.is_dynamic(0), "has a dynamic shape", (8, 0), indexing.running_total, FIXED_SHAPE),
+    Limit("ReverseSequence", when.is_dynamic(1), "has a dynamic batch", (8, 6), fix=FIXED_SHAPE),
     Limit(
         "Squeeze",
         both(lacks("axes"), when.lacks_input(1), when.is_dynamic(0)),
         "has no axes and a dynamic shape",
         fix="export it with its axes",
     ),
-    Limit("If", when.branches_differ_in_rank, "has branches of different ranks", fix=_FIXED_SHAPE),
-    Limit("If", when.branches_differ_in_size, "has branches of different shapes", (10, 0), fix=_FIXED_SHAPE),
+    Limit("If", when.branches_differ_in_rank, "has branches of different ranks", fix=FIXED_SHAPE),
+    Limit("If", when.branches_differ_in_size, "has branches of different shapes", (10, 0), fix=FIXED_SHAPE),
     Limit(
         "Loop",
         when.collects_without_a_count,

@@ -130,3 +130,12 @@ def last_extreme(ops: Ops, node: gs.Node) -> Results:
     last = length(x, axis) - 1
     backwards = ops("Gather", x, ops.integers(*range(last, -1, -1)), axis=axis)
     return ops("Sub", ops.constant(last, np.int64), *again(ops, node, [backwards], select_last_index=None))
+
+
+def gather_from_start(ops: Ops, node: gs.Node) -> Results:
+    x, indices = node.inputs[0], values(node.inputs[1])
+    size = size_along(ops, x, node.attrs.get("axis", 0) % rank(x))
+    if isinstance(size, gs.Constant):
+        return again(ops, node, [x, ops.constant(indices % values(size), np.int64)])
+    offsets = ops("Mul", size, ops.constant(indices < 0, np.int64))
+    return again(ops, node, [x, ops("Add", offsets, ops.constant(indices, np.int64))])

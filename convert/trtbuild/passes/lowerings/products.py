@@ -1,4 +1,4 @@
-"""Einsum, AffineGrid and the Fourier transforms as matrix products and convolutions."""
+"""Matrix products and convolutions as the parsers want them, and other operators in terms of those."""
 
 import string
 
@@ -6,7 +6,7 @@ import numpy as np
 import onnx_graphsurgeon as gs
 
 from ...graph.ops import Ops
-from ..rewriting import Results, again, dtype_of, given, length, like, rank, require, values
+from ..rewriting import Results, again, dtype_of, given, length, like, rank, require, shape, values
 
 _LONGEST_DFT = 4096  # its matrix grows with the square
 
@@ -115,3 +115,12 @@ def vector_as_matrix(ops: Ops, node: gs.Node) -> Results:
     vector, matrices = node.inputs
     (product,) = again(ops, node, [ops.along("Unsqueeze", vector, [0]), matrices])
     return ops.along("Squeeze", product, [rank(matrices) - 2])
+
+
+def bias_apart(ops: Ops, node: gs.Node) -> Results:
+    by_channel = ops.integers(1, -1, *[1] * (rank(node.inputs[1]) - 2))
+    return ops("Add", *again(ops, node, node.inputs[:2]), ops("Reshape", node.inputs[2], by_channel))
+
+
+def with_kernel_shape(ops: Ops, node: gs.Node) -> Results:
+    return again(ops, node, kernel_shape=shape(node.inputs[1])[2:])
