@@ -168,6 +168,7 @@ TYPE_LIMITS = (
     # FP32 constants that the parser itself adds
     _mixes_types("Gemm", either(is_not("alpha", 1), is_not("beta", 1)), arithmetic.gemm_factors),
     Limit("GRU", takes(*HALVES), _MIXED, (10, 3), _in_fp32, since=(10, 0)),
+    _mixes_types("GRU LSTM RNN", when.has_input(4), _in_fp32),
     _mixes_types("GRU RNN", when.lacks_input(5), recurrent.with_initial_states),
     _mixes_types("LSTM", when.lacks_input(5, 6), recurrent.with_initial_states),
     *(_mixes_types(op, when.always, LOWERINGS[op]) for op in ("Celu", "LpNormalization", "MeanVarianceNormalization")),

@@ -3,7 +3,7 @@
 import onnx_graphsurgeon as gs
 
 from ...graph.ops import Ops
-from ..rewriting import Results, again, given, like
+from ..rewriting import Results, again, given, like, require
 
 _SWAP = [1, 0, 2]
 
@@ -20,6 +20,7 @@ def time_first(ops: Ops, node: gs.Node) -> Results:
 
 
 def with_initial_states(ops: Ops, node: gs.Node) -> Results:
+    require(not node.attrs.get("layout"))
     x, directions = node.inputs[0], 1 + (node.attrs.get("direction") == "bidirectional")
     batch = ops.slice(ops("Shape", x), 0, 1, 2)
     sizes = ops("Concat", ops.integers(directions), batch, ops.integers(node.attrs["hidden_size"]), axis=0)
