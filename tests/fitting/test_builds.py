@@ -11,6 +11,7 @@ import pytest
 
 from support.frameworks import open_recipe
 from support.graphs import built, manifest_of, normal, write_model, write_recipe
+from support.rigs import write_rig
 from trtbuild import Error
 from trtbuild.board.targets import resolve
 from trtbuild.fitting.fit import Fitting
@@ -96,3 +97,12 @@ def test_a_wrong_rewrite_fails_in_fp16(monkeypatch):
     monkeypatch.setattr(Fitting, "run", spoil)
     with pytest.raises(Error, match="the fit check failed"):
         fitting_check("net (float[1,64] x) => (float[1,64] y) { a = Mul(x, gain) y = Gelu(a) }", gain=normal(64))
+
+
+def test_a_rigs_frames_point_to_the_camera_plugin_where_tensorrt_has_no_uint8():
+    write_rig("stereo")
+    context = open_recipe(
+        write_recipe("camera: {format: rgb, width: 48, height: 32, inputs: [left, right]}\nchecks: false")
+    )
+    with pytest.raises(Error, match="set `plugin: true`"):
+        fit(context, prepare(context), resolve("jetson-nano"))

@@ -9,6 +9,7 @@ import onnx_graphsurgeon as gs
 from ..board.base.versions import parts
 from ..board.targets import Target
 from ..graph import files, types
+from ..passes.camera import is_frame
 from ..passes.rewriting import name_of
 from ..recipe.profiles import Profiles, profile_points
 from .obstacles import Obstacle
@@ -23,7 +24,7 @@ def type_obstacles(graph: gs.Graph, parser: Parser) -> Iterator[Obstacle]:
             first, instead = INTERFACE_TYPES.get(name, (NEVER, "float32"))
             if name and parser.release < first:
                 fix = f'retype it: `{section}: {{"{tensor.name}": {{dtype: {instead}}}}}`'
-                if tensor.name == "frame" and name == "uint8":
+                if name == "uint8" and section == "inputs" and is_frame(graph, tensor.name):
                     fix = "for a `camera`, set `plugin: true` in it and list our library in `plugins`; else " + fix
                 where = f"{section[:-1]} '{tensor.name}'"
                 yield Obstacle(where, f"{name} is not supported", fix, parser.who_takes(first))

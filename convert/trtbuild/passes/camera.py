@@ -19,11 +19,17 @@ from ..graph.ops import Ops
 from ..pictures import frames
 
 FRAME = "frame"
+_INNER = "camera/picture/"
 
 
 def inner_name(name: str, camera: frames.Camera | None) -> str:
     """What a tensor of the model is called behind `camera`, whose frames may take the names of its inputs."""
-    return f"camera/picture/{name}" if name in frame_inputs(camera) else name
+    return _INNER + name if name in frame_inputs(camera) else name
+
+
+def is_frame(graph: gs.Graph, name: str) -> bool:
+    """Whether `add_camera` made this input."""
+    return name == FRAME or _INNER + name in graph.tensors()
 
 
 def add_camera(

@@ -27,5 +27,5 @@ def are_detections(outputs: Mapping[str, Any]) -> bool:
 def as_detections(outputs: Mapping[str, Any], expected: Mapping[str, Any]) -> Dict[str, Any]:
     """Under our own names."""
     found = dict(zip(OUTPUTS, (outputs[name] for name in expected)))
-    is_fraction = np.abs(list(expected.values())[1]).max(initial=0) < _LARGEST_FRACTION
+    is_fraction = (np.abs(list(expected.values())[1]) < _LARGEST_FRACTION).all()
     return {**found, "boxes": found["boxes"] * (_USUAL_SIZE if is_fraction else 1)}
