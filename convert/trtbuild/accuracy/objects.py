@@ -1,14 +1,14 @@
 """A detector's mAP: of boxes, and by its task of masks, keypoints or rotated boxes."""
 
-import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from ..board.base.errors import UsageError
+from ..board.results import rotated
 from ..board.results.detections import limits_hit
 from ..board.results.masks import instance_mask
 from ..store.journal import warn
@@ -144,7 +144,8 @@ class Objects(Tally):
             points[:, :2] = (points[:, :2] - placement.offset) / placement.scale
             return {"keypoints": points.ravel()}
         if self.trial.task == "obb":
-            corners = (_corners(results["rotated_boxes"][0][index].tolist()) - placement.offset) / placement.scale
+            turned = results["rotated_boxes"][0][index].tolist()
+            corners = (rotated.corners(turned) - placement.offset) / placement.scale
             return {"segmentation": [(corners * zoom).clip(-_DRAWN_SIDE, 4 * _DRAWN_SIDE * zoom).ravel().tolist()]}
         if model.get("camera"):
             return {"segmentation": encoded(at_picture_size(instance_mask(results, model, 0, index), placement, 0))}
@@ -158,9 +159,3 @@ class Objects(Tally):
             yield Metric(f"{kind.prefix}mAP50-95", measure)
             yield Metric(f"{kind.prefix}mAP50", measure, range(1))
             yield Metric(f"{kind.prefix}mAP75", measure, range(5, 6))
-
-
-def _corners(box: Sequence[float]) -> Any:
-    x, y, width, height, angle = box
-    turn = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
-    return np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * (width / 2, height / 2) @ turn + (x, y)

@@ -7,6 +7,7 @@ from typing import Any
 from ..board.base.errors import Error, UsageError
 from ..board.base.sealed import read_record, write_record
 from ..board.formats.manifest import sha256_file
+from ..board.results.detections import task_of
 from ..store.digests import digest_of, is_settled, stamp
 from .data.dataset import Dataset, Item, Wanted
 from .data.find import find_data
@@ -36,7 +37,7 @@ class Trial:
 
     @property
     def task(self) -> str:
-        return task_of(self.model)
+        return _task_to_score(self.model)
 
     def require_unchanged(self) -> None:
         if _stamps(self.data)[0] != self.stamps:
@@ -65,16 +66,16 @@ class Score:
         return self.metrics[self.metric]
 
 
-def task_of(model: Json) -> str:
-    if not (model.get("head") or model.get("detect")):
+def _task_to_score(model: Json) -> str:
+    if not (task := task_of(model)):
         fix = "add `head` to the recipe, such as `head: yolox`, `head: semantic` or `head: classifier`"
         raise UsageError("this model cannot be scored, as nothing says what its outputs mean", fix=fix)
-    return str(model["head"]["task"]) if model.get("head") else "detect"
+    return task
 
 
 def make_trial(place: Path, model: Json, inputs: list[Json], outputs: list[Json], profile: Json, memory: Path) -> Trial:
     """The data's digest is kept in the folder `memory` until one of its files changes."""
-    data = find_data(place, Wanted(task_of(model), (model.get("head") or {}).get("outputs", ())))
+    data = find_data(place, Wanted(_task_to_score(model), (model.get("head") or {}).get("outputs", ())))
     stamps, settled = _stamps(data)
     stated: list[Any] = [data.names, data.count, data.keypoints, data.sigmas, data.mapping]
     stated += [list(item.truth) for item in data.items[:1] if isinstance(item.truth, dict)]

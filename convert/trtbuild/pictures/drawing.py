@@ -3,7 +3,6 @@
 import colorsys
 import functools
 import itertools
-import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from ..board.results import rotated
 from ..board.results.findings import Findings, Found, Json, label_of
 
 Colour = tuple[int, ...]
@@ -57,7 +57,7 @@ def draw(picture: Image.Image, findings: Findings, model: Json) -> Image.Image:
     for found in findings.objects:
         left, top, right, bottom = found.box
         if found.rotated_box:
-            left, top = min(_corners(found.rotated_box), key=lambda corner: corner[1])
+            left, top = min(rotated.corners(found.rotated_box).tolist(), key=lambda corner: corner[1])
         elif left <= right and top <= bottom:
             canvas.rectangle((left, top, right, bottom), outline=colour_of(found.category), width=line)
         text = f"{label_of(model, found.category)} {found.score:.2f}"
@@ -79,7 +79,7 @@ def shapes(size: tuple[int, int], findings: Findings, model: Json, scale: float 
     canvas = ImageDraw.Draw(layer)
     for found in reversed(findings.objects):
         if found.rotated_box:
-            corners = [(x * scale, y * scale) for x, y in _corners(found.rotated_box)]
+            corners = [(x * scale, y * scale) for x, y in rotated.corners(found.rotated_box).tolist()]
             canvas.line([*corners, *corners[:2]], colour_of(found.category), line, "curve")
         _skeleton(canvas, found, scale, line)
     return layer
@@ -130,13 +130,6 @@ def _tint(layer: Image.Image, values: NDArray[np.int16], colours: dict[int, Colo
     is_edge = (around[:-2, 1:-1] != around[2:, 1:-1]) | (around[1:-1, :-2] != around[1:-1, 2:])
     pixels[is_edge & (pixels[..., 3] > 0), 3] = 255
     layer.alpha_composite(Image.fromarray(pixels))
-
-
-def _corners(box: Sequence[float]) -> list[tuple[float, float]]:
-    x, y, width, height, angle = box
-    cos, sin = math.cos(angle), math.sin(angle)
-    halves = [(width * a / 2, height * b / 2) for a, b in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
-    return [(x + along * cos - across * sin, y + along * sin + across * cos) for along, across in halves]
 
 
 def _skeleton(canvas: ImageDraw.ImageDraw, found: Found, scale: float, line: int) -> None:

@@ -19,8 +19,8 @@ from ..board.base.errors import Error
 from ..board.base.picture_inputs import picture_inputs
 from ..board.job.gpu_checks import REFERENCES
 from ..board.job.gpu_checks.references import Case, References
+from ..board.results.detections import task_of
 from ..board.results.findings import Findings, Found, findings_of, label_of, unpacked
-from ..board.results.raw import task_of
 from ..pictures import drawing, frames
 from .jobs import Judgement
 from .records import Json, Shown

@@ -14,8 +14,8 @@ import numpy as np
 from ..board.base.child import Json
 from ..board.base.errors import UsageError
 from ..board.base.workspace import run_folder
+from ..board.results.detections import task_of
 from ..board.results.findings import NOTHING, Findings, View, best_classes, findings_of, label_of
-from ..board.results.raw import task_of
 from ..pictures import video
 from ..pictures.drawing import areas_of, draw
 from .feeds import Feed

@@ -28,7 +28,7 @@ from board.results.compare import Comparison, tolerance_for
 from board.results.findings import findings_of
 found = []
 for model, expected in zip(json.load(open("models.json")), read_arrays("outputs")):
-    for gain in (1, 0.5):
+    for gain in (1, -0.5):
         comparison = Comparison(tolerance_for("fp16"), model)
         comparison.add(expected, {name: x * gain if x.dtype.kind == "f" else x for name, x in expected.items()}, "one")
         found.append([bool(comparison.problem), comparison.is_vacuous, bool(comparison.summary())])

@@ -5,11 +5,11 @@ from typing import Any, Dict, List, Mapping, Optional, Union
 import numpy as np
 
 from .classes import Classes
-from .detections import FINAL_OUTPUTS, OUTPUTS, RAW_SUFFIX
+from .detections import FINAL_OUTPUTS, OUTPUTS, RAW_SUFFIX, task_of
 from .lists import are_detections, as_detections
 from .objects import Matches
 from .ranks import Ranks
-from .raw import DEFAULTS, final_results, task_of
+from .raw import DEFAULTS, final_results
 from .shapes import Objects
 from .tensors import Channels, relative_error
 from .tolerance import TOLERANCES, Finding, Tolerance, tolerance_for

@@ -1,6 +1,6 @@
 """The outputs that every detector built with `detect` has."""
 
-from typing import Any, List, Mapping, NamedTuple, Tuple
+from typing import Any, List, Mapping, NamedTuple, Optional, Tuple
 
 OUTPUTS = ("num_detections", "boxes", "scores", "classes")
 ALL_OUTPUTS = (*OUTPUTS, "limits_hit")
@@ -19,6 +19,11 @@ class Detection(NamedTuple):
     category: int
     score: float
     box: Tuple[float, ...]  # x1, y1, x2, y2
+
+
+def task_of(model: Mapping[str, Any]) -> Optional[str]:
+    """`model` is the manifest's. One from before there were heads may have `detect` alone."""
+    return str(model["head"]["task"]) if model.get("head") else "detect" if model.get("detect") else None
 
 
 def detections(outputs: Mapping[str, Any], row: int = 0) -> List[Detection]:

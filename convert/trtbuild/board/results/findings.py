@@ -7,9 +7,9 @@ from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tup
 import numpy as np
 
 from . import rotated
-from .detections import detections, limits_hit
+from .detections import detections, limits_hit, task_of
 from .masks import class_mask, mask_in_box
-from .raw import final_results, task_of
+from .raw import final_results
 
 Json = Mapping[str, Any]
 

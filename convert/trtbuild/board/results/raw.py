@@ -17,11 +17,6 @@ DEFAULTS = {"score": 0.25, "iou": 0.45, "max_detections": 100, "classes": None, 
 _MOST_CANDIDATES = 30000
 
 
-def task_of(model: Json) -> Optional[str]:
-    """`model` is the manifest's. One from before there were heads may have `detect` alone."""
-    return str(model["head"]["task"]) if model.get("head") else "detect" if model.get("detect") else None
-
-
 def final_results(outputs: Json, model: Json, detect: Optional[Json] = None) -> Dict[str, Any]:
     """`detect` changes the default settings, where the engine leaves the decoding to us."""
     head = model.get("head")

@@ -35,6 +35,13 @@ def enclosing(boxes: Any) -> Any:
     return np.concatenate([boxes[..., :2] - half, boxes[..., :2] + half], -1)
 
 
+def corners(box: Sequence[float]) -> Any:
+    """(4, 2), in order around one box."""
+    cos, sin = _turn(np.array(box))
+    halves = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * box[2:4] / 2
+    return np.dot(halves, [[cos, sin], [-sin, cos]]) + box[:2]
+
+
 def moved(boxes: Any, scale: Sequence[float], offset: Sequence[float]) -> Any:
     """From the input to the frame. A stretch makes a parallelogram, whose first side and area the result keeps."""
     centre, ratio = (boxes[..., :2] - offset) / scale, scale[0] / scale[1]

@@ -8,9 +8,8 @@ from ...base import cuda
 from ...base.check import Check, from_records, result, skipped, to_records
 from ...base.child import Json, Progress
 from ...results.compare import Comparison, Tolerance, tolerance_for
-from ...results.detections import OUTPUTS
+from ...results.detections import OUTPUTS, task_of
 from ...results.findings import findings_of, to_record
-from ...results.raw import task_of
 from ...results.trials import UNSTEADY, Trials
 from . import is_by_row
 from .references import Arrays, Case, References, Run
