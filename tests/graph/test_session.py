@@ -7,7 +7,9 @@ from trtbuild.graph.session import Session
 
 
 @pytest.mark.parametrize(("axis", "count"), [("", ()), ("", (80,)), ("<axis=0>", (64,)), ("<axis=-1>", (80,))])
-def test_weights_are_quantized_once_and_exactly_as_onnx_runtime_does(axis, count):
+@pytest.mark.parametrize("is_large", [True, False])
+def test_weights_are_quantized_once_and_exactly_as_onnx_runtime_does(axis, count, is_large, monkeypatch):
+    monkeypatch.setattr("trtbuild.graph.rounding._MOST_DEQUANTIZED", 0 if is_large else 10**6)
     random = np.random.default_rng(0)
     graph = graph_of(
         f"""net (float[64,80] x) => (float[64,80] y) {{
@@ -21,7 +23,7 @@ def test_weights_are_quantized_once_and_exactly_as_onnx_runtime_does(axis, count
     )
     x = normal(64, 80)
     assert np.array_equal(Session(graph).run({"x": x})["y"], run_file("model.onnx", x=x)["y"])
-    assert [node.op for node in graph.nodes] == ["DequantizeLinear", "Add"] and "w" not in graph.tensors()
+    assert [node.op for node in graph.nodes] == ["DequantizeLinear"] * is_large + ["Add"] and "w" not in graph.tensors()
 
 
 def test_work_on_weights_is_done_just_before_they_are_read():

@@ -25,6 +25,7 @@ from trtbuild.store.journal import Journal
 W = (16, 16, 1, 1)
 IO = "net (float[N,16,8,8] x) => (float[N,16,8,8] y)"
 INT8 = "precision: int8\ncalibration: samples.npy\n"
+RANK = np.arange(16, dtype="f4") * 9  # a bias that leaves no doubt which channel is the largest
 
 
 def context_of(more):
@@ -42,7 +43,7 @@ def frail():
         w2=w2,
         back=-200 * w2.sum((1, 2, 3)),
         w3=W,
-        rank=np.arange(16, dtype="f4") * 9,
+        rank=RANK,
     )
     np.save("samples.npy", normal(8, 16, 8, 8))
 
@@ -139,3 +140,32 @@ def test_the_walk_along_the_curve(excesses, first_loss, tried, chosen):
     points = [Point((), n, share, 0.5**n, None if n else first_loss) for n, share in enumerate(shares)]
     best, found = walk(points, 0.01, lambda point: Tried(excesses[point.layers], None, None, {}, {}))
     assert (list(found), best) == (tried, chosen)
+
+
+def test_a_camera_and_text_of_any_length_go_through_the_search(shared_data):
+    weights(
+        "net (float[N,3,16,16] x) => (float[N,16,16,16] y) { a = Conv(x, w1)  y = Conv(a, w2, rank) }",
+        w1=(16, 3, 1, 1),
+        w2=W,
+        rank=RANK,
+    )
+    camera = f"precision: int8\ncalibration: {shared_data / 'images'}\ncamera: {{format: nv12, width: 64, height: 48}}"
+    assert prepare(context_of(camera)).decisions["quantization"]["share"] == 1
+    text = """net (int64[N,T] x) => (float[N,T,32] y) {
+        e = Gather(table, x)  s = Shape(e)  a = MatMul(e, w1)  b = Reshape(a, s)  c = MatMul(b, w2)
+        y = Add(c, rank) }"""
+    weights(text, table=(50, 16), w1=(16, 16), w2=(16, 32), rank=np.arange(32, dtype="f4") * 9)
+    Path("tokens").mkdir()
+    for length in (9, 20, 30):
+        np.save(f"tokens/{length}.npy", np.random.default_rng(length).integers(0, 50, (1, length)))
+    shapes = "profiles: {p: {shapes: {x: {min: [1, 4], opt: [1, 16], max: [2, 32]}}}}"
+    assert prepare(context_of(f"precision: int8\ncalibration: tokens\n{shapes}")).decisions["quantized_nodes"] == 2
+
+
+def test_a_graph_with_a_sequence_between_its_layers_still_builds():
+    text = (
+        "{ s = SplitToSequence(x)  a = Conv(x, w)  b = ConcatFromSequence<axis=0>(s)  c = Add(a, b)  y = Add(c, rank) }"
+    )
+    weights(IO + text, w=W, rank=RANK[:, None, None])
+    np.save("samples.npy", X)
+    assert prepare(context_of(INT8)).decisions["quantized_nodes"] == 1

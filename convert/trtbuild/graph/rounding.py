@@ -1,6 +1,7 @@
 """Prepares a reduced-precision graph for ONNX Runtime, so that the CPU rounds where the engine will."""
 
 import functools
+import math
 
 import numpy as np
 import onnx_graphsurgeon as gs
@@ -8,6 +9,8 @@ import onnx_graphsurgeon as gs
 from . import constants, types
 from .constants import Array
 from .ops import Ops
+
+_MOST_DEQUANTIZED = 100_000_000  # weights
 
 
 def round_explicitly(graph: gs.Graph) -> bool:
@@ -44,22 +47,48 @@ def quantize_weights(graph: gs.Graph) -> None:
     outputs, folded = {tensor.name for tensor in graph.outputs}, set()
     for node in graph.nodes:
         is_inner = all(y.outputs and y.name not in outputs for y in node.outputs)
-        if node.op == "QuantizeLinear" and is_inner and _is_plain_int8(node):
+        if node.op == "QuantizeLinear" and is_inner and _is_plain(node, np.float32):
             (weights, scale, zero), result = node.inputs, node.outputs[0]
             make = functools.partial(_to_int8, weights, scale, zero, node.attrs.get("axis", 1))
             constants.become(result, constants.deferred(result.name, weights.shape, np.int8, make))
             node.inputs.clear()
             folded.add(id(node))
     graph.nodes = [node for node in graph.nodes if id(node) not in folded]
+    _dequantize_weights(graph, outputs)
 
 
-def _is_plain_int8(node: gs.Node) -> bool:
+def _dequantize_weights(graph: gs.Graph, outputs: set[str]) -> None:
+    """That halves the time of a run. A large model does without, as its weights take four times the memory."""
+    nodes = [
+        node
+        for node in graph.nodes
+        if node.op == "DequantizeLinear" and node.outputs[0].name not in outputs and _is_plain(node, np.int8)
+    ]
+    if sum(math.prod(node.inputs[0].shape) for node in nodes) <= _MOST_DEQUANTIZED:
+        for node in nodes:
+            (levels, scale, zero), result = node.inputs, node.outputs[0]
+            make = functools.partial(_from_int8, levels, scale, zero, node.attrs.get("axis", 1))
+            constants.become(result, constants.deferred(result.name, levels.shape, np.float32, make))
+            node.inputs.clear()
+        graph.nodes = [node for node in graph.nodes if node.outputs]
+
+
+def _is_plain(node: gs.Node, first: type) -> bool:
     kinds = [x.dtype if isinstance(x, gs.Constant) and constants.is_plain(x.dtype) else object for x in node.inputs]
-    return kinds == [np.float32, np.float32, np.int8] and not node.domain and node.attrs.keys() <= {"axis"}
+    return kinds == [first, np.float32, np.int8] and not node.domain and node.attrs.keys() <= {"axis"}
+
+
+def _operands(given: gs.Constant, scale: gs.Constant, zero: gs.Constant, axis: int) -> tuple[Array, Array, Array]:
+    values, step, offset = map(constants.peek, (given, scale, zero))
+    shape = [-1 if step.size > 1 and index == axis % values.ndim else 1 for index in range(values.ndim)]
+    return values, step.reshape(shape), offset.reshape(shape)
 
 
 def _to_int8(weights: gs.Constant, scale: gs.Constant, zero: gs.Constant, axis: int) -> Array:
-    values, step, offset = map(constants.peek, (weights, scale, zero))
-    shape = [-1 if step.size > 1 and index == axis % values.ndim else 1 for index in range(values.ndim)]
-    rounded = np.rint(values / step.reshape(shape)) + offset.reshape(shape)
-    return np.asarray(np.clip(rounded, -128, 127), np.int8)
+    values, step, offset = _operands(weights, scale, zero, axis)
+    return np.asarray(np.clip(np.rint(values / step) + offset, -128, 127), np.int8)
+
+
+def _from_int8(levels: gs.Constant, scale: gs.Constant, zero: gs.Constant, axis: int) -> Array:
+    values, step, offset = _operands(levels, scale, zero, axis)
+    return np.asarray((values.astype(np.float32) - offset) * step)

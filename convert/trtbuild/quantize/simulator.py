@@ -15,6 +15,22 @@ State = dict[str, Array]  # one sample's tensors that are still to be read
 
 _KEPT_BYTES = 1 << 30  # of weights in open sessions
 _SMALL_BYTES = 2 << 20  # a quantized piece seldom runs, so a larger one is not kept
+_MAKE_SEQUENCES = ("SplitToSequence", "SequenceConstruct", "SequenceEmpty", "SequenceInsert", "SequenceErase")
+_READ_SEQUENCES = ("SequenceAt", "SequenceLength", "ConcatFromSequence")
+
+
+def _pieces(graph: gs.Graph) -> list[list[gs.Node]]:
+    """Only tensors pass between pieces, so none ends while a sequence is still to be read."""
+    starts, waiting = set(map(id, layers.all_layers(graph))), set[int]()
+    pieces: list[list[gs.Node]] = []
+    for node in graph.nodes:
+        if not pieces or (id(node) in starts and not waiting):
+            pieces.append([])
+        pieces[-1].append(node)
+        waiting.discard(id(node))
+        readers = (reader for y in node.outputs for reader in y.outputs)
+        waiting.update(id(each) for each in readers if node.op in _MAKE_SEQUENCES or each.op in _READ_SEQUENCES)
+    return pieces
 
 
 class Simulator:
@@ -23,12 +39,7 @@ class Simulator:
     def __init__(self, graph: gs.Graph, scheme: Scheme, outputs: Sequence[str]) -> None:
         self.graph, self.scheme, self._tensors = graph, scheme, graph.tensors()
         constants.compute_late(graph)
-        starts = set(map(id, layers.all_layers(graph)))
-        self.pieces: list[list[gs.Node]] = []
-        for node in graph.nodes:
-            if id(node) in starts or not self.pieces:
-                self.pieces.append([])
-            self.pieces[-1].append(node)
+        self.pieces = _pieces(graph)
         self._piece_of = {y.name: at for at, piece in enumerate(self.pieces) for node in piece for y in node.outputs}
         self._reads = [dict.fromkeys(name for node in piece for name in self._read_by(node)) for piece in self.pieces]
         self._last = {name: at for at, names in enumerate(self._reads) for name in names}
