@@ -100,7 +100,7 @@ def _of_objects(expected: Outputs, actual: Outputs, head: Mapping[str, Any]) -> 
         boxes, weights = wanted.boxes[rows], best[rows] ** 2
         sides = np.abs(boxes[:, 2:] - boxes[:, :2] * wanted.are_corners)
         moved = np.minimum(np.square((found.boxes[twins] - boxes) / (np.tile(sides, 2) + _TINY)).sum(1), 1)
-        if wanted.extras is not None and rows.size:
+        if wanted.extras is not None and wanted.extras[rows].size:
             extras = wanted.extras[rows]
             moved += np.square(found.extras[twins] - extras).mean(1) / (extras.var() + _TINY)
         error += np.square(scores[rows] - others[twins]).sum() + _BOX_WEIGHT * float(weights @ moved)
