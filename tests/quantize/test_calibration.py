@@ -62,3 +62,14 @@ def test_smoothing_folds_into_a_layer_normalization():
     graph, expected = quantized(scheme_of(x)), run_file("model.onnx", x=x)["y"]
     assert "Mul" not in [node.op for node in graph.nodes]
     assert np.std(run_graph(graph, x=x)["y"] - expected) < 0.02 * np.std(expected)
+
+
+def test_a_channel_that_is_quiet_only_by_chance_is_not_clipped_on_other_samples():
+    """Deep in a classifier, each channel answers to few pictures."""
+    weights(
+        "net (float[N,64,2,2] x) => (float[N,?,?,?] y) { a = Relu(x)  y = Conv<group=64, pads=[1,1,1,1]>(a, w) }",
+        w=(64, 1, 3, 3),
+    )
+    x = np.abs(normal(64, 64, 2, 2)) * (0.02 + np.eye(64, dtype="f4"))[..., None, None]
+    graph, expected = quantized(scheme_of(x[:8])), run_file("model.onnx", x=x[8:])["y"]
+    assert np.std(run_graph(graph, x=x[8:])["y"] - expected) < 0.2 * np.std(expected)

@@ -20,6 +20,7 @@ _TOPS = ((np.arange(_FIRST_INFINITE, dtype=np.uint32) << 16) | 0xFFFF).view(np.f
 _PERCENTILE = 0.9999
 _STEPS = 127
 _FINE_BINS = 2048
+_MOST_ROWS = 8  # more are tokens or windows, and not samples
 _MOST_WIDENING = 4.0  # two bits: a tensor that would lose more to a shared scale keeps its own
 
 
@@ -28,8 +29,7 @@ def calibrate(load: Callable[[], gs.Graph], scheme: Scheme, feeds: Feeds, method
     names = list(dict.fromkeys(tensor for site in scheme.sites for tensor in site.tensors))
     graph, session = load(), Session(load(), also=names, fast=True)
     readers = _readers(graph, scheme) if scheme.precision == "int8" else {}
-    if readers:
-        _equalize(graph, scheme, readers, map(session.run, feeds()))
+    headroom = _equalize(graph, scheme, readers, map(session.run, feeds())) if readers else {}
     counts = {name: np.zeros(_BINS, np.int64) for name in names}
     for found in map(session.run, feeds()):
         for name in names:
@@ -40,7 +40,10 @@ def calibrate(load: Callable[[], gs.Graph], scheme: Scheme, feeds: Feeds, method
             counts[name] += halves[:_BINS] + halves[_BINS:]
             if counts[name][_FIRST_INFINITE:].any():
                 raise Error(f"'{name}' holds NaN or infinity on the calibration samples", fix="check them, and `image`")
-    scheme.limits = {name: limits(count[:_FIRST_INFINITE]) for name, count in counts.items()}
+    for name, count in counts.items():
+        scheme.limits[name] = {
+            each: top * headroom.get(name, 1) for each, top in _limits(count[:_FIRST_INFINITE]).items()
+        }
     scheme.calibrators = dict.fromkeys(names, method)
     scheme.groups = [part for group in scheme.groups for part in _share(scheme, group, method) if len(part) > 1]
 
@@ -57,24 +60,29 @@ def _readers(graph: gs.Graph, scheme: Scheme) -> dict[str, list[gs.Node]]:
 
 def _equalize(
     graph: gs.Graph, scheme: Scheme, readers: Mapping[str, list[gs.Node]], runs: Iterable[Mapping[str, Array]]
-) -> None:
-    seen: dict[str, tuple[Array, Array]] = {}
+) -> dict[str, float]:
+    """Returns the headroom that each equalised tensor needs."""
+    peaks: dict[str, list[Array]] = {name: [] for name in readers}
+    powers: dict[str, Array | float] = dict.fromkeys(readers, 0.0)
     count = 0
     for found in runs:
         count += 1
         for name, (reader, *_) in readers.items():
-            x = np.moveaxis(found[name], layers.channel_axis(reader), 0)
-            x = x.reshape(len(x), -1)
-            peak, power = np.maximum(x.max(1), -x.min(1)), np.einsum("ij,ij->i", x, x) / x.shape[1]
-            peaks, powers = seen.get(name, (peak, 0))
-            seen[name] = np.maximum(peaks, peak), powers + power
+            x = np.moveaxis(np.atleast_2d(found[name]), layers.channel_axis(reader), 1)
+            x = x.reshape(*x.shape[:2], -1)
+            powers[name] += np.einsum("nci,nci->c", x, x) / x[:, 0].size
+            rows = {
+                row.tobytes(): row for row in np.maximum(x.max(2), -x.min(2))
+            }  # a sample may be repeated to fill a batch
+            peaks[name] += list(rows.values()) if len(rows) <= _MOST_ROWS else [np.max(list(rows.values()), 0)]
     costly = {y.name for y in graph.outputs} | {name for group in scheme.groups for name in group}
-    for name, (peaks, powers) in seen.items():
-        if np.isfinite(powers).all():
-            x = readers[name][0].inputs[0]
-            factors = equalize.choose(x, readers[name], peaks, powers / count, name not in costly)
-            scheme.factors.update({} if factors is None else {name: factors})
+    headroom = {}
+    for name in (name for name in readers if np.isfinite(powers[name]).all()):
+        power = np.asarray(powers[name]) / count
+        if chosen := equalize.choose(readers[name], np.array(peaks[name]), power, may_fold=name not in costly):
+            scheme.factors[name], headroom[name] = chosen
     scheme.groups = [[name for name in group if name not in scheme.factors] for group in scheme.groups]
+    return headroom
 
 
 def _share(scheme: Scheme, group: list[str], method: str) -> list[list[str]]:
@@ -90,7 +98,7 @@ def _share(scheme: Scheme, group: list[str], method: str) -> list[list[str]]:
     return parts
 
 
-def limits(counts: Array) -> dict[str, float]:
+def _limits(counts: Array) -> dict[str, float]:
     """By calibrator, from a histogram of magnitudes."""
     used = np.flatnonzero(counts[1:]) + 1  # zero is exact at any scale
     values, weights = (_TOPS[used], counts[used]) if used.size else (np.ones(1), np.ones(1))

@@ -4,6 +4,7 @@ Between convolutions this is known as cross-layer equalisation, and after a norm
 into the tensor's producer where that is exact, and are a Mul of their own elsewhere.
 """
 
+import itertools
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -16,32 +17,49 @@ from . import layers
 
 _COMMUTING = ("Relu", "LeakyRelu", "PRelu", "MaxPool")  # f(a x) = a f(x) in each channel, for a > 0
 _STRENGTHS = (0.3, 0.5, 0.7, 0.9)
-_WIDEST = 32.0  # a channel that is quiet on the samples need not be so on other inputs
-_WORTHWHILE = {True: 1.25, False: 4.0}  # the noise that it must save, by whether it folds away
+_FLOORS = (1 / 1024, 1 / 32, 1 / 6)  # of the loudest channel; a quieter one counts as this loud
+_WIDEST = 32.0
+_WORTHWHILE = {True: 1.6, False: 4.0}  # the noise that it must save, by whether it folds away
 
 
-def choose(x: gs.Tensor, readers: Sequence[gs.Node], peaks: Array, powers: Array, free: bool) -> Array | None:
-    """The factors with the least rounding noise in the readers' outputs, given each channel's peak and mean square."""
+def choose(readers: Sequence[gs.Node], peaks: Array, powers: Array, *, may_fold: bool) -> tuple[Array, float] | None:
+    """The factors with the least rounding noise in the readers' outputs, and the headroom that they need.
+
+    `peaks` is (samples, channels), and `powers` has each channel's mean square. A channel that is quiet on the samples
+    need not be so on other inputs. So each sample is tried on the factors that the others alone would give.
+    """
     squares = [np.square(layers.to_blocks(node, constants.peek(node.inputs[1]))) for node in readers]
     energies = sum(each.sum((1, 3)).ravel() for each in squares)
-    tops = [each.max(3) for each in squares]
-    if not (peaks.max() > 0 and np.max(energies) > 0):
+    tops, ranked = [each.max(3) for each in squares], np.sort(peaks, 0)
+    highest = ranked[-1]
+    others = np.where(peaks == highest, ranked[-2] if len(peaks) > 1 else highest / 2, highest)
+    if not (others.max(1).min() > 0 and np.max(energies) > 0):
         return None
+    spans = np.sqrt(np.max([top.max(1).ravel() for top in tops], axis=0))
+    weak = np.maximum(spans / spans.max(), min(_FLOORS))
 
-    def noise(factors: Array) -> float:
-        total = float((peaks * factors).max() ** 2 * (energies / factors**2).sum())
+    def factors_for(seen: Array, strength: float, floor: float) -> Array:
+        factors = weak ** (1 - strength) / np.maximum(seen / highest.max(), floor) ** strength
+        return np.asarray(np.clip(factors / factors[..., highest.argmax(), None], 1 / _WIDEST, _WIDEST))
+
+    def headroom(unseen: Array | float) -> float:
+        return max(float(np.quantile((peaks * unseen).max(1) / (others * unseen).max(1), 0.95)), 1.0)
+
+    def noise(factors: Array, room: float) -> float:
+        total = float((room * (highest * factors).max()) ** 2 * (energies / factors**2).sum())
         for top, square in zip(tops, squares, strict=True):
             by_group = factors.reshape(len(top), -1)
             steps = (top / by_group[:, None] ** 2).max(2).sum(1)
             total += float(steps @ (powers.reshape(by_group.shape) * by_group**2).sum(1)) * square.shape[3]
         return total
 
-    spans = np.sqrt(np.max([top.max(1).ravel() for top in tops], axis=0))
-    quiet, weak = (np.maximum(values / values.max(), 1 / _WIDEST**2) for values in (peaks, spans))
-    tried = [weak ** (1 - strength) / quiet**strength for strength in _STRENGTHS]
-    best = min((np.clip(each / each[peaks.argmax()], 1 / _WIDEST, _WIDEST) for each in tried), key=noise)
-    folds = free and bool(_path(x, readers))
-    return best.astype(np.float32) if noise(best) * _WORTHWHILE[folds] < noise(np.ones_like(best)) else None
+    settings = itertools.product(_STRENGTHS, _FLOORS)
+    tried = [
+        (factors_for(highest, *each).astype(np.float32), headroom(factors_for(others, *each))) for each in settings
+    ]
+    best = min(tried, key=lambda each: noise(*each))
+    folds = may_fold and bool(_path(readers[0].inputs[0], readers))
+    return best if noise(*best) * _WORTHWHILE[folds] < noise(np.ones_like(highest), headroom(1.0)) else None
 
 
 def apply(
