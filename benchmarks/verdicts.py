@@ -54,7 +54,7 @@ def models(work: Path, data: Path, imagenet: Path) -> dict[str, tuple[dict, Path
         "yolo-fastest": (fastest | detector, coco, None),
         "twinlitenet": (twin | {"checks": {"samples": str(with_mirrors(data / "roads", work / "roads"))}}, None, None),
         "resnet-18": (resnet, classes, 400),
-        "detr": ({"source": detr, "head": "detr", "checks": detector["checks"]}, coco, 32),
+        "detr": ({"source": detr, "head": "detr", "checks": detector["checks"]}, coco, 24),
     }
 
 
