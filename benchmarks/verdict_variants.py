@@ -106,6 +106,13 @@ def lost_classes(results: dict, _: int) -> dict:
     return {name: np.where(np.arange(y.shape[1]) % 10, y, y.min()) for name, y in results.items()}
 
 
+def noisy_logits(spread: float) -> Callable[[dict, int], dict]:
+    random = np.random.default_rng(0)
+    return lambda results, _: {
+        name: y + random.normal(0, spread, y.shape).astype(y.dtype) for name, y in results.items()
+    }
+
+
 OF_RESULTS = {
     "detect": {
         "people lost": lost_object_class,
@@ -118,5 +125,9 @@ OF_RESULTS = {
         "boxes shifted 4 px": shifted_boxes(4),
     },
     "semantic": {"lanes lost": lost_mask_class, "masks shifted 2 px": shifted_masks},
-    "classify": {"every tenth class lost": lost_classes},
+    "classify": {
+        "every tenth class lost": lost_classes,
+        **{f"noise of {x} in the logits": noisy_logits(x) for x in (0.5, 1, 1.5)},
+    },
 }
+NEVER_RIGHT = ("people lost", "lanes lost", "every tenth class lost", "scores times 0.8", "scores halved")

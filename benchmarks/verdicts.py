@@ -3,7 +3,7 @@
 Usage: verdicts.py WORK DATA IMAGENET [MODEL...]. DATA is the test data. IMAGENET holds a picture of each class, named
 WNID_name.JPEG. WORK keeps every model's answers, so a second run only judges. DETR and ResNet need torch and
 transformers, here or in BUILD_ENGINE_FRAMEWORK_PYTHON. Exits with 1 if a variant that loses over 3 points passes, or
-one that loses under 0.3 fails. A lost class has to fail, however little it weighs in a mean over many classes.
+one that loses under 0.3 fails. A lost class and clearly scaled scores have to fail, however little mAP shows of them.
 """
 
 import functools
@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import ImageOps
-from verdict_variants import OF_GRAPH, OF_RESULTS
+from verdict_variants import NEVER_RIGHT, OF_GRAPH, OF_RESULTS
 from workbench import RECIPES, write_recipe
 
 from trtbuild.accuracy.scoring import score_results
@@ -175,10 +175,12 @@ def main(work: Path, data: Path, imagenet: Path, names: list[str]) -> bool:
         for name, lost, *verdicts in rows(Subject(work, model, *known[model])):
             words = [word(each) if each else "" for each in verdicts]
             for column, found in enumerate(words):
-                if found == ("pass" if lost > MUST_FAIL or "lost" in name else "fail" if lost < MUST_PASS else None):
+                if found == (
+                    "pass" if lost > MUST_FAIL or name in NEVER_RIGHT else "fail" if lost < MUST_PASS else None
+                ):
                     wrong[column], words[column] = wrong[column] + 1, f"**{found}**"
             count += 1
-            print(f"| {name} | {lost:.2f} | {100 * verdicts[0].loss:.2f} | {' | '.join(words)} |", flush=True)
+            print(f"| {name} | {lost:.2f} | {100 * min(verdicts[0].loss, 1):.2f} | {' | '.join(words)} |", flush=True)
     print(
         f"\nWrong verdicts on {count} variants: {wrong[0]} on all samples, {wrong[1]} on {FEW}, {wrong[2]} with no head"
     )

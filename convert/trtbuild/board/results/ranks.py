@@ -8,7 +8,7 @@ from .losses import Item, Losses
 from .tolerance import Finding, Tolerance
 
 _TOP = 5
-_NOISE = 0.6  # top-1 that is lost for each unit of squared Hellinger distance; see benchmarks/verdicts.py
+_NOISE = 1.0  # top-1 that is lost for each unit of squared Hellinger distance; see benchmarks/verdicts.py
 
 
 def probabilities(scores: Any, like: Any) -> Any:
