@@ -144,8 +144,33 @@ def test_no_negative_index_reaches_a_gather_before_8_2(height):
     assert "Add" in nodes if height == "H" else nodes["Gather"].inputs[1].values.tolist() == [5, 2]
 
 
+def test_bytes_exist_only_at_the_ends_and_between_quantizing_pairs():
+    calls = "q = QuantizeLinear(x, scale, zero)\n t = Transpose(q)\n y = DequantizeLinear(t, scale, zero)"
+    nodes = fitted("8.6", ONE.format(calls), X, scale=np.float32(0.1), zero=np.int8(0))
+    assert nodes["Transpose"].inputs[0].dtype == np.float32 and "Cast" not in nodes
+    text = """net (uint8[2,3] x) => (float[3,2] y) {
+        t = Transpose(x)
+        i = Identity(t)
+        s = Add(i, i)
+        y = Cast<to=1>(s)
+    }"""
+    fitted("8.6", text, {"x": np.uint8([[0, 1, 127], [128, 200, 255]])}, opset=14)
+    inner = onnx.shape_inference.infer_shapes(onnx.load("fitted.onnx")).graph.value_info
+    assert onnx.TensorProto.UINT8 not in {value.type.tensor_type.elem_type for value in inner}
+
+
 def test_a_known_if_is_folded():
     assert "If" not in fitted("8.6", SQUEEZE_AS_IF.format(1), {"x": normal(2, 1, 6, 6)}, one=[1])
+
+
+def test_a_known_if_is_folded_inside_one_that_is_not_known():
+    inner = SQUEEZE_AS_IF.format(1).partition("{")[2].rpartition("}")[0].replace("(x", "(r")
+    text = f"""net (float[2,36] x, bool c) => (float[2,6,6] z) {{
+        z = If(c) <then_branch = a () => (float[2,6,6] y) {{ r = Reshape(x, long) {inner} }},
+                   else_branch = b () => (float[2,6,6] w) {{ w = Reshape(x, short) }}>
+    }}"""
+    feed = {"x": normal(2, 36), "c": np.array(True)}
+    assert "Shape" not in fitted("8.6", text, feed, one=[1], long=[2, 1, 6, 6], short=[2, 6, 6])
 
 
 def test_a_size_that_the_profiles_fix_counts_as_known_and_stays_dynamic():

@@ -143,7 +143,7 @@ def has_no_positive_scale(node: gs.Node) -> bool:
 
 def casts_bytes_directly(node: gs.Node) -> bool:
     pair = {type_name(node.inputs[0]), type_name(node.outputs[0])}
-    return bool(pair & {"uint8", "int8"}) and len(pair) == 2 and not pair & {"float32", "float16", ""}
+    return bool(pair & {"uint8", "int8"}) and not pair & {"float32", "float16", ""}
 
 
 def reads_inner_bytes(node: gs.Node) -> bool:

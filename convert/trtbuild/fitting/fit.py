@@ -24,7 +24,7 @@ from .limit import REMOVE
 from .obstacles import Obstacle, node_obstacles, spellings
 from .releases import NEWEST, Parser
 
-_MOST_ROUNDS = 12  # a rewrite may bring nodes that need one themselves
+_MOST_ROUNDS = 40  # a rewrite may bring nodes that need one themselves
 _MOST_NAMED = 20
 _OLDEST_OPSET = 11  # that our rewrites and `lower_opset` can write
 _BICUBIC_OPSET = 19  # the last in which GridSample has the names of modes that the parsers know

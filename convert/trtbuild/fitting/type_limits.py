@@ -24,7 +24,7 @@ _NOWHERE = """complex64 complex128 float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz i
     uint32 uint64"""
 _QUANTIZED = ("float4_e2m1fn", "float8_e4m3fn", "float8_e8m0fnu", "int4")
 _QDQ = "QuantizeLinear DequantizeLinear"
-_ON_BYTES = ("Cast", "Constant", "Identity", *_QDQ.split())
+_ON_BYTES = ("Cast", "Constant", *_QDQ.split())
 _MOVING = "Concat DepthToSpace Gather GatherElements GatherND Slice SpaceToDepth Split Tile"
 _REDUCING = "ReduceMax ReduceMin"
 
@@ -95,7 +95,14 @@ TYPE_LIMITS = (
     Limit(
         "Cast", when.casts_bytes_directly, "joins bytes and a type that is no float", NEVER, retyping.cast_through_float
     ),
-    Limit(ANY, _is_foreign_to(BYTES, _ON_BYTES), "computes in bytes", NEVER, retyping.bytes_in_float, _OTHER_TYPE),
+    Limit(
+        ANY,
+        _is_foreign_to(BYTES, _ON_BYTES),
+        "computes in bytes",
+        NEVER,
+        (quantization.between_pairs, retyping.bytes_in_float),
+        _OTHER_TYPE,
+    ),
     # Booleans and integers
     Limit(
         "Cast",

@@ -36,7 +36,7 @@ def infer(graph: gs.Graph) -> None:
     """Fills in `dtype` and `shape` of every tensor for which ONNX can tell them."""
     _describe_known_plugins(graph)
     try:
-        model = onnx.shape_inference.infer_shapes(hollow(to_skeleton(graph)[0]), data_prop=True)
+        model = onnx.shape_inference.infer_shapes(_with_local_constants(hollow(to_skeleton(graph)[0])), data_prop=True)
     except INVALID as error:
         raise UsageError("the model is not valid ONNX", [("cause", str(error).strip())], "export it again") from error
     tensors = all_tensors(graph)
@@ -49,6 +49,14 @@ def infer(graph: gs.Graph) -> None:
             tensor.dtype = onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type)
             if kind.HasField("shape"):
                 tensor.shape = [d.dim_value if d.HasField("dim_value") else d.dim_param or "?" for d in kind.shape.dim]
+
+
+def _with_local_constants(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Inside a branch, ONNX sees the types of outer constants but not their values, such as a Reshape's shape."""
+    outer = {tensor.name: tensor for tensor in model.graph.initializer}
+    for inner in list(all_graphs(model.graph))[1:]:
+        inner.initializer.extend(outer[name] for name in {x for node in inner.node for x in node.input} & outer.keys())
+    return model
 
 
 def _describe_known_plugins(graph: gs.Graph) -> None:

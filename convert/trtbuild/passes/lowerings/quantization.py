@@ -9,6 +9,8 @@ from ...graph.ops import Ops
 from ...graph.types import type_name
 from ..rewriting import Results, again, dtype_of, given, rank, require, shape, values
 
+_MOVING = ("Flatten", "Gather", "Identity", "MaxPool", "Reshape", "Slice", "Split", "Squeeze", "Transpose", "Unsqueeze")
+
 
 def quantized_type(node: gs.Node) -> str:
     return type_name(node.outputs[0] if node.op == "QuantizeLinear" else node.inputs[0])
@@ -37,3 +39,12 @@ def explicit(ops: Ops, node: gs.Node) -> Results:
     zero = given(node, 2) or ops.constant(np.zeros(shape(scale)), np.dtype(quantized_type(node) or "uint8"))
     axis = node.attrs.get("axis", 1) if ops.graph.opset >= 13 and np.prod(shape(scale)) > 1 else None
     return again(ops, node, [x, scale, zero], axis=axis, output_dtype=None)
+
+
+def between_pairs(ops: Ops, node: gs.Node) -> Results:
+    """A node that only moves quantized values works on dequantized ones, which TensorRT fuses again."""
+    (x, *rest), producers = node.inputs, node.inputs[0].inputs
+    require(node.op in _MOVING and producers and producers[0].op == "QuantizeLinear")
+    grid = producers[0].inputs[1:]
+    require(len(grid) == 2 and values(grid[0]).size == 1)
+    return [ops("QuantizeLinear", y, *grid) for y in again(ops, node, [ops("DequantizeLinear", x, *grid), *rest])]

@@ -43,6 +43,7 @@ def computing(narrow: Collection[str], wide: Any, *, first: int | None = None) -
 
 def bytes_in_float(ops: Ops, node: gs.Node) -> Results:
     require(node.op in (*_EXACT.split(), *_OVERFLOWING, "Div") and "reduction" not in node.attrs)
+    require(all(producer.op != "QuantizeLinear" for x in node.inputs for producer in x.inputs))
     results = _retyped(ops, node, BYTES, np.float32, None)
     if node.op == "Div":
         results = [truncate(ops, ops("Mul", results[0], 1 + 2**-16))]  # a GPU's quotient may fall just short
