@@ -13,7 +13,10 @@ from support.frameworks import open_recipe
 from support.graphs import built, manifest_of, normal, write_model, write_recipe
 from support.rigs import write_rig
 from trtbuild import Error
+from trtbuild.board import builders
+from trtbuild.board.builders import Request
 from trtbuild.board.targets import resolve
+from trtbuild.board.targets.machine import Machine
 from trtbuild.fitting.fit import Fitting
 from trtbuild.pipeline.fit import fit
 from trtbuild.pipeline.prepare import prepare
@@ -106,3 +109,21 @@ def test_a_rigs_frames_point_to_the_camera_plugin_where_tensorrt_has_no_uint8():
     )
     with pytest.raises(Error, match="set `plugin: true`"):
         fit(context, prepare(context), resolve("jetson-nano"))
+
+
+def test_a_fault_inside_the_builder_is_called_that():
+    """TensorRT-RTX trips over a slice that moves with a loop. Fitting would refuse that, so it is left out here."""
+    text = """net (float[1] x) => (float[1] y, float[5,1] steps) {
+        y, steps = Loop(count, yes, x) <body = b (int64 i, bool c, float[1] a) => (bool d, float[1] e, float[1] f) {
+            d = Identity(c)
+            start = Unsqueeze(i, axis)
+            end = Add(start, one)
+            piece = Slice(values, start, end)
+            e = Add(a, piece)
+            f = Identity(e)
+        }>
+    }"""
+    model = write_model(text, count=5, yes=True, axis=[0], one=[1], values=normal(5)).absolute()
+    request = Request(Machine("rtx", "1.7"), str(model), {}, [], {}, {}, ["8.9"], [], ".", ".")
+    with pytest.raises(Error, match=r"(?s)TensorRT-RTX failed inside its builder.*Try another release"):
+        builders.named("rtx").build(request, "model.engine", print)

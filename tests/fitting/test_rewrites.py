@@ -110,6 +110,16 @@ def test_axes_become_attributes_in_the_opset_of_8():
     assert onnx.load("fitted.onnx").opset_import[0].version == 17
 
 
+def test_a_streaming_lstm_needs_no_loop_on_rtx():
+    text = """net (float[1,2,4] x, float[1,2,5] h, float[1,2,5] c) => (float[1,1,2,5] y, float[1,2,5] b) {
+        y, a, b = LSTM<hidden_size=5>(x, w, r, bias, "", h, c)
+    }"""
+    feed = {"x": normal(1, 2, 4), "h": normal(1, 2, 5), "c": normal(1, 2, 5, seed=1)}
+    weights = {"w": normal(1, 20, 4), "r": normal(1, 20, 5), "bias": normal(1, 40)}
+    assert "LSTM" not in fitted("rtx", text, feed, **weights)
+    assert "LSTM" in fitted("10.3", text, feed, **weights)
+
+
 def test_integer_mod_on_a_nano():
     text = "net (int64[6] x) => (int64[6] y) { y = Mod(x, n) }"
     assert "Mod" not in fitted("8.2", text, {"x": np.array([-7, -3, 0, 2, 3, 8])}, n=[3, -3, 3, -3, 3, 3])

@@ -180,6 +180,14 @@ OPERATOR_LIMITS = (
     Limit("Dropout", when.is_training, "is in training mode", fix=_EVAL),
     Limit("Dropout", when.always, "is from opset 10 or later", (8, 0), first_input, from_opset=10),
     Limit("LRN", is_not("size", *range(1, 16, 2)), "has a window that is even or above 15"),
+    Limit(
+        "LSTM",
+        recurrent.is_single_lstm_step,
+        "of one step can crash the builder",
+        (),
+        recurrent.single_lstm_step,
+        in_rtx=True,
+    ),
     Limit("LSTM", has("input_forget", 1), "couples two gates"),
     Limit(_RECURRENT, when.differs_by_direction, "has other activations in each direction"),
     Limit(

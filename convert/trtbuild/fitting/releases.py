@@ -100,6 +100,8 @@ class Parser:
         """The end of a refusal."""
         if first >= NEVER:
             return "no TensorRT release takes it"
+        if not first:
+            return "standard TensorRT takes it"
         name = f"TensorRT {first[0]}.{first[1]}"
         if end <= self.release and not self.is_rtx:
             return f"it needs a TensorRT before {end[0]}.{end[1]}"

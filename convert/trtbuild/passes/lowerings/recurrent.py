@@ -3,7 +3,7 @@
 import onnx_graphsurgeon as gs
 
 from ...graph.ops import Ops
-from ..rewriting import Results, again, given, like, require
+from ..rewriting import Results, again, given, length, like, require
 
 _SWAP = [1, 0, 2]
 
@@ -27,3 +27,26 @@ def with_initial_states(ops: Ops, node: gs.Node) -> Results:
     zeros, states = ops("Expand", like(ops, x, 0), sizes), state_inputs(node)
     count = max(len(node.inputs), states[-1] + 1)
     return again(ops, node, [given(node, n) or (zeros if n in states else gs.Variable.empty()) for n in range(count)])
+
+
+def single_lstm_step(ops: Ops, node: gs.Node) -> Results:
+    """As streaming models are exported. With one step, no loop is needed."""
+    (x, weights, recurrence), bias = node.inputs[:3], given(node, 3)
+    require(is_single_lstm_step(node))
+    hidden, cell = node.inputs[5:7]
+    terms = (ops("MatMul", a, ops("Transpose", b, perm=[0, 2, 1])) for a, b in ((x, weights), (hidden, recurrence)))
+    gates, size = ops("Add", *terms), node.attrs["hidden_size"]
+    if bias is not None:
+        gates = ops("Add", gates, ops.reduce("ReduceSum", ops.reshape(bias, 2, 4 * size), [1], keep=True))
+    parts = [ops.slice(gates, 2, index * size, (index + 1) * size) for index in range(4)]
+    entering, leaving, staying = (ops("Sigmoid", part) for part in parts[:3])
+    cell = ops("Add", ops("Mul", staying, cell), ops("Mul", entering, ops("Tanh", parts[3])))
+    hidden = ops("Mul", leaving, ops("Tanh", cell))
+    return [ops.along("Unsqueeze", hidden, [0]), hidden, cell]
+
+
+def is_single_lstm_step(node: gs.Node) -> bool:
+    usual = {"direction": "forward", "activations": ["Sigmoid", "Tanh", "Tanh"], "layout": 0, "input_forget": 0}
+    is_usual = all(name == "hidden_size" or usual.get(name) == value for name, value in node.attrs.items())
+    present = [given(node, index) is not None for index in range(4, 8)]
+    return is_usual and present == [False, True, True, False] and length(node.inputs[0], 0) == 1
