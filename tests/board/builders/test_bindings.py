@@ -10,7 +10,7 @@ import pytest
 
 from support.small_models import write_recipe
 from trtbuild import UsageError
-from trtbuild.board.builders import Request
+from trtbuild.board.builders import Request, bindings
 from trtbuild.board.builders.configure import configure
 from trtbuild.board.formats import manifest
 from trtbuild.board.targets.machine import Machine
@@ -51,6 +51,12 @@ def test_weakly_typed_builds_are_held_to_the_graphs_types(version, options, flag
 def test_the_workspace_is_set_the_way_that_the_release_has():
     assert settings("8.2.1.8", {"workspace_mib": 3})[1].max_workspace_size == 3 << 20
     assert settings("8.4.1.5", {"workspace_mib": 3})[1].set_memory_pool_limit.call_args.args[1] == 3 << 20
+
+
+def test_a_complaint_about_myelin_alone_does_not_cost_the_timing_cache():
+    unused = "4: The timing cache will not be used!"
+    assert not bindings._is_unreadable(["1: [myelinCache.h::deserializeFromBuffer::52] Error Code 1: Myelin", unused])
+    assert bindings._is_unreadable(["1: Serialization (Serialization assertion magicTagRead failed)", unused])
 
 
 def test_a_dla_core_that_is_not_there():

@@ -101,10 +101,8 @@ def _build_timed(
         config.progress_monitor = monitor
     with timing_cache(request.cache, request.machine, progress) as stored:
         timings = config.create_timing_cache(stored.data)
-        # The seal has matched the GPU and every version. TensorRT's own match refuses caches of the very same GPU.
-        is_taken = timings is not None and config.set_timing_cache(timings, True)
-        # Of a cache that it cannot read, TensorRT 8 only logs an error, and hands back an empty one.
-        if stored.data and (not is_taken or any(re.search("(?i)serializ|magic", text) for text in library.errors)):
+        is_taken = timings is not None and config.set_timing_cache(timings, False)
+        if stored.data and (not is_taken or _is_unreadable(library.errors)):
             stored.set_aside("was refused by TensorRT ({})".format("; ".join(library.errors) or "it gave no reason"))
             timings = config.create_timing_cache(b"")
             config.set_timing_cache(timings, False)
@@ -112,6 +110,14 @@ def _build_timed(
         if plan is not None:
             stored.save(bytes(timings.serialize()))
         return plan, stored.state
+
+
+def _is_unreadable(errors: List[str]) -> bool:
+    """Of a cache that it cannot read, TensorRT 8 only logs an error, and hands back an empty one.
+
+    8.5 also logs one about the Myelin part of a cache that it wrote itself, and still uses the other timings.
+    """
+    return any(re.search("(?i)serializ|magic", text) and "myelinCache" not in text for text in errors)
 
 
 def _monitor(trt: Any, progress: Progress) -> Any:
