@@ -54,6 +54,12 @@ def test_silu_stays_whole_and_one_scale_crosses_concat_pooling_and_resize():
     assert is_close(graph)
 
 
+def test_an_add_after_an_activation_reads_both_inputs_quantized():
+    weights(IO + "{ a = Conv(x, w1)  s = Sigmoid(a)  b = Mul(a, s)  d = Add(x, b)  y = Conv(d, w2) }", w1=W, w2=W)
+    assert all(scales_read(graph := quantized(scheme_of()))["d"])
+    assert is_close(graph)
+
+
 def test_a_far_narrower_tensor_keeps_its_own_scale():
     text = "{ a = Conv(x, w1)  b = Conv(a, w2)  j = Concat<axis=1>(a, b)  y = Conv(j, w3) }"
     weights(IO + text, w1=W, w2=normal(*W) * 10, w3=(16, 32, 1, 1))

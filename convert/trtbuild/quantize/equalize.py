@@ -1,7 +1,7 @@
 """Evens out a tensor's channels before it is rounded, and undoes that in the weights that read it.
 
 Between convolutions this is known as cross-layer equalisation, and after a normalization as smoothing. The factors fold
-into the tensor's producer where that is exact, and are a Mul of their own elsewhere.
+into the tensor's producer where that is exact, and are a node of their own elsewhere.
 """
 
 import itertools
@@ -68,7 +68,11 @@ def apply(
     """`x` times `factors`, for `readers`. `amplify` takes over the scaling of a layer's weights, if it is quantized."""
     path = _path(x, readers)
     if not path or any(node.outputs[0] in ops.graph.outputs for node in path):
-        return ops("Mul", x, along_channels(readers[0], factors))
+        if layers.channel_axis(readers[0]) == -1:
+            return ops("Mul", x, factors)
+        # TensorRT 8.5 fails an assertion when it merges a Mul by channel into the Q after it.
+        zeros, ones = np.zeros_like(factors), np.ones_like(factors)
+        return ops("BatchNormalization", x, factors, zeros, zeros, ones, epsilon=0.0)
     source = path[-1]
     if source.op in layers.CONVOLUTIONS:
         if not amplify(source, factors):

@@ -110,17 +110,20 @@ def _before_activations(x: gs.Tensor) -> gs.Tensor:
 
 
 def _fusing_sites(graph: gs.Graph, sites: Sequence[Site], kept: Collection[str], precision: str) -> Iterator[Site]:
-    """The skip input of a residual Add, and the input of what averages a convolution's result."""
+    """The skip input of a residual Add, and the input of what averages a convolution's result.
+
+    An Add after an activation does not fuse. With both inputs quantized, the activation still does.
+    """
     site_of = {node: site for site in sites for node, _, _ in site.reads}
     reading = {tensor: site for site in sites for tensor in site.tensors}
     depth: dict[str, int] = {}
     sums: dict[str, Site] = {}  # by the Add's output
 
-    def fusing(node: gs.Node, index: int, host: Site) -> Site:
-        name = node.inputs[index].name
-        needs = [host.name, *([reading[name].name] if name in reading else [])]
+    def fusing(node: gs.Node, indices: Sequence[int], host: Site) -> Site:
+        reads = [(key(node), index, node.inputs[index].name) for index in indices]
+        needs = [host.name, *(reading[name].name for _, _, name in reads if name in reading)]
         gain = host.gain * (_FUSION_GAIN if host.nodes else 1)
-        return Site(key(node), [(key(node), index, name)], [], 0, gain, needs)
+        return Site(key(node), reads, [], 0, gain, needs)
 
     for node in graph.nodes:
         deepest = max((depth.get(x.name, 0) for x in node.inputs), default=0)
@@ -132,7 +135,7 @@ def _fusing_sites(graph: gs.Graph, sites: Sequence[Site], kept: Collection[str],
                 branch, skip = node.inputs[index], node.inputs[1 - index]
                 conv, is_linear = _convolution_of(branch, site_of)
                 if conv is not None and len(branch.outputs) == 1 and (is_linear or skip.name in reading):
-                    sums[key(node)] = fusing(node, 1 - index, site_of[key(conv)])
+                    sums[key(node)] = fusing(node, [1 - index] if is_linear else [0, 1], site_of[key(conv)])
                     yield sums[key(node)]
                     break
         elif node.op in _AVERAGING and precision == "int8" and not moves_values(node):
@@ -140,7 +143,7 @@ def _fusing_sites(graph: gs.Graph, sites: Sequence[Site], kept: Collection[str],
             conv = _convolution_of(x, site_of)[0]
             host = sums.get(_before_activations(x).name) if conv is None else site_of[key(conv)]
             if host and (x.name in reading or len(x.outputs) == 1):
-                yield fusing(node, 0, host)
+                yield fusing(node, [0], host)
 
 
 def _is_residual(node: gs.Node) -> bool:
