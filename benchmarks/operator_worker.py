@@ -76,6 +76,7 @@ class Worker:
     def config(self, precision: str, run: bool, is_pack: bool) -> object:
         trt, config = self.library.api, self.builder.create_builder_config()
         if not self.is_rtx:
+            config.add_optimization_profile(self.builder.create_optimization_profile())  # for sizes from the data
             config.set_tactic_sources(0)
             config.clear_flag(trt.BuilderFlag.TF32)
             if is_pack and hasattr(trt, "IAlgorithmSelector"):  # compiling every kernel to time it would take hours

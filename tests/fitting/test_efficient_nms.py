@@ -49,6 +49,7 @@ def test_the_plugin_stays_where_it_has_the_settings():
     for release, settings, stays in (("8.0", "", True), ("8.5", ", class_agnostic=1", False), ("7.2", "", False)):
         fitting, refusals = fit(release, nms(settings))
         assert not refusals and any(node.op == "EfficientNMS_TRT" for node in fitting.graph.nodes) == stays
+        assert not stays or (fitting.graph.nodes[0].attrs["background_class"], fitting.warnings) == (-1, [])
 
 
 def test_its_outputs_are_compared_as_objects():

@@ -98,6 +98,12 @@ def test_a_triangle_of_infinities_does_not_turn_into_nan():
     assert "Trilu" not in fitted("8.6", text, {"x": np.full((3, 3), -np.inf, "f4")}, opset=14)
 
 
+def test_no_output_is_nameless_and_no_pad_negative_for_8():
+    text = 'net (float[3,1,4] x) => (float[1,1,5] y) { "", h = RNN<hidden_size=4>(x, w, w)\n y = Pad(h, pads) }'
+    nodes = fitted("8.5", text, {"x": normal(3, 1, 4)}, w=normal(1, 4, 4), pads=[0, 0, -1, 0, 0, 2])
+    assert all(y.name for y in nodes["RNN"].outputs) and "Pad" not in nodes
+
+
 def test_unused_outputs_are_dropped():
     nodes = fitted("rtx", ONE.format("y, unused = MaxPool<kernel_shape=[2,2]>(x)"), X)
     assert nodes.keys() == {"MaxPool"} and len(nodes["MaxPool"].outputs) == 1

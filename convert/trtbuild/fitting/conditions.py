@@ -199,3 +199,8 @@ def has_computed_kernel(node: gs.Node) -> bool:
 
 def has_negative_index(node: gs.Node) -> bool:
     return bool(values(node.inputs[1]).min(initial=0) < 0)
+
+
+def has_absent_output(node: gs.Node) -> bool:
+    """Two in one graph count as one name used twice."""
+    return not all(y.name for y in node.outputs)

@@ -11,7 +11,7 @@ from ..graph.outline import NOT_IN_ONNX
 from ..graph.walk import all_nodes
 from ..passes.fold_constants import fold_constants
 from ..passes.functions import inline_functions
-from ..passes.lower import lower
+from ..passes.lower import LOWERINGS, lower
 from ..passes.lowerings.efficient_nms import CANDIDATES, ROUNDS
 from ..passes.nms_rounds import avoid_matmul_in_nms
 from ..passes.opset import convert_opset, lower_opset
@@ -127,7 +127,7 @@ class Fitting:
         return bool(done)
 
     def _warn_of_limits(self, node: gs.Node, obstacle: Obstacle) -> None:
-        if node.op == efficient_nms.OP:
+        if node.op == efficient_nms.OP and LOWERINGS[node.op] in obstacle.repairs[:1]:
             self.warnings.append(
                 f"{obstacle.where} becomes plain operators. They take the best {CANDIDATES} candidates and chains "
                 f"of up to {ROUNDS} overlapping boxes, so in a crowd they may find fewer objects than the plugin"

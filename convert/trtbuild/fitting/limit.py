@@ -1,6 +1,8 @@
 """One thing that some parsers reject or misread, and what to do about it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import onnx_graphsurgeon as gs
 
@@ -57,3 +59,11 @@ def first_input(_ops: Ops, node: gs.Node) -> Results:
 def without_absent_inputs(ops: Ops, node: gs.Node) -> Results:
     last = max(index for index, x in enumerate(node.inputs) if x.name)
     return again(ops, node, node.inputs[: last + 1])
+
+
+def with_named_outputs(ops: Ops, node: gs.Node) -> Results:
+    return again(ops, node, count=1 + max(index for index, y in enumerate(node.outputs) if y.name))
+
+
+def with_defaults(defaults: Mapping[str, Any]) -> Rewrite:
+    return lambda ops, node: again(ops, node, None, 0, **{**defaults, **node.attrs})

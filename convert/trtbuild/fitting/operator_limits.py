@@ -13,14 +13,27 @@ from ..passes.lowerings import (
     scattering,
     slicing,
 )
+from ..plugin_ops import efficient_nms
 from . import conditions as when
 from .conditions import both, computed, either, has, is_not, lacks, outputs_beyond, rank_outside
-from .limit import ANY, CONSTANT, FIXED_SHAPE, Limit, first_input, first_output_only, setting, without_absent_inputs
+from .limit import (
+    ANY,
+    CONSTANT,
+    FIXED_SHAPE,
+    Limit,
+    first_input,
+    first_output_only,
+    setting,
+    with_defaults,
+    with_named_outputs,
+    without_absent_inputs,
+)
 from .releases import NEVER, Version
 
 _REDUCTIONS = """ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum
     ReduceSumSquare"""
 _RECURRENT = "GRU LSTM RNN"
+_NMS_SETTINGS = {name: value for name, value in efficient_nms.DEFAULTS.items() if name != "class_agnostic"}
 _MOST_IN_TOPK = 3840
 
 _EVAL = "export the model in evaluation mode"
@@ -39,6 +52,7 @@ OPERATOR_LIMITS = (
         NEVER,
         without_absent_inputs,
     ),
+    Limit(ANY, when.has_absent_output, "has an output with no name", (10, 6), with_named_outputs),
     # Inputs that must be constant
     _constant(_REDUCTIONS, "`axes`", [1]),
     _constant("Squeeze Unsqueeze", "`axes`", [1], (10, 7)),
@@ -175,6 +189,13 @@ OPERATOR_LIMITS = (
         products.with_kernel_shape,
     ),
     Limit("Gather", when.has_negative_index, "has a negative index", (8, 2), indexing.gather_from_start),
+    Limit(
+        "EfficientNMS_TRT",
+        either(*map(lacks, _NMS_SETTINGS)),
+        "leaves out a setting",
+        NEVER,
+        with_defaults(_NMS_SETTINGS),
+    ),
     # Attributes that are refused
     Limit("BatchNormalization", either(has("training_mode", 1), outputs_beyond(1)), "is in training mode", fix=_EVAL),
     Limit("Dropout", when.is_training, "is in training mode", fix=_EVAL),

@@ -86,6 +86,7 @@ WINDOW_LIMITS = (
         pooling.pool,
         FIXED_SHAPE,
     ),
+    Limit("Pad", lambda node: padding.pad_amounts(node).min(initial=0) < 0, "crops", NEVER, padding.pad),
     Limit("Pad", has_input(3), "has `axes`", (10, 0), padding.pad_every_axis),
     Limit("Pad", has("mode", "wrap"), "wraps around", (10, 0), padding.pad),
     Limit("Pad", _is_more_than_zero_padding, "is more than zeros around the last two axes", (8, 2), padding.pad),

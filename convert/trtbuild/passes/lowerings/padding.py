@@ -30,7 +30,10 @@ def pad_without_its_zero(ops: Ops, node: gs.Node) -> Results:
 
 def pad(ops: Ops, node: gs.Node) -> Results:
     y, amounts = node.inputs[0], pad_amounts(node)
-    require(node.attrs.get("mode", "constant") == "constant" or amounts.min() >= 0)
+    if node.attrs.get("mode", "constant") != "constant" and amounts.min() < 0:  # these crop first
+        for axis, (before, after) in enumerate(amounts.clip(max=0).T.tolist()):
+            y = ops.slice(y, axis, -before, after or END) if before or after else y
+        return again(ops, node, [y, ops.integers(*amounts.clip(0).ravel())])
     for axis, (before, after) in enumerate(amounts.T.tolist()):
         if max(before, after) > 0:
             y = _lengthened(ops, node, y, np.arange(amounts.shape[1]) == axis, max(before, 0), max(after, 0))
