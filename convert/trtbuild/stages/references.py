@@ -26,7 +26,7 @@ def run(inputs: ReferencesInputs, folder: Path) -> None:
 
     def row(sample: Sample) -> Case:
         whole = case(sample.name, samples.alone(sample))
-        size = samples.fixed_batch or 1
+        size = samples.fixed_batch or samples.smallest_batch
         return Case(sample.name, sample.feed, {n: y[:1] if size > 1 else y for n, y in whole.expected.items()})
 
     groups: dict[str, list[Case]] = {}

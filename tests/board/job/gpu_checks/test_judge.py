@@ -23,7 +23,7 @@ DETECT = {"score": 0.25, "iou": 0.45, "max_detections": 4}
 
 def judged(fault=lambda y, profile, byte: y, batches=None, **keys):
     """The checks that did not pass, and the batch sizes that each profile was run at."""
-    context = Context(load_recipe(Path(write_recipe(profiles=TWO_PROFILES, **keys))), Options(), Journal())
+    context = Context(load_recipe(Path(write_recipe(**{"profiles": TWO_PROFILES, **keys}))), Options(), Journal())
     prepared, seen = with_references(context, prepare(context)), set()
     profiles = prepared.setup.profiles
     if batches:
@@ -43,6 +43,14 @@ def judged(fault=lambda y, profile, byte: y, batches=None, **keys):
 
 def test_a_right_engine_passes_after_every_profile_has_run_at_min_opt_and_max():
     assert judged() == ({}, {("single", 1), ("rig", 1), ("rig", 4), ("rig", 8)})
+
+
+@pytest.mark.parametrize("batch", [6, [2, 3, 5]])
+@pytest.mark.parametrize("skip", [[], ["batch-invariance"]])
+def test_profiles_that_take_no_single_sample(batch, skip):
+    keys = {"profiles": {"rig": {"batch": batch}}, "checks": {"skip": skip}}
+    assert "gpu-parity" not in judged(**keys)[0]
+    assert judged(lambda y, profile, byte: y[::-1], **keys)[0]["gpu-parity"] == "fail"
 
 
 def leave_last_unwritten(y, profile, byte):
