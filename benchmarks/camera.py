@@ -12,6 +12,7 @@ import itertools
 import os
 import sys
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -30,6 +31,7 @@ RING, CAMERAS, ROUNDS, CALLS = 4, 6, 5, 102
 KINDS = ("bare", "bgr", "six")
 GOALS = [
     ("sustained: BGR", 1.05, "compute: whole engine"),
+    ("sustained: BGR, one context", 1.05, "compute: whole engine"),
     ("sustained: BGR", 1.25, "compute: bare network"),
     ("sustained: six cameras, a frame", 1.0, "sustained: BGR"),
     ("sustained: BGR, not bound", 1.5, "sustained: BGR"),
@@ -67,13 +69,12 @@ class Paths:
 
     def queues(self) -> dict[str, tuple[object, list]]:
         bgr, six = (self.engines[kind].queue() for kind in self.rings)
-        two = self.engines["bgr"].queue(contexts=2)
+        one = self.engines["bgr"].queue(contexts=1)
         return {
             "BGR": (bgr, self.rings["bgr"]),
             "BGR, not bound": (bgr, self.arrays),
             "six cameras, a frame": (six, self.rings["six"]),
-            "BGR, two contexts": (two, self.rings["bgr"]),
-            "not bound, two contexts": (two, self.arrays),
+            "BGR, one context": (one, self.rings["bgr"]),
         }
 
     def scripts(self, cells: int) -> Iterator[tuple[str, Callable[[], list]]]:
@@ -91,6 +92,7 @@ class Paths:
         runner = TrtRunner(engine_from_path(str(self.plan)))  # verified by `load`
         runner.activate()
         yield "Polygraphy script", partial(around, partial(runner.infer, {"images": self.script.images}))
+        runner.deactivate()
 
 
 def require_equal_detections(paths: Paths, cells: int) -> None:
@@ -116,13 +118,19 @@ def build(folder: Path, picture: str) -> None:
     camera = {"width": WIDTH, "height": HEIGHT, "resize": "letterbox"}
     bgr = {"camera": {**camera, "format": "bgr"}, "detect": {}}
     kinds = {"bare": {}, "bgr": bgr, "six": {**bgr, "profiles": {"six": {"batch": CAMERAS}}}}
-    for model in ("yolov3", "yolo-fastest"):
+
+    def build_kinds(model: str) -> None:
         settings = {"source": shipped(model), **common}
         build_all(folder, [write_recipe(folder, f"{model}-{kind}", **settings, **kinds[kind]) for kind in KINDS])
-    paths = Paths(folder, "yolo-fastest", picture)
-    cells = int((paths.cells > logit(SCORE)).sum())
-    require_equal_detections(paths, cells)
-    (folder / "cells.txt").write_text(str(cells))
+
+    with ThreadPoolExecutor(1) as pool:
+        large = pool.submit(build_kinds, "yolov3")
+        build_kinds("yolo-fastest")
+        paths = Paths(folder, "yolo-fastest", picture)
+        cells = int((paths.cells > logit(SCORE)).sum())
+        require_equal_detections(paths, cells)
+        (folder / "cells.txt").write_text(str(cells))
+        large.result()
 
 
 def in_turns(timers: dict[str, Callable[[], float]]) -> dict[str, float]:

@@ -106,7 +106,7 @@ def _print_timings(result: dict[str, Any]) -> None:
             (
                 "sustained",
                 f"{flight['samples_per_second']:,.0f} samples a second, a result every {flight['ms']:.3f} ms, "
-                f"with {flight['depth']} calls in flight",
+                f"with {flight['depth']} calls in flight, {flight['contexts']} computing at a time",
             ),
             ("CUDA graph", "yes" if found["cuda_graph"] else "no: this engine cannot be recorded"),
             ("context", f"{found['gpu_bytes'] / 1e6:.0f} MB, first result after {found['first_result_seconds']:.2f} s"),

@@ -100,9 +100,11 @@ class Engine:
         return contexts[profile]
 
     def queue(
-        self, profile: Optional[str] = None, *, depth: int = DEPTH, contexts: int = 1, on_gpu: bool = False
+        self, profile: Optional[str] = None, *, depth: int = DEPTH, contexts: Optional[int] = None, on_gpu: bool = False
     ) -> Queue:
         """A new queue for up to `depth` frames in flight, of which `contexts` compute at a time."""
+        if contexts is None:
+            contexts = 1 if depth == 1 else self._usual_contexts
         if not (isinstance(depth, int) and isinstance(contexts, int) and 1 <= contexts <= depth):
             raise UsageError(
                 f"a queue cannot have depth={depth!r} and contexts={contexts!r}",
@@ -131,6 +133,15 @@ class Engine:
         """The left, the top and the Booleans of the part of that mask which its box covers."""
         return masks.mask_in_box(results, self.manifest.get("model") or {}, row, index, size)
 
+    @property
+    def _usual_contexts(self) -> int:
+        """One frame seldom fills a GPU. But TensorRT 8 would need the weights again, and a DLA core is one queue."""
+        return 1 if counts_bindings(self._copies[0].engine) or self._is_on_dla else 2
+
+    @property
+    def _is_on_dla(self) -> bool:
+        return (self.manifest["engine"].get("options") or {}).get("dla_core") is not None
+
     def _make_context(self, profile: str, index: int) -> Context:
         cuda.activate()
         exclusive = counts_bindings(self._copies[0].engine)
@@ -142,7 +153,7 @@ class Engine:
             kernels = KernelCache(self._library.api, copy.engine, self._cache, (self._identity, index))
         raw = copy.engine.create_execution_context(*([kernels.config] if kernels else []))
         stream = Stream()
-        stream.may_capture = (self.manifest["engine"].get("options") or {}).get("dla_core") is None  # not on a DLA
+        stream.may_capture = not self._is_on_dla
         if raw is None or not raw.set_optimization_profile_async(index, stream.number):
             raise self._failure(f"TensorRT cannot make a context for the profile {profile}")
         stream.synchronize()

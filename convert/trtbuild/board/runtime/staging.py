@@ -11,7 +11,9 @@ import numpy as np
 from .stream import Stream
 
 PIECE_BYTES = 1 << 19  # at least
-THREADS = min(8, max(1, (os.cpu_count() or 1) // 2))  # one core alone copies a frame slower than a network runs
+_PIECES = 4
+# One core copies a frame about as slowly as a network runs. Beyond four, waking them costs more than it saves.
+THREADS = min(_PIECES, max(1, (os.cpu_count() or 1) // 2))
 
 
 class _Helper:
@@ -51,7 +53,7 @@ def stage(array: Any, pinned: Any, device: int, stream: Stream) -> None:
         stream.copy(device, host, pinned.nbytes)
         return
     source, target = (x.reshape(-1) if array.flags.c_contiguous else x.squeeze() for x in (array, pinned))
-    rows, row_bytes = -(-len(target) // min(count, max(THREADS, 4))), target.strides[0]
+    rows, row_bytes = -(-len(target) // min(count, _PIECES)), target.strides[0]
     starts = range(0, len(target), rows)
     copies = [functools.partial(np.copyto, target[n : n + rows], source[n : n + rows]) for n in starts]
     helpers: Dict[int, _Helper] = {}
