@@ -161,7 +161,7 @@ class Execution:
         if self._has_unsized:
             self._driver.cuStreamSynchronize(stream)
             found, output = self._scratch[self._scratch > 0], self.unsized["positive"]
-            address = output._reserve("positive", 0, found.nbytes, 1)
+            address = output._reallocate("positive", 0, found.nbytes, 1)
             output._note_shape("positive", found.shape)
             self._driver.queue(stream, lambda: np.copyto(memory(address, found.shape), found))
         self._driver.queue(stream, lambda: np.copyto(memory(y, shape), 2 * self._scratch))

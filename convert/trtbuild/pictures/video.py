@@ -27,8 +27,10 @@ def _av(path: Path) -> Any:
 def _opened(path: Path) -> Iterator[Any]:
     """The video's first stream."""
     av, fix = _av(path), "give a whole video, such as H.264 in MP4"
+    # Before 19, PyAV refuses a file whose metadata is not UTF-8, unless told otherwise.
+    options = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
-        with av.open(str(path.absolute()), metadata_errors="ignore") as container:
+        with av.open(str(path.absolute()), **options) as container:
             if not container.streams.video:
                 raise UsageError(f"{path} holds no video", fix=fix)
             yield container.streams.video[0]
@@ -103,7 +105,8 @@ def writing(path: Path, frames_a_second: Fraction) -> Iterator[Callable[[Image.I
                 frame = av.VideoFrame.from_image(picture)
                 frame.pts = next(count)
                 if not frame.pts:
-                    stream.width, stream.height = (side + side % 2 for side in picture.size)
+                    codec = stream.codec_context
+                    codec.width, codec.height = (side + side % 2 for side in picture.size)
                 container.mux(stream.encode(frame))
 
             yield add

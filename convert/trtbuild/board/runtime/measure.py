@@ -77,7 +77,12 @@ def measure_profile(engine: Engine, profile: str, count: int, details: bool = Tr
         queue = engine.queue(profile) if contexts > 1 else Queue([binding._context])
         ms = sustained_ms(queue, [binding], count)
         rate = round(batch * 1000 / ms, 1)
-        found["sustained"] = {"ms": round(ms, 4), "samples_per_second": rate, "depth": queue.depth, "contexts": contexts}
+        found["sustained"] = {
+            "ms": round(ms, 4),
+            "samples_per_second": rate,
+            "depth": queue.depth,
+            "contexts": contexts,
+        }
         parts = _parts(binding, times["p50"])
         found["shares"] = {name: round(value / sum(parts.values()), 3) for name, value in parts.items()}
         found.update(compute_ms=round(parts["compute"], 4), **_layers(engine, binding))
