@@ -28,6 +28,7 @@ trt.init_libnvinfer_plugins(logger, "")
 builder = trt.Builder(logger)
 network, config = builder.create_network(1), builder.create_builder_config()
 config.set_tactic_sources(0)
+config.add_optimization_profile(builder.create_optimization_profile())
 cast = network.add_identity(network.add_input("frame", trt.uint8, (1, 9, 20)))
 cast.set_output_type(0, trt.float32)
 if sys.argv[1] == "unsized":

@@ -46,8 +46,9 @@ def recipes(data):
         "detector": {
             "source": {"kind": "darknet", **files},
             "labels": str(data / "darknet/coco.names"),
-            "camera": CAMERA,
-            "detect": {},
+            "camera": {**CAMERA, "plugin": True},  # in plain operators, TensorRT 8 builds it for far longer
+            "detect": {"plugin": True},
+            "plugins": [{"source": "builtin"}],
             "profiles": {"single": {"batch": 1}},
             "checks": {"samples": str(data / "images")},
         },
