@@ -1,7 +1,7 @@
 """What decoding adds to YOLO11s, and a 1080p frame to final results against Ultralytics' own code around the network.
 
 Needs a GPU, and torch with CUDA and ultralytics in this interpreter. The weights are seeded.
-Usage: heads.py FOLDER build, then on a quiet GPU: heads.py FOLDER time PICTURE [kernels].
+Usage: heads.py FOLDER build PICTURE, then on a quiet GPU: heads.py FOLDER time PICTURE [kernels].
 Exits with 1 if decoding adds more than its goal, or if Ultralytics is the faster.
 """
 
@@ -29,21 +29,45 @@ from trtbuild.board.runtime.measure import compute_ms, seeded_inputs
 
 TASKS = {"detect": ("", 0.15), "segment": ("-seg", 0.3), "pose": ("-pose", 0.15)}  # the YAML's suffix, and the goal
 FRAME, SIDE, SCORE, IOU, MOST = (1920, 1080), 640, 0.25, 0.45, 100
+PASSING = 150  # cells above the score
 ROUNDS, CALLS = 5, 25
 
 
-def build(folder: Path) -> None:
+def write_weights(model: Path, frame: np.ndarray) -> Path:
+    """Seeded, and scaled so that as many cells pass on this frame as in a busy scene."""
+    import torch
+    from ultralytics import YOLO
+    from ultralytics.data.augment import LetterBox
+
+    from trtbuild.sources.jobs.ultralytics.seeded import enliven
+
+    torch.manual_seed(0)
+    network = YOLO(model).model.eval()
+    images = torch.from_numpy(LetterBox((SIDE, SIDE))(image=frame)).flip(2).permute(2, 0, 1)[None] / 255
+    enliven(network, SIDE, SIDE, images)
+    with torch.no_grad():
+        head, raw = network.model[-1], network(images)[0]
+        best = (raw[0] if isinstance(raw, tuple) else raw)[0, 4 : 4 + head.nc].amax(0)
+        for branch in head.cv3:
+            branch[-1].bias += torch.logit(torch.tensor(SCORE)) - best.topk(PASSING).values[-1].logit()
+    torch.save(network.state_dict(), model.with_suffix(".pth"))
+    return model.with_suffix(".pth")
+
+
+def build(folder: Path, frame: np.ndarray) -> None:
     models = Path(importlib.util.find_spec("ultralytics").origin).parent / "cfg/models/11"
     detect = {"detect": {"score": SCORE, "iou": IOU, "max_detections": MOST}}
     camera = {"camera": {"format": "bgr", "width": FRAME[0], "height": FRAME[1]}}
     common = {"precision": "fp16", "checks": False, "targets": [this_gpu(folder)]}
 
+    sources = {}
+    for task, (suffix, _) in TASKS.items():
+        model = Path(shutil.copy(models / f"yolo11{suffix}.yaml", folder / f"yolo11s{suffix}.yaml"))
+        sources[task] = {"kind": "ultralytics", "model": str(model), "weights": str(write_weights(model, frame))}
+
     def build_task(task: str) -> None:
-        suffix = TASKS[task][0]
-        model = shutil.copy(models / f"yolo11{suffix}.yaml", folder / f"yolo11s{suffix}.yaml")
         for kind, keys in {"bare": {}, "decoded": detect, "camera": detect | camera}.items():
-            source = {"kind": "ultralytics", "model": str(model)}
-            recipe = write_recipe(folder, f"{task}-{kind}", source=source, **common, **keys)
+            recipe = write_recipe(folder, f"{task}-{kind}", source=sources[task], **common, **keys)
             # With no GPU in sight, TensorRT-RTX builds side by side. The first run then fills the kernel cache.
             hidden = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
             subprocess.run([*BUILD_ENGINE, recipe, "--out", folder], env=hidden, check=True)
@@ -86,6 +110,7 @@ class Compute:
 def in_ultralytics(task: str, bare: Compute, images: object, classes: int) -> Callable[..., dict]:
     """Its predictor's two steps around the bare engine. The network's input and outputs never leave the GPU."""
     import torch
+    import torchvision  # noqa: F401  (without it, Ultralytics takes a slower NMS of its own)
     from ultralytics.cfg import get_cfg
     from ultralytics.models import yolo
 
@@ -164,14 +189,14 @@ def compare(folder: Path, task: str, frame: np.ndarray, with_kernels: bool) -> b
 
 if __name__ == "__main__":
     place = Path(sys.argv[1]).absolute()
-    if sys.argv[2] == "build":
-        place.mkdir(parents=True, exist_ok=True)
-        sys.exit(build(place))
     if sys.argv[2] == "run":
         sys.exit(run_once(place / sys.argv[3] / "here"))
     import cv2
 
     picture = cv2.resize(cv2.imread(sys.argv[3]), FRAME)
+    if sys.argv[2] == "build":
+        place.mkdir(parents=True, exist_ok=True)
+        sys.exit(build(place, picture))
     print(f"YOLO11s-{SIDE} in FP16 on {cuda.current_gpu().name}")
     met = [compare(place, task, picture, "kernels" in sys.argv[4:]) for task in TASKS]
     sys.exit(not all(met))

@@ -12,7 +12,9 @@ _CLASS_BIAS = -2.0
 _CLASS_SPREAD = 0.3  # with that bias, about one score in a thousand is above 0.25
 
 
-def enliven(model: Any, height: int, width: int) -> None:
+def enliven(model: Any, height: int, width: int, pictures: Any = None) -> None:
+    """A deep network stays in range only on pictures with about the contrast of `pictures`, by default seeded ones."""
+
     def standardise(norm: Any, inputs: Any) -> None:
         norm.running_mean.copy_(inputs[0].mean((0, 2, 3)))
         norm.running_var.fill_(inputs[0].var())
@@ -31,6 +33,6 @@ def enliven(model: Any, height: int, width: int) -> None:
     channels = model.yaml.get("channels", 3)
     layers = [torch.nn.functional.interpolate(torch.rand(4, channels, n, n), (height, width)) for n in (3, 12, 64)]
     with torch.no_grad():
-        model((4 * layers[0] + 2 * layers[1] + layers[2]) / 7)
+        model((4 * layers[0] + 2 * layers[1] + layers[2]) / 7 if pictures is None else pictures)
     for hook in hooks:
         hook.remove()
