@@ -9,6 +9,7 @@ import argparse
 import collections
 import itertools
 import json
+import math
 import queue
 import subprocess
 import sys
@@ -23,6 +24,7 @@ from trtbuild.board.base.trt import RTX, STANDARD
 from trtbuild.board.base.versions import parts
 
 GOAL = 0.85
+DONE = (math.inf,)
 GOOD = ("built", "right")
 
 
@@ -59,14 +61,14 @@ def fit_all(options: argparse.Namespace, folder: Path) -> list[dict]:
 
 def build_all(options: argparse.Namespace, folder: Path, records: list[dict]) -> None:
     """A pack that fails or crashes is halved, so that one operator hides no other."""
-    by_name, packs = {record["name"]: record for record in records}, queue.Queue()
+    by_name, packs = {record["name"]: record for record in records}, queue.PriorityQueue()
     start = time.monotonic()
     filling = {}  # a pack has one opset; the packs keep the tests' order, so a run that is cut short is a fair sample
     for record in records:
         if record["outcome"] == "accepted":
             if len(filling.get(record["opset"], ())) in (0, options.pack):
                 filling[record["opset"]] = []
-                packs.put((record["opset"], filling[record["opset"]]))
+                packs.put((packs.qsize(), record["opset"], filling[record["opset"]]))
             filling[record["opset"]].append(record["name"])
     package, flavor = Path(trtbuild.__file__).parent.parent, STANDARD if options.tensorrt else RTX
     command = [tensorrt_python(), Path(__file__).with_name("operator_worker.py"), package, flavor]
@@ -74,8 +76,8 @@ def build_all(options: argparse.Namespace, folder: Path, records: list[dict]) ->
 
     def serve(number: int) -> None:
         worker, log = None, folder / f"worker{number}.log"
-        while pack := packs.get():
-            opset, names = pack
+        while (pack := packs.get()) != DONE:
+            place, opset, names = pack
             if worker is None:
                 with log.open("a") as errors:
                     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": errors}
@@ -95,7 +97,7 @@ def build_all(options: argparse.Namespace, folder: Path, records: list[dict]) ->
                 print(f"{time.monotonic() - start:5.0f} s  {len(results)} of {len(names)} decided", flush=True)
             left = [name for name in names if name not in results]
             for half in filter(None, (left[: len(left) // 2], left[len(left) // 2 :])):
-                packs.put((opset, half))
+                packs.put((place, opset, half))
             packs.task_done()
         if worker:
             worker.communicate()
@@ -105,7 +107,7 @@ def build_all(options: argparse.Namespace, folder: Path, records: list[dict]) ->
         while packs.unfinished_tasks and not any(each.done() for each in serving):
             time.sleep(0.1)
         for _ in serving:
-            packs.put(None)
+            packs.put(DONE)
     for each in serving:
         each.result()
 
