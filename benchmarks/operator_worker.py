@@ -61,7 +61,7 @@ class Worker:
         plan = (
             None
             if why or has_shape_input
-            else self.builder.build_serialized_network(network, self.config(precision, run, len(names) > 1))
+            else self.builder.build_serialized_network(network, self.config(network, precision, run, len(names) > 1))
         )
         if plan is None:
             why = why or "; ".join(self.library.errors) or "an input decides a shape"
@@ -73,10 +73,14 @@ class Worker:
             return {**results, **{name: ["built", ""] for name in names}}
         return {**results, **self.compare(plan, Path(folder), names, precision)}
 
-    def config(self, precision: str, run: bool, is_pack: bool) -> object:
+    def config(self, network: object, precision: str, run: bool, is_pack: bool) -> object:
         trt, config = self.library.api, self.builder.create_builder_config()
         if not self.is_rtx:
-            config.add_optimization_profile(self.builder.create_optimization_profile())  # for sizes from the data
+            if any(network.get_layer(n).type.name in ("NMS", "NON_ZERO") for n in range(network.num_layers)):
+                profile = self.builder.create_optimization_profile()  # which it asks for, though no input is dynamic
+                for x in map(network.get_input, range(network.num_inputs)):
+                    profile.set_shape(x.name, x.shape, x.shape, x.shape)
+                config.add_optimization_profile(profile)
             config.set_tactic_sources(0)
             config.clear_flag(trt.BuilderFlag.TF32)
             if is_pack and hasattr(trt, "IAlgorithmSelector"):  # compiling every kernel to time it would take hours
