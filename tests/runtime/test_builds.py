@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import sysconfig
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from support.bundles import make_bundle
 from support.cpp_runtime import QUICKLY, SOURCES, cmake, cuda_folder, run
 from support.needs import need
 from trtbuild.board.formats.elf import read_elf
-from trtbuild.board.toolchain.runtime import runtime_sources
+from trtbuild.board.toolchain.runtime import PACKED, runtime_sources
 from trtbuild.sites.zipapp import zipapp
 
 
@@ -79,6 +80,13 @@ def test_the_sources_are_written_whole_and_never_over_anything(cli, on_board):
     on_board("--sources", "--out", "from-kit")
     assert files_of("from-kit") == runtime_sources() == files_of(SOURCES)
     assert "already exists" in cli("runtime", "--sources", "--out", "from-kit", code=2).stderr
+
+
+def test_an_installed_wheel_has_the_sources():
+    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", "dist", SOURCES.parent)
+    shutil.unpack_archive(next(Path("dist").iterdir()), "deep/site", "zip")
+    run(sys.executable, "-m", "trtbuild", "runtime", "--sources", env={"PYTHONPATH": "deep/site"})
+    assert files_of("trtbuild-runtime") == files_of("deep/site/" + PACKED) == files_of(SOURCES)
 
 
 def test_what_is_missing_is_named_before_anything_compiles(cli):
