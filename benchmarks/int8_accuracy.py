@@ -69,7 +69,8 @@ def settings(folder: Path, name: str) -> dict:
 def copy(pictures: list[Path], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for picture in pictures:
-        shutil.copy(picture, folder)
+        if not (folder / picture.name).exists():
+            shutil.copy(picture, folder)
 
 
 def lane_iou(setup: Setup, path: Path) -> float:
