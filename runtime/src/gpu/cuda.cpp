@@ -27,7 +27,7 @@ void require(CUresult result, const char* what) {
     throw Error(Error::kFailed, std::string("CUDA could not ") + what, describe(result), fix);
 }
 
-Gpu Gpu::open(int ordinal, const std::function<void()>& meanwhile) {
+Gpu Gpu::open(int ordinal) {
     const Driver& api = cuda();
     if (const CUresult result = api.cuInit(0)) {
         throw Error(Error::kUnavailable, "there is no usable NVIDIA GPU", describe(result),
@@ -42,7 +42,6 @@ Gpu Gpu::open(int ordinal, const std::function<void()>& meanwhile) {
         if (const CUresult result = api.cuDeviceGet(&device, std::max(ordinal, 0))) {
             throw Error(Error::kUsage, "there is no GPU " + std::to_string(ordinal), describe(result), "count from 0");
         }
-        if (ordinal <= 0) meanwhile();
         require(api.cuDevicePrimaryCtxRetain(&gpu.context, device), "start on the GPU");
     }
     const auto attribute = [&](CUdevice_attribute which) {

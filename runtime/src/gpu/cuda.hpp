@@ -3,7 +3,6 @@
 
 #include <cuda.h>
 
-#include <functional>
 #include <memory>
 #include <string>
 
@@ -73,8 +72,7 @@ struct Gpu {
     bool isIntegrated = false;
 
     // For -1: that of the thread's current context, or else the first.
-    // `meanwhile` is called just before the first GPU's primary context is made, which is where other libraries start.
-    static Gpu open(int ordinal, const std::function<void()>& meanwhile);
+    static Gpu open(int ordinal);
 };
 
 // Makes a context current, and then leaves the thread as it was.

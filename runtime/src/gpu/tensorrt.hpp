@@ -12,9 +12,6 @@ namespace trtbuild {
 // Opens TensorRT, and gives its version down to the build number if it tells that.
 std::string tensorRtVersion();
 
-// Has TensorRT set itself up on the first GPU, as it would for the first engine. Keep the result until then.
-std::shared_ptr<void> startTensorRt();
-
 // With what TensorRT last logged on this thread as its cause.
 Error tensorRtFailure(const std::string& message);
 

@@ -116,17 +116,14 @@ std::unique_ptr<Execution> Engine::State::execution(std::size_t profile, Stream 
 }
 
 Engine::Engine(const std::string& bundle, const Options& options) try {
-    // Starting CUDA takes longer than any of these, which run beside it. A deployment may move its `current` link at
-    // any time.
+    // Starting CUDA takes longer than both of these. A deployment may move its `current` link at any time.
     const std::string path = realPath(bundle);
     auto examining =
         std::async(std::launch::async | std::launch::deferred, examineForLoading, path, std::cref(options));
     auto opening = std::async(std::launch::async | std::launch::deferred, tensorRtVersion);
-    std::future<std::shared_ptr<void>> starting;
     Gpu gpu;
     try {
-        gpu = Gpu::open(options.device,
-                        [&] { starting = std::async(std::launch::async | std::launch::deferred, startTensorRt); });
+        gpu = Gpu::open(options.device);
     } catch (const Error&) {
         examining.get();
         throw;
@@ -134,7 +131,6 @@ Engine::Engine(const std::string& bundle, const Options& options) try {
     const Findings found = examining.get();
     const Verification verification{bundle, judge(found, thisMachine(gpu, opening.get())), options.strict};
     verification.require();
-    if (starting.valid()) starting.wait();
     const Current current(gpu.context);
     state_ = std::make_shared<State>(found, gpu, options);
     state_->verification = verification;

@@ -83,7 +83,6 @@ struct StandInNetwork : Network {
 }  // namespace
 
 std::string tensorRtVersion() { return "8.6.13.3"; }
-std::shared_ptr<void> startTensorRt() { return nullptr; }
 Error tensorRtFailure(const std::string& message) { return Error(Error::kFailed, message, "", ""); }
 Strings loadPluginLibrary(const std::string&) { return {"Known version 1"}; }
 std::unique_ptr<Network> deserialize(const char*, std::size_t, bool, int) { return std::make_unique<StandInNetwork>(); }

@@ -34,11 +34,6 @@ const SharedLibrary& nvinfer() {
     return library;
 }
 
-std::unique_ptr<nv::IRuntime> makeRuntime() {
-    const auto create = nvinfer().function<void*(void*, std::int32_t)>("createInferRuntime_INTERNAL");
-    return std::unique_ptr<nv::IRuntime>(static_cast<nv::IRuntime*>(create(logger(), NV_TENSORRT_VERSION)));
-}
-
 void loadStockPlugins() {
     const SharedLibrary library("libnvinfer_plugin.so." + std::to_string(NV_TENSORRT_MAJOR), Error::kUnavailable,
                                 kInstall);
@@ -113,8 +108,6 @@ std::string tensorRtVersion() {
     return join(known, ".");
 }
 
-std::shared_ptr<void> startTensorRt() { return makeRuntime(); }
-
 Error tensorRtFailure(const std::string& message) {
     Strings causes;
     causes.swap(loggedErrors);
@@ -138,7 +131,8 @@ Strings loadPluginLibrary(const std::string& path) {
 std::unique_ptr<Network> deserialize(const char* plan, std::size_t size, bool versionCompatible, int dlaCore) {
     auto made = std::make_unique<Deserialized>();
     loggedErrors.clear();
-    made->runtime = makeRuntime();
+    const auto create = nvinfer().function<void*(void*, std::int32_t)>("createInferRuntime_INTERNAL");
+    made->runtime.reset(static_cast<nv::IRuntime*>(create(logger(), NV_TENSORRT_VERSION)));
     if (!made->runtime) throw tensorRtFailure("TensorRT cannot start");
 #if TRTBUILD_TENSORRT >= 806
     if (versionCompatible) made->runtime->setEngineHostCodeAllowed(true);  // such a plan carries its own runtime
