@@ -56,14 +56,15 @@ def test_a_shape_from_an_inputs_values_is_refused_even_inside_a_branch():
 
 
 def test_a_rewrite_that_does_not_help_is_reported_at_the_models_own_node():
-    refusal = fit("rtx", "net (float[4] x, bool[4] c) => (float[?] y) { y = Compress(x, c) }")[1]
-    assert refusal.startswith("node 'y_node': Compress is not supported") and "NonZero" not in refusal
+    refusal = fit("6.0", "net (int32[4] x) => (int32[4] y) { y = Mod(x, x) }")[1]
+    assert refusal.startswith("node 'y_node': Mod is not supported") and "Where" not in refusal
 
 
 def test_non_max_suppression_is_refused_where_a_plugin_would_pad_it():
     text = "net (float[1,9,4] b, float[1,1,9] s) => (int64[K,3] y) { y = NonMaxSuppression(b, s, most) }"
     assert "needs TensorRT 8.5 or later. add `fixed_nms`" in fit("8.2", text, most=[5])[1]
     assert not fit("8.5", text, most=[5])[1]
+    assert "by score, not by class" in fit("8.5", text.replace("1,1,9", "1,2,9"), most=[5])[1]
 
 
 def test_the_dates_of_late_operators():

@@ -104,6 +104,12 @@ def test_no_output_is_nameless_and_no_pad_negative_for_8():
     assert all(y.name for y in nodes["RNN"].outputs) and "Pad" not in nodes
 
 
+def test_empty_axes_and_one_sided_infinity_for_8_5():
+    text = "net (float[3] x) => (float[1] y, bool[3] i) { y = ReduceSum(x, none)\n i = IsInf<detect_negative=0>(x) }"
+    nodes = fitted("8.5", text, {"x": np.float32([1, 2, -np.inf])}, none=np.zeros(0, "i8"))
+    assert len(nodes["ReduceSum"].inputs) == 1 and "Less" not in nodes
+
+
 def test_unused_outputs_are_dropped():
     nodes = fitted("rtx", ONE.format("y, unused = MaxPool<kernel_shape=[2,2]>(x)"), X)
     assert nodes.keys() == {"MaxPool"} and len(nodes["MaxPool"].outputs) == 1

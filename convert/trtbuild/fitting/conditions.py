@@ -204,3 +204,11 @@ def has_negative_index(node: gs.Node) -> bool:
 def has_absent_output(node: gs.Node) -> bool:
     """Two in one graph count as one name used twice."""
     return not all(y.name for y in node.outputs)
+
+
+def has_empty_axes(node: gs.Node) -> bool:
+    return not node.attrs.get("noop_with_empty_axes") and not values(given(node, 1)).size
+
+
+def has_several_classes(node: gs.Node) -> bool:
+    return length(node.inputs[1], 1) > 1

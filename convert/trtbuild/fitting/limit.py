@@ -67,3 +67,7 @@ def with_named_outputs(ops: Ops, node: gs.Node) -> Results:
 
 def with_defaults(defaults: Mapping[str, Any]) -> Rewrite:
     return lambda ops, node: again(ops, node, None, 0, **{**defaults, **node.attrs})
+
+
+def without_second_input(ops: Ops, node: gs.Node) -> Results:
+    return again(ops, node, node.inputs[:1])

@@ -27,6 +27,7 @@ from .limit import (
     with_defaults,
     with_named_outputs,
     without_absent_inputs,
+    without_second_input,
 )
 from .releases import NEVER, Version
 
@@ -195,6 +196,15 @@ OPERATOR_LIMITS = (
         "leaves out a setting",
         NEVER,
         with_defaults(_NMS_SETTINGS),
+    ),
+    Limit(
+        _REDUCTIONS, when.has_empty_axes, "has empty `axes`, which are not taken for all", (10, 0), without_second_input
+    ),
+    Limit(
+        "NonMaxSuppression",
+        when.has_several_classes,
+        "orders its rows by score, not by class",
+        fix="add `fixed_nms` to `passes`",
     ),
     # Attributes that are refused
     Limit("BatchNormalization", either(has("training_mode", 1), outputs_beyond(1)), "is in training mode", fix=_EVAL),

@@ -73,8 +73,9 @@ def is_nan(ops: Ops, node: gs.Node) -> Results:
 def is_inf(ops: Ops, node: gs.Node) -> Results:
     x = as_type(ops, node.inputs[0], np.float32)
     largest = float(np.finfo(np.float32).max)
-    above, below = (largest if node.attrs.get(f"detect_{side}", 1) else math.inf for side in ("positive", "negative"))
-    return ops("Or", ops("Greater", x, above), ops("Less", x, -below))
+    sides = (("positive", "Greater", largest), ("negative", "Less", -largest))
+    found = [ops(op, x, bound) for side, op, bound in sides if node.attrs.get(f"detect_{side}", 1)]
+    return functools.reduce(functools.partial(ops, "Or"), found) if found else ops("Less", x, x)
 
 
 def or_equal(ops: Ops, node: gs.Node) -> Results:
