@@ -69,7 +69,8 @@ def test_a_kit_of_an_earlier_release_builds_and_runs_the_step_that_it_names(cli,
 
 def test_an_earlier_order_is_read_whole():
     stored = read_index(str(EARLIER_KIT))["order"]
-    assert json.loads(json.dumps(Order.from_json(stored).to_json())) == stored
+    target = {**stored["target"], "multiprocessors": None, "dla_cores": None}  # which it could not state
+    assert json.loads(json.dumps(Order.from_json(stored).to_json())) == {**stored, "target": target}
 
 
 def test_a_kit_refuses_another_machine_and_damage(pyz, board):
