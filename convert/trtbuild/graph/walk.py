@@ -1,6 +1,6 @@
 """A graph together with the graphs inside its If, Loop and Scan nodes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import onnx_graphsurgeon as gs
 
@@ -21,6 +21,15 @@ def all_nodes(graph: gs.Graph) -> Iterator[gs.Node]:
 
 def all_tensors(graph: gs.Graph) -> dict[str, gs.Tensor]:
     return {name: tensor for each in all_graphs(graph) for name, tensor in each.tensors().items()}
+
+
+def downstream(graph: gs.Graph, names: Iterable[str], *, with_branches: bool = False) -> set[str]:
+    """`names` and all made from them. `with_branches` counts every node that has subgraphs, which may read anything."""
+    found = set(names)
+    for node in graph.nodes:
+        if (with_branches and any(node.subgraphs())) or any(x.name in found for x in node.inputs):
+            found.update(y.name for y in node.outputs)
+    return found
 
 
 def make_names_unique(graph: gs.Graph) -> None:

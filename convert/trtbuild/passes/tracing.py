@@ -6,6 +6,7 @@ import onnx_graphsurgeon as gs
 
 from ..graph import types
 from ..graph.lineage import Lineage
+from ..graph.walk import downstream
 from ..recipe.graph import Output
 
 
@@ -28,7 +29,7 @@ class Tracer:
         types.infer(graph)
         present = {self._origins[name]: name for name in graph.tensors() if name in self._origins}
         former = {self._origins[y.name]: y for y in before if y.name in self._origins}
-        appended = _downstream(graph, [present[name] for name in former if name in present])
+        appended = downstream(graph, [present[name] for name in former if name in present])
         gone = {name: y for name, y in former.items() if name not in present}
         for output in (y for y in new if y.name not in appended):
             if name := next((name for name, y in gone.items() if _is_like(y, output)), None):
@@ -37,7 +38,7 @@ class Tracer:
 
     def after_nms(self, before: Collection[gs.Variable], graph: gs.Graph, counts: Mapping[str, str]) -> None:
         """`counts` has each padded result, with the output that counts its rows."""
-        self._padded |= _downstream(graph, counts)
+        self._padded |= downstream(graph, counts)
         self._counts |= {self._origins[name]: count for name, count in counts.items() if name in self._origins}
         self._ours |= {y.name for y in graph.outputs} - {y.name for y in before}
 
@@ -70,11 +71,3 @@ def _is_like(old: gs.Variable, new: gs.Variable) -> bool:
     return len(old.shape) == len(new.shape) and all(
         a == b for a, b in sizes if isinstance(a, int) and isinstance(b, int)
     )
-
-
-def _downstream(graph: gs.Graph, names: Collection[str]) -> set[str]:
-    found = set(names)
-    for node in graph.nodes:
-        if any(x.name in found for x in node.inputs):
-            found.update(y.name for y in node.outputs)
-    return found

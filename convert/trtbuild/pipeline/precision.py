@@ -3,7 +3,7 @@
 from ..board.base.errors import Error
 from ..board.base.trt import RTX
 from ..board.base.versions import parts
-from ..board.builders import features
+from ..board.builders import features, request
 from ..board.targets import Target
 from ..stages.network import Model
 from ..store.cache import Json
@@ -41,9 +41,7 @@ def precision_of(context: Context, model: Model) -> str:
 
 
 def is_strongly_typed(target: Target, options: Json) -> bool:
-    """As `Request.is_strongly_typed` will find on the board."""
-    major = parts(target.tensorrt)[0] if target.tensorrt else 0
-    return target.flavor == RTX or major >= 11 or (major == 10 and "dla_core" not in options)
+    return request.is_strongly_typed(target.flavor, target.tensorrt, options)
 
 
 def suit_target(context: Context, facts: Json, destination: Destination) -> Json:

@@ -13,7 +13,7 @@ from ..board.job.gpu_checks import REFERENCES, is_by_row
 from ..board.results.quantization import describe
 from ..recipe.profiles import profile_points
 from ..recipe.schema import CheckName
-from ..stages.network import Model
+from ..stages.network import Model, Network
 from ..stages.records import ChecksInputs, GraphInputs, ReferencesInputs
 from ..store.cache import Json
 from ..store.digests import Hashed, digest_of, versions
@@ -73,7 +73,7 @@ def _judged(context: Context, setup: Setup, baseline: Baseline | None, converted
 def convert(context: Context, setup: Setup) -> Converted:
     """The model that TensorRT gets, not yet checked."""
     graph, network = _graph_inputs(context, setup), setup.network
-    if network.precision in QUANTIZED and not network.model.quantized:
+    if _is_calibrated(network):
         best = quantized(context, setup, graph, functools.partial(_checks_inputs, context, setup))
         return Converted(best.graph, best.model, best.decisions)
     model, decisions = network.model, {}
@@ -114,9 +114,13 @@ def known_manifest(context: Context, prepared: Prepared) -> Json:
     }
 
 
+def _is_calibrated(network: Network) -> bool:
+    return network.precision in QUANTIZED and not network.model.quantized
+
+
 def _graph_inputs(context: Context, setup: Setup) -> GraphInputs:
     recipe, network = context.recipe, setup.network
-    is_calibrated = network.precision in QUANTIZED and not network.model.quantized
+    must_run = "parity" not in recipe.checks.skip
     return GraphInputs(
         network,
         recipe.keep_fp32,
@@ -125,9 +129,9 @@ def _graph_inputs(context: Context, setup: Setup) -> GraphInputs:
         passes={index: step for index, step in enumerate(recipe.passes) if step.plugin},
         rewrites=context.rewrites,
         quantization=None,
-        samples=None if is_calibrated or network.precision == "fp32" else setup.samples,
-        must_run="parity" not in recipe.checks.skip,
-        other_shapes=_other_shapes(setup) if network.precision != "fp32" and "parity" not in recipe.checks.skip else (),
+        samples=None if _is_calibrated(network) or network.precision == "fp32" else setup.samples,
+        must_run=must_run,
+        other_shapes=_other_shapes(setup) if network.precision != "fp32" and must_run else (),
     )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import onnx_graphsurgeon as gs
 
+from ..graph.walk import downstream
 from . import layers
 from .layers import Shapes, key, title
 from .scheme import Scheme, Site
@@ -30,8 +31,8 @@ def data_inputs(node: gs.Node) -> Sequence[gs.Tensor]:
 def place(graph: gs.Graph, shapes: Shapes, precision: str, kept: Collection[str], batch: int) -> tuple[Scheme, bool]:
     """A scheme with no ranges yet, and whether its layers should run faster than in FP16. `kept` has nodes' keys."""
     every = layers.all_layers(graph)
-    data = _downstream(graph, [x.name for x in graph.inputs])
-    late = _downstream(graph, map(key, every))
+    data = downstream(graph, [x.name for x in graph.inputs], with_branches=True)
+    late = downstream(graph, map(key, every), with_branches=True)
     able = [
         node
         for node in every
@@ -41,14 +42,6 @@ def place(graph: gs.Graph, shapes: Shapes, precision: str, kept: Collection[str]
     sites = list(_layer_sites(faster or able, shapes))
     sites += _fusing_sites(graph, sites, kept, precision)
     return Scheme(precision, sites, layers.multiply_adds(every, shapes), _groups(graph, sites)), bool(faster)
-
-
-def _downstream(graph: gs.Graph, names: Iterable[str]) -> set[str]:
-    found = set(names)
-    for node in graph.nodes:
-        if any(node.subgraphs()) or any(x.name in found for x in node.inputs):
-            found.update(y.name for y in node.outputs)
-    return found
 
 
 def _joined(links: Iterable[Sequence[str]]) -> dict[str, list[str]]:

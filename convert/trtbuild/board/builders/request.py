@@ -18,6 +18,16 @@ def since(*release: int, until: int = NEVER) -> List[Span]:
 
 
 ALWAYS = since(0)
+
+
+def is_strongly_typed(flavor: Optional[str], tensorrt: Optional[str], options: Json) -> bool:
+    """Whether the graph's types alone decide precision. TensorRT 10 has no DLA in that mode."""
+    if flavor == RTX:
+        return True
+    major = parts(tensorrt)[0] if tensorrt else 0
+    return major >= 11 or (major == 10 and "dla_core" not in options)
+
+
 DLA = since(0, until=11) + since(11, 4, 1)
 
 
@@ -43,8 +53,7 @@ class Request(NamedTuple):
 
     @property
     def is_strongly_typed(self) -> bool:
-        """Whether the graph's types alone decide precision. TensorRT 10 has no DLA in that mode."""
-        return self.flavor == RTX or self.since(11) or (self.since(10) and "dla_core" not in self.options)
+        return is_strongly_typed(self.flavor, self.machine.tensorrt, self.options)
 
     @property
     def needs_constraints(self) -> bool:
