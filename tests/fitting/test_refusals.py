@@ -58,6 +58,8 @@ def test_a_shape_from_an_inputs_values_is_refused_even_inside_a_branch():
 def test_a_rewrite_that_does_not_help_is_reported_at_the_models_own_node():
     refusal = fit("6.0", "net (int32[4] x) => (int32[4] y) { y = Mod(x, x) }")[1]
     assert refusal.startswith("node 'y_node': Mod is not supported") and "Where" not in refusal
+    refusal = fit("rtx", "net (float[4] x, bool[4] c) => (float[?] y) { y = Compress(x, c) }")[1]
+    assert refusal.startswith("node 'y_node': Compress is not supported") and "NonZero" not in refusal
 
 
 def test_non_max_suppression_is_refused_where_a_plugin_would_pad_it():

@@ -110,6 +110,12 @@ def test_empty_axes_and_one_sided_infinity_for_8_5():
     assert len(nodes["ReduceSum"].inputs) == 1 and "Less" not in nodes
 
 
+def test_a_mask_reaches_non_zero_as_floats_on_8_5():
+    text = "net (float[4] x, bool[4] c) => (float[?] y) { y = Compress(x, c) }"
+    nodes = fitted("8.5", text, {"x": normal(4), "c": np.array([True, False, False, True])})
+    assert nodes["NonZero"].inputs[0].dtype == np.float32
+
+
 def test_unused_outputs_are_dropped():
     nodes = fitted("rtx", ONE.format("y, unused = MaxPool<kernel_shape=[2,2]>(x)"), X)
     assert nodes.keys() == {"MaxPool"} and len(nodes["MaxPool"].outputs) == 1

@@ -42,7 +42,7 @@ def test_equalisation_saves_the_quiet_channels_and_folds_where_that_is_exact(mid
     weights(text, w1=normal(16, 16, 1, 1) * loud, w2=normal(16, 1, 3, 3) * soft, one=np.ones(16, np.float32))
     expected, scheme = run_file("model.onnx", x=X)["y"], scheme_of()
     graph = quantized(scheme)
-    assert any(node.name.startswith("int8/BatchNormalization") for node in graph.nodes) != folds
+    assert any(node.name.startswith("int8/Mul") for node in graph.nodes) != folds
     error = np.abs(run_graph(graph, x=X)["y"] - expected).mean()
     scheme.factors.clear()
     scheme.limits["b"]["max"] = float(np.abs(run_graph_at("b")).max())

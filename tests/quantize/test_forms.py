@@ -2,7 +2,7 @@ import numpy as np
 import onnx
 import pytest
 
-from support.graphs import run_graph
+from support.graphs import graph_of, normal, run_graph
 from support.quantized import X, quantized, scheme_of, weights
 from trtbuild.board.results.compare import relative_error
 from trtbuild.graph import constants, files, types
@@ -34,3 +34,30 @@ def test_no_cast_parts_a_pair_from_its_layer_and_the_answers_stay(precision, is_
         assert np.array_equal(scale.astype(np.float16), scale)
     expected = run_graph(files.load(tmp_path / "checked.onnx"), x=X)["y"]
     assert relative_error(expected, run_graph(graph, x=X)["y"]) < 0.05
+
+
+@pytest.mark.parametrize(
+    ("middle", "negations"),
+    [
+        ("m = Mul(s, gain)", 1),
+        ("p = Mul(gain, s)  m = Relu(p)", 1),
+        ("g = Unsqueeze(flat, axes)  m = Mul(s, g)", 2),
+        ("m = Mul(s, step)", 0),
+        ("m = Mul(s, x)", 0),
+        ("p = Mul(s, gain)  m = Add(p, gain)", 0),
+        ("c = Conv(s, w)  m = Mul(c, gain)", 0),
+    ],
+)
+def test_tensorrt_8_gets_no_bare_product_by_channel_beside_a_pair(middle, negations):
+    text = f"""net (float[N,16,8,8] x) => (float[N,16,8,8] y) {{
+        s = Sigmoid(x)  {middle}  q = QuantizeLinear(m, step, zero)  y = DequantizeLinear(q, step, zero) }}"""
+    gain = normal(16) * (np.arange(16) > 0)
+    values = {"gain": gain[:, None, None], "flat": gain, "axes": [1, 2], "w": normal(16, 16, 1, 1)}
+    graph = graph_of(text, step=np.float32(1 / 32), zero=np.int8(0), **values)
+    expected = run_graph(graph.copy(), x=X)["y"]
+    assert not give_form(graph, is_strongly_typed=True)
+    assert not give_form(graph, is_strongly_typed=False, is_for_dla=True)
+    assert give_form(graph, is_strongly_typed=False) == bool(negations)
+    found = [node for node in graph.nodes if node.op == "Neg"]
+    assert len(found) == negations and (negations != 1 or found[0].inputs[0].shape == (1, 16, 1, 1))
+    assert np.array_equal(run_graph(graph, x=X)["y"], expected)

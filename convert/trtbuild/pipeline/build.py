@@ -59,8 +59,10 @@ def write_onnx(context: Context, path: Path) -> None:
         (folder := partial / "model").mkdir()
         graph, entry = files.load(prepared.model.path), context.recipe.targets[0]
         if prepared.model.quantized:
+            options = entry.options.given
+            is_strong = is_strongly_typed(context.loaded.target(entry), options)
             with context.journal.taking_notes():
-                give_form(graph, is_strongly_typed=is_strongly_typed(context.loaded.target(entry), entry.options.given))
+                give_form(graph, is_strongly_typed=is_strong, is_for_dla="dla_core" in options)
         files.save(graph, folder / path.name, one_file=True)
         for name in sorted(os.listdir(folder), reverse=True):  # the data first
             os.replace(folder / name, path.with_name(name))

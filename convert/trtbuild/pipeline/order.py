@@ -93,7 +93,8 @@ def _facts(
     takes_shapes = features.may_have(destination.builder, destination.target, features.RANGES)
     fixed = shapes if is_dynamic and not takes_shapes else None
     is_strong = is_strongly_typed(destination.target, options) if model.quantized else None
-    done = context.run(LayersInputs(model, fixed, is_strong), f"layers {destination.declared.name}")
+    inputs = LayersInputs(model, fixed, is_strong, "dla_core" in options)
+    done = context.run(inputs, f"layers {destination.declared.name}")
     facts = done.result.facts
     if model.quantized and "dla_core" not in options:  # a DLA has no FP32 to retreat to
         facts = suit_target(context, facts, destination)

@@ -68,11 +68,7 @@ def apply(
     """`x` times `factors`, for `readers`. `amplify` takes over the scaling of a layer's weights, if it is quantized."""
     path = _path(x, readers)
     if not path or any(node.outputs[0] in ops.graph.outputs for node in path):
-        if layers.channel_axis(readers[0]) == -1:
-            return ops("Mul", x, factors)
-        # TensorRT 8.5 fails an assertion when it merges a Mul by channel into the Q after it.
-        zeros, ones = np.zeros_like(factors), np.ones_like(factors)
-        return ops("BatchNormalization", x, factors, zeros, zeros, ones, epsilon=0.0)
+        return ops("Mul", x, along_channels(readers[0], factors))
     source = path[-1]
     if source.op in layers.CONVOLUTIONS:
         if not amplify(source, factors):

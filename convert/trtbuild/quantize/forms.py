@@ -11,6 +11,9 @@ from onnx import TensorProto
 
 from ..graph import constants, types
 from ..graph.constants import Array
+from ..graph.ops import Ops
+from ..graph.walk import downstream
+from .layers import is_dequantized
 
 HALF_OPSET = 19  # the first whose pairs take FP16
 
@@ -41,6 +44,42 @@ def to_weakly_typed(graph: gs.Graph, suffix: str) -> None:
         else:
             x.dtype = np.dtype(np.float32)
     graph.cleanup().toposort()
+
+
+def keep_products_pointwise(graph: gs.Graph) -> bool:
+    """Writes `x * c` as `x * -(-c)` where `c` is fixed and has a value for each channel. Returns whether it did.
+
+    TensorRT 8.5 makes a scale layer of the first, takes that for half of a pair, and fails an assertion where it meets
+    a real one, even across a ReLU or a Clip. The second joins the kernel of the activation and the rounding beside it.
+    """
+    types.infer(graph)
+    data, ops = downstream(graph, [x.name for x in graph.inputs], with_branches=True), Ops(graph, "pointwise")
+    count = len(graph.nodes)
+    for node in [node for node in graph.nodes if node.op == "Mul" and not node.domain]:
+        at = int(node.inputs[0].name in data)
+        x, factor = node.inputs[1 - at], node.inputs[at]
+        if x.name not in data or factor.name in data or not _becomes_a_scale_layer(node, x, factor):
+            continue
+        if (constant := constants.as_constant(factor)) is None:
+            negated: gs.Tensor = ops("Neg", factor)
+        else:  # with every axis, or the parser's reshape would part the two
+            values = constants.peek(constant)
+            negated = ops.constant(np.array(-values, ndmin=len(x.shape or ())), values.dtype)
+        node.inputs[at] = ops("Neg", negated)
+    is_changed = len(graph.nodes) > count
+    graph.cleanup().toposort()
+    return is_changed
+
+
+def _becomes_a_scale_layer(node: gs.Node, x: gs.Tensor, factor: gs.Tensor) -> bool:
+    """One with no shift, that is. After a convolution it folds into that."""
+    is_float = types.type_name(x) in ("float32", "float16") and not is_dequantized(factor)
+    is_one_number = factor.shape is not None and all(size == 1 for size in factor.shape)
+    if not is_float or is_one_number or (x.shape is not None and len(x.shape) < 4):
+        return False
+    readers = node.outputs[0].outputs
+    is_shifted = len(readers) == 1 and readers[0].op == "Add" and any(map(constants.as_constant, readers[0].inputs))
+    return not is_shifted and not (len(x.outputs) == 1 and x.inputs and x.inputs[0].op == "Conv")
 
 
 def to_strongly_typed(graph: gs.Graph) -> None:

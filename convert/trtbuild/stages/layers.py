@@ -25,16 +25,23 @@ def run(inputs: LayersInputs, folder: Path) -> LayersResult:
             tensor.shape = list(inputs.fixed_shapes[tensor.name])
     types.infer(graph)
     creators = needed_creators(skeleton.read_skeleton(inputs.model.path))
-    facts: Json = {"types": _reduced_types(graph), "fp32": _in_fp32(graph), "creators": list(map(list, creators))}
+    facts: Json = {**precision_facts(graph), "creators": list(map(list, creators))}
     facts["has_int8_convolutions"] = "int8" in facts["types"] and any(
         node.op in CONVOLUTIONS and all(map(is_dequantized, node.inputs[:2])) for node in graph.nodes
     )
-    is_retyped = inputs.is_strongly_typed is not None and give_form(graph, is_strongly_typed=inputs.is_strongly_typed)
+    is_retyped = inputs.is_strongly_typed is not None and give_form(
+        graph, is_strongly_typed=inputs.is_strongly_typed, is_for_dla=inputs.is_for_dla
+    )
     if inputs.fixed_shapes or is_retyped:
         files.save(graph, folder / MODEL)
         outline = types.describe(folder / MODEL)
     described = outline or inputs.model
     return LayersResult(outline, {"inputs": described.inputs, "outputs": described.outputs, **facts})
+
+
+def precision_facts(graph: gs.Graph) -> Json:
+    """From which a weakly typed builder gets its flags and its constraints. The graph's types are inferred."""
+    return {"types": _reduced_types(graph), "fp32": _in_fp32(graph)}
 
 
 def _name(dtype: Any) -> str:

@@ -49,15 +49,17 @@ def own_pairs(graph: gs.Graph, shapes: layers.Shapes | None) -> Json:
     return {"quantized_nodes": len(low), "quantization": {"share": share, "scales": "the model's own"}}
 
 
-def give_form(graph: gs.Graph, *, is_strongly_typed: bool) -> bool:
-    """Puts FP16 around the pairs as that kind of builder takes it. Returns whether the graph changed."""
-    if not forms.has_casts_at_pairs(graph):
-        return False
+def give_form(graph: gs.Graph, *, is_strongly_typed: bool, is_for_dla: bool = False) -> bool:
+    """Puts FP16 and products around the pairs as that kind of builder takes them. Returns whether the graph changed."""
+    has_casts = forms.has_casts_at_pairs(graph)
     if not is_strongly_typed:
-        forms.to_weakly_typed(graph, SUFFIX)
-    elif graph.opset < forms.HALF_OPSET and (cause := convert_opset(graph, forms.HALF_OPSET)):
+        if has_casts:
+            forms.to_weakly_typed(graph, SUFFIX)
+        return (not is_for_dla and forms.keep_products_pointwise(graph)) or has_casts  # a DLA gets no pairs
+    if not has_casts:
+        return False
+    if graph.opset < forms.HALF_OPSET and (cause := convert_opset(graph, forms.HALF_OPSET)):
         warn(f"casts will slow the quantized layers down: export the model with opset {forms.HALF_OPSET} ({cause})")
         return False
-    else:
-        forms.to_strongly_typed(graph)
+    forms.to_strongly_typed(graph)
     return True

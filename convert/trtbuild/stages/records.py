@@ -191,6 +191,7 @@ class LayersInputs(Inputs[LayersResult]):
     model: Model
     fixed_shapes: dict[str, list[int]] | None  # for builders that take no shapes
     is_strongly_typed: bool | None  # the builder; None unless the model is quantized
+    is_for_dla: bool
 
 
 @dataclass(frozen=True)

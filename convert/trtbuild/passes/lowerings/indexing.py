@@ -3,6 +3,7 @@
 import numpy as np
 import onnx_graphsurgeon as gs
 
+from ...graph import constants
 from ...graph.ops import Ops
 from ..rewriting import Results, again, as_type, dtype_of, given, length, like, rank, require, values
 
@@ -93,7 +94,10 @@ def gather_nd(ops: Ops, node: gs.Node) -> Results:
 
 def compress(ops: Ops, node: gs.Node) -> Results:
     x, condition = node.inputs
-    places = ops.constant(np.flatnonzero(values(condition)), np.int64)
+    if constants.as_constant(condition) is None:
+        places: gs.Tensor = ops("Reshape", ops("NonZero", condition), ops.integers(-1))
+    else:
+        places = ops.constant(np.flatnonzero(values(condition)), np.int64)
     x = x if "axis" in node.attrs else ops("Reshape", x, ops.integers(-1))
     return ops("Gather", x, places, axis=node.attrs.get("axis", 0))
 
