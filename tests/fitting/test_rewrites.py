@@ -11,6 +11,7 @@ from support.graphs import graph_of, normal, run_file, run_graph
 from trtbuild.fitting.fit import Fitting
 from trtbuild.fitting.releases import Parser
 from trtbuild.graph import files
+from trtbuild.graph.walk import all_nodes
 from trtbuild.passes.fold_constants import fold_constants
 
 X = {"x": normal(1, 4, 6, 6) * 4}
@@ -114,6 +115,61 @@ def test_a_mask_reaches_non_zero_as_floats_on_8_5():
     text = "net (float[4] x, bool[4] c) => (float[?] y) { y = Compress(x, c) }"
     nodes = fitted("8.5", text, {"x": normal(4), "c": np.array([True, False, False, True])})
     assert nodes["NonZero"].inputs[0].dtype == np.float32
+
+
+@pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
+@pytest.mark.parametrize("corners", [0, 1])
+@pytest.mark.parametrize(("release", "opset", "mode"), [("8.5", 16, "bicubic"), ("rtx", 20, "cubic")])
+def test_a_cubic_grid_sample_reads_single_pixels(release, opset, mode, corners, padding):
+    text = f"""net (float[N,3,H,W] x, float[N,4,5,2] g) => (float[N,3,4,5] y) {{
+        y = GridSample<mode="{mode}", align_corners={corners}, padding_mode="{padding}">(x, g) }}"""
+    feed = {"x": normal(2, 3, 6, 7), "g": np.tanh(normal(2, 4, 5, 2)) * (1.5 if padding == "zeros" else 0.8)}
+    assert fitted(release, text, feed, opset=opset)["GridSample"].attrs["mode"] == "nearest"
+
+
+@pytest.mark.parametrize(("opset", "call"), [(13, "<axes=[1], keepdims=0>(x)"), (18, "<keepdims=0>(x, one)")])
+def test_log_sum_exp_raises_nothing_above_1(opset, call):
+    text, x = f"net (float[N,4] x) => (float[N] y) {{ y = ReduceLogSumExp{call} }}", normal(3, 4) + 200
+    nodes = fitted("rtx", text, {"x": x}, opset=opset, one=[1])
+    assert "ReduceLogSumExp" not in nodes and nodes["Exp"].inputs[0].inputs[0].op == "Sub"
+    x[0], x[1, 0] = -np.inf, np.inf
+    assert run_file("fitted.onnx", x=x)["y"][:2].tolist() == [-np.inf, np.inf]
+
+
+@pytest.mark.parametrize(("count", "dtype"), [(8, np.float16), (70_000, np.float32)])
+def test_only_a_long_sum_of_exponentials_leaves_fp16(count, dtype):
+    text = f"net (float[1,{count}] x) => (float[1,1] y) {{ y = ReduceLogSumExp<axes=[1]>(x) }}"
+    nodes = fitted("8.5", text, {"x": np.zeros((1, count), np.float32)}, fp16=True, opset=13)
+    assert nodes["ReduceLogSum"].inputs[0].dtype == dtype
+
+
+def test_a_loss_is_spelt_out_in_fp32():
+    text = "net (float[2,3] x, int64[2] c) => (float y) { y = SoftmaxCrossEntropyLoss(x, c) }"
+    nodes = fitted("8.5", text, {"x": normal(2, 3), "c": np.array([0, 2])}, fp16=True)
+    assert nodes["LogSoftmax"].inputs[0].dtype == np.float32
+
+
+@pytest.mark.parametrize("axes", ["", "<batch_axis=0, time_axis=1>"])
+def test_the_lengths_of_reversed_sequences_shape_nothing_before_8_6(axes):
+    text = f"net (float[N,T,2] x, int64[B] n) => (float[N,T,2] y) {{ y = ReverseSequence{axes}(x, n) }}"
+    feed = {"x": normal(3, 3, 2), "n": np.array([3, 1, 2])}
+    assert "ReverseSequence" not in fitted("8.5", text, feed) and "ReverseSequence" in fitted("8.6", text, feed)
+
+
+@pytest.mark.parametrize(("release", "is_renamed"), [("8.5", True), ("10.3", True), ("10.7", False)])
+def test_no_name_in_a_branch_starts_with_another(release, is_renamed):
+    text = """net (float[4] x, bool c) => (float[4] y) {
+        y = If(c) <then_branch = t () => (float[4] b) { [Add] a = Add(x, x)  [Add_1] b = Add(a, a) },
+                   else_branch = e () => (float[4] d) { d = Relu(x) }>
+    }"""
+    nodes = fitted(release, text, {"x": normal(4), "c": np.array(True)})
+    first, second = (node.name for node in nodes["If"].attrs["then_branch"].nodes)
+    assert first.startswith("Add") and second.startswith(first) != is_renamed
+
+
+def test_a_known_branch_of_an_operators_own_definition_is_taken():
+    fitting, refusals = fit("8.5", "net (float[3] x) => (float[3] y) { y = LogCumSumExp(x) }", opset=29)
+    assert not refusals and not {"If", "Atanh"} & {node.op for node in all_nodes(fitting.graph)}
 
 
 def test_unused_outputs_are_dropped():

@@ -50,6 +50,14 @@ def test_overflow_shows_on_the_cpu_and_the_nodes_that_cause_it_are_found():
     assert run_graph(graph, x=x)["y"].tolist() == [[300, 1]]
 
 
+@pytest.mark.parametrize(("op", "value"), [("ReduceL2", 200), ("ReduceLogSum", 20_000)])
+def test_a_reduction_whose_inner_sum_overflows_stays_in_fp32(op, value):
+    for scale, kept in ((1, ["y_node"]), (0.1, [])):
+        graph = graph_of(f"net (float[1,4] x) => (float[1,1] y) {{ y = {op}(x) }}")
+        ranges = measure_ranges(files.load(Path("model.onnx")), [{"x": np.full((1, 4), value * scale, np.float32)}])
+        assert convert_to_fp16(graph, ranges=ranges) == kept
+
+
 @pytest.mark.parametrize("value", [-1e12, -np.inf, 1e-12])
 def test_a_constant_that_does_not_fit_keeps_its_node_in_fp32(value):
     graph = graph_of("net (float[N,2] x) => (float[N,2] y) { y = Mul(x, c) }", c=np.float32(value))

@@ -1,5 +1,6 @@
 """What the table of limits asks about a node. A type or a shape that is not known meets no condition."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -7,8 +8,9 @@ import onnx_graphsurgeon as gs
 
 from ..graph import constants
 from ..graph.types import fixed_shape, type_name
+from ..graph.walk import all_nodes
 from ..passes.lowerings import quantization
-from ..passes.rewriting import given, length, rank, values
+from ..passes.rewriting import given, length, name_of, rank, values
 
 Condition = Callable[[gs.Node], object]  # may raise Inapplicable, which is no
 
@@ -117,6 +119,12 @@ def branches_differ_in_rank(node: gs.Node) -> bool:
 def branches_differ_in_size(node: gs.Node) -> bool:
     sizes = (pair for a, b in _branch_shapes(node) for pair in zip(a, b, strict=False))
     return any(isinstance(a, int) and isinstance(b, int) and a != b for a, b in sizes)
+
+
+def has_names_that_start_alike(node: gs.Node) -> bool:
+    """Within one branch, as `Add` and `Add_1`."""
+    lists = (sorted(map(name_of, all_nodes(branch))) for branch in node.subgraphs())
+    return any(later.startswith(name) for names in lists for name, later in itertools.pairwise(names))
 
 
 def collects_without_a_count(node: gs.Node) -> bool:

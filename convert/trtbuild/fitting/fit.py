@@ -27,7 +27,6 @@ from .releases import NEWEST, Parser
 _MOST_ROUNDS = 40  # a rewrite may bring nodes that need one themselves
 _MOST_NAMED = 20
 _OLDEST_OPSET = 11  # that our rewrites and `lower_opset` can write
-_BICUBIC_OPSET = 19  # the last in which GridSample has the names of modes that the parsers know
 _NEWEST_OPSET = Parser(NEWEST).highest_opset
 
 
@@ -49,8 +48,7 @@ class Fitting:
             self._note(True, f"{op} is not in ONNX", "spelt out")
         if not self.parser.is_rtx:
             self._note(avoid_matmul_in_nms(graph), "MatMul in NMS needs cuBLAS", "Mul, ReduceMax")
-        if any(node.op == "If" for node in all_nodes(graph)):
-            self._fold()
+        self._take_known_branches()
         found = self._obstacles()
         for _ in range(_MOST_ROUNDS):
             if not found:
@@ -60,6 +58,8 @@ class Fitting:
             if not (self._repair(found) or self._fold(weights=True)):
                 break
             found = self._obstacles()
+            if self._take_known_branches():  # of an operator's own definition, now at an opset that can be folded
+                found = self._obstacles()
         if not found and graph.opset > self.parser.highest_opset:
             self._reach_old_opset()
         own = (self._origins.get(id(each.node), (None, each))[1] for each in found)
@@ -71,14 +71,15 @@ class Fitting:
             self.rewrites.append(record)
         return happened
 
+    def _take_known_branches(self) -> bool:
+        return any(node.op == "If" for node in all_nodes(self.graph)) and self._fold()
+
     def _obstacles(self) -> list[Obstacle]:
         graph, parser = self.graph, self.parser
         types.infer(graph)
         found = node_obstacles(graph, parser, self.has_plugins)
         # The opset comes last, as repairs are written for the model's own. Only folding needs a released one first.
         wanted = _NEWEST_OPSET if found else max(parser.highest_opset, _OLDEST_OPSET)
-        if any(each.node and each.node.op == "GridSample" and each.node.attrs.get("mode") == "cubic" for each in found):
-            wanted = _BICUBIC_OPSET
         if (opset := graph.opset) <= wanted:
             return found
         if not (blocked := lower_opset(graph, wanted)):

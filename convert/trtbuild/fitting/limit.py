@@ -7,7 +7,8 @@ from typing import Any
 import onnx_graphsurgeon as gs
 
 from ..graph.ops import Ops
-from ..passes.rewriting import Inapplicable, Results, Rewrite, again
+from ..graph.walk import all_nodes
+from ..passes.rewriting import Inapplicable, Results, Rewrite, again, name_of
 from .conditions import Condition
 from .releases import NEVER, Parser, Version
 
@@ -71,3 +72,9 @@ def with_defaults(defaults: Mapping[str, Any]) -> Rewrite:
 
 def without_second_input(ops: Ops, node: gs.Node) -> Results:
     return again(ops, node, node.inputs[:1])
+
+
+def with_unmistakable_names(ops: Ops, node: gs.Node) -> Results:
+    for number, inner in enumerate(each for branch in node.subgraphs() for each in all_nodes(branch)):
+        inner.name = f"{name_of(inner)} ({number})"
+    return again(ops, node)

@@ -10,6 +10,7 @@ from ..passes.lowerings import (
     normalization,
     products,
     recurrent,
+    resizing,
     scattering,
     slicing,
 )
@@ -26,6 +27,7 @@ from .limit import (
     setting,
     with_defaults,
     with_named_outputs,
+    with_unmistakable_names,
     without_absent_inputs,
     without_second_input,
 )
@@ -123,6 +125,7 @@ OPERATOR_LIMITS = (
     Limit(
         _REDUCTIONS, when.reduces_nothing, "has `noop_with_empty_axes`, which is ignored", NEVER, arithmetic.unreduced
     ),
+    Limit("ReduceLogSumExp", when.always, "overflows in its exponentials", NEVER, arithmetic.log_sum_exp),
     Limit(_RECURRENT, has("layout", 1), "has `layout=1`, which is ignored", NEVER, recurrent.time_first),
     Limit("ScatterND", has("reduction", "none"), "states its default `reduction`", (10, 9), setting(reduction=None)),
     Limit("ScatterND", is_not("reduction", "none"), "has a `reduction`", NEVER, scattering.scatter),
@@ -154,10 +157,10 @@ OPERATOR_LIMITS = (
     ),
     Limit(
         "GridSample",
-        has("mode", "cubic"),
-        "has a `mode` that is read as nearest",
-        fix="export it with opset 19 or lower",
-        since=(10, 0),
+        has("mode", "cubic", "bicubic"),
+        "is cubic, which is read as nearest or computed wrongly",
+        NEVER,
+        resizing.cubic_grid_sample,
     ),
     Limit(
         "GlobalLpPool",
@@ -261,12 +264,20 @@ OPERATOR_LIMITS = (
     Limit("Hardmax", when.is_dynamic(0), "has a dynamic shape", NEVER, LOWERINGS["Hardmax"]),
     Limit("GatherElements", when.is_dynamic(0, 1), "has a dynamic shape", (8, 2), indexing.gather_elements),
     Limit("CumSum", when.is_dynamic(0), "has a dynamic shape", (8, 0), indexing.running_total, FIXED_SHAPE),
-    Limit("ReverseSequence", when.is_dynamic(1), "has a dynamic batch", (8, 6), fix=FIXED_SHAPE),
+    Limit("ReverseSequence", computed(1), "needs constant lengths", (8, 6), indexing.reverse_sequence, FIXED_SHAPE),
     Limit(
         "Squeeze",
         both(lacks("axes"), when.lacks_input(1), when.is_dynamic(0)),
         "has no axes and a dynamic shape",
         fix="export it with its axes",
+    ),
+    Limit(
+        "If",
+        when.has_names_that_start_alike,
+        "has a node whose name starts with another's, which it is taken for",
+        (10, 7),
+        with_unmistakable_names,
+        since=(8, 2),
     ),
     Limit("If", when.branches_differ_in_rank, "has branches of different ranks", fix=FIXED_SHAPE),
     Limit("If", when.branches_differ_in_size, "has branches of different shapes", (10, 0), fix=FIXED_SHAPE),

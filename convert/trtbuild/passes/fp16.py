@@ -1,9 +1,10 @@
 """Converts a graph to FP16, keeping the types of its inputs and outputs.
 
 A node stays in FP32 if the recipe names it, if its operator has no FP16 form, if it computes only with shapes and
-small constants, or if one of its tensors or constants does not fit FP16.
+small constants, or if one of its tensors, constants or inner sums does not fit FP16.
 """
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
@@ -17,6 +18,8 @@ SUFFIX = "/fp16"
 
 _LARGEST = float(np.finfo(np.float16).max)
 _HEADROOM = 2  # other inputs reach further than the samples do
+# TensorRT spells these out, and beyond this result the sum within overflows.
+_LARGEST_RESULTS = {"ReduceL2": math.sqrt(_LARGEST / _HEADROOM), "ReduceLogSum": math.log(_LARGEST / _HEADROOM)}
 _NEVER = ("Cast", "CastLike", "Constant", "ConstantOfShape", "Shape", "Size", "QuantizeLinear", "DequantizeLinear")
 _COORDINATES = {"Resize": (1, 2), "RoiAlign": (1,), "Upsample": (1,)}
 
@@ -44,7 +47,8 @@ def convert_to_fp16(graph: gs.Graph, keep: Sequence[str] = (), ranges: Mapping[s
         if not inputs or id(node) in named:
             continue
         tensors = [node.inputs[index] for index in inputs] + [node.outputs[index] for index in outputs]
-        if not all(_fits(tensor, too_large) for tensor in tensors):
+        result = (ranges or {}).get(node.outputs[0].name, 0)
+        if result > _LARGEST_RESULTS.get(node.op, math.inf) or not all(_fits(x, too_large) for x in tensors):
             overflowing.append(node.name or node.outputs[0].name)
             continue
         for index in inputs:

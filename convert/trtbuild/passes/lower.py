@@ -71,6 +71,7 @@ LOWERINGS: dict[str, Rewrite] = {
     "SequenceLength": sequences.count,
     "Shrink": arithmetic.shrink,
     "Sign": arithmetic.sign,
+    "SoftmaxCrossEntropyLoss": retyping.loss_in_fp32,
     "SplitToSequence": sequences.split_to_sequence,
     "Swish": arithmetic.swish,
     "TensorScatter": scattering.tensor_scatter,

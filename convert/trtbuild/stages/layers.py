@@ -62,7 +62,7 @@ def _in_fp32(graph: gs.Graph) -> Json:
     A plugin tells TensorRT its types itself, and 8.5 finds no format for one with integer outputs that is held to FP32.
     """
     data = {tensor.name for tensor in graph.inputs}
-    nodes, others = [], [*data]
+    nodes, others = [], sorted(data)
     for node in graph.toposort().nodes:
         fed = [x for x in node.inputs if x.name in data]
         if fed and node.op not in ("Shape", "Size"):

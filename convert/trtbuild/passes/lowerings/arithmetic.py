@@ -8,7 +8,9 @@ import onnx_graphsurgeon as gs
 
 from ...graph import constants
 from ...graph.ops import Ops
-from ..rewriting import Results, again, as_type, dtype_of, given, like, values
+from ..rewriting import Results, again, as_type, dtype_of, given, like, require, values
+
+_MOST_FP16_TERMS = 60_000
 
 
 def gelu(ops: Ops, node: gs.Node) -> Results:
@@ -60,10 +62,34 @@ def expm1(ops: Ops, node: gs.Node) -> Results:
 
 
 def log1p(ops: Ops, node: gs.Node) -> Results:
+    """Near 0 it is 2 atanh(x / (x + 2)), as a series, since TensorRT 8 has no Atanh in a loop."""
     x = node.inputs[0]
     number = functools.partial(like, ops, x)
-    small = ops("Mul", ops("Atanh", ops("Div", x, ops("Add", x, number(2)))), number(2))
-    return ops("Where", ops("Less", ops("Abs", x), number(0.5)), small, ops("Log", ops("Add", x, number(1))))
+    z = ops("Div", x, ops("Add", x, number(2)))
+    square, series = ops("Mul", z, z), number(2 / 7)
+    for power in (5, 3, 1):
+        series = ops("Add", ops("Mul", square, series), number(2 / power))
+    is_small = ops("Less", ops("Abs", x), number(0.25))
+    return ops("Where", is_small, ops("Mul", z, series), ops("Log", ops("Add", x, number(1))))
+
+
+def log_sum_exp(ops: Ops, node: gs.Node) -> Results:
+    """Less the largest value, so that no term is above 1. The sum of very many is in FP32."""
+    (x, *axes), dtype = node.inputs, dtype_of(node.inputs[0])
+    require(dtype.kind == "f")
+    reduced = values(axes[0]).tolist() if axes and axes[0].name else node.attrs.get("axes")
+    sizes = [x.shape[axis] for axis in reduced or range(len(x.shape))] if x.shape is not None else [None]
+    is_short = all(isinstance(size, int) for size in sizes) and math.prod(sizes) < _MOST_FP16_TERMS
+    wide = np.dtype(np.float32) if dtype == np.float16 and not is_short else dtype
+    x, bound = as_type(ops, x, wide), np.finfo(dtype).max
+
+    def peak(**changes: int) -> gs.Variable:
+        largest = ops("ReduceMax", x, *axes, **{**node.attrs, **changes})
+        return ops("Max", ops("Min", largest, ops.constant(bound, wide)), ops.constant(-bound, wide))
+
+    terms = ops("Exp", ops("Sub", x, peak(keepdims=1)))
+    y = ops("Add", ops("ReduceLogSum", terms, *axes, **node.attrs), peak())
+    return y if wide == dtype else ops.cast(y, dtype)
 
 
 def is_nan(ops: Ops, node: gs.Node) -> Results:

@@ -92,6 +92,15 @@ def gather_nd(ops: Ops, node: gs.Node) -> Results:
     return ops("Gather", rows, ops.along("Squeeze", flat, [rank(indices) - 1]))
 
 
+def reverse_sequence(ops: Ops, node: gs.Node) -> Results:
+    x, lengths = node.inputs
+    time, batch = node.attrs.get("time_axis", 0), node.attrs.get("batch_axis", 1)
+    ends, steps = ops("Reshape", lengths, ops.integers(-1, *[1] * (rank(x) - batch - 1))), positions(ops, x, time)
+    mirrored = ops("Sub", ops("Sub", ends, ops.constant(1, np.int64)), steps)
+    places = ops("Where", ops("Less", steps, ends), mirrored, steps)
+    return ops("GatherElements", x, ops("Expand", places, ops("Shape", x)), axis=time)
+
+
 def compress(ops: Ops, node: gs.Node) -> Results:
     x, condition = node.inputs
     if constants.as_constant(condition) is None:

@@ -41,6 +41,12 @@ def computing(narrow: Collection[str], wide: Any, *, first: int | None = None) -
     return rewrite
 
 
+def loss_in_fp32(ops: Ops, node: gs.Node) -> Results:
+    """Before its definition is spelt out. In FP16 a likely class has a probability of 1, and so no loss."""
+    require(type_name(node.inputs[0]) == "float16")
+    return computing(["float16"], np.float32)(ops, node)
+
+
 def bytes_in_float(ops: Ops, node: gs.Node) -> Results:
     require(node.op in (*_EXACT.split(), *_OVERFLOWING, "Div") and "reduction" not in node.attrs)
     require(all(producer.op != "QuantizeLinear" for x in node.inputs for producer in x.inputs))
