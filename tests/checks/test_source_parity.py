@@ -91,3 +91,13 @@ def test_a_limit_of_nms_that_loses_objects_fails_and_can_be_raised(checked, refu
     unchecked = checked("passes: [fixed_nms]\nchecks: {samples: crowd.npz, skip: source-parity}")
     assert "crowd.npz[0] reaches `candidates` of `fixed_nms`" in unchecked.warnings[0]
     assert "go with `use: fixed_nms`" in str(refused("passes: [{use: free_batch, rounds: 3}]"))
+
+
+def test_padded_rows_are_followed_through_a_branch(checked):
+    text = """net (float[1,30,4] b, float[1,1,30] s, bool c) => (int64[n,3] y) {
+        kept = NonMaxSuppression(b, s, most, iou, floor)
+        y = If(c) <then_branch = t () => (int64[n,3] p) { p = Identity(kept) },
+                   else_branch = e () => (int64[n,3] q) { q = Add(kept, kept) }>
+    }"""
+    write_model(text, most=[50], iou=np.float32([0.5]), floor=np.float32([0.1]))
+    assert checked("passes: [fixed_nms]")["source-parity"].status != "fail"

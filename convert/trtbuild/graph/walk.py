@@ -23,11 +23,12 @@ def all_tensors(graph: gs.Graph) -> dict[str, gs.Tensor]:
     return {name: tensor for each in all_graphs(graph) for name, tensor in each.tensors().items()}
 
 
-def downstream(graph: gs.Graph, names: Iterable[str], *, with_branches: bool = False) -> set[str]:
-    """`names` and all made from them. `with_branches` counts every node that has subgraphs, which may read anything."""
+def downstream(graph: gs.Graph, names: Iterable[str]) -> set[str]:
+    """`names` and all made from them, also by a node that reads one only inside a subgraph."""
     found = set(names)
     for node in graph.nodes:
-        if (with_branches and any(node.subgraphs())) or any(x.name in found for x in node.inputs):
+        within = (name for inner in node.subgraphs() for name in all_tensors(inner))
+        if any(x.name in found for x in node.inputs) or not found.isdisjoint(within):
             found.update(y.name for y in node.outputs)
     return found
 

@@ -53,7 +53,7 @@ def keep_products_pointwise(graph: gs.Graph) -> bool:
     a real one, even across a ReLU or a Clip. The second joins the kernel of the activation and the rounding beside it.
     """
     types.infer(graph)
-    data, ops = downstream(graph, [x.name for x in graph.inputs], with_branches=True), Ops(graph, "pointwise")
+    data, ops = downstream(graph, [x.name for x in graph.inputs]), Ops(graph, "pointwise")
     count = len(graph.nodes)
     for node in [node for node in graph.nodes if node.op == "Mul" and not node.domain]:
         at = int(node.inputs[0].name in data)

@@ -31,8 +31,8 @@ def data_inputs(node: gs.Node) -> Sequence[gs.Tensor]:
 def place(graph: gs.Graph, shapes: Shapes, precision: str, kept: Collection[str], batch: int) -> tuple[Scheme, bool]:
     """A scheme with no ranges yet, and whether its layers should run faster than in FP16. `kept` has nodes' keys."""
     every = layers.all_layers(graph)
-    data = downstream(graph, [x.name for x in graph.inputs], with_branches=True)
-    late = downstream(graph, map(key, every), with_branches=True)
+    data = downstream(graph, [x.name for x in graph.inputs])
+    late = downstream(graph, map(key, every))
     able = [
         node
         for node in every

@@ -78,8 +78,8 @@ def log_sum_exp(ops: Ops, node: gs.Node) -> Results:
     (x, *axes), dtype = node.inputs, dtype_of(node.inputs[0])
     require(dtype.kind == "f")
     reduced = values(axes[0]).tolist() if axes and axes[0].name else node.attrs.get("axes")
-    sizes = [x.shape[axis] for axis in reduced or range(len(x.shape))] if x.shape is not None else [None]
-    is_short = all(isinstance(size, int) for size in sizes) and math.prod(sizes) < _MOST_FP16_TERMS
+    sizes = [x.shape[axis] for axis in reduced or range(len(x.shape))] if x.shape is not None else ["unknown"]
+    is_short = math.prod(size if isinstance(size, int) else math.inf for size in sizes) < _MOST_FP16_TERMS
     wide = np.dtype(np.float32) if dtype == np.float16 and not is_short else dtype
     x, bound = as_type(ops, x, wide), np.finfo(dtype).max
 
