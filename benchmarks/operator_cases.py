@@ -1,6 +1,7 @@
 """ONNX's own operator tests as models that a recipe could name, fitted to a parser."""
 
 import contextlib
+import json
 import random
 import warnings
 from dataclasses import dataclass
@@ -16,11 +17,12 @@ from operator_worker import difference
 from trtbuild.board.base.errors import Error
 from trtbuild.fitting.fit import Fitting
 from trtbuild.fitting.releases import Parser
-from trtbuild.graph import files
+from trtbuild.graph import files, types
 from trtbuild.graph.session import Session
 from trtbuild.graph.walk import all_nodes, all_tensors
 from trtbuild.passes.fp16 import convert_to_fp16
 from trtbuild.passes.lift_constants import lift_constants
+from trtbuild.stages.layers import precision_facts
 
 TYPES = ("float32", "float16", "int32", "int64", "bool", "uint8", "int8")
 # The tests feed these as inputs. An exported model has them as constants.
@@ -31,6 +33,7 @@ SETTINGS = """B K M W axes axis bias block_shape constant_value depth dft_length
 # Its expected answer counts the overhang of the last window, which ONNX Runtime and ONNX's other tests do not.
 DISPUTED = "averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
 ALL_SETTINGS = ("ConstantOfShape", "MelWeightMatrix", "Range")
+UNSIZED = ("NonMaxSuppression", "NonZero")
 WITH_WEIGHTS = ("Conv", "ConvTranspose", "GRU", "InstanceNormalization", "LSTM", "RNN")
 
 
@@ -77,7 +80,10 @@ def as_case(test: TestCase) -> Case | None:
 
 
 def fit_case(case: Case, parser: Parser, precision: str, folder: Path) -> dict:
-    """Leaves NAME.onnx and NAME.npz in `folder` if fitting accepts it. Every name in them starts with the case's."""
+    """Leaves NAME.onnx, .npz and .json in `folder` if fitting accepts it. Every name in them starts with the case's.
+
+    Cases of one `kind` can share a graph and its builder's settings.
+    """
     path = folder / f"{case.name}.onnx"
     onnx.save(case.model, path)
     graph, answers = files.load(path), {"expected": case.expected}
@@ -100,6 +106,7 @@ def fit_case(case: Case, parser: Parser, precision: str, folder: Path) -> dict:
     fitted = path.with_suffix(".fitted")
     files.save(graph, fitted, one_file=True)
     record = {"name": case.name, "outcome": "accepted", "opset": graph.opset, "rewritten": bool(fitting.rewrites)}
+    types.infer(graph)
     if fitting.rewrites:
         try:
             record["on_cpu"] = difference(Session(files.load(fitted)).run(case.feed), answers, precision)
@@ -107,6 +114,10 @@ def fit_case(case: Case, parser: Parser, precision: str, folder: Path) -> dict:
             record["not_on_cpu"] = dict(error.details)["cause"]
     for each in [*all_tensors(graph).values(), *all_nodes(graph)]:
         each.name = f"{case.name}/{each.name}" if each.name else ""
+    facts = precision_facts(graph)
+    path.with_suffix(".json").write_text(json.dumps(facts))
+    is_held = "fp16" in facts["types"] and bool(facts["fp32"]["nodes"])
+    record["kind"] = [graph.opset, facts["types"], is_held, any(node.op in UNSIZED for node in all_nodes(graph))]
     files.save(graph, fitted, one_file=True)
     path.write_bytes(onnx.ModelProto(graph=onnx.load(fitted).graph).SerializeToString())
     fitted.unlink()

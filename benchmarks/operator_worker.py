@@ -11,6 +11,13 @@ from pathlib import Path
 import numpy as np
 
 TOLERANCES = {"fp32": 2e-3, "fp16": 2e-2}  # of the largest expected value
+POINTWISE = ("ACTIVATION", "ELEMENTWISE", "PARAMETRIC_RELU", "UNARY")
+SWITCH = "switch"
+
+
+def has_pointwise(network: object) -> bool:
+    layers = map(network.get_layer, range(network.num_layers))
+    return any(each.type.name in POINTWISE and not each.get_output(0).is_shape_tensor for each in layers)
 
 
 def difference(actual: dict, answers: dict, precision: str) -> str:
@@ -37,7 +44,7 @@ class Worker:
         from trtbuild.board.base.trt import RTX, Library
 
         self.library, self.is_rtx = Library(flavor), flavor == RTX
-        self.builder = self.library.api.Builder(self.library.logger)
+        self.builder, self.timings = self.library.api.Builder(self.library.logger), None
 
     def parse(self, folder: Path, opset: int, names: list) -> tuple:
         trt = self.library.api
@@ -49,48 +56,94 @@ class Worker:
         )
         return network, parser, "; ".join(parser.get_error(index).desc() for index in range(parser.num_errors))
 
-    def answer(self, folder: str, opset: int, names: list, precision: str, run: bool) -> dict:
+    def answer(self, folder: str, opset: int, names: list, precision: str, run: bool, join: bool) -> dict:
         """By case: its outcome and why. A case that is left out has to be tried in a smaller pack."""
-        results = {name: ["unread", why] for name in names if (why := self.parse(Path(folder), opset, [name])[2])}
+        results, joined = {}, []
+        for name in names:
+            network, _parser, why = self.parse(Path(folder), opset, [name])
+            if why:
+                results[name] = ["unread", why]
+            elif join and len(names) > 1 and has_pointwise(network):
+                joined.append(name)
         names = [name for name in names if name not in results]
         if not names:
             return results
         self.library.errors.clear()
         network, _parser, why = self.parse(Path(folder), opset, names)
+        joined = [] if why else self.join(network, joined)
         has_shape_input = any(network.get_input(index).is_shape_tensor for index in range(network.num_inputs))
-        plan = (
-            None
-            if why or has_shape_input
-            else self.builder.build_serialized_network(network, self.config(network, precision, run, len(names) > 1))
-        )
+        plan = None
+        if not (why or has_shape_input):
+            config = self.rtx_config(run) if self.is_rtx else self.config(network, Path(folder), names, bool(joined))
+            plan = self.builder.build_serialized_network(network, config)
         if plan is None:
             why = why or "; ".join(self.library.errors) or "an input decides a shape"
-            if len(names) == 1:
+            if len(names) == 1 and not joined:
                 return {**results, names[0]: ["unbuilt", why]}
-            others = [name for name in names if f"{name}/" not in why]
-            return {**results, **self.answer(folder, opset, others, precision, run)} if others != names else results
+            return results
         if not run:
             return {**results, **{name: ["built", ""] for name in names}}
-        return {**results, **self.compare(plan, Path(folder), names, precision)}
+        found = self.compare(plan, Path(folder), names, precision)
+        return {**results, **{n: ["wrong" if found[n] else "right", found[n], n in joined] for n in names}}
 
-    def config(self, network: object, precision: str, run: bool, is_pack: bool) -> object:
-        trt, config = self.library.api, self.builder.create_builder_config()
-        if not self.is_rtx:
-            if any(network.get_layer(n).type.name in ("NMS", "NON_ZERO") for n in range(network.num_layers)):
-                profile = self.builder.create_optimization_profile()  # which it asks for, though no input is dynamic
-                for x in map(network.get_input, range(network.num_inputs)):
-                    profile.set_shape(x.name, x.shape, x.shape, x.shape)
-                config.add_optimization_profile(profile)
-            config.set_tactic_sources(0)
-            config.clear_flag(trt.BuilderFlag.TF32)
-            if is_pack and hasattr(trt, "IAlgorithmSelector"):  # compiling every kernel to time it would take hours
-                methods = {"select_algorithms": lambda *_: [0], "report_algorithms": lambda *_: None}
-                config.algorithm_selector = self.selector = type("First", (trt.IAlgorithmSelector,), methods)()
-            if precision == "fp16":
-                config.set_flag(trt.BuilderFlag.FP16)
-        elif not run:
+    def join(self, network: object, names: list) -> list:
+        """Passes those cases' results through a Select, and returns the cases that got one.
+
+        TensorRT 8 then compiles all that leads there once. Otherwise it compiles each pointwise kernel up to 55 times.
+        """
+        trt = self.library.api
+        outputs = [
+            y
+            for y in map(network.get_output, range(network.num_outputs))
+            if y.name.split("/")[0] in names and y.dtype.name in ("FLOAT", "HALF", "INT32") and not y.is_shape_tensor
+        ]
+        switch = network.add_input(SWITCH, trt.DataType.BOOL, (1,)) if outputs else None
+        cases = [y.name.split("/")[0] for y in outputs]
+        for y in outputs:
+            name, dtype, spread = y.name, y.dtype, network.add_shuffle(switch)
+            spread.reshape_dims = (1,) * len(y.shape)
+            network.unmark_output(y)
+            y.name = f"{name} before"
+            chosen = network.add_select(spread.get_output(0), y, y).get_output(0)
+            network.mark_output(chosen)
+            chosen.name = name
+            if not self.is_rtx:
+                chosen.dtype = dtype
+        return cases
+
+    def rtx_config(self, run: bool) -> object:
+        config = self.builder.create_builder_config()
+        if not run:
             config.num_compute_capabilities = 1
-            config.set_compute_capability(trt.ComputeCapability.SM89, 0)
+            config.set_compute_capability(self.library.api.ComputeCapability.SM89, 0)
+        return config
+
+    def config(self, network: object, folder: Path, names: list, is_joined: bool) -> object:
+        """With the flags and constraints that the product gives such a graph."""
+        from trtbuild.board.builders.configure import configure
+        from trtbuild.board.builders.request import Request
+        from trtbuild.board.targets.machine import Machine
+
+        trt, config = self.library.api, self.builder.create_builder_config()
+        facts = [json.loads((folder / f"{name}.json").read_text()) for name in names]
+        held = {key: [name for each in facts for name in each["fp32"][key]] for key in facts[0]["fp32"]}
+        machine, graph = Machine("tensorrt", self.library.version), {"types": facts[0]["types"], "fp32": held}
+        request = Request(machine, "", graph, [], {"tactic_sources": []}, {}, [], [], "", "")
+        configure(self.library, self.builder, network, config, request)
+        config.clear_flag(trt.BuilderFlag.TF32)
+        layers = list(map(network.get_layer, range(network.num_layers)))
+        if is_joined and not request.needs_constraints:  # so that their FP32 kernels are neither compiled nor chosen
+            config.set_flag(trt.BuilderFlag.PREFER_PRECISION_CONSTRAINTS)
+            for layer in layers:
+                if layer.type.name in POINTWISE and layer.get_output(0).dtype == trt.DataType.HALF:
+                    layer.precision = trt.DataType.HALF
+        if any(layer.type.name in ("NMS", "NON_ZERO") for layer in layers):
+            profile = self.builder.create_optimization_profile()  # which it asks for, though no input is dynamic
+            for x in map(network.get_input, range(network.num_inputs)):
+                profile.set_shape(x.name, x.shape, x.shape, x.shape)
+            config.add_optimization_profile(profile)
+        self.timings = self.timings or config.create_timing_cache(b"")
+        config.set_timing_cache(self.timings, False)
         return config
 
     def compare(self, plan: object, folder: Path, names: list, precision: str) -> dict:
@@ -98,9 +151,9 @@ class Worker:
         for name, groups in cases.items():
             for key, value in np.load(folder / f"{name}.npz").items():
                 groups.setdefault(key.split(" ")[0], {})[f"{name}/{key.split(' ', 1)[1]}"] = value
-        outputs = self.execute(plan, {n: x for groups in cases.values() for n, x in groups.pop("feed", {}).items()})
-        found = {name: difference(outputs, answers, precision) for name, answers in cases.items()}
-        return {name: ["wrong" if why else "right", why] for name, why in found.items()}
+        feed = {n: x for groups in cases.values() for n, x in groups.pop("feed", {}).items()}
+        outputs = self.execute(plan, {**feed, SWITCH: np.ones(1, bool)})
+        return {name: difference(outputs, answers, precision) for name, answers in cases.items()}
 
     def execute(self, plan: object, feed: dict) -> dict:
         """Through the product's own runtime."""

@@ -36,6 +36,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--sample", type=int, help="only so many tests")
     parser.add_argument("--seed", type=int, default=0, help="of the sample")
     parser.add_argument("--pack", type=int, default=40, help="tests in one graph")
+    parser.add_argument("--join", action="store_true", help="has TensorRT 8 compile a pack's pointwise layers as one")
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument(
         "--folder", type=Path, help="keeps the fitted tests and their results; a later run goes on there"
@@ -63,16 +64,17 @@ def build_all(options: argparse.Namespace, folder: Path, records: list[dict]) ->
     """A pack that fails or crashes is halved, so that one operator hides no other."""
     by_name, packs = {record["name"]: record for record in records}, queue.PriorityQueue()
     start = time.monotonic()
-    filling = {}  # a pack has one opset; the packs keep the tests' order, so a run that is cut short is a fair sample
-    for record in records:
+    filling = {}
+    for record in sorted(records, key=lambda each: each["name"]):  # like tests share their kernels
         if record["outcome"] == "accepted":
-            if len(filling.get(record["opset"], ())) in (0, options.pack):
-                filling[record["opset"]] = []
-                packs.put((packs.qsize(), record["opset"], filling[record["opset"]]))
-            filling[record["opset"]].append(record["name"])
+            if len(filling.get(kind := str(record["kind"]), ())) in (0, options.pack):
+                filling[kind] = []
+                packs.put((packs.qsize(), record["opset"], filling[kind]))
+            filling[kind].append(record["name"])
     package, flavor = Path(trtbuild.__file__).parent.parent, STANDARD if options.tensorrt else RTX
     command = [tensorrt_python(), Path(__file__).with_name("operator_worker.py"), package, flavor]
-    settings = {"folder": str(folder), "precision": options.precision, "run": options.run or bool(options.tensorrt)}
+    settings = {"folder": str(folder), "precision": options.precision, "join": options.join}
+    settings["run"] = options.run or bool(options.tensorrt)
 
     def serve(number: int) -> None:
         worker, log = None, folder / f"worker{number}.log"
@@ -90,11 +92,11 @@ def build_all(options: argparse.Namespace, folder: Path, records: list[dict]) ->
                 worker.communicate()
                 why, worker = f"exit code {worker.returncode}: {log.read_text()[-400:]}", None
                 results = {names[0]: ["crashed", why]} if len(names) == 1 else {}
-            for name, (outcome, why) in results.items():
-                by_name[name].update(outcome=outcome, why=why)
+            for name, result in results.items():
+                by_name[name].update(zip(("outcome", "why", "joined"), result, strict=False))
                 print(json.dumps(by_name[name]), file=journal, flush=True)
             if options.verbose:
-                print(f"{time.monotonic() - start:5.0f} s  {len(results)} of {len(names)} decided", flush=True)
+                print(f"{time.monotonic() - start:5.0f} s  {len(results)} of {len(names)}, from {names[0]}", flush=True)
             left = [name for name in names if name not in results]
             for half in filter(None, (left[: len(left) // 2], left[len(left) // 2 :])):
                 packs.put((place, opset, half))
@@ -129,6 +131,8 @@ def main() -> None:
     share = sum(counts[outcome] for outcome in (*GOOD, "accepted")) / len(records)
     checked, unchecked = (sum(key in record for record in records) for key in ("on_cpu", "not_on_cpu"))
     print(f"{len(records)} tests: {dict(counts)}; {share:.1%} pass")
+    if options.join:
+        print(f"{sum(record.get('joined', False) for record in records)} were joined")
     print(f"{checked} rewritten models were compared on the CPU; ONNX Runtime cannot run {unchecked} more")
     sys.exit(bool(faults) or (not options.tensorrt and share < GOAL))
 
