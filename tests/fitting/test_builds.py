@@ -42,6 +42,20 @@ def test_weights_saved_twice_and_read_only_in_a_branch(cli):
     assert {check["id"]: check["status"] for check in manifest_of()["checks"]}["parity"] == "pass"
 
 
+def test_a_branch_that_fits_other_sizes_reaches_no_kit():
+    text = """net (float[1,L] x, bool c) => (float[1,?] y) {
+        y = If(c) <then_branch = t () => (float[1,?] a) { a = Relu(x) },
+                   else_branch = e () => (float[1,?] b) { s = Shape(x)  z = Expand(one, s)  b = Add(z, four) }>
+    }"""
+    write_model(text, one=np.float32(1), four=normal(1, 4))
+    np.savez("sample.npz", x=normal(1, 6), c=np.array(True))
+    more = "checks: {samples: sample.npz, skip: input-dependence}\nprofiles: {p: {shapes: {x: [1, 6], c: []}}}"
+    context = open_recipe(write_recipe(more))
+    with pytest.raises(Error, match="cannot take this model") as raised:
+        fit(context, prepare(context), resolve("jetson-agx-orin-5.1.2"))
+    assert "Add in a branch of 'y_node' does not fit" in raised.value.details[0][1]
+
+
 def test_a_model_that_is_rewritten_while_it_builds_is_built_again():
     """In a process of its own, as only one that has not imported ONNX fits and builds side by side."""
     text = "net (float[1,1,8,8] x) => (float[1,1,6,6] y) { y = MaxPool<kernel_shape=[2,2], dilations=[2,2]>(x) }"

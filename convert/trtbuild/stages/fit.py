@@ -1,5 +1,6 @@
 """Rewrites what a target's TensorRT would reject or misread, and reports all that it still cannot take."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +58,15 @@ def _refusal(target: str, obstacles: list[Obstacle]) -> Error:
     return Error(f"{target} cannot take this model", details, "\n".join(dict.fromkeys(o.fix for o in obstacles)))
 
 
+def _require_sound_branches(target: str, cause: str) -> None:
+    """With its sizes folded in, a branch that the CPU never took may turn out not to fit them."""
+    nodes = re.findall(r"Node \((.*?)\) Op \((\w+)\)", cause)
+    if len(nodes) > 1 and nodes[0][1] == "If" and "[ShapeInferenceError]" in cause:
+        problem = f"{nodes[-1][1]} in a branch of '{nodes[0][0]}' does not fit the profile's shapes"
+        fix = "TensorRT builds both branches, even if one is never taken; export the model with that condition constant"
+        raise Error(f"{target} cannot take this model", [(f"node '{nodes[-1][0]}'", problem)], fix)
+
+
 def _check(inputs: FitInputs, rewritten: Path) -> Check:
     if inputs.samples is None:
         return skipped("fit", "the model is not run on the CPU")
@@ -66,6 +76,7 @@ def _check(inputs: FitInputs, rewritten: Path) -> Check:
     try:
         before, after = (Session(graph, also=sorted(raw)) for graph in graphs)
     except CannotRun as error:
+        _require_sound_branches(inputs.target.name, error.details[0][1])
         cause = f"ONNX Runtime cannot load the model that was rewritten for {inputs.target.name}: {error.details[0][1]}"
         warn(f"{cause}; only the checks on the GPU will compare it")
         return skipped("fit", cause)
