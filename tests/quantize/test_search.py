@@ -33,6 +33,28 @@ def test_the_simulator_gives_what_the_whole_graph_gives_with_a_branch_in_it():
     assert np.std(simulator.finish([{"x": X}], scheme.sites)[0]["y"] - rounded) < np.std(exact - rounded) / 3
 
 
+def test_a_size_may_cross_layers_to_a_resize_and_differ_between_samples():
+    """As in SegFormer's head, which enlarges every level to the size of the first."""
+    text = """{ s = Shape<start=2>(x)  a = Conv<strides=[2,2]>(x, w1)  b = Conv(a, w2)
+                n = Shape<end=2>(b)  z = Concat<axis=0>(n, s)  y = Resize<mode="linear">(b, , , z) }"""
+    weights(IO.replace("8,8", "H,W") + text, w1=W, w2=W)
+    scheme, feeds = scheme_of(), [{"x": X}, {"x": X[:, :, :6]}]
+    simulator = Simulator(loader()(), scheme, ["y"])
+    for feed, found in zip(feeds, simulator.finish(feeds, scheme.sites), strict=True):
+        exact, rounded = run_file("model.onnx", **feed)["y"], run_graph(quantized(scheme), **feed)["y"]
+        assert np.std(found["y"] - rounded) < np.std(exact - rounded) / 3
+
+
+def test_a_list_of_indices_may_differ_in_length_between_samples():
+    text = """net (float[N,16,8,8] x, int64[K] i) => (float[?,?,?,?] y) {
+                  a = Conv(x, w1)  b = Conv(a, w2)  y = Gather<axis=1>(b, i) }"""
+    weights(IO + "{ a = Conv(x, w1)  b = Conv(a, w2)  y = Identity(b) }", w1=W, w2=W)
+    scheme, feeds = scheme_of(), [{"x": X, "i": np.arange(count)} for count in (2, 3, 12)]
+    weights(text, w1=W, w2=W)
+    for feed, found in zip(feeds, Simulator(loader()(), scheme, ["y"]).finish(feeds), strict=True):
+        assert np.allclose(found["y"], run_file("model.onnx", **feed)["y"], atol=1e-3)
+
+
 @pytest.mark.parametrize(
     ("node", "shape"),
     [("Conv<pads=[2,2,2,2], dilations=[2,2]>", (32, 16, 3, 3)), ("Conv<group=2>", (32, 8, 3, 3)), ("MatMul", (8, 32))],

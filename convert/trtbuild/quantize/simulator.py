@@ -15,6 +15,7 @@ State = dict[str, Array]  # one sample's tensors that are still to be read
 
 _KEPT_BYTES = 1 << 30  # of weights in open sessions
 _SMALL_BYTES = 2 << 20  # a quantized piece seldom runs, so a larger one is not kept
+_MOST_AXES = 8  # of a tensor in TensorRT
 _MAKE_SEQUENCES = ("SplitToSequence", "SequenceConstruct", "SequenceEmpty", "SequenceInsert", "SequenceErase")
 _READ_SEQUENCES = ("SequenceAt", "SequenceLength", "ConcatFromSequence")
 
@@ -31,6 +32,12 @@ def _pieces(graph: gs.Graph) -> list[list[gs.Node]]:
         readers = (reader for y in node.outputs for reader in y.outputs)
         waiting.update(id(each) for each in readers if node.op in _MAKE_SEQUENCES or each.op in _READ_SEQUENCES)
     return pieces
+
+
+def _declared_shape(x: Array) -> tuple[int | None, ...]:
+    """Open, as samples may differ. But ONNX Runtime takes a list of sizes for empty unless its length is stated."""
+    x = np.asarray(x)
+    return x.shape if x.dtype.kind == "i" and x.ndim == 1 and x.size <= _MOST_AXES else (None,) * x.ndim
 
 
 class Simulator:
@@ -59,9 +66,12 @@ class Simulator:
         for at in range(start, len(self.pieces)):
             yield at
             names = [name for name in self._reads[at] if self._piece_of.get(name) != at and name in states[0]]
-            session = self._session(at, within.get(at, []), {name: states[0][name] for name in names})
+            sessions: dict[object, Session | None] = {}
             for number, state in enumerate(states):
-                found = session.run({name: state[name] for name in names}) if session else {}
+                given = {name: state[name] for name in names}
+                if (shapes := tuple(map(_declared_shape, given.values()))) not in sessions:
+                    sessions[shapes] = self._session(at, within.get(at, []), given, shapes)
+                found = session.run(given) if (session := sessions[shapes]) else {}
                 states[number] = {name: x for name, x in (state | found).items() if self._last.get(name, -1) > at}
 
     def finish(self, states: Sequence[State], sites: Sequence[Site] = (), start: int = 0) -> list[State]:
@@ -75,11 +85,12 @@ class Simulator:
         inner = [each for subgraph in node.subgraphs() for each in walk.all_nodes(subgraph)]
         return (x.name for each in (node, *inner) for x in each.inputs if x.name in self._tensors)
 
-    def _session(self, at: int, sites: list[Site], given: State) -> Session | None:
+    def _session(self, at: int, sites: list[Site], given: State, shapes: object) -> Session | None:
         wanted = [y.name for node in self.pieces[at] for y in node.outputs if self._last.get(y.name, -1) > at]
         if not wanted:
             return None
-        slot, setting = (at, bool(sites)), [(site.name, *map(self.scheme.limit, site.tensors)) for site in sites]
+        slot = at, bool(sites)
+        setting = shapes, [(site.name, *map(self.scheme.limit, site.tensors)) for site in sites]
         if slot in self._sessions and self._sessions[slot][0] == setting:
             return self._sessions[slot][1]
         piece = self._copy(at, given, wanted)
@@ -96,7 +107,7 @@ class Simulator:
         copies: dict[str, gs.Tensor] = {}
         for name in (*self._reads[at], *(y.name for node in self.pieces[at] for y in node.outputs)):
             if name in given:
-                copies[name] = gs.Variable(name, np.asarray(given[name]).dtype, [None] * np.ndim(given[name]))
+                copies[name] = gs.Variable(name, np.asarray(given[name]).dtype, list(_declared_shape(given[name])))
             else:
                 x = self._tensors.get(name)
                 copies[name] = x.copy() if isinstance(x, gs.Constant) else gs.Variable(name)
