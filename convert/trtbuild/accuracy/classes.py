@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 
 from ..board.base.errors import UsageError
-from .data.dataset import Dataset, some
+from ..board.base.text import some
+from .data.dataset import Dataset
 
 _COCO_TEXT = """person, bicycle, car, motorcycle, airplane, bus, train, truck, boat, traffic light, fire hydrant, ,
 stop sign, parking meter, bench, bird, cat, dog, horse, sheep, cow, elephant, bear, zebra, giraffe, , backpack,

@@ -49,7 +49,7 @@ def make_order(
     model, graph = _facts(context, model, destination, profiles, options)
     if "dla_core" in options:
         model, graph = for_dla(context, prepared.setup, target, options, model, graph)
-    features.require(destination.builder, target, features.wanted(options, profiles, graph))
+    features.require(destination.builder, target, features.wanted(options, profiles, graph), graph)
     travels = not (destination.site and destination.site.is_local)
     plugins, plugin_parcel = plugin_entries(context, target, travels)
     references = None if destination.cannot_run else prepared.references

@@ -12,7 +12,6 @@ from .destinations import Destination
 
 QUANTIZED = ("int8", "fp8")
 
-_CONSTRAINTS = "FP32 nodes in an FP16 graph"
 _RTX_BUILDS_INT8 = (1, 5)  # 1.4 fails an internal check at the first INT8 convolution
 
 
@@ -60,7 +59,7 @@ def suit_target(context: Context, facts: Json, destination: Destination) -> Json
     if (
         "fp16" in facts["types"]
         and facts["fp32"]["nodes"]
-        and not features.may_have(destination.builder, target, _CONSTRAINTS)
+        and not features.may_have(destination.builder, target, features.FP32_NODES)
     ):
         warn(
             f"the builder of {target.name} cannot hold single layers in FP32, so all that is not quantized runs in FP32"

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ..board.base.text import some
 from ..graph import files, types
 from ..sources.exported import MODEL
 from ..store.journal import progress, warn
@@ -14,6 +15,5 @@ def run(inputs: GraphInputs, folder: Path) -> GraphResult:
     progress("writing the model")
     files.save(graph, folder / MODEL)
     if kept := decisions.get("kept_fp32"):
-        shown = ", ".join(kept[:6]) + (f" and {len(kept) - 6} more" if kept[6:] else "")
-        warn(f"these nodes stay in FP32, as their values do not fit FP16: {shown}")
+        warn(f"these nodes stay in FP32, as their values do not fit FP16: {some(kept, 6)}")
     return GraphResult(types.describe(folder / MODEL), {**decisions, "camera": inputs.network.camera})

@@ -112,6 +112,18 @@ def test_what_a_builder_lacks_is_an_error(build_on, version, entry, keys, messag
     assert error.exit_code == 2 and message in str(error) and not calls()
 
 
+@pytest.mark.parametrize(("preset", "helps"), [("jetson-nano-4.5", False), ("jetson-nano-4.6.1", True)])
+@pytest.mark.parametrize("keys", [{"precision": "fp16", "keep_fp32": "second"}, {"profiles": TWO_PROFILES}])
+def test_another_builder_is_advised_only_where_it_would_build(cli, preset, helps, keys):
+    def recipe(builder):
+        return write_recipe(targets=[{"target": preset, "without_board": "kit", "builder": builder}], **keys)
+
+    said = cli(recipe("trtexec"), code=2).stderr
+    assert ("`builder: tensorrt`" in said) == helps
+    assert ("in FP32 second" in " ".join(said.split())) == ("keep_fp32" in keys)
+    cli(recipe("tensorrt"), code=0 if helps else 2)
+
+
 def test_a_kit_is_refused_what_its_board_is_known_to_lack(cli):
     entry = {"target": "drive-agx-orin", "without_board": "kit", "options": {"version_compatible": True}}
     assert "not supported on DRIVE" in cli(write_recipe(targets=[entry]), code=2).stderr

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ...board.base.errors import UsageError
 from ...board.base.media import PICTURES, files_below
+from ...board.base.text import some
 
 
 class Annotation(NamedTuple):
@@ -53,10 +54,6 @@ def pictures_in(folder: Path) -> list[Path]:
 
 def folders_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith((".", "__")))
-
-
-def some(names: Sequence[object], most: int = 5) -> str:
-    return ", ".join(map(str, names[:most])) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def require_present(pictures: Sequence[Path], listed_in: Path) -> None:

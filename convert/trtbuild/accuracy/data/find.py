@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from ...board.base.errors import UsageError
+from ...board.base.text import some
 from . import coco, folders, ultralytics
-from .dataset import Dataset, Wanted, folders_in, some
+from .dataset import Dataset, Wanted, folders_in
 
 _SPLITS = ("val", "valid", "validation", "val2017", "test")
 _YAML = (".yaml", ".yml")

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...board.base.errors import UsageError
-from ...board.base.text import read_text
-from .dataset import Dataset, Item, Wanted, folders_in, pictures_in, some
+from ...board.base.text import read_text, some
+from .dataset import Dataset, Item, Wanted, folders_in, pictures_in
 
 PICTURE_FOLDERS = ("images", "image", "imgs", "img", "img_dir", "jpegimages", "leftimg8bit")
 

@@ -1,11 +1,11 @@
-"""Reads text files the way people save them, and suggests what a misspelt word meant."""
+"""Reads text files the way people save them, and words parts of messages."""
 
 import contextlib
 import difflib
 import json
 import os
 import stat
-from typing import Dict, Iterable, Iterator, List
+from typing import Dict, Iterable, Iterator, List, Sequence
 
 from .errors import UsageError
 
@@ -72,3 +72,7 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     by_lower = {choice.lower(): choice for choice in choices}
     close = difflib.get_close_matches(word.lower(), list(by_lower), n=1)
     return "; did you mean '{}'?".format(by_lower[close[0]]) if close else ""
+
+
+def some(names: Sequence[object], most: int = 5) -> str:
+    return ", ".join(map(str, names[:most])) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -7,6 +7,7 @@ from typing import Iterator, Optional, Sequence
 
 from ..base.child import Json
 from ..base.errors import UsageError
+from ..base.text import some
 from ..base.versions import parts
 from ..formats.kit_index import read_index
 from ..targets import Target
@@ -143,4 +144,4 @@ def _pieces(placement: Json) -> str:
 
 
 def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
+    return some(names, 3)

@@ -116,9 +116,8 @@ def _list_shapes(version: str, profile: Json, names: Sequence[str], point: str) 
 def _name(version: str, name: str) -> str:
     """trtexec has no escapes. From 7.0 on it splits at the last colon, so only then may a name hold one."""
     if not name or set(name) & set(",'" if parts(version) >= (7,) else ",':"):
-        raise UsageError(
-            f"trtexec cannot be given the name '{name}'", fix="rename it in the model, or use `builder: tensorrt`"
-        )
+        other = ", or use `builder: tensorrt`" * (parts(version) >= (8,))
+        raise UsageError(f"trtexec cannot be given the name '{name}'", fix="rename it in the model" + other)
     return name
 
 

@@ -28,7 +28,7 @@ _STEPS = {LATENCY: "trtbuild.board.job.latency:step"}
 def run(order: Order, machine: Machine, out: str, cache: str, progress: Progress) -> Built:
     """Fills the empty folder `out` with a bundle's files, less the manifest. A check that fails raises Error."""
     target, builder = as_built(order.target, machine), builders.named(machine.builder)
-    features.require(machine.builder, target, features.wanted(order.options, order.profiles, order.graph))
+    features.require(machine.builder, target, features.wanted(order.options, order.profiles, order.graph), order.graph)
     plugins, checks = _add_plugins(order, target, out, cache, progress) if order.plugins else ([], [])
     libraries = [os.path.join(out, record["file"]) for record in plugins]
     request = builders.Request(

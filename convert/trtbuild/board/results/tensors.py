@@ -5,6 +5,7 @@ from typing import Any, Dict, List, Sequence, Tuple
 
 import numpy as np
 
+from ..base.text import some
 from .tolerance import Finding, Tolerance
 
 _FEW = 32  # values of a channel, below which its spread is chance
@@ -156,10 +157,7 @@ class Channels:
         gain = sums.gain() if is_likely and sums.count * len(errors) >= _FEW else 0.0
         scaled = abs(gain) / max(_SCALED * self._tolerance.score, usual / 3)
         if len(failing):
-            shown = ", ".join(map(str, failing[:_SHOWN])) + f" and {len(failing) - _SHOWN} more" * (
-                len(failing) > _SHOWN
-            )
-            place = f"channel{'s' * (len(failing) > 1)} {shown} of axis {axis}"
+            place = f"channel{'s' * (len(failing) > 1)} {some(failing.tolist(), _SHOWN)} of axis {axis}"
             text = f"'{self._name}' differs by {worst:.2g} of the channel's own scale, in {place}"
         elif median > usual:
             text = f"'{self._name}' differs by {np.median(errors):.2g} of the channel's own scale, in most channels"

@@ -5,6 +5,7 @@ import stat
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional
 
 from ..base.check import FAIL, PASS, UNKNOWN, Check
+from ..base.text import some
 from ..formats.manifest import RECOPY, UNLISTED, sha256_file
 
 _MOST_NAMED = 10
@@ -34,7 +35,7 @@ def check_contents(folder: str, manifest: Dict[str, Any], hashed: Optional[Mappi
     faults = [fault for fault in faults if fault[0]]
     expected = f"{len(listed)} listed"
     if faults:
-        detail = "; ".join(f"{what}: {_some(names)}" for names, what, _ in faults)
+        detail = "; ".join(f"{what}: {some(names, _MOST_NAMED)}" for names, what, _ in faults)
         checks = [Check("files", FAIL, detail, expected, detail, "; ".join(fix for _, _, fix in faults))]
     else:
         checks = [Check("files", PASS, f"{expected}, none missing, none stray", expected, expected)]
@@ -44,11 +45,6 @@ def check_contents(folder: str, manifest: Dict[str, Any], hashed: Optional[Mappi
         if name in paths
     ]
     return Contents(checks, paths)
-
-
-def _some(names: List[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
 
 
 def _walk(folder: str) -> Dict[str, Optional[str]]:
