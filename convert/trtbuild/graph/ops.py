@@ -38,7 +38,7 @@ class Ops:
 
     def name(self, stem: str) -> str:
         name = first = f"{self.scope}/{stem}" if self.scope else stem
-        while name in self._taken:
+        while name in self._taken or f"{name}:0" in self._taken:  # a folded node leaves its output behind
             count = self._counts[first] = self._counts.get(first, 1) + 1
             name = f"{first}_{count}"
         self._taken.add(name)
