@@ -127,6 +127,29 @@ def test_a_cubic_grid_sample_reads_single_pixels(release, opset, mode, corners, 
     assert fitted(release, text, feed, opset=opset)["GridSample"].attrs["mode"] == "nearest"
 
 
+@pytest.mark.parametrize("corners", [0, 1])
+@pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
+@pytest.mark.parametrize("mode", ["bilinear", "nearest"])
+@pytest.mark.parametrize(("release", "sizes"), [("7.1", "2,3,6,7"), ("8.2", "N,3,H,W"), ("8.4", "N,3,1,7")])
+def test_a_grid_sample_is_gathered_before_8_5(release, sizes, mode, padding, corners):
+    text = f"""net (float[{sizes}] x, float[N,9,8,2] g) => (float[?,3,9,8] y) {{
+        y = GridSample<mode="{mode}", align_corners={corners}, padding_mode="{padding}">(x, g) }}"""
+    feed = {"x": normal(2, 3, 1 if release == "8.4" else 6, 7), "g": normal(2, 9, 8, 2) * 2}
+    feed["g"][:, 0, :3] = [[0, 0], [-1, 1], [1, -1]]  # ties, and the corners
+    assert "GridSample" not in fitted(release, text, feed, opset=16)
+
+
+def test_a_cubic_grid_sample_is_gathered_too():
+    text = """net (float[N,3,6,7] x, float[N,4,5,2] g) => (float[N,3,4,5] y) { y = GridSample<mode="bicubic">(x, g) }"""
+    assert "GridSample" not in fitted("8.2", text, {"x": normal(2, 3, 6, 7), "g": normal(2, 4, 5, 2)}, opset=16)
+
+
+def test_an_fp16_grid_sample_finds_pixels_that_fp16_cannot_count():
+    text = "net (float[1,2,3,5000] x, float[1,1,64,2] g) => (float[1,2,1,64] y) { y = GridSample(x, g) }"
+    feed = {"x": normal(1, 2, 3, 5000), "g": np.tanh(normal(1, 1, 64, 2)).astype("f2").astype("f4")}
+    assert fitted("8.4", text, feed, opset=16, fp16=True)["Flatten"].outputs[0].dtype == np.float16
+
+
 @pytest.mark.parametrize(("opset", "call"), [(13, "<axes=[1], keepdims=0>(x)"), (18, "<keepdims=0>(x, one)")])
 def test_log_sum_exp_raises_nothing_above_1(opset, call):
     text, x = f"net (float[N,4] x) => (float[N] y) {{ y = ReduceLogSumExp{call} }}", normal(3, 4) + 200

@@ -10,7 +10,7 @@ from ..passes.lowerings import (
     normalization,
     products,
     recurrent,
-    resizing,
+    sampling,
     scattering,
     slicing,
 )
@@ -160,7 +160,7 @@ OPERATOR_LIMITS = (
         has("mode", "cubic", "bicubic"),
         "is cubic, which is read as nearest or computed wrongly",
         NEVER,
-        resizing.cubic_grid_sample,
+        sampling.cubic_grid_sample,
     ),
     Limit(
         "GlobalLpPool",

@@ -8,7 +8,18 @@ from ..graph import types
 from ..graph.outline import NOT_IN_ONNX
 from ..graph.walk import all_nodes
 from ..plugin_ops import efficient_nms
-from .lowerings import arithmetic, indexing, normalization, pooling, products, retired, retyping, scattering, sequences
+from .lowerings import (
+    arithmetic,
+    indexing,
+    normalization,
+    pooling,
+    products,
+    retired,
+    retyping,
+    sampling,
+    scattering,
+    sequences,
+)
 from .lowerings.efficient_nms import efficient_nms as plain_nms
 from .rewriting import Rewrite, rewrite_nodes
 
@@ -35,6 +46,7 @@ LOWERINGS: dict[str, Rewrite] = {
     "Gelu": arithmetic.gelu,
     "GlobalLpPool": normalization.global_lp_pool,
     "GreaterOrEqual": arithmetic.or_equal,
+    "GridSample": sampling.grid_sample,
     "GroupNormalization": normalization.group_norm,
     "HardSwish": arithmetic.hard_swish,
     "Hardmax": indexing.hardmax,

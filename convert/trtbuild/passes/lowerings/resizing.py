@@ -1,4 +1,4 @@
-"""Resize and GridSample in the forms that parsers take, or as weighted sums of single pixels."""
+"""Resize in the forms that older parsers take, or as weighted sums of fixed positions."""
 
 import math
 
@@ -9,11 +9,8 @@ import onnxruntime
 
 from ...graph.constants import Array
 from ...graph.ops import Ops
-from ..rewriting import Results, again, as_type, dtype_of, given, length, like, rank, require, values
+from ..rewriting import Results, again, dtype_of, given, length, like, rank, require, values
 from .pooling import gather, weigh
-
-# Cubic convolution with a = -0.75. A row for each of the pixels -1 to 2, with its weight's terms from t^3 down.
-_CUBIC = np.array([[-0.75, 1.5, -0.75, 0], [1.25, -2.25, 0, 1], [-1.25, 1.5, 0.75, 0], [0.75, -0.75, 0, 0]])
 
 
 def _resize_request(node: gs.Node) -> tuple[list[int], Array, bool]:
@@ -79,24 +76,3 @@ def _resize_matrix(ops: Ops, node: gs.Node, axis: int, index: int, region: list[
     graph = onnx.helper.make_graph([probe], "probe", [], [onnx.ValueInfoProto(name="y")], weights)
     model = onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 19)], ir_version=9)
     return np.asarray(onnxruntime.InferenceSession(model.SerializeToString()).run(None, {})[0])
-
-
-def cubic_grid_sample(ops: Ops, node: gs.Node) -> Results:
-    """Samples the 16 pixels around each point and weighs them, in FP32."""
-    require(rank(node.inputs[0]) == 4)
-    x, grid = (as_type(ops, each, np.float32) for each in node.inputs)
-    sizes = ops.cast(ops("Gather", ops("Shape", x), ops.integers(3, 2)), np.float32)
-    middle = ops("Mul", ops("Sub", sizes, 1.0), 0.5)
-    reach = middle if node.attrs.get("align_corners") else ops("Mul", sizes, 0.5)
-    points = ops("Add", ops("Mul", ops.reshape(grid, -1, 1, 2), reach), middle)
-    corners, taps = ops("Floor", points), np.indices((4, 4)).reshape(2, 16).T
-    fractions = ops("Sub", points, corners)
-    weights: gs.Tensor = ops.constant(_CUBIC[taps, 0])
-    for term in (1, 2, 3):
-        weights = ops("Add", ops("Mul", fractions, weights), _CUBIC[taps, term])
-    around = ops("Div", ops("Sub", ops("Add", corners, taps - 1), middle), ops("Max", reach, 0.5))
-    (pixels,) = again(ops, node, [x, around], mode="nearest")
-    products = ops("Mul", pixels, ops.reshape(ops.reduce("ReduceProd", weights, [3]), 1, -1, 16))
-    shape = ops("Concat", ops.integers(0, 0), ops.slice(ops("Shape", grid), 0, 1, 3), axis=0)
-    y = ops("Reshape", ops.reduce("ReduceSum", products, [3]), shape)
-    return y if dtype_of(node.inputs[0]) == np.float32 else ops.cast(y, dtype_of(node.inputs[0]))
