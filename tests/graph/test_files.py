@@ -6,11 +6,12 @@ import onnx
 import onnx_graphsurgeon as gs
 import pytest
 
-from support.graphs import normal, run_file, small_cnn
+from support.graphs import graph_of, normal, run_file, small_cnn
 from trtbuild import UsageError
 from trtbuild.graph import constants, files
 from trtbuild.graph.ops import Ops, new_graph
 from trtbuild.graph.skeleton import read_skeleton
+from trtbuild.passes.lift_constants import lift_constants
 
 X = normal(2, 3, 16, 16)
 
@@ -66,3 +67,16 @@ def test_one_file_is_written_a_weight_at_a_time_and_loses_nothing():
     model = onnx.load("one.onnx")
     assert peak < 6 << 20 and model.graph.name == "sum" and model.opset_import[0].version == graph.opset
     assert [round(float(onnx.numpy_helper.to_array(w).mean())) for w in model.graph.initializer] == [*range(16)]
+
+
+@pytest.mark.parametrize("size", [1, 2048])
+def test_a_copy_is_saved_whole_though_its_branches_share_a_constant(size):
+    text = f"""net (float[{size}] x, bool c) => (float[{size}] y) {{
+        k = Identity(w)
+        s = Mul(x, k)
+        y = If(c) <then_branch = t () => (float[{size}] a) {{ a = Add(s, k) }},
+                   else_branch = e () => (float[{size}] b) {{ b = Sub(s, k) }}> }}"""
+    graph, x = graph_of(text, w=(w := normal(size))), normal(size, seed=1)
+    lift_constants(graph)
+    files.save(graph.copy(), Path("copy.onnx"))
+    np.testing.assert_allclose(run_file("copy.onnx", x=x, c=np.array(True))["y"], x * w + w, atol=1e-6)

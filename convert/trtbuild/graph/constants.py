@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 from onnx_graphsurgeon.ir.tensor import LazyValues
 
 from ..board.formats.onnx_skeleton import LARGE
-from .walk import all_tensors
+from .walk import all_graphs, all_tensors
 
 Array = NDArray[Any]
 
@@ -55,7 +55,8 @@ def is_plain(dtype: Any) -> bool:
 def set_aside(graph: gs.Graph) -> dict[str, gs.Constant]:
     """Makes every large constant deferred and every small one inline, and returns the large ones by name."""
     large = {}
-    for name, tensor in all_tensors(graph).items():
+    # Graph by graph, since a copy of a branch has its own copy of each constant that it reads, under the same name.
+    for name, tensor in (item for each in all_graphs(graph) for item in each.tensors().items()):
         if not isinstance(tensor, gs.Constant) or not is_plain(tensor.dtype):
             continue
         if tensor._values.nbytes >= LARGE:
