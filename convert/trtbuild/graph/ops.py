@@ -34,11 +34,12 @@ class Ops:
         self.graph = graph
         self.scope = scope
         self._taken = set(all_tensors(graph)) | {node.name for node in all_nodes(graph)}
+        self._taken |= {name[:-2] for name in self._taken if name.endswith(":0")}  # of nodes that were folded away
         self._counts: dict[str, int] = {}  # how far each stem has got, so that no number is tried twice
 
     def name(self, stem: str) -> str:
         name = first = f"{self.scope}/{stem}" if self.scope else stem
-        while name in self._taken or f"{name}:0" in self._taken:  # a folded node leaves its output behind
+        while name in self._taken:
             count = self._counts[first] = self._counts.get(first, 1) + 1
             name = f"{first}_{count}"
         self._taken.add(name)
