@@ -125,23 +125,19 @@ def describe(found: Json, most: int = 8) -> Iterator[str]:
     reasons: Json = {}
     for each in on_gpu:
         reasons.setdefault(each["reason"] + ("" if each["confirmed"] else " (unconfirmed)"), []).append(each["node"])
-    yield from (f"on the GPU: {_some(nodes)}: {reason}" for reason, nodes in list(reasons.items())[:most])
+    yield from (f"on the GPU: {some(nodes, 3)}: {reason}" for reason, nodes in list(reasons.items())[:most])
     if len(reasons) > most:
         yield f"and {len(reasons) - most} more reasons, which the report lists"
     if predicted["rewrites"]:
-        yield "rewritten: " + _some(predicted["rewrites"])
+        yield "rewritten: " + some(predicted["rewrites"], 3)
 
 
 def _answer(actual: Json) -> str:
     said = [f"TensorRT made {_pieces(actual)}"]
-    said += [f"it also put {_some(actual['also_on_gpu'])} on the GPU"] if actual["also_on_gpu"] else []
-    said += [f"it lists no fallback for {_some(actual['not_seen_on_gpu'])}"] if actual["not_seen_on_gpu"] else []
+    said += [f"it also put {some(actual['also_on_gpu'], 3)} on the GPU"] if actual["also_on_gpu"] else []
+    said += [f"it lists no fallback for {some(actual['not_seen_on_gpu'], 3)}"] if actual["not_seen_on_gpu"] else []
     return "; ".join(said)
 
 
 def _pieces(placement: Json) -> str:
     return "1 piece" if placement["pieces"] == 1 else f"{placement['pieces']} pieces"
-
-
-def _some(names: Sequence[str]) -> str:
-    return some(names, 3)

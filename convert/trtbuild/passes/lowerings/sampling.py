@@ -22,7 +22,7 @@ def grid_sample(ops: Ops, node: gs.Node) -> Results:
     margin = int(node.attrs.get("padding_mode", "zeros") == "zeros")  # of zeros, at which points outside then stop
     padded = ops("Pad", x, ops.integers(0, 0, 1, 1, 0, 0, 1, 1)) if margin else x
     rows = ops("Flatten", ops("Transpose", padded, perm=[0, 2, 3, 1]), axis=3)
-    steps = []
+    indices, fractions = [positions(ops, x, 0)], []
     for axis in (2, 3):
         size = size_along(ops, x, axis)
         extent = as_type(ops, size, np.float32)
@@ -32,21 +32,15 @@ def grid_sample(ops: Ops, node: gs.Node) -> Results:
         low = point if mode == "nearest" else ops("Floor", point)
         taps = [low] if mode == "nearest" else [low, ops("Min", ops("Add", low, 1.0), end)]
         stride = ops("Add", size, ops.constant(2 * margin, np.int64))
-        steps.append((stride, [ops.cast(tap, np.int64) for tap in taps], ops("Sub", point, low)))
-
-    def blend(index: gs.Tensor, depth: int) -> gs.Tensor:
-        if depth == len(steps):
-            return ops("Gather", rows, ops.along("Squeeze", index, [3]))
-        stride, taps, fraction = steps[depth]
-        start = ops("Mul", index, stride)
-        found = [blend(ops("Add", start, tap), depth + 1) for tap in taps]
-        if len(found) == 1:
-            return found[0]
-        weights = (ops("Sub", 1.0, fraction), fraction)
-        narrow = (each if dtype == np.float32 else ops.cast(each, dtype) for each in weights)
-        return ops("Add", *(ops("Mul", *pair) for pair in zip(found, narrow, strict=True)))
-
-    return ops("Transpose", blend(positions(ops, x, 0), 0), perm=[0, 3, 1, 2])
+        starts, offsets = [ops("Mul", index, stride) for index in indices], [ops.cast(tap, np.int64) for tap in taps]
+        indices = [ops("Add", start, offset) for start in starts for offset in offsets]
+        fractions += [] if mode == "nearest" else [ops("Sub", point, low)]
+    pixels = [ops("Gather", rows, ops.along("Squeeze", index, [3])) for index in indices]
+    for fraction in reversed(fractions):  # neighbours in a row, then the two rows
+        near, far = (w if dtype == np.float32 else ops.cast(w, dtype) for w in (ops("Sub", 1.0, fraction), fraction))
+        pairs = zip(pixels[::2], pixels[1::2], strict=True)
+        pixels = [ops("Add", ops("Mul", first, near), ops("Mul", second, far)) for first, second in pairs]
+    return ops("Transpose", pixels[0], perm=[0, 3, 1, 2])
 
 
 def _in_pixels(ops: Ops, node: gs.Node, coordinate: gs.Tensor, size: gs.Tensor) -> gs.Tensor:
