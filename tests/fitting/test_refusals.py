@@ -69,6 +69,14 @@ def test_non_max_suppression_is_refused_where_a_plugin_would_pad_it():
     assert "by score, not by class" in fit("8.5", text.replace("1,1,9", "1,2,9"), most=[5])[1]
 
 
+@pytest.mark.parametrize("release", ["7.1", "8.2"])
+def test_a_release_that_has_the_operator_but_refuses_the_node_is_not_advised(release):
+    volume = "net (float[1,1,2,2,2] x, float[1,2,2,2,3] g) => (float[1,1,2,2,2] y) { y = GridSample(x, g) }"
+    assert "no TensorRT release takes it, as it has not 4 axes" in fit(release, volume, opset=20)[1]
+    classes = "net (float[1,9,4] b, float[1,2,9] s) => (int64[K,3] y) { y = NonMaxSuppression(b, s, most) }"
+    assert "no TensorRT release takes it, as it orders its rows by score" in fit(release, classes, most=[5])[1]
+
+
 def test_the_dates_of_late_operators():
     late = {"HannWindow": (10, 4), "STFT": (10, 5), "Attention": (10, 14), "TensorScatter": (10, 15), "DFT": NEVER}
     assert {op: span_of(op)[0] for op in late} == late

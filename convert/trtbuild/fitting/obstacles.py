@@ -13,7 +13,7 @@ from ..passes.lower import LOWERINGS
 from ..passes.rewriting import Rewrite, name_of
 from .limit import ANY, REMOVE, Limit
 from .operator_limits import OPERATOR_LIMITS
-from .releases import Parser, span_of
+from .releases import NEVER, Parser, Version, span_of
 from .type_limits import FLOAT_MODEL, TYPE_LIMITS
 from .window_limits import WINDOW_LIMITS
 
@@ -71,10 +71,10 @@ def node_obstacles(graph: gs.Graph, parser: Parser, has_plugins: bool) -> list[O
     for node in all_nodes(graph):
         if parser.lacks(node.op):
             if onnx.defs.has(node.op) or not has_plugins:
-                found.append(_lacking(node, parser))
+                found.append(_lacking(node, graph.opset, parser))
         elif met := [limit for limit in _limits(parser, node.op) if limit.is_met_by(node, graph.opset)]:
             shown = next((limit for limit in met if not limit.repairs), met[0])
-            takers = parser.who_takes(max(limit.until for limit in met))
+            takers = _who_takes(node, graph.opset, parser, max(limit.until for limit in met))
             repairs = tuple(repair for limit in met for repair in limit.repairs) if shown.repairs else ()
             found.append(Obstacle.at(node, shown.problem, shown.fix, takers, repairs))
         elif id(node) in by_data:
@@ -84,12 +84,25 @@ def node_obstacles(graph: gs.Graph, parser: Parser, has_plugins: bool) -> list[O
     return found
 
 
-def _lacking(node: gs.Node, parser: Parser) -> Obstacle:
+def _who_takes(node: gs.Node, opset: int, parser: Parser, first: Version, end: Version = NEVER) -> str:
+    """Passes over the releases, from `first` on, that have another limit on the node and no rewrite for it."""
+    why = ""
+    while first and first < NEVER:
+        limits = _limits(Parser(first), node.op)
+        if not (barring := [limit for limit in limits if not limit.repairs and limit.is_met_by(node, opset)]):
+            break
+        last = max(barring, key=lambda limit: limit.until)
+        first, why = last.until, f", as it {last.problem}"
+    return parser.who_takes(first, end) + why
+
+
+def _lacking(node: gs.Node, opset: int, parser: Parser) -> Obstacle:
     fix = _FIXES.get(node.op, REMOVE if onnx.defs.has(node.op) else _PLUGIN)
     if node.domain in _RUNTIMES_OWN:
         is_quantized = any(word in node.op for word in ("Quant", "QLinear", "QGemm", "Integer", "NBits"))
         fix = FLOAT_MODEL if is_quantized else "use the model as it was before ONNX Runtime optimised it"
-    return Obstacle.at(node, "is not supported", fix, parser.who_takes(*span_of(node.op)), spellings(node.op))
+    takers = _who_takes(node, opset, parser, *span_of(node.op))
+    return Obstacle.at(node, "is not supported", fix, takers, spellings(node.op))
 
 
 def _shaped_by_data(graph: gs.Graph, sources: dict[str, str]) -> Iterator[tuple[gs.Node, str]]:
