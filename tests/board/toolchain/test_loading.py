@@ -76,6 +76,14 @@ def test_a_library_that_crashes_when_opened_is_an_error():
         build_plugins(PluginSpec("libcrash.so"), RTX, "out")
 
 
+def test_a_library_with_only_the_entry_point_of_10_0_is_given_to_tensorrt():
+    """TensorRT-RTX stands in for 10.0. That it refuses this empty library shows that it was asked."""
+    Path("early.cpp").write_text('extern "C" void* getPluginCreators(int& count) { count = 0; return nullptr; }')
+    subprocess.run([need("g++", "compilers"), "-shared", "-fPIC", "early.cpp", "-o", "libearly.so"], check=True)
+    with pytest.raises(Error, match=r"(?s)refused libearly.so.*exports setLoggerFinder"):
+        trial_load("tensorrt-rtx", None, ["libearly.so"])
+
+
 def test_another_tensorrt_than_the_targets_proves_nothing(tiny_library):
     (plugin,) = build_plugins(PluginSpec(tiny_library.path), RTX._replace(tensorrt="1.2"), "out")
     assert (plugin.checks[-1]["id"], plugin.checks[-1]["status"]) == ("plugin-creators", "skipped")
