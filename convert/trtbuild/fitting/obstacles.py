@@ -65,6 +65,10 @@ def _limits(parser: Parser, op: str) -> list[Limit]:
     return [limit for limit in limits if limit.binds(parser) and names & set(limit.operators.split())]
 
 
+def _limits_met(node: gs.Node, opset: int, parser: Parser) -> list[Limit]:
+    return [limit for limit in _limits(parser, node.op) if limit.is_met_by(node, opset)]
+
+
 def node_obstacles(graph: gs.Graph, parser: Parser, has_plugins: bool) -> list[Obstacle]:
     """One for each node at most. The graph's types must have been inferred."""
     found, by_data = [], {id(node): name for node, name in _shaped_by_data(graph, {})}
@@ -72,7 +76,7 @@ def node_obstacles(graph: gs.Graph, parser: Parser, has_plugins: bool) -> list[O
         if parser.lacks(node.op):
             if onnx.defs.has(node.op) or not has_plugins:
                 found.append(_lacking(node, graph.opset, parser))
-        elif met := [limit for limit in _limits(parser, node.op) if limit.is_met_by(node, graph.opset)]:
+        elif met := _limits_met(node, graph.opset, parser):
             shown = next((limit for limit in met if not limit.repairs), met[0])
             takers = _who_takes(node, graph.opset, parser, max(limit.until for limit in met))
             repairs = tuple(repair for limit in met for repair in limit.repairs) if shown.repairs else ()
@@ -88,8 +92,8 @@ def _who_takes(node: gs.Node, opset: int, parser: Parser, first: Version, end: V
     """Passes over the releases, from `first` on, that have another limit on the node and no rewrite for it."""
     why = ""
     while first and first < NEVER:
-        limits = _limits(Parser(first), node.op)
-        if not (barring := [limit for limit in limits if not limit.repairs and limit.is_met_by(node, opset)]):
+        barring = [limit for limit in _limits_met(node, opset, Parser(first)) if not limit.repairs]
+        if not barring:
             break
         last = max(barring, key=lambda limit: limit.until)
         first, why = last.until, f", as it {last.problem}"
