@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.needs import need
+from support.bundles import compile_library
 from support.plugin_projects import RTX
 from trtbuild import Error
 from trtbuild.board.toolchain.build import build_plugins
@@ -70,16 +70,14 @@ def test_a_library_that_lacks_a_recorded_creator_is_refused(tiny_library):
 
 
 def test_a_library_that_crashes_when_opened_is_an_error():
-    Path("crash.cpp").write_text("#include <cstdlib>\nstatic int x = (std::abort(), 0);")
-    subprocess.run([need("g++", "compilers"), "-shared", "-fPIC", "crash.cpp", "-o", "libcrash.so"], check=True)
+    compile_library("libcrash.so", "#include <stdlib.h>\n__attribute__((constructor)) void start(void) { abort(); }")
     with pytest.raises(Error, match=r"loading libcrash.so crashed\s+cause +it was ended by SIGABRT"):
         build_plugins(PluginSpec("libcrash.so"), RTX, "out")
 
 
 def test_a_library_with_only_the_entry_point_of_10_0_is_given_to_tensorrt():
     """TensorRT-RTX stands in for 10.0. That it refuses this empty library shows that it was asked."""
-    Path("early.cpp").write_text('extern "C" void* getPluginCreators(int& count) { count = 0; return nullptr; }')
-    subprocess.run([need("g++", "compilers"), "-shared", "-fPIC", "early.cpp", "-o", "libearly.so"], check=True)
+    compile_library("libearly.so", "void* getPluginCreators(int* count) { *count = 0; return 0; }")
     with pytest.raises(Error, match=r"(?s)refused libearly.so.*exports setLoggerFinder"):
         trial_load("tensorrt-rtx", None, ["libearly.so"])
 
