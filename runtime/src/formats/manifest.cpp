@@ -17,6 +17,7 @@ constexpr char kManifestShape[] = R"({
              "?hardware_compatibility": "", "?options": {"?dla_core": 0},
              "?tensors": [{"name": ""}], "?profiles": [{"name": ""}]},
   "files": {"*": {"size": 0, "sha256": "digest"}},
+  "?samples": {"size": 0, "sha256": "digest"},
   "?tool": {}, "?recipe": {}, "?model": {}, "?inputs": {"*": {"?origin": "", "?sha256": "digest"}},
   "environment": {"?os": "", "?arch": "", "?gpu": "", "?multiprocessors": 0, "?packages": {}},
   "plugins": [{"file": "", "sha256": "digest", "?arch": "", "?build_type": "", "?cxx_flags": [""],

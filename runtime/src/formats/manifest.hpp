@@ -10,6 +10,7 @@ constexpr char kEngine[] = "model.engine";
 constexpr char kSignature[] = "manifest.dsse.json";
 constexpr char kRecord[] = "check.json";  // of a check after the build
 constexpr char kRecordSignature[] = "check.dsse.json";
+constexpr char kReferences[] = "references.npz";  // the samples of a stored bundle, which never ship
 constexpr char kRecopy[] = "copy the bundle again from where it was built, or rebuild it";
 constexpr std::size_t kLargestRecord = 8 << 20;
 

@@ -38,7 +38,7 @@ std::map<std::string, bool> walk(const std::string& root) {
 Check checkListing(const Json& listed, const std::map<std::string, bool>& entries) {
     Strings missing, stray, special, faults, fixes;
     for (const Json& file : listed.items) {
-        if (!entries.count(file.key)) missing.push_back(file.key);
+        if (!entries.count(file.key) && file.key != kReferences) missing.push_back(file.key);
     }
     for (const auto& entry : entries) {
         const std::string& name = entry.first;

@@ -43,6 +43,7 @@ _SHAPE = {
         "?profiles": [{"name": str}],
     },
     "files": {"*": {"size": int, "sha256": _SHA256}},
+    "?samples": {"size": int, "sha256": _SHA256},
     "?tool": {},
     "?recipe": {},
     "?model": {},

@@ -7,6 +7,7 @@ from typing import Any, Dict, List, Mapping, NamedTuple, Optional
 from ..base.check import FAIL, PASS, UNKNOWN, Check
 from ..base.text import some
 from ..formats.manifest import RECOPY, UNLISTED, sha256_file
+from ..formats.samples_file import shipped_files
 
 _MOST_NAMED = 10
 
@@ -24,7 +25,7 @@ def check_contents(folder: str, manifest: Dict[str, Any], hashed: Optional[Mappi
         detail = f"cannot list {error.filename}: {error.strerror}"
         return Contents([Check("files", UNKNOWN, detail, fix="change its permissions")], {})
     paths = {name: path for name, path in found.items() if path}
-    missing = sorted(set(listed) - set(found))
+    missing = sorted(set(shipped_files(manifest)) - set(found))
     stray = sorted(set(found) - set(listed) - set(UNLISTED))
     special = sorted(set(found) - set(paths))
     faults = [

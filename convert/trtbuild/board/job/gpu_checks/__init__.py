@@ -4,9 +4,8 @@ from typing import List
 
 from ...base.check import Check, skipped
 from ...base.child import Json, Progress, run_job
+from ...formats.samples_file import REFERENCES as REFERENCES
 from ...verify.record import RECORD_IT
-
-REFERENCES = "references.npz"
 
 
 def run_gpu_checks(bundle: str, settings: Json, progress: Progress) -> List[Json]:
