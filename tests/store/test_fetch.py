@@ -4,6 +4,7 @@ import socket
 import threading
 from pathlib import Path
 
+import huggingface_hub.utils
 import pytest
 
 from support.darknet import write_cfg
@@ -166,3 +167,16 @@ def test_a_wrong_digest_never_falls_back(cli, server):
     darknet_recipe(server.url, ", if_unreachable: untrained")
     assert "not the file that the recipe pins" in cli("recipe.yaml", code=1).stderr
     assert not Path("artifacts").exists()
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "cause"),
+    [("ProxyError", "407 Proxy Authentication Required", "407 Proxy"), ("ReadTimeout", "", "ReadTimeout")],
+)
+def test_the_hubs_proxy_and_timeout_errors_are_a_failed_download(monkeypatch, kind, text, cause):
+    def fail(*_, **__):
+        raise getattr(huggingface_hub.utils.httpx, kind)(text)
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", fail)
+    with pytest.raises(UnavailableError, match=f"(?s)cannot fetch hf://owner/net/net.onnx.*{cause}"):
+        fetch("hf://owner/net/net.onnx", sha256=None)

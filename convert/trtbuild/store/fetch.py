@@ -105,16 +105,16 @@ class Fetcher:
 
     def _from_hub(self, file: File) -> Path:
         from huggingface_hub import hf_hub_download
-        from huggingface_hub.errors import EntryNotFoundError
 
         parts = re.fullmatch(r"hf://([^/]+/[^/@]+)(?:@([^/]+))?/(.+)", file.origin)
         assert parts, "the schema has checked it"
         try:
             return Path(hf_hub_download(parts[1], parts[3], revision=parts[2], local_files_only=self.offline))
-        except (OSError, ValueError, EntryNotFoundError) as error:
+        except Exception as error:  # its HTTP library, and so its exceptions, differ between releases
             if self.would_download:
                 raise Pending(f"{file.file_name} has to be downloaded") from error
-            cause = "it is not in the cache, and this build is offline" if self.offline else str(error).split("\n")[0]
+            reason = str(error).split("\n")[0] or type(error).__name__  # a timeout may have no text
+            cause = "it is not in the cache, and this build is offline" if self.offline else reason
             raise _unfetchable(file, cause) from error
 
 

@@ -73,7 +73,7 @@ def _from_hub(name: str, revision: str | None, offline: bool) -> tuple[Path, lis
                 snapshot_download(name, revision=revision, allow_patterns=_SETTINGS + weights, local_files_only=offline)
             )
         except Exception as error:  # its HTTP library, and so its exceptions, differ between releases
-            cause = str(error).split("\n")[0]
+            cause = str(error).split("\n")[0] or type(error).__name__
             continue
         if (folder / "config.json").is_file() and any(any(folder.glob(pattern)) for pattern in weights):
             return folder, sorted({file for pattern in _SETTINGS + weights for file in folder.glob(pattern)})
