@@ -5,6 +5,8 @@ import onnx
 import pytest
 
 from support.fitting import fit
+from trtbuild.board.targets import resolve
+from trtbuild.fitting.interface import precision_obstacles
 from trtbuild.fitting.operator_limits import OPERATOR_LIMITS
 from trtbuild.fitting.releases import NEVER, span_of
 from trtbuild.fitting.type_limits import TYPE_LIMITS
@@ -85,3 +87,17 @@ def test_the_dates_of_late_operators():
 def test_the_tables_name_only_real_operators():
     named = {op for limit in (*OPERATOR_LIMITS, *TYPE_LIMITS, *WINDOW_LIMITS) for op in limit.operators.split()}
     assert {op for op in named if not onnx.defs.has(op)} == {"*", "EfficientNMS_TRT"}
+
+
+@pytest.mark.parametrize(
+    ("target", "precision", "problem", "alternative"),
+    [
+        ("jetson-tx2", "int8", "6.2 (Jetson TX2) has no int8", ""),
+        ("jetson-agx-orin", "fp8", "8.7 has no fp8", ""),
+        ("rtx", "fp8", "8.0, 8.6 has no fp8", ", or remove 8.0, 8.6 from the target's `compute_capabilities`"),
+    ],
+)
+def test_a_gpu_that_lacks_the_precision_gets_advice_that_it_can_follow(target, precision, problem, alternative):
+    (obstacle,) = precision_obstacles(resolve(target), precision)
+    assert obstacle.problem == "compute capability " + problem
+    assert obstacle.fix == "use `precision: fp16`" + alternative

@@ -16,6 +16,8 @@ from .obstacles import Obstacle
 from .releases import NEVER, Parser
 from .type_limits import INTERFACE_TYPES
 
+_BOARDS = {"5.3": "Jetson Nano", "6.2": "Jetson TX2"}
+
 
 def type_obstacles(graph: gs.Graph, parser: Parser) -> Iterator[Obstacle]:
     for section, tensors in (("inputs", graph.inputs), ("outputs", graph.outputs)):
@@ -32,14 +34,17 @@ def type_obstacles(graph: gs.Graph, parser: Parser) -> Iterator[Obstacle]:
 
 def precision_obstacles(target: Target, precision: str) -> Iterator[Obstacle]:
     first_gpu, first_release = {"int8": ("6.1", (8, 0)), "fp8": ("8.9", (10, 0))}.get(precision, ("0", (0, 0)))
-    old = [
+    lacking = [
         gpu
         for gpu in target.compute_capabilities
         if parts(gpu) < parts(first_gpu) or (precision, gpu) == ("int8", "6.2")
     ]
-    if old:
-        fix = f"choose another precision, or list only GPUs from {first_gpu} on in the target's `compute_capabilities`"
-        yield Obstacle("precision", f"compute capability {', '.join(old)} has no {precision}", fix)
+    if lacking:
+        gpus = ", ".join(f"{gpu} ({_BOARDS[gpu]})" if gpu in _BOARDS else gpu for gpu in lacking)
+        fix = "use `precision: fp16`"
+        if len(lacking) < len(target.compute_capabilities):
+            fix += f", or remove {', '.join(lacking)} from the target's `compute_capabilities`"
+        yield Obstacle("precision", f"compute capability {gpus} has no {precision}", fix)
     if Parser.of(target).release < first_release:
         yield Obstacle(
             "precision", f"{precision} needs TensorRT {first_release[0]} or later", "choose another precision"
