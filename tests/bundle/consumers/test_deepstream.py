@@ -184,3 +184,27 @@ def test_class_masks_arrive_as_tensors_and_are_named():
     made, config = packaged(detector(model=model, **giving(tensor("lanes", "output", "int32", -1, 48, 64))))
     assert config["property"]["output-tensor-meta"] == "1"
     assert "class masks" in made.setup.notes[0] and "'lanes'" in made.setup.notes[0]
+
+
+def with_output(dtype, version, segment=None):
+    outputs = giving(tensor("lanes", "output", dtype, -1, 48, 64))
+    return detector(version=version, model={"detect": None, "segment": segment}, **outputs)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "version"), [("bool", "8.6.2.3"), ("uint8", "8.6.2.3"), ("int64", "8.6.2.3"), ("uint8", "10.3.0.30")]
+)
+def test_an_output_type_that_the_targets_deepstream_lacks_is_refused(dtype, version):
+    with pytest.raises(trtbuild.Error, match=rf"(?s){version} has no type for the {dtype}.*lanes: \{{dtype: int32"):
+        packaged(with_output(dtype, version))
+
+
+def test_class_masks_are_retyped_by_their_own_key():
+    with pytest.raises(trtbuild.Error, match=r"`segment\.dtype: int32`"):
+        packaged(with_output("uint8", "8.6.2.3", {"dtype": "uint8"}))
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint8", "bool"])
+def test_a_later_deepstream_takes_more_output_types(dtype):
+    made, _ = packaged(with_output(dtype, "10.16.2.10"))
+    assert [text for text in made.setup.warnings if f"9.1 takes the {dtype} output 'lanes'" in text]

@@ -3,6 +3,7 @@
 from ... import pictures
 from ...board.base.errors import Error
 from ...board.base.picture_inputs import batched_inputs
+from ...board.base.versions import parts
 from ...board.formats import manifest
 from .setup import (
     LABELS,
@@ -21,7 +22,9 @@ _NAME = "DeepStream"
 _DETECTOR, _INSTANCE_MASKS, _OTHER, _NO_CLUSTERING = 0, 3, 100, 4
 _BILINEAR = 1
 _COLOURS = {"rgb": 0, "bgr": 1, "grey": 2}
-_OUTPUT_TYPES = ("float32", "float16", "int8", "int32", "int64", "uint8", "bool")
+_OUTPUT_TYPES = ("float32", "float16", "int8", "int32")
+# A DeepStream release is tied to one TensorRT, so the plan's version tells which it can be: 7.1 has 10.3, 8.0 has 10.9.
+_LATER_OUTPUT_TYPES = {"int64": (10, 0), "uint8": (10, 9), "bool": (10, 9)}
 _PARSED = {"num_detections": "int32", "boxes": "float32", "scores": "float32", "classes": "int32"}
 _MASKS = {"masks": "float32", "mask_prototypes": "float32"}
 _UNPARSED = {
@@ -34,6 +37,7 @@ def describe(content: Json) -> Setup:
     _require_loadable(content)
     setup, engine, detects = Setup("bundle", "nvinfer.txt"), content["engine"], content["model"].get("detect")
     keys: Json = {"gie-unique-id": 1, "process-mode": 1, "model-engine-file": f"{setup.bundle}/{manifest.ENGINE}"}
+    _check_output_types(content, setup)
     keys |= _input_keys(content, setup)
     if (core := (engine.get("options") or {}).get("dla_core")) is not None:
         keys |= {"enable-dla": 1, "use-dla-core": core}
@@ -75,10 +79,22 @@ def _require_loadable(content: Json) -> None:
     if dtype != "float32":
         cause = f"its input '{name}' is {dtype}, and nvinfer feeds float32"
         raise refusal(_NAME, cause, f"retype it in the recipe: inputs: {{{name}: {{dtype: float32}}}}")
+
+
+def _check_output_types(content: Json, setup: Setup) -> None:
+    version = content["engine"]["version"]
     for tensor in tensors(content, "output"):
-        if tensor["dtype"] not in _OUTPUT_TYPES:
-            cause = f"nvinfer has no type for the {tensor['dtype']} output '{tensor['name']}'"
-            raise refusal(_NAME, cause, "give it another `dtype` under the recipe's `outputs`")
+        name, dtype = tensor["name"], tensor["dtype"]
+        if dtype in _OUTPUT_TYPES:
+            continue
+        first = _LATER_OUTPUT_TYPES.get(dtype)
+        fix = f"retype it in the recipe: outputs: {{{name}: {{dtype: {'int32' if first else 'float32'}}}}}"
+        if content["model"].get("segment") and dtype == "uint8":
+            fix = "set `segment.dtype: int32` in the recipe"
+        if first is None or parts(version) < first:
+            cause = f"the nvinfer that goes with TensorRT {version} has no type for the {dtype} output '{name}'"
+            raise refusal(_NAME, cause, fix)
+        setup.warnings.append(f"DeepStream 9.1 takes the {dtype} output '{name}'; if an earlier one does not, {fix}")
 
 
 def _input_keys(content: Json, setup: Setup) -> Json:
