@@ -81,3 +81,29 @@ def test_threads_on_their_own_and_on_shared_profiles_agree_with_one(stand_in):
 def test_each_mistake_is_named_and_leaves_the_context_working(stand_in):
     write_video(1, camera_of())
     check_mistakes(stand_in("misuse", camera_bundle(camera_of()), "video").stdout)
+
+
+@pytest.mark.parametrize(
+    ("keys", "stated", "taken"),
+    [
+        ({}, ("bt601", "limited"), "bt601,limited"),
+        ({"standard": "bt709", "range": "full"}, ("BT709", "Full"), "bt709,full"),
+        ({"standard": "bt709", "range": "full"}, ("", ""), "bt709,full"),
+        ({"format": "bgr"}, ("bt709", "full"), ",full"),
+    ],
+)
+def test_a_frame_in_the_engines_colours_is_taken(stand_in, keys, stated, taken):
+    assert stand_in("colours", camera_bundle(camera_of(**keys)), *stated).stdout.strip() == taken
+
+
+@pytest.mark.parametrize(
+    ("kind", "stated", "message"),
+    [
+        ("nv12", ("bt709", "full"), "is bt709 in full range, and the engine takes nv12 bt601 in limited range"),
+        ("uyvy", ("", "full"), "is bt601 in full range, and the engine takes uyvy bt601 in limited range"),
+        ("i420", ("bt2020", ""), "is bt2020 in limited range"),
+        ("grey", ("", "limited"), "is in limited range, and the engine takes grey in full range"),
+    ],
+)
+def test_a_frame_in_other_colours_is_refused(stand_in, kind, stated, message):
+    assert message in stand_in("colours", camera_bundle(camera_of(format=kind)), *stated, code=2).stderr

@@ -33,11 +33,15 @@ struct Plane {
 };
 
 // What a camera delivers. `format` is as in the recipe: "nv12" has two planes, "i420" three, and the others one.
+// State `standard` and `range` as the camera reports them, and `Engine::borrow` refuses a frame whose colours the
+// engine would misread. One that is left empty is taken to be the engine's.
 struct Picture {
     std::string format;
     int width;
     int height;
     std::vector<Plane> planes;
+    std::string standard{};  // of YUV: "bt601" or "bt709"
+    std::string range{};     // "limited" or "full"
 };
 
 // A registered buffer, from `Engine::borrow`. Any context of that engine may read it.

@@ -79,7 +79,7 @@ public:
     // Registers a dense array for any input.
     Frame borrow(const std::string& input, DataType type, const Shape& shape, const Plane& data) const;
 
-    // The format and size that a camera must deliver. It has no planes.
+    // The format, size, colour standard and range that a camera must deliver. It has no planes.
     Picture camera(const std::string& input = "") const;
     const std::vector<std::string>& profiles() const noexcept;
     const std::vector<std::string>& labels() const noexcept;

@@ -7,8 +7,10 @@ namespace {
 constexpr struct {
     const char* name;
     std::size_t bytesPerPixel, chromaPlanes;
-} kPixelFormats[] = {{"rgb", 3, 0},  {"bgr", 3, 0},  {"rgba", 4, 0}, {"bgra", 4, 0}, {"grey", 1, 0},
-                     {"yuyv", 2, 0}, {"uyvy", 2, 0}, {"nv12", 1, 1}, {"i420", 1, 2}};
+    bool isYuv;
+} kPixelFormats[] = {{"rgb", 3, 0, false},  {"bgr", 3, 0, false},  {"rgba", 4, 0, false},
+                     {"bgra", 4, 0, false}, {"grey", 1, 0, false}, {"yuyv", 2, 0, true},
+                     {"uyvy", 2, 0, true},  {"nv12", 1, 1, true},  {"i420", 1, 2, true}};
 
 }  // namespace
 
@@ -30,6 +32,8 @@ Camera::Camera(const Model& model, const std::string& name) {
     size = 0;
     for (const auto& format : kPixelFormats) {
         if (picture.format != format.name) continue;
+        picture.standard = format.isYuv ? camera["standard"].text : "";
+        picture.range = format.isYuv ? camera["range"].text : "full";
         const std::size_t row = width * format.bytesPerPixel, parts = format.chromaPlanes;
         const std::size_t pitch = camera["pitch"].isNull() ? row : static_cast<std::size_t>(camera["pitch"].integer);
         planes.push_back({row, height, 0, pitch});

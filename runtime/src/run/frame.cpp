@@ -92,6 +92,23 @@ std::string showPicture(const Picture& picture) {
     return std::to_string(picture.width) + "x" + std::to_string(picture.height) + " " + picture.format;
 }
 
+std::string showColours(const std::string& standard, const std::string& range) {
+    return (standard.empty() ? "" : standard + " ") + "in " + range + " range";
+}
+
+void checkColours(const Picture& given, const Picture& taken) {
+    const bool isYuv = !taken.standard.empty();
+    const std::string standard = isYuv && !given.standard.empty() ? lower(given.standard) : taken.standard;
+    const std::string range = given.range.empty() ? taken.range : lower(given.range);
+    if (standard == taken.standard && range == taken.range) return;
+    throw usageError("the frame is " + showColours(standard, range) + ", and the engine takes " + taken.format + " " +
+                         showColours(taken.standard, taken.range),
+                     "its colours would be misread",
+                     isYuv ? "set the camera to that, or set `standard` (bt601, bt709) and `range` (limited, full) in "
+                             "the recipe's `camera` and rebuild"
+                           : "set the camera to full range");
+}
+
 }  // namespace
 
 bool Frame::isPinned() const noexcept {
@@ -107,6 +124,7 @@ Frame Engine::borrow(const Picture& picture, const std::string& input) const {
             "the frame is " + showPicture(picture) + ", and the engine takes " + showPicture(camera.picture), "",
             "set the camera to that, or change the recipe's `camera` and rebuild");
     }
+    checkColours(picture, camera.picture);
     if (picture.planes.size() != camera.planes.size()) {
         throw usageError("the frame has " + std::to_string(picture.planes.size()) + " planes",
                          picture.format + " has " + std::to_string(camera.planes.size()),

@@ -191,12 +191,24 @@ void misuse(const Words& words) {
     expect(bytesOf(context.infer(ring.frames[0])) == expected, "the same answer after them");
 }
 
+// BUNDLE STANDARD RANGE: prints what the engine takes, and borrows a frame that states those.
+void colours(const Words& words) {
+    const Engine engine(words.at(1));
+    Picture picture = engine.camera();
+    std::printf("%s,%s\n", picture.standard.c_str(), picture.range.c_str());
+    const std::vector<char> host(static_cast<std::size_t>(4 * picture.width * picture.height));
+    picture.planes.assign(planesOf(picture).size(), Plane::host(host.data()));
+    picture.standard = words.at(2);
+    picture.range = words.at(3);
+    engine.borrow(picture);
+}
+
 }  // namespace
 
 int main(int count, char** arguments) try {
     const Words words(arguments + 1, arguments + count);
     const std::map<std::string, void (*)(const Words&)> modes{
-        {"answers", answers}, {"threads", threads}, {"typed", typed}, {"misuse", misuse}};
+        {"answers", answers}, {"threads", threads}, {"typed", typed}, {"misuse", misuse}, {"colours", colours}};
     useFirstGpu();
     modes.at(words.at(0))(words);
 } catch (const Error& error) {
