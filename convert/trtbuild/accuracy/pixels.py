@@ -11,7 +11,7 @@ from ..board.base.errors import UsageError
 from ..store.journal import warn
 from .classes import line_up
 from .data.dataset import Item
-from .data.mask_files import IGNORED, are_black_and_white, read_mask
+from .data.mask_files import IGNORED, Masks
 from .measures import Array
 from .records import Trial
 from .tally import Answer, Metric, Tally, at_picture_size
@@ -22,7 +22,7 @@ _UNSEEN = 255  # in a mask of bytes
 class _Output(NamedTuple):
     name: str
     folder: str  # the key of its masks in an item
-    mapping: dict[int, int]
+    masks: Masks
     table: Array  # the output's class for each of the data's, and last for IGNORED
     first: int  # the number of its class 0 among the classes of all outputs
 
@@ -49,15 +49,19 @@ class Pixels(Tally):
     def _output(self, name: str, folder: str, count: int | None, first: int, is_alone: bool) -> _Output:
         """One list of names cannot serve several outputs, so their masks hold the model's own numbers."""
         data = self.trial.data if is_alone else replace(self.trial.data, names={}, count=None)
-        paths = [_masks(item)[folder] for item in data.items]
-        mapping = data.mapping or ({255: 1} if count == 2 and are_black_and_white(paths) else {})
-        used = {int(n) - 1 for path in paths for n in np.bincount(read_mask(path, mapping).ravel() + 1).nonzero()[0]}
-        if used == {IGNORED}:
+        masks = Masks([_masks(item)[folder] for item in data.items], data.mapping, count)
+        if not masks.used:
             raise UsageError(f"no labels found in {data.place}: every pixel is 255, which is ignored")
-        self.classes = line_up(data, used - {IGNORED}, self.trial.model.get("labels") if is_alone else None, count)
+        if masks.used == {0}:
+            raise UsageError(
+                f"the masks of '{name}' in {data.place} show only class 0, so a model that finds nothing would score 1",
+                [("cause", "white is ignored, unless the model has two classes and every mask is black and white")],
+                "put a class number in each pixel, or give white one in a data.yaml, as in `label_mapping: {255: 1}`",
+            )
+        self.classes = line_up(data, masks.used, self.trial.model.get("labels") if is_alone else None, count)
         table = np.full(max(self.classes) + 2, IGNORED, np.int32)
         table[list(self.classes)] = list(self.classes.values())
-        return _Output(name, folder, mapping, table, first)
+        return _Output(name, folder, masks, table, first)
 
     def name_of(self, index: int) -> str:
         if len(self._outputs) == 1:
@@ -84,7 +88,7 @@ class Pixels(Tally):
 def _labelled_pixels(answer: Answer, output: _Output) -> tuple[Array, Array]:
     """Their classes in the labels, and in the answer."""
     path, size = _masks(answer.item)[output.folder], answer.placement.size
-    truth, mask = output.table[read_mask(path, output.mapping)], answer.results[output.name][0]
+    truth, mask = output.table[output.masks.read(path)], answer.results[output.name][0]
     if truth.shape[::-1] != size:
         sizes = [("mask", "{}x{}".format(*truth.shape[::-1])), ("picture", "{}x{}".format(*size))]
         raise UsageError(f"{path} has another size than its picture", sizes, "save it at that size")

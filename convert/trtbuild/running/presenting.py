@@ -13,15 +13,13 @@ import numpy as np
 
 from ..board.base.child import Json
 from ..board.base.errors import UsageError
+from ..board.base.media import CLASSES_DRAWN, OBJECTS_DRAWN, SAVED_OUTPUTS, SAVED_RESULTS
 from ..board.base.workspace import run_folder
 from ..board.results.detections import task_of
 from ..board.results.findings import NOTHING, Findings, View, best_classes, findings_of, label_of
 from ..pictures import video
 from ..pictures.drawing import areas_of, draw
 from .feeds import Feed
-
-_OBJECTS, _CLASSES, _SAVED, _LINES = ".detections", ".classes", ".outputs.npz", ".results.jsonl"
-OURS = (_SAVED, *(kind + suffix for kind in (_OBJECTS, _CLASSES) for suffix in (".jpg", ".mp4")))
 
 
 def present(content: Json, feed: Feed, outputs: Json, stem: Path) -> Json:
@@ -36,10 +34,10 @@ def present(content: Json, feed: Feed, outputs: Json, stem: Path) -> Json:
             return result
     elif feed.placement and (first := next(iter(outputs.values()))).ndim == 2 and first.dtype.kind == "f":
         result = {"top": _ranked(best_classes(first[0]), model)}
-    with zipfile.ZipFile(_named(stem, _SAVED), "w") as archive:
+    with zipfile.ZipFile(_named(stem, SAVED_OUTPUTS), "w") as archive:
         _save_arrays(archive, outputs)
     shapes = {name: list(value.shape) for name, value in outputs.items()}
-    return {**result, "outputs": shapes, "written": str(_named(stem, _SAVED))}
+    return {**result, "outputs": shapes, "written": str(_named(stem, SAVED_OUTPUTS))}
 
 
 def present_video(content: Json, frames: Iterable[tuple[Feed, Json]], source: Path, stem: Path) -> Json:
@@ -47,11 +45,11 @@ def present_video(content: Json, frames: Iterable[tuple[Feed, Json]], source: Pa
     model = content["model"]
     with run_folder(stem.parent) as partial:
         if task_of(model):
-            names = {"written": stem.name + _kind(model) + ".mp4", "results": stem.name + _LINES}
+            names = {"written": stem.name + _kind(model) + ".mp4", "results": stem.name + SAVED_RESULTS}
             paths = (partial / name for name in names.values())
             result = _draw_frames(model, frames, video.rate(source), *paths)
         else:
-            names, result = {"written": stem.name + _SAVED}, {"frames": 0}
+            names, result = {"written": stem.name + SAVED_OUTPUTS}, {"frames": 0}
             with zipfile.ZipFile(partial / names["written"], "w") as archive:
                 for number, (_, outputs) in enumerate(frames):
                     _save_arrays(archive, {f"{number}/{name}": value for name, value in outputs.items()})
@@ -106,7 +104,7 @@ def _ranked(best: Iterable[tuple[int, float]], model: Json) -> list[Json]:
 
 
 def _kind(model: Json) -> str:
-    return _CLASSES if task_of(model) in ("classify", "semantic") else _OBJECTS
+    return CLASSES_DRAWN if task_of(model) in ("classify", "semantic") else OBJECTS_DRAWN
 
 
 def _named(stem: Path, ending: str) -> Path:

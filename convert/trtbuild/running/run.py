@@ -8,11 +8,12 @@ from pathlib import Path
 
 from ..board.base import cuda
 from ..board.base.child import Json, run_job
+from ..board.base.media import RESULTS, is_result
 from ..board.formats import manifest
 from ..board.verify import verify
 from ..bundle.enclosing import refuse_inside_bundle
 from .feeds import Feed, Feeder, is_video
-from .presenting import OURS, present, present_video
+from .presenting import present, present_video
 from .runners import OnGpu, Runner
 
 
@@ -50,7 +51,9 @@ def run_files(
     """One result for each file, or for each take of a rig. What is drawn and saved goes to `out`."""
     refuse_inside_bundle(out)
     feeder = Feeder(content, profile)
-    takes = feeder.samples(paths, OURS)
+    # A shell's `*.jpg` names the drawings of an earlier run too.
+    paths = [path for path in paths if not is_result(path)] or paths
+    takes = feeder.samples(paths, RESULTS)
     if not importlib.util.find_spec("av"):  # a video that only lies among the pictures does not stop them
         left_out = [take for take in takes if is_video(take[0]) and take[0] not in paths]
         if 0 < len(left_out) < len(takes):

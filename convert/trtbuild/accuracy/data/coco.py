@@ -1,15 +1,17 @@
 """COCO's JSON: objects with boxes, outlines and keypoints, under class numbers that may have gaps."""
 
+import itertools
 import json
 import math
 from array import array
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ...board.base.errors import UsageError
-from ...board.base.text import read_text
-from .dataset import Annotation, Dataset, Item, folders_in, require_present
+from ...board.base.media import is_result
+from ...board.base.text import read_text, some
+from .dataset import Annotation, Dataset, Item
+from .picture_files import folders_in, require_present
 
 _LARGEST = 2 << 30
 _FIX = "give a COCO file with `images`, `annotations` and `categories`"
@@ -72,6 +74,12 @@ def _dataset(path: Path, content: dict[str, Any]) -> Dataset:
         objects[str(image)].append(found)
     if not any(objects.values()):
         raise UsageError(f"no labels found in {path}", fix="give the file with the annotations, not the list of images")
+    drawings = {str(image["id"]): image["file_name"] for image in images if is_result(Path(image["file_name"]))}
+    if labelled := [name for image, name in drawings.items() if objects[image]]:
+        fix = "label the pictures that they were drawn on"
+        raise UsageError(f"{path} has labels for drawings that `run` made", [("drawings", some(labelled, 3))], fix)
+    images = [image for image in images if str(image["id"]) not in drawings]
+    objects = {image: found for image, found in objects.items() if image not in drawings}
     files = [Path(image["file_name"].replace("\\", "/")) for image in images]
     pictures = _locate(path, files)
     sizes = [(int(x["width"]), int(x["height"])) if x.get("width") and x.get("height") else None for x in images]
@@ -79,24 +87,44 @@ def _dataset(path: Path, content: dict[str, Any]) -> Dataset:
     return Dataset(path, items, dict(sorted(names.items())), annotations=path)
 
 
-def _folders(path: Path) -> Iterator[Path]:
+def _usual_folders(path: Path) -> list[Path]:
     """As COCO itself, Roboflow, CVAT and FiftyOne lay them out. `instances_val2017.json` is of `val2017`."""
-    split, homes = path.stem.rpartition("_")[2], (path.parent, path.absolute().parent.parent)
-    yield from (home / inner for home in homes for inner in (split, f"images/{split}", ".", "images", "data"))
-    for home in (homes[0], homes[0] / "images", homes[1] / "images", homes[1]):
-        yield from folders_in(home) if home.is_dir() else ()
+    split = path.stem.rpartition("_")[2]
+    homes = (path.parent, path.absolute().parent.parent)
+    return [home / inner for home in homes for inner in (split, f"images/{split}", ".", "images", "data")]
+
+
+def _other_folders(path: Path) -> list[Path]:
+    """Those beside the file's folder count only if that is one for annotations. Else they are other data sets."""
+    own = path.absolute().parent
+    homes = [own, own / "images", own.parent / "images"]
+    if own.name.lower().startswith(("ann", "label", "json")):
+        homes.append(own.parent)
+    return [folder for home in homes if home.is_dir() for folder in folders_in(home)]
 
 
 def _locate(path: Path, files: list[Path]) -> list[Path]:
-    """Some tools write paths of the machine that they ran on, so the bare names are tried too."""
-    tried = files[:: max(len(files) // 8, 1)]
-    best: tuple[int, Path, bool] = (0, path.parent, False)
-    for folder in _folders(path):
-        for bare in (False, True):
-            count = sum((folder / (file.name if bare else file)).is_file() for file in tried)
-            best = (count, folder, bare) if count > best[0] else best
-        if best[0] == len(tried):
-            break
-    pictures = [best[1] / (file.name if best[2] else file) for file in files]
+    """Some tools write paths of the machine that they ran on, so the bare names are tried too, if they differ."""
+    bare = [Path(file.name) for file in files]
+    spellings = [files, bare] if len(set(bare)) == len(set(files)) else [files]
+
+    def holding(folders: list[Path]) -> dict[Path, list[Path]]:
+        """The folders with most of the pictures. One with a few missing is still their folder."""
+        found: dict[Path, list[Path]] = {}
+        for folder, names in itertools.product(folders, spellings):
+            tried = names[:: max(len(names) // 8, 1)]
+            if 2 * sum((folder / name).is_file() for name in tried) >= len(tried):
+                found.setdefault(folder.resolve(), [folder / name for name in names])
+        return found
+
+    found = holding(_usual_folders(path))
+    if not found:
+        found = holding(_other_folders(path))
+        named = {folder: pictures for folder, pictures in found.items() if folder.name in path.stem}
+        found = named or found
+        if len(found) > 1:
+            fix = "put the file in the folder of its pictures"
+            raise UsageError(f"several folders hold pictures that {path} names", [("folders", some(list(found)))], fix)
+    pictures = next(iter(found.values()), [path.parent / file for file in files])
     require_present(pictures, path)
     return pictures

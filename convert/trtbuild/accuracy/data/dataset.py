@@ -5,10 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...board.base.errors import UsageError
-from ...board.base.media import PICTURES, files_below
-from ...board.base.text import some
-
 
 class Annotation(NamedTuple):
     """One object, in the picture's pixels."""
@@ -46,21 +42,3 @@ class Dataset:
     mapping: dict[int, int] = field(default_factory=dict)  # of a mask's values to classes; -1 is ignored
     annotations: Path | None = None  # the file that all objects were read from
     warnings: list[str] = field(default_factory=list)
-
-
-def pictures_in(folder: Path) -> list[Path]:
-    return [path for path in files_below(folder) if path.suffix.lower() in PICTURES and "__MACOSX" not in path.parts]
-
-
-def folders_in(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith((".", "__")))
-
-
-def require_present(pictures: Sequence[Path], listed_in: Path) -> None:
-    """Leaving some out would give a figure for other data than was asked for."""
-    if missing := [picture for picture in pictures if not picture.is_file()]:
-        raise UsageError(
-            f"{len(missing):,} of the {len(pictures):,} pictures in {listed_in} are missing",
-            [("missing", some(missing, 3))],
-            "put them there, or take them out of that file",
-        )

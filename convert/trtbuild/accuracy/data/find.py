@@ -5,7 +5,8 @@ from pathlib import Path
 from ...board.base.errors import UsageError
 from ...board.base.text import some
 from . import coco, folders, ultralytics
-from .dataset import Dataset, Wanted, folders_in
+from .dataset import Dataset, Wanted
+from .picture_files import folders_in
 
 _SPLITS = ("val", "valid", "validation", "val2017", "test")
 _YAML = (".yaml", ".yml")
@@ -47,9 +48,9 @@ def _in_folder(folder: Path, wanted: Wanted) -> Dataset:
     if task == "classify":
         return folders.by_class(folder, [folder])
     if "labels" in folder.parts[-2:] and (pictures := Path(*_swapped(folder.parts))).is_dir():
-        return folders.beside_pictures(folder, folders.pictures_of(pictures), wanted)
+        return folders.in_folder(folder, pictures, wanted)
     images = next((path for path in folders_in(folder) if path.name.lower() in folders.PICTURE_FOLDERS), folder)
-    return folders.beside_pictures(folder, folders.pictures_of(_split(images) or images), wanted)
+    return folders.in_folder(folder, _split(images) or images, wanted)
 
 
 def _swapped(parts: tuple[str, ...]) -> list[str]:

@@ -1,11 +1,15 @@
 """Labels that lie in folders: a text file or a mask for each picture, or a folder for each class."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...board.base.errors import UsageError
+from ...board.base.media import VIDEOS
 from ...board.base.text import read_text, some
-from .dataset import Dataset, Item, Wanted, folders_in, pictures_in
+from .dataset import Dataset, Item, Wanted
+from .orphans import orphan_labels, orphan_masks, refuse_orphans
+from .picture_files import data_files, folders_in, pictures_in
 
 PICTURE_FOLDERS = ("images", "image", "imgs", "img", "img_dir", "jpegimages", "leftimg8bit")
 
@@ -25,6 +29,10 @@ def pictures_of(folder: Path) -> list[Path]:
 
 def by_class(place: Path, roots: Sequence[Path]) -> Dataset:
     pictures: dict[str, list[Path]] = {}
+    files = [path for root in roots for path in data_files(root) if path.parent != root]
+    if videos := [path for path in files if path.suffix.lower() in VIDEOS]:
+        fix = "save their frames as pictures, or move them away"
+        raise UsageError(f"{place} has videos, and only pictures are scored", [("videos", some(videos, 3))], fix)
     for folder in (folder for root in roots for folder in folders_in(root)):
         pictures.setdefault(folder.name, []).extend(pictures_in(folder))
     names = dict(enumerate(sorted(pictures)))
@@ -34,32 +42,65 @@ def by_class(place: Path, roots: Sequence[Path]) -> Dataset:
     return Dataset(place, items, names)
 
 
-def beside_pictures(place: Path, pictures: Sequence[Path], wanted: Wanted, masks: str | None = None) -> Dataset:
-    """`masks` names their folder, in place of the usual names."""
+def in_folder(place: Path, folder: Path, wanted: Wanted) -> Dataset:
+    return beside_pictures(place, pictures_of(folder), wanted, [folder])
+
+
+def beside_pictures(
+    place: Path, pictures: Sequence[Path], wanted: Wanted, whole: Sequence[Path] = (), masks: str | None = None
+) -> Dataset:
+    """`whole` are the folders that were taken whole, so that each of their labels must have a picture.
+
+    `masks` names the masks' folder, in place of the usual names.
+    """
     if wanted.task == "semantic":
-        return _with_masks(place, pictures, wanted.outputs, (masks,) if masks else _MASK_FOLDERS)
+        return _with_masks(place, pictures, whole, wanted.outputs, (masks,) if masks else _MASK_FOLDERS)
     files = _truths(pictures, _LABEL_FOLDERS, _TEXT_ENDINGS, _TEXT_ENDINGS)
     if not files:
         raise _no_labels(place, pictures, "labels/a.txt")
+    used = {path.absolute() for path in files.values()}
+    homes = _label_homes(whole, _LABEL_FOLDERS, used)
+    orphans = (path for home in homes for path in orphan_labels(home, used, home in whole))
+    refuse_orphans(place, orphans, "label files", "labels/a.txt")
     bare = len(pictures) - len(files)
     warnings = [f"{bare:,} of {len(pictures):,} pictures have no label file, and count as showing nothing"]
-    items, names = [Item(x, files.get(x, [])) for x in pictures], _names_near(place, next(iter(files.values())))
+    items = [Item(picture, files.get(picture, [])) for picture in pictures]
+    names = _names_near(place, next(iter(files.values())))
     return Dataset(place, items, names, warnings=warnings * (bare > len(files)))
 
 
-def _with_masks(place: Path, pictures: Sequence[Path], outputs: Sequence[str], homes: Sequence[str]) -> Dataset:
+def _with_masks(
+    place: Path, pictures: Sequence[Path], whole: Sequence[Path], outputs: Sequence[str], homes: Sequence[str]
+) -> Dataset:
     """The masks of the output `lanes` are in `lanes/` or `masks/lanes/`."""
-    own = {name: _truths(pictures, [name, *(f"{home}/{name}" for home in homes)], _MASK_ENDINGS) for name in outputs}
-    found = {name: masks for name, masks in own.items() if masks}
+    folders = {name: [name, *(f"{home}/{name}" for home in homes)] for name in outputs}
+    found = {name: masks for name in outputs if (masks := _truths(pictures, folders[name], _MASK_ENDINGS))}
     found = found or {"": _truths(pictures, homes, _MASK_ENDINGS, ("_mask.png",))}
-    whole = dict.fromkeys(picture for picture in pictures if all(picture in masks for masks in found.values()))
-    if not whole:
+    labelled = dict.fromkeys(picture for picture in pictures if any(picture in masks for masks in found.values()))
+    if not labelled:
         raise _no_labels(place, pictures, "masks/a.png, with a class number in each pixel")
-    bare = [picture.name for picture in pictures if picture not in whole]
+    for name, masks in found.items():
+        if lacking := [picture for picture in labelled if picture not in masks]:
+            message = f"{place} has pictures with a mask for another output, and none for '{name}'"
+            raise UsageError(message, [("pictures", some(lacking, 3))], "add one, with 255 where nothing is labelled")
+        used = {path.absolute() for path in masks.values()}
+        searched = _label_homes(whole, folders.get(name, homes), used)
+        orphans = (path for home in searched for path in orphan_masks(home, used, home in whole))
+        refuse_orphans(place, orphans, "masks", "masks/a.png")
+    bare = [picture.name for picture in pictures if picture not in labelled]
     warnings = [f"these pictures have no mask, and are not scored: {some(bare, 3)}"] * bool(bare)
-    items = [Item(picture, {name: masks[picture] for name, masks in found.items()}) for picture in whole]
+    items = [Item(picture, {name: masks[picture] for name, masks in found.items()}) for picture in labelled]
     first = next(iter(found.values()))[items[0].picture]
     return Dataset(place, items, _names_near(place, first), warnings=warnings)
+
+
+def _label_homes(whole: Sequence[Path], names: Sequence[str], used: set[Path]) -> Iterator[Path]:
+    """The folders that the labels of these folders' pictures come from. Others may hold labels of another kind."""
+    in_use = {above for folder in {path.parent for path in used} for above in (folder, *folder.parents)}
+    for folder in whole:
+        inner = [path for path in folder.rglob("*/") if path.name.lower() in PICTURE_FOLDERS]
+        homes = [*(home for each in (folder, *inner) for home in _homes(each, names)), folder]
+        yield from [home for home in homes if home.absolute() in in_use] or homes
 
 
 def _no_labels(place: Path, pictures: Sequence[Path], example: str) -> UsageError:
@@ -79,7 +120,9 @@ def _truths(
     for picture in pictures:
         stems = dict.fromkeys((picture.stem, picture.stem.removesuffix("_leftImg8bit")))
         paths = (home / (stem + ending) for home, ending in places[picture.parent] for stem in stems)
-        if path := next(filter(Path.is_file, paths), None):
+        if path := next(filter(os.path.lexists, paths), None):
+            if not path.is_file():
+                raise UsageError(f"the labels of {picture} are missing: {path} leads to no file", fix="restore it")
             found[picture] = path
     return found
 

@@ -2,21 +2,22 @@
 
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ...board.base.errors import UsageError
-from ...board.base.media import PICTURES
+from ...board.base.media import is_result
 from ...board.base.text import read_text
 from ...board.base.yaml_text import Loaded, Mistake
 from . import folders
-from .dataset import Dataset, Wanted, require_present
+from .dataset import Dataset, Wanted
+from .picture_files import is_picture, require_present
 
 _SPLITS = ("val", "valid", "validation", "test")
 _WHAT = "a data set's YAML file"
 _LONGEST_LIST = 256 << 20
+_ROBOFLOW_ENTRY = re.compile(r"\.\./(train|valid|val|test)(/images)?")
 
 
 def describes_data(path: Path) -> bool:
@@ -29,11 +30,14 @@ def read(path: Path, wanted: Wanted) -> Dataset:
     if split is None:
         raise UsageError(f"{path} has no `val`", fix="add `val: FOLDER`, with the pictures to score on")
     entries = keys[split] if isinstance(keys[split], list) else [keys[split]]
-    places = [_locate(path, keys.get("path"), split, str(entry)) for entry in entries]
+    places = [_locate(path, keys, split, str(entry)) for entry in entries]
+    whole = [place for _, place in places if place.is_dir()]
     if wanted.task == "classify":
-        return folders.by_class(path, [place for _, place in places if place.is_dir()])
+        if len(whole) < len(places):
+            raise UsageError(f"{path}: `{split}` names a file", fix="name a folder with a folder for each class")
+        return folders.by_class(path, whole)
     pictures = list(dict.fromkeys(picture for root, place in places for picture in _pictures(root, place)))
-    found = folders.beside_pictures(path, pictures, wanted, keys.get("masks_dir") and str(keys["masks_dir"]))
+    found = folders.beside_pictures(path, pictures, wanted, whole, keys.get("masks_dir") and str(keys["masks_dir"]))
     try:
         return _described(found, keys)
     except (ValueError, TypeError, AttributeError) as error:
@@ -75,22 +79,36 @@ def _as_path(text: str) -> Path:
     return Path(os.path.expanduser(text.strip().replace("\\", "/")))
 
 
-def _roots(file: Path, stated: Any) -> Iterator[Path]:
-    """Ultralytics looks for `path` in a folder from its own settings, so the usual places are tried in turn."""
+def _roots(file: Path, stated: object) -> list[Path]:
+    """Ultralytics looks for `path` in a folder from its own settings, so the usual places are tried in turn.
+
+    Only the first that exists counts, as a later one would be another data set.
+    """
     home = file.parent
-    if stated:
-        root, above = _as_path(str(stated)), file.absolute().parent.parent
-        yield from (home / root, home / "datasets" / root, above / root, above / "datasets" / root)
-    yield home  # also where `path` is of the machine that the data came from
-    if stated:
-        yield root
+    if not stated:
+        return [home]
+    root = _as_path(str(stated))
+    above = file.absolute().parent.parent
+    usual = [home / root, home / "datasets" / root, above / root, above / "datasets" / root]
+    # The file's own folder serves where `path` is of the machine that the data came from.
+    return next(([place, home] for place in usual if place.is_dir()), [*usual, home, root])
 
 
-def _locate(file: Path, stated: Any, split: str, entry: str) -> tuple[Path, Path]:
-    """The data's root, and the entry in it. Roboflow writes `../valid/images` for a folder beside the file."""
-    place = _as_path(entry)
-    spellings = [place, Path(*place.parts[1:])] if place.parts[:1] == ("..",) else [place]
-    tried = [(root, root / spelling) for root in _roots(file, stated) for spelling in spellings]
+def _spellings(root: Path, place: Path, keys: dict[str, Any]) -> list[Path]:
+    """Roboflow writes `../valid/images` for a folder beside the file. What really lies there is another export's."""
+    if place.parts[:1] != ("..",):
+        return [place]
+    beside = Path(*place.parts[1:])
+    has_splits = any((root / split).is_dir() for split in ("train", *_SPLITS))
+    if "roboflow" in keys or (has_splits and _ROBOFLOW_ENTRY.fullmatch(place.as_posix())):
+        return [beside]
+    return [place, beside]
+
+
+def _locate(file: Path, keys: dict[str, Any], split: str, entry: str) -> tuple[Path, Path]:
+    """The data's root, and the entry in it."""
+    roots = _roots(file, keys.get("path"))
+    tried = [(root, root / spelling) for root in roots for spelling in _spellings(root, _as_path(entry), keys)]
     if found := next((pair for pair in tried if pair[1].exists()), None):
         return found
     shown = "\n".join(dict.fromkeys(os.path.normpath(path) for _, path in tried))
@@ -100,17 +118,20 @@ def _locate(file: Path, stated: Any, split: str, entry: str) -> tuple[Path, Path
 def _pictures(root: Path, place: Path) -> list[Path]:
     if place.is_dir():
         return folders.pictures_of(place)
-    return [place] if place.suffix.lower() in PICTURES else listed_in(place, root)
+    return [place] if is_picture(place) else listed_in(place, root)
 
 
 def listed_in(file: Path, root: Path) -> list[Path]:
     """A file with a picture on each line, from its own folder, the data's root or, as in Darknet, one above."""
-    lines = [line for line in read_text(str(file), "a list of pictures", _LONGEST_LIST).split("\n") if line.strip()]
-    places = [place for place in map(_as_path, lines) if place.suffix.lower() in PICTURES]
-    if not places:
-        raise UsageError(f"{file} lists no pictures", fix="write the path of a JPEG or PNG file on each line")
+    lines = map(str.strip, read_text(str(file), "a list of pictures", _LONGEST_LIST).split("\n"))
+    places = [_as_path(line.strip('"')) for line in lines if line and not line.startswith("#")]
+    places = [place for place in places if not is_result(place) and not place.name.startswith("._")]
     homes = (file.parent, root, file.absolute().parent.parent, Path())
-    home = next((home for home in homes if (home / places[0]).is_file()), homes[0])
-    pictures = list(dict.fromkeys(home / place for place in places))
+    home = next((home for home in homes if any(os.path.isfile(home / place) for place in places)), homes[0])
+    listed = list(dict.fromkeys(home / place for place in places))
+    # A list that a shell made may name the label files too. A line that names nothing may have meant a picture.
+    pictures = [path for path in listed if is_picture(path) or not os.path.isfile(path)]
+    if not any(map(is_picture, pictures)):
+        raise UsageError(f"{file} lists no pictures", fix="write the path of a JPEG or PNG file on each line")
     require_present(pictures, file)
     return pictures
