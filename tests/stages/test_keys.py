@@ -8,6 +8,7 @@ from pathlib import Path
 
 import onnx
 import pytest
+from PIL import Image
 
 from support.graphs import small_cnn, write_recipe
 from trtbuild.pipeline.context import Context, Options
@@ -15,7 +16,7 @@ from trtbuild.pipeline.prepare import prepare, with_references
 from trtbuild.recipe.load import load_recipe
 from trtbuild.stages import Inputs
 from trtbuild.store import code
-from trtbuild.store.journal import Journal
+from trtbuild.store.journal import Journal, Pending
 
 STAGES = sorted(
     f"trtbuild.stages.{file.stem}"
@@ -161,8 +162,53 @@ def test_a_pass_imports_the_helper_beside_it_and_never_anothers():
     assert [outcome("a")[0], outcome("b")[0]] == ["one", "two"]
     assert [outcome("a"), outcome("b")] == [("one", None), ("two", None)]
     Path("a/passes/helper.py").write_text("NAME = 'new'\n")
-    assert outcome("a") == ("new", "a file that it reads changed")
+    assert outcome("a") == ("new", "what your code gives changed")
     assert "helper" not in sys.modules
+
+
+READS_UNSEEN = """
+import cv2, glob, os
+def change(graph):
+    open("runs", "a").write(".")
+    mask = cv2.imread("mask.png")[0, 0, 0]
+    graph.nodes[1].name = f"{mask} {max(glob.glob('*.table'))} {os.path.exists('override')} {os.environ.get('SIDE')}"
+    graph.nodes[0].name = "".join(set("abcdefgh"))
+"""
+
+
+def test_a_pass_runs_in_every_build_and_what_follows_is_keyed_on_its_output(monkeypatch):
+    small_cnn()
+    write_recipe("passes: [{run: 'mine.py:change'}]")
+    Path("mine.py").write_text(READS_UNSEEN)
+    Image.new("L", (1, 1), 1).save("mask.png")
+    Path("1.table").touch()
+    for alter, expected in [
+        (lambda: None, "1 1.table False None"),
+        (lambda: Image.new("L", (1, 1), 2).save("mask.png"), "2 1.table False None"),
+        (Path("2.table").touch, "2 2.table False None"),
+        (Path("override").touch, "2 2.table True None"),
+        (lambda: monkeypatch.setenv("SIDE", "left"), "2 2.table True left"),
+    ]:
+        alter()
+        built, _, prepared = run()
+        assert onnx.load(prepared.model.path).graph.node[1].name == expected
+        assert {"edit", "checks"} <= built.keys()
+    assert run()[0] == {}
+    assert Path("runs").read_text() == "." * 6
+
+
+def test_a_pass_runs_once_in_a_run_and_a_dry_run_sees_its_change():
+    project("a", "one", "import helper\nopen('runs', 'a').write('.')\n")
+    loaded = load_recipe(Path("a/recipe.yaml"))
+    options = Options()
+    for _ in range(2):
+        prepare(Context(loaded, options, Journal()))
+    assert Path("runs").read_text() == "."
+    prepare(Context(loaded, Options(dry_run=True), Journal()))
+    Path("a/passes/helper.py").write_text("NAME = 'two'\n")
+    with pytest.raises(Pending, match="what your code gives changed"):
+        prepare(Context(loaded, Options(dry_run=True), Journal()))
+    assert len([path for path in Path("cache/stages/edit").iterdir() if path.is_dir()]) == 1
 
 
 def test_a_pass_is_keyed_on_a_module_from_elsewhere_and_on_one_that_would_hide_it(monkeypatch):

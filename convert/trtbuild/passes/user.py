@@ -17,7 +17,7 @@ from ..board.base.errors import Error, UsageError
 from ..board.base.text import did_you_mean
 from ..graph import files
 from ..store import journal
-from ..store.reads import Reads
+from ..store.user_code import distrust_bytecode
 
 
 def run_user_pass(graph: gs.Graph, file: Path, function: str, folder: Path) -> tuple[gs.Graph, dict[str, str]]:
@@ -26,8 +26,6 @@ def run_user_pass(graph: gs.Graph, file: Path, function: str, folder: Path) -> t
     files.save(graph, folder / "before.onnx")
     request = {"file": str(file), "function": function, "folder": str(folder)}
     found = run_job("trtbuild.passes.user:job", request, f"the pass {function}", journal.progress, sys.executable)
-    for path in found["reads"]:
-        journal.note_read(path)
     return files.load(folder / "after.onnx"), found["renamed"]
 
 
@@ -37,18 +35,18 @@ def job(request: Json, progress: Progress) -> Json:
     spec = importlib.util.spec_from_file_location("trtbuild", Path(plugin_ops.__file__).parents[1] / "__init__.py")
     assert spec and spec.loader
     spec.loader.exec_module(sys.modules["trtbuild"])
-    graph, reads = files.load(folder / "before.onnx"), Reads()
+    graph = files.load(folder / "before.onnx")
     before = graph.tensors()
-    reads.import_from(os.path.dirname(os.path.abspath(file)))
+    distrust_bytecode()
+    sys.path.insert(0, os.path.dirname(os.path.abspath(file)))
     try:
         with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
             graph = _call(file, request["function"], graph)
     finally:
         for line in printed.getvalue().splitlines():
             progress(line)
-    read = reads.files(str(folder))
     files.save(graph, folder / "after.onnx")
-    return {"reads": read, "renamed": {tensor.name: name for name, tensor in before.items() if tensor.name != name}}
+    return {"renamed": {tensor.name: name for name, tensor in before.items() if tensor.name != name}}
 
 
 def _call(file: str, function: str, graph: gs.Graph) -> gs.Graph:

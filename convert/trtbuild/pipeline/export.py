@@ -74,6 +74,8 @@ def _in_framework(context: Context, located: request.Located, files: dict[str, H
     done = context.run(ExportInputs(located.source, given, framework, {**asked, "refusals": refused}))
     read = [name for name, digest in done.entry.reads.items() if digest and not name.startswith("../")]
     found = {f"read:{name}": (name, context.cache.hash(Path(asked["folder"], name))) for name in read}
+    if asked["form"] == "factory":  # only its export stands for all that it may have read
+        found |= {f"export:{name}": (origin, file) for name, file in done.files.items()}
     key = {role: file.sha256 for role, file in given.items()} | framework
     key |= {"source": located.source.key, "reads": done.entry.reads}
     return Export(Model.of(done, done.result.outline), done.result.facts, located.found | found, key, asked)

@@ -28,7 +28,8 @@ def run_stage(cache: Cache, inputs: Inputs[Result], label: str = "") -> Done[Res
             file.require_unchanged()
         return {"value": adapter.dump_python(result), "digests": getattr(result, "digests", {})}
 
-    entry = cache.stage(name, {**_parts(inputs), **code_key(module)}, make, label)
+    obtain = cache.rerun if inputs.runs_user_code else cache.stage
+    entry = obtain(name, {**_parts(inputs), **code_key(module)}, make, label)
     return Done(adapter.validate_python(entry.result["value"]), entry)
 
 

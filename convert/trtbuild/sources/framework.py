@@ -20,7 +20,7 @@ Feed = dict[str, Array]
 
 def export(request: Json, paths: Mapping[str, Path], folder: Path) -> Exported:
     result = _run("export", {**request, "out": str(folder)}, "the export")
-    for path in sorted(set(result["reads"]) - set(map(os.path.abspath, paths.values()))):
+    for path in sorted(set(result["modules"]) - set(map(os.path.abspath, paths.values()))):
         note_read(path)
     return Exported(**result["facts"])
 

@@ -16,6 +16,11 @@ Result = TypeVar("Result")
 class Inputs(Generic[Result]):
     """`EditInputs` are those of the stage `edit`. Each field is in its key, unless it has `compare=False`."""
 
+    @property
+    def runs_user_code(self) -> bool:
+        """Such code can read anything, so no key covers it, and the stage runs in every build."""
+        return False
+
 
 @dataclass(frozen=True)
 class Done(Generic[Result]):

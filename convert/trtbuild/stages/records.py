@@ -45,6 +45,10 @@ class ExportInputs(Inputs[ExportResult]):
     framework: Json = field(default_factory=dict)  # its versions, and the model's name in it
     request: Json | None = field(default=None, compare=False)  # where that framework and the files are
 
+    @property
+    def runs_user_code(self) -> bool:
+        return self.request is not None and self.request["form"] == "factory"
+
 
 @dataclass(frozen=True)
 class ReadInputs(Inputs[Outline]):
@@ -73,6 +77,10 @@ class EditInputs(Inputs[EditResult]):
     outputs: dict[str, Output]
     passes: dict[int, Pass]  # by their place in the recipe
     your_passes: dict[int, Hashed]
+
+    @property
+    def runs_user_code(self) -> bool:
+        return bool(self.your_passes)
 
 
 @dataclass(frozen=True)

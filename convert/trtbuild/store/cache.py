@@ -100,6 +100,65 @@ class Cache:
             self.journal.warn(note)
         return entry
 
+    def rerun(self, stage: str, inputs: Mapping[str, Any], make: Make, label: str = "") -> Entry:
+        """As `stage`, for work that `inputs` do not decide. It is done once in every run, and kept under its output."""
+        label = label or stage
+        digests = {name: digest_of(value) for name, value in inputs.items()}
+        job = digest_of([self.scope, label, "rerun"])
+        history = str(self.root / "history" / job)
+        homes = self.root / "stages" / stage
+        homes.mkdir(parents=True, exist_ok=True)
+        with self.journal.step(label) as step, locked(str(homes / f"{job}.lock")):
+            last = read_record(history, label) or {"inputs": {}}
+            is_same_request = last["inputs"] == digests
+            reason = "what your code gives changed"
+            if self.force or not is_same_request:
+                reason = self._reason(homes / job, last["inputs"], digests)
+                if self.dry_run:
+                    raise Pending(reason)
+            step.outcome = "reused"
+            entry = self._find(homes / last["key"]) if is_same_request and last["run"] == self.run else None
+            if entry is None:
+                entry = self._keep_output(self.root / "partial" / stage / job, make, step, reason)
+            if not self.dry_run:
+                write_record(history, label, {"inputs": digests, "run": self.run or None, "key": entry.home.name})
+        for note in entry.result["warnings"]:
+            self.journal.warn(note)
+        return entry
+
+    def _keep_output(self, scratch: Path, make: Make, step: Step, reason: str) -> Entry:
+        remove_tree(str(scratch))
+        scratch.mkdir(parents=True)
+        try:
+            result = self._with_notes(make, scratch)
+            paths = [path for path in scratch.rglob("*") if path.is_file()]
+            result["digests"] = {str(path.relative_to(scratch)): sha256_file(str(path)) for path in paths}
+            home = self.root / "stages" / scratch.parent.name / digest_of(result)
+
+            def move(folder: Path) -> Json:
+                if self.dry_run:
+                    raise Pending(reason)
+                step.outcome = "built"
+                step.reason = reason
+                scratch.replace(folder)
+                return result
+
+            step.reason = "your code ran again, and gave the same"
+            with locked(f"{home}.lock"):
+                entry = self._find(home) or self._make_entry(home, move)
+            with contextlib.suppress(OSError):
+                os.utime(home)
+            return entry
+        finally:
+            remove_tree(str(scratch))
+
+    def _with_notes(self, make: Make, folder: Path) -> Json:
+        """The result of `make`, with what it warned of and what it read."""
+        with self.journal.taking_notes() as notes:
+            result = make(folder)
+        reads = self._present([*(os.path.relpath(path, self.project) for path in notes.reads), *notes.fixed_reads])
+        return {**result, "warnings": [*notes.warnings, *result.get("warnings", [])], "reads": reads}
+
     def _present(self, names: Iterable[str]) -> dict[str, str | None]:
         paths = {name: self.project / name for name in names}
         return {name: self.hash(path).sha256 if path.is_file() else None for name, path in paths.items()}
@@ -143,10 +202,7 @@ class Cache:
             folder.mkdir()
             step.outcome, step.reason = "built", reason
             self.journal.listener.progress(step.reason)
-            with self.journal.taking_notes() as notes:
-                result = make(folder)
-            reads = self._present([*(os.path.relpath(path, self.project) for path in notes.reads), *notes.fixed_reads])
-            return {**result, "warnings": [*notes.warnings, *result.get("warnings", [])], "reads": reads}
+            return self._with_notes(make, folder)
 
         home.parent.mkdir(parents=True, exist_ok=True)
         with locked(f"{home}.lock", lambda: self.journal.listener.progress("waiting for another build of the same")):

@@ -47,29 +47,47 @@ def answer(result):
     return run_onnx(result.model.path, {"x": np.ones((1, 1), np.float32)})["output"].item()
 
 
-def test_all_that_a_factory_imports_or_opens_is_in_the_key(frameworks):
-    keys = []
-    for change, expected in [({}, 112), ({"gain": 3}, 113), ({"offset": 20}, 122), ({"bias": 200}, 212)]:
+def test_a_factory_is_exported_in_every_build_and_known_by_its_export(frameworks):
+    models = []
+    for change, expected in [({}, 112), ({"gain": 3}, 113), ({"offset": 20}, 122), ({"bias": 200}, 212), ({}, 112)]:
         write_project(**change)
         subprocess.run([sys.executable, "-m", "compileall", "-q", "parts"], check=True)
+        Path("unrelated.py").write_text(f"x = {len(models)}")
         result = exported(SOURCE)
         assert answer(result) == expected
-        keys.append(json.dumps(result.source_key))
-    assert len(set(keys)) == len(frameworks) == 4
-    Path("unrelated.py").write_text("x = 1")
-    assert json.dumps(exported(SOURCE).source_key) == keys[-1]
-    write_project()
-    assert answer(exported(SOURCE)) == 112
-    assert len(frameworks) == 4
+        models.append(result.model.path)
+    assert len(set(models)) == 4 and models[0] == models[-1]
+    assert result.inputs.keys() == {"read:net.py", "read:parts/gain.py", "export:model.onnx"}
+
+
+NEWEST_CHECKPOINT = """
+import glob, os, torch
+
+def Net():
+    model = torch.nn.Linear(1, 1)
+    torch.nn.init.constant_(model.weight, torch.from_file(max(glob.glob("*.bin")), size=1).item())
+    torch.nn.init.constant_(model.bias, 100 * os.path.exists("override"))
+    return model
+"""
+
+
+def test_a_factory_may_find_and_read_its_files_in_any_way(frameworks):
+    Path("net.py").write_text(NEWEST_CHECKPOINT)
+    for name, value, expected in [("1.bin", 1, 1), ("1.bin", 2, 2), ("2.bin", 3, 3), ("override", 0, 103)]:
+        np.float32(value).tofile(name)
+        assert answer(exported(SOURCE)) == expected
 
 
 def test_checkouts_share_a_cache_without_mixing(frameworks, monkeypatch, tmp_path):
+    models = set()
     for name, gain in [("a", 2), ("b", 5), ("c", 2), ("b", 5)]:
         (tmp_path / name).mkdir(exist_ok=True)
         monkeypatch.chdir(tmp_path / name)
         write_project(gain)
-        assert answer(exported(SOURCE)) == 110 + gain
-    assert len(frameworks) == 2
+        result = exported(SOURCE)
+        assert answer(result) == 110 + gain
+        models.add(result.model.path)
+    assert len(models) == 2
 
 
 def test_another_version_of_the_framework_exports_again(frameworks, monkeypatch, tmp_path):
@@ -84,10 +102,11 @@ def test_another_version_of_the_framework_exports_again(frameworks, monkeypatch,
 
 
 def test_an_unchanged_rebuild_imports_no_framework(frameworks, cli):
-    write_project()
+    source = {"kind": "pytorch", "model": models("pytorch") / "traced.pt"}
+    source["inputs"] = {"image": [1, 3, 8, 8], "speed": [1, 1]}
     Path("python").write_text(f'#!/bin/sh\nexec {shlex.quote(str(PYTHON))} -X importtime "$@" 2>>{Path.cwd()}/imports')
     Path("python").chmod(0o755)
-    recipe = write_recipe({**SOURCE, "python": "./python"})
+    recipe = write_recipe({**source, "python": "./python"})
     cli(recipe, env={"BUILD_ENGINE_FRAMEWORK_PYTHON": "/absent"})
     assert " torch.nn\n" in Path("imports").read_text()
     Path("imports").unlink()

@@ -56,6 +56,13 @@ def test_new_variables_in_a_saved_model_are_exported_again():
     assert run_onnx(exported(chosen).model.path, feed)["x_out"].tolist() == [[3, 3]]
 
 
+def test_a_factory_gives_the_same_file_each_time():
+    lines = ["import keras", "def build():", "    x = y = keras.Input((8, 8, 3))", "    for _ in range(6):"]
+    lines += ["        y = keras.layers.DepthwiseConv2D(3, padding='same')(y) * 3 + 1", "    return keras.Model(x, y)"]
+    Path("net.py").write_text("\n".join(lines))
+    assert len({exported({"kind": "tensorflow", "model": "net.py:build"}).model.key for _ in range(3)}) == 1
+
+
 def test_a_factory_is_untrained_until_it_loads_weights():
     lines = ["import keras", "def build():", "    x = keras.Input((2,))", "    y = keras.layers.Dense(2)(x)"]
     Path("net.py").write_text("\n".join([*lines, "    return keras.Model(x, y)"]))
@@ -64,7 +71,7 @@ def test_a_factory_is_untrained_until_it_loads_weights():
     Path("net.py").write_text("import keras\ndef build(): return keras.models.load_model('trained.h5')")
     result = exported({"kind": "tensorflow", "model": "net.py:build"})
     assert not result.facts.untrained
-    assert "read:trained.h5" in result.inputs
+    assert {"read:net.py", "export:model.onnx"} <= result.inputs.keys()
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,10 @@ def run_job(
         sent.seek(0)
         try:
             command = [python, "-c", _BOOTSTRAP, package, str(writing)]
-            process = subprocess.Popen(command, stdin=sent, stdout=log, stderr=log, pass_fds=[writing, *shared])
+            environment = dict(os.environ, PYTHONHASHSEED="0")  # so that a set's order, and so the result, repeats
+            process = subprocess.Popen(
+                command, stdin=sent, stdout=log, stderr=log, pass_fds=[writing, *shared], env=environment
+            )
         except OSError as error:
             raise errors.UnavailableError(
                 "cannot start {} for {}: {}".format(python, what, error.strerror), fix="name a Python that exists"

@@ -5,11 +5,12 @@ from __future__ import annotations
 import importlib
 import os
 import sys
+import tempfile
 from collections.abc import Callable
 from typing import Any
 
 from ...board.base.errors import Error, UsageError
-from ...store.reads import Reads
+from ...store.user_code import distrust_bytecode, imported_files
 from ..exported import MODEL
 from .original import Original, explained
 
@@ -27,26 +28,20 @@ _FRAMEWORKS = {"pytorch": "torch", "tensorflow": "tensorflow", "ultralytics": "t
 
 def export(request: dict[str, Any], progress: Callable[[str], None]) -> dict[str, Any]:
     _import_framework(request, progress)
-    reads = Reads() if request["runs_code"] else None
+    before = imported_files()
     original = _load(request, progress)
     if refusal := request.get("refusals", {}).get((original.facts.get("head") or {}).get("name")):
         raise UsageError(refusal)
     progress("exporting to ONNX")
     warnings = original.export(os.path.join(request["out"], MODEL))
     facts = {**original.facts, "warnings": [*original.facts.get("warnings", []), *warnings]}
-    if reads and request["form"] == "factory":  # its own package, even if that is an installed one
-        package = request["module"].split(".")[0]
-        for name, module in list(sys.modules.items()):
-            if name.split(".")[0] == package and os.path.isabs(vars(module).get("__file__") or ""):
-                reads.note(vars(module)["__file__"])
-    return {"facts": facts, "reads": reads.files(request["out"], request["scratch"]) if reads else []}
+    modules = [path for path in imported_files() - before if not path.startswith(request["scratch"])]
+    return {"facts": facts, "modules": modules}
 
 
 def run(request: dict[str, Any], progress: Callable[[str], None]) -> dict[str, Any]:
     """Each of `feeds` is an .npz of the arrays in `names`, and is replaced by one of the outputs."""
     _import_framework(request, progress)
-    if request["runs_code"]:
-        Reads()  # for its care about stale bytecode
     numpy = importlib.import_module("numpy")
     original = _load(request, progress)
     names = []
@@ -64,6 +59,7 @@ def run(request: dict[str, Any], progress: Callable[[str], None]) -> dict[str, A
 
 def _import_framework(request: dict[str, Any], progress: Callable[[str], None]) -> None:
     os.environ.update(_ENVIRONMENT, YOLO_CONFIG_DIR=request["scratch"])
+    tempfile.tempdir = request["scratch"]  # the modules that a framework generates are not the user's
     os.environ.pop("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", None)
     if not request["online"]:
         os.environ["HF_HUB_OFFLINE"] = "1"
@@ -73,6 +69,7 @@ def _import_framework(request: dict[str, Any], progress: Callable[[str], None]) 
     with explained(f"cannot import {framework}", "install it again"):
         importlib.import_module(framework)
     os.chdir(request["folder"])
+    distrust_bytecode()
 
 
 def _load(request: dict[str, Any], progress: Callable[[str], None]) -> Original:

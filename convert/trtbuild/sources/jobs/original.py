@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...board.base.errors import Error, UnavailableError, UsageError
-from ...store.reads import is_installed
+from ...store.user_code import is_installed
 
 OPSET = 17  # the newest that TensorRT 8.5 reads
 UNTRAINED = (

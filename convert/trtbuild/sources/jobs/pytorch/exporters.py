@@ -11,7 +11,7 @@ import onnx
 import torch
 
 from ....board.base.errors import Error, UsageError
-from ....store.reads import is_installed
+from ....store.user_code import is_installed
 from ..original import OPSET, explained
 
 _DYNAMO_OPSET = 18  # the oldest that it writes without converting

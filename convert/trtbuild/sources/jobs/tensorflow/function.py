@@ -13,7 +13,7 @@ import tensorflow as tf
 from ....board.base.errors import Error, UsageError
 from ....board.base.text import did_you_mean
 from ..original import OPSET, Original, explained, named_leaves
-from .names import rename
+from .names import rename, renumber
 
 EXPORT_FIX = "change `source.opset`, or replace the operation in the model"
 
@@ -63,6 +63,7 @@ def as_original(function: Function, request: dict[str, Any]) -> Original:
             )
         public = [*names, *results]
         rename(model.graph, {name: public[index] for index, name in enumerate([*inputs, *outputs])})
+        renumber(model.graph)
         onnx.save(model, path)
         return []
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -26,6 +27,22 @@ def rename(graph: Any, names: dict[str, str]) -> None:
         for node in each.node:
             node.input[:] = [changes.get(name, name) for name in node.input]
             node.output[:] = [changes.get(name, name) for name in node.output]
+
+
+def renumber(graph: Any) -> None:
+    """tf2onnx names constants and unknown sizes in an order that varies, so that two exports would differ."""
+    constants = {value.name for each in _graphs(graph) for value in each.initializer}
+    uses = Counter(name for each in _graphs(graph) for node in each.node for name in node.input)
+    numbered = [name for name in uses if name in constants and (uses[name] > 1 or re.search(r"__\d+$", name))]
+    rename(graph, {name: f"constant__{number}" for number, name in enumerate(numbered)})
+    unknown: dict[str, str] = {}
+    for each in _graphs(graph):
+        each.initializer.sort(key=lambda value: value.name)
+        each.value_info.sort(key=lambda value: value.name)
+        for value in [*each.input, *each.output, *each.value_info]:
+            for dimension in value.type.tensor_type.shape.dim:
+                if dimension.dim_param.startswith("unk__"):
+                    dimension.dim_param = unknown.setdefault(dimension.dim_param, f"unk__{len(unknown)}")
 
 
 def _defined(graph: Any) -> list[str]:
