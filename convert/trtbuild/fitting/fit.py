@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import onnx_graphsurgeon as gs
 
+from ..board.targets.faults import FAULTS, GATHERS
 from ..graph import types
 from ..graph.outline import NOT_IN_ONNX
 from ..graph.walk import all_nodes
@@ -48,6 +49,8 @@ class Fitting:
             self._note(True, f"{op} is not in ONNX", "spelt out")
         if not self.parser.is_rtx:
             self._note(avoid_matmul_in_nms(graph), "MatMul in NMS needs cuBLAS", "Mul, ReduceMax")
+        if any(fault.workaround == GATHERS and fault.is_in(self.parser.release) for fault in FAULTS):
+            self._note(bool(lower(graph, ["GridSample"])), "GridSample is reported to give wrong answers", "Gather")
         self._take_known_branches()
         found = self._obstacles()
         for _ in range(_MOST_ROUNDS):

@@ -4,7 +4,7 @@ from ..board.base.errors import Error
 from ..board.base.trt import RTX
 from ..board.base.versions import parts
 from ..board.builders import features, request
-from ..board.targets import Target
+from ..board.targets import Target, faults
 from ..stages.network import Model
 from ..store.cache import Json
 from .context import Context
@@ -40,7 +40,13 @@ def precision_of(context: Context, model: Model) -> str:
 
 
 def is_strongly_typed(target: Target, options: Json) -> bool:
-    return request.is_strongly_typed(target.flavor, target.tensorrt, options)
+    """For a quantized graph."""
+    return request.is_strongly_typed(target.flavor, target.tensorrt, options) and not _needs_weak_typing(target)
+
+
+def _needs_weak_typing(target: Target) -> bool:
+    """The GPUs that need it have no FP8, so what is quantized for them is INT8."""
+    return faults.Build(target.flavor, target.tensorrt, target.compute_capabilities, "int8").needs(faults.WEAK_TYPING)
 
 
 def suit_target(context: Context, facts: Json, destination: Destination) -> Json:
@@ -56,6 +62,8 @@ def suit_target(context: Context, facts: Json, destination: Destination) -> Json
         warn("NVIDIA does not list INT8 convolutions for TensorRT-RTX; `build-engine check` the engine on its GPU")
     if target.flavor != RTX and not target.tensorrt:
         warn(f"{target.name} states no TensorRT version; from 10 on, what is not quantized would run in FP32")
+    if _needs_weak_typing(target):
+        facts = {**facts, "weakly_typed": True}
     if (
         "fp16" in facts["types"]
         and facts["fp32"]["nodes"]

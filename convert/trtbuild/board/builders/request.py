@@ -36,6 +36,7 @@ class Request(NamedTuple):
     onnx: str
     graph: Json  # `inputs`, `outputs`, and for standard TensorRT `types`, `fp32`, and `creators`
     # For a DLA it also has the prediction `dla`, and in INT8 `scales` by tensor and `precisions` (lists of nodes).
+    # It has `weakly_typed` where that avoids a fault of the release.
     profiles: List[Json]
     options: Json  # only those that the recipe sets
     image: Json
@@ -53,7 +54,8 @@ class Request(NamedTuple):
 
     @property
     def is_strongly_typed(self) -> bool:
-        return is_strongly_typed(self.flavor, self.machine.tensorrt, self.options)
+        is_usually = is_strongly_typed(self.flavor, self.machine.tensorrt, self.options)
+        return is_usually and not self.graph.get("weakly_typed")
 
     @property
     def needs_constraints(self) -> bool:
