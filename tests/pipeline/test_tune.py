@@ -23,6 +23,7 @@ def profile(name, index, *batches):
     }
 
 
+FLOATING = {"power_mode": "15W", "pinned": False}
 PROFILES = [profile("one", 0, 1, 1, 1), profile("rig", 1, 1, 4, 8)]
 
 
@@ -42,7 +43,7 @@ def search(times, monkeypatch, budgets=None, seconds=1000, precision="fp32"):
         if variant.name not in times:
             raise trtbuild.Error("the parity check failed")
         median, p99 = times[variant.name]
-        extras = {"points": {"one": median}, "latency": [{"profile": "one", "ms": {"p99": p99}}]}
+        extras = {"points": {"one": median}, "latency": [{"profile": "one", "ms": {"p99": p99}, "clocks": FLOATING}]}
         engine = SimpleNamespace(result=SimpleNamespace(extras=extras))
         return SimpleNamespace(variant=variant, engine=engine, prepared=SimpleNamespace(accuracy=None))
 
@@ -100,7 +101,10 @@ def time_with(monkeypatch, milliseconds):
     def timed(_job, request, *_):
         ms = milliseconds(manifest.read(request["bundle"]))
         assert request["cannot_run"] is None
-        return {"points": dict.fromkeys(request["points"], ms), "latency": [{"profile": "rig", "ms": {"p99": ms}}]}
+        return {
+            "points": dict.fromkeys(request["points"], ms),
+            "latency": [{"profile": "rig", "ms": {"p99": ms}, "clocks": FLOATING}],
+        }
 
     found = machine._for_rtx
     monkeypatch.setattr(machine, "_for_rtx", lambda *arguments: found(*arguments)._replace(cannot_run=None))
@@ -121,6 +125,8 @@ def test_the_winner_is_published_with_its_precision_profiles_and_table(monkeypat
     assert (content["tuning"]["chosen"], content["engine"]["precision"]) == ("fp16, fixed shapes", "fp16")
     assert [each["name"] for each in content["engine"]["profiles"]] == ["rig", "rig@1", "rig@8"]
     assert (content["checks"][-1]["id"], content["checks"][-1]["status"]) == ("latency:rig", "pass")
+    assert content["checks"][-1]["actual"].endswith("on floating clocks")
+    assert [row["clocks"] for row in content["tuning"]["candidates"][:2]] == [FLOATING] * 2
     assert trtbuild.verify("artifacts/net/rtx", "rtx")
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ..board.base.clocks import PIN_THEM, Clocks
 from ..board.commands.output import log, print_json, print_table, print_warning, say
 from ..board.formats import manifest
 from ..running.run import bench, run_bundle, run_files
@@ -98,9 +99,11 @@ def _print_timings(result: dict[str, Any]) -> None:
     )
     for found in result["profiles"]:
         times, flight = found["ms"], found["sustained"]
+        clocks = Clocks(**found["clocks"])
         say(f"{found['profile']}: " + ", ".join(f"{name} {shape}" for name, shape in found["shapes"].items()))
         rows = [
             ("ms per call", ", ".join(f"{name} {times[name]:.3f}" for name in _FIGURES) + f" ({times['count']} calls)"),
+            ("timed on", clocks.describe() + f"; {PIN_THEM}" * clocks.are_floating),
             ("shares", ", ".join(f"{name} {share:.0%}" for name, share in found["shares"].items())),
             ("throughput", f"{found['samples_per_second']:,.0f} samples a second, one call at a time"),
             (

@@ -85,6 +85,8 @@ def tune(context: Context, prepared: Prepared, destination: Destination) -> Tune
     built = built._replace(checks=built.checks + to_records(checks), extras={**extras, "tuning": table})
     with context.journal.step(f"tune {destination.declared.name}") as step:
         step.reason = f"kept '{table['chosen']}' of {len(table['candidates'])}"
+        if latency.clocks_of(built.extras["latency"][0]).are_floating:
+            step.reason += ", timed on floating clocks"
     return dataclasses.replace(best, engine=dataclasses.replace(best.engine, result=built))
 
 
@@ -119,7 +121,8 @@ def search(
         settings = {"name": variant.name, "precision": variant.precision, "options": variant.options.given}
         figures = tuned.prepared.accuracy if tuned else None
         scored = {"accuracy": {key: figures[key] for key in ("metric", "value", "drop")}} if figures else {}
-        return {**settings, "outcome": outcome, "reason": reason, "ms": times, **scored}
+        clocks = tuned.engine.result.extras["latency"][0]["clocks"] if tuned else None
+        return {**settings, "outcome": outcome, "reason": reason, "ms": times, "clocks": clocks, **scored}
 
     start = time.monotonic()
     chosen, best = first, attempt(first)

@@ -18,6 +18,11 @@ class Bar:
     gpu: str
     timing: Timing
 
+    @property
+    def caveat(self) -> str:
+        """What follows the time where there is no room for all of its clocks."""
+        return " on floating clocks" if self.timing.clocks and self.timing.clocks.are_floating else ""
+
 
 @dataclass
 class Latency:

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError
 
+from ..board.base.clocks import Clocks
 from ..board.base.errors import UsageError
 from ..pipeline.report import Report
 
@@ -30,6 +31,7 @@ class Timing(BaseModel):
     profile: str
     shapes: dict[str, list[int]] = {}
     ms: Times
+    clocks: Clocks | None = None
     samples_per_second: Duration | None = None
     layers: list[Layer] = []
     layer_ms: dict[str, Duration] = {}
@@ -55,6 +57,7 @@ class Candidate(BaseModel):
     outcome: str
     reason: str | None = None
     ms: dict[str, Duration] | None = None
+    clocks: Clocks | None = None
     accuracy: Scored | None = None
 
 

@@ -57,7 +57,9 @@ def _lines(overview: Overview, entries: list[Entry]) -> Iterator[str]:
 
 def _cells(entry: Entry) -> list[str]:
     job, changes = entry.job, entry.changes
-    times = ", ".join(f"{bar.timing.profile} {wording.milliseconds(bar.timing.ms.p50)}" for bar in entry.latency.own)
+    times = ", ".join(
+        f"{bar.timing.profile} {wording.milliseconds(bar.timing.ms.p50)}{bar.caveat}" for bar in entry.latency.own
+    )
     changed = ""
     if changes and changes.obstacle:
         changed = f"not compared: {changes.obstacle}"

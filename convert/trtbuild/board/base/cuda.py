@@ -73,6 +73,13 @@ def _name(device: int) -> str:
     return name.value.decode()
 
 
+def pci_address() -> bytes:
+    """Of the first visible GPU. NVML numbers the GPUs in its own way."""
+    address = ctypes.create_string_buffer(32)
+    call("cuDeviceGetPCIBusId", address, len(address), _integer("cuDeviceGet", 0))
+    return address.value
+
+
 def names_job(_request: object, _progress: object) -> object:
     return {"names": [_name(_integer("cuDeviceGet", index)) for index in range(_integer("cuDeviceGetCount"))]}
 

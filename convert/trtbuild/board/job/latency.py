@@ -4,6 +4,7 @@ from typing import List, Mapping, Sequence
 
 from ..base.check import Check, result, skipped, to_records
 from ..base.child import Json, Progress
+from ..base.clocks import PIN_THEM, Clocks
 
 _CALLS = 200
 
@@ -29,16 +30,21 @@ def step(request: Json, progress: Progress) -> Json:
     return found
 
 
+def clocks_of(timing: Json) -> Clocks:
+    return Clocks(**timing["clocks"])
+
+
 def budget_checks(latency: Sequence[Json], budgets: Mapping[str, float]) -> List[Check]:
-    p99 = {found["profile"]: found["ms"]["p99"] for found in latency}
+    timings = {found["profile"]: found for found in latency}
+    return [_budget_check(timings[name], most) for name, most in budgets.items()]
+
+
+def _budget_check(timing: Json, most: float) -> Check:
+    p99 = timing["ms"]["p99"]
+    actual = f"p99 is {p99:g} ms"
     fix = "`build-engine bench` shows where the time goes; try --tune, a lower precision or a smaller input"
-    return [
-        result(
-            f"latency:{name}",
-            "pass" if p99[name] <= most else "fail",
-            f"p99 within {most:g} ms",
-            f"p99 is {p99[name]:g} ms",
-            fix,
-        )
-        for name, most in budgets.items()
-    ]
+    if clocks_of(timing).are_floating:
+        actual += ", on floating clocks"
+        fix = f"{PIN_THEM}, if it is to run that way\n{fix}"
+    status = "pass" if p99 <= most else "fail"
+    return result(f"latency:{timing['profile']}", status, f"p99 within {most:g} ms", actual, fix)

@@ -8,6 +8,7 @@ from typing import List, Optional, Tuple
 from .. import builders
 from ..base import cuda
 from ..base.child import Json, Progress, run_job, tensorrt_python
+from ..base.clocks import board_settings
 from ..base.errors import UnavailableError
 from ..base.trt import RTX, STANDARD
 from ..base.versions import agree, parts
@@ -28,7 +29,7 @@ def survey(target: Target, builder: Optional[str]) -> Machine:
     found = _for_rtx(target, builder, gpu) if target.flavor == RTX else _for_standard(target, builder, gpu)
     if gpu:
         found = found._replace(gpu=gpu.name, compute_capability=gpu.compute_capability, cuda=gpu.cuda)
-        found = found._replace(driver=gpu.driver, multiprocessors=gpu.multiprocessors)
+        found = found._replace(driver=gpu.driver, multiprocessors=gpu.multiprocessors, clocks=board_settings())
     return found._replace(os=platform.system().lower(), arch=platform.machine(), board=_board_model())
 
 

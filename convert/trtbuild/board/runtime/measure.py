@@ -10,6 +10,7 @@ import numpy as np
 
 from ..base import cuda
 from ..base.child import Json
+from ..base.clocks import read_clocks
 from .context import Binding
 from .engine import Engine
 from .flight import Queue
@@ -62,11 +63,13 @@ def measure_profile(engine: Engine, profile: str, count: int, details: bool = Tr
     binding.infer(copy=False)
     first_result = time.perf_counter() - start
     times = time_calls(lambda: binding.infer(copy=False), count)
+    clocks = read_clocks()
     batch = next((shape[0] for shape in shapes.values() if shape), 1)
     found = {
         "profile": profile,
         "shapes": shapes,
         "ms": times,
+        "clocks": clocks._asdict(),
         "samples_per_second": round(batch * 1000 / times["mean"], 1),
         "cuda_graph": binding._route.graph is not None,
         "first_result_seconds": round(first_result, 3),

@@ -23,3 +23,4 @@ class Machine(NamedTuple):
     cuda: Optional[str] = None
     driver: Optional[str] = None
     multiprocessors: Optional[int] = None
+    clocks: Optional[str] = None  # a board's settings; an engine and its timings are not reused under others
