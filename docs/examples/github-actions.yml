@@ -70,5 +70,7 @@ jobs:
       - uses: actions/upload-artifact@v4
         with:
           name: engines
-          path: artifacts/
+          path: |
+            artifacts/
+            !artifacts/*/*.samples.npz
           if-no-files-found: error

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import cv2
@@ -15,7 +16,6 @@ from support.rigs import levels_of, write_picture, write_rig, write_video
 from trtbuild import UsageError
 from trtbuild.board.base.media import files_below
 from trtbuild.board.base.picture_inputs import picture_inputs
-from trtbuild.board.job.gpu_checks import REFERENCES
 from trtbuild.board.job.gpu_checks.references import References
 from trtbuild.board.runtime.signature import Signature
 from trtbuild.checks.samples import Samples
@@ -36,7 +36,7 @@ def streamed(inputs, outputs=None, seeded=0):
 
 
 def references():
-    return References.read(f"artifacts/net/rtx/{REFERENCES}").groups[0]
+    return References.read("artifacts/net/rtx.samples.npz").groups[0]
 
 
 @pytest.mark.parametrize(
@@ -201,8 +201,9 @@ def test_a_folder_as_people_keep_it(cli):
     Path("in/results.json").write_text(json.dumps([{"image_id": 1, "bbox": [0, 0, 1, 1]}]))
     save_json([{"x": np.ones((1, 3, 16, 16), np.float32)}], "in/saved.json")
     write_video("in/v.mp4", [60, 90])
-    cli(write_recipe("checks: {samples: in}"))
-    assert [case.name for case in references()] == ["a.png", "b.JFIF", "c.png", "saved.json[0]", "v.mp4[0]"]
+    log = cli(write_recipe("checks: {samples: in}"), "--verbose").stderr
+    assert re.findall("reference for (.*)", log) == ["a.png", "b.JFIF", "c.png", "saved.json[0]", "v.mp4[0]"]
+    assert [case.name for case in references()] == [f"sample {number}" for number in range(1, 6)]
 
 
 def test_a_video_calibrates(cli):

@@ -105,7 +105,7 @@ def test_a_board_that_is_not_the_target_is_refused_and_the_others_finish(cli, ho
     hosts("orin", env=board_without_bindings())
     result = cli(write_recipe(targets=[{"target": "orin.json", "without_board": "kit", **wrong}, "rtx"]), code=3)
     assert "on board: this machine is not orin" in result.stderr and next(iter(wrong.values())) in result.stderr
-    assert not calls() and os.listdir("artifacts/small") == ["rtx"]
+    assert not calls() and sorted(os.listdir("artifacts/small")) == ["rtx", "rtx.samples.npz"]
 
 
 @pytest.mark.parametrize("plan", [plan_of("8.5.2.2")[:-9], plan_of("8.5.3.1"), plan_of("8.5.2.2", "7.2")], ids=len)

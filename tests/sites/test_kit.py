@@ -11,7 +11,7 @@ import pytest
 from support.boards import board_python, board_without_bindings, calls
 from support.bundles import make_bundle
 from support.small_models import write_recipe
-from trtbuild.board.formats import manifest
+from trtbuild.board.formats import manifest, samples_file
 from trtbuild.board.job.kit import read_index
 from trtbuild.board.job.order import Order
 from trtbuild.sites.zipapp import zipapp
@@ -42,7 +42,7 @@ def board(cli):
 def test_with_no_board_the_ways_forward_are_named_and_other_targets_finish(cli):
     result = cli(write_recipe(targets=["drive-agx-orin", "rtx"]), code=3)
     assert "hosts: {drive-agx-orin: user@board}" in result.stderr and "without_board: kit" in result.stderr
-    assert os.listdir("artifacts/small") == ["rtx"]
+    assert sorted(os.listdir("artifacts/small")) == ["rtx", "rtx.samples.npz"]
 
 
 @pytest.mark.parametrize("release", ["3.6", "3.8"])
@@ -55,7 +55,9 @@ def test_a_kit_that_was_carried_away_builds_a_normal_bundle(cli, pyz, board, rel
     os.unlink("model.onnx")
     report = json.loads(pyz("build", "--json", app="usb stick/build-engine.pyz", env=board, release=release).stdout)
     assert (report["bundle"], report["exit_code"]) == ("artifacts/small/orin", 0)
-    assert sorted(os.listdir(report["bundle"])) == ["manifest.json", "model.engine", "references.npz"]
+    assert sorted(os.listdir(report["bundle"])) == ["manifest.json", "model.engine"]
+    found = samples_file.find(report["bundle"], manifest.read(report["bundle"]))
+    assert Path(found).read_bytes() == Path("usb stick/references.npz").read_bytes()
     cli("verify", report["bundle"], "--target", "orin.json", "--tensorrt", "8.5.2.2")
 
 

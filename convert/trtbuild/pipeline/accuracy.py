@@ -15,6 +15,7 @@ from ..stages.network import Model
 from ..stages.records import GraphInputs
 from ..stages.score_records import EngineScoreInputs, IntervalInputs, ScoreInputs
 from ..store.cache import Json
+from ..store.data_places import remember_data
 from ..store.digests import Hashed
 from .context import Context
 from .setup import Setup
@@ -42,6 +43,7 @@ def trial_of(context: Context, setup: Setup, data: Path | None = None) -> Trial:
     inputs, memory = setup.samples.inputs, context.cache.root / "digests"
     model = {"labels": setup.export.facts.labels, **setup.network.description}
     trial = make_trial(data, model, inputs, setup.samples.outputs, setup.profiles[0], memory)
+    remember_data(context.cache.root, trial.digest, data)
     for warning in trial.data.warnings:
         context.journal.warn(warning)
     return trial

@@ -10,12 +10,15 @@ from ..accuracy.records import Trial, make_trial
 from ..board.base import cuda
 from ..board.base.check import SKIPPED, Check
 from ..board.base.errors import UsageError
+from ..board.base.redaction import PRIVATE
 from ..board.formats import manifest
+from ..board.formats.samples_file import shipped_files
 from ..board.verify import verify
 from ..sites.board import Board
 from ..sites.file import read_hosts
 from ..stages.score_records import EngineScoreInputs
 from ..store.cache import Cache, Json
+from ..store.data_places import recall_data
 from ..store.journal import Journal
 from .accuracy import baseline_of, on_cpu
 from .context import Context, Options
@@ -54,11 +57,11 @@ def evaluate_bundle(folder: str, data: Path | None, options: Options, journal: J
         options.cache_folder, journal, os.path.realpath(folder), options.force, options.run, options.cache_url
     )
     recorded = content.get("accuracy") or {}
-    data = data or _recorded_data(folder, recorded)
+    data = data or _recorded_data(folder, recorded, options)
     trial = _trial(content, data, cache)
     host = read_hosts(options.hosts).find(content["target"].get("name"), content["target"].get("preset"))
     connect = functools.partial(Board, host, journal.listener.progress, options.offline) if host else None
-    files = {name: cache.hash(Path(folder, name)) for name in content["files"]}
+    files = {name: cache.hash(Path(folder, name)) for name in shipped_files(content)}
     machine = [host.ssh] if host else list(cuda.current_gpu())
     inputs = EngineScoreInputs(trial, files, machine, content, connect or contextlib.nullcontext)
     score = run_stage(cache, inputs, "score").result
@@ -77,21 +80,28 @@ def make_up_for_build(folder: str, data: Path | None, options: Options, journal:
     if not any(check["id"] == ON_GPU and check["status"] == SKIPPED for check in content["checks"]):
         return []
     recorded = content["accuracy"]["data"]
-    place = data or Path(recorded["path"]).expanduser()
-    if data is None and not place.exists():
-        return [not_on_gpu(f"the labelled data, {place}, is not here")]
+    place = data or _find_data(recorded, options)
+    if place is None:
+        return [not_on_gpu("the labelled data is not here")]
     if _trial(content, place, Cache(options.cache_folder, journal, folder)).digest != recorded["sha256"]:
-        return [not_on_gpu(f"{place} is not the labelled data that the bundle was built with")]
+        return [not_on_gpu("the data here is not the labelled data that the bundle was built with")]
     return evaluate_bundle(folder, place, options, journal)[1]
 
 
-def _recorded_data(folder: str, recorded: Json) -> Path:
+def _recorded_data(folder: str, recorded: Json, options: Options) -> Path:
     if not recorded:
         raise UsageError(f"{folder} was built with no labelled data", fix="give --data")
-    path = Path(recorded["data"]["path"]).expanduser()
-    if not path.exists():
-        raise UsageError(f"{folder} was scored on {path}, which is not here", fix="give --data")
+    path = _find_data(recorded["data"], options)
+    if path is None:
+        raise UsageError(f"{folder} was scored on labelled data which is not here", fix="give --data")
     return path
+
+
+def _find_data(data: Json, options: Options) -> Path | None:
+    """The cache of the machine that built knows where it is. A stored bundle may state the path itself."""
+    stated = None if data["path"] == PRIVATE else Path(data["path"]).expanduser()
+    places = filter(None, (stated, recall_data(options.cache_folder, data["sha256"])))
+    return next((place for place in places if place.exists()), None)
 
 
 def _trial(content: Json, data: Path, cache: Cache) -> Trial:

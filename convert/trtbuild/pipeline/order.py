@@ -7,6 +7,7 @@ from typing import get_args
 from ..board.base.trt import RTX
 from ..board.builders import features
 from ..board.builders.dla import require_possible
+from ..board.formats.public_manifest import public_manifest
 from ..board.job.gpu_checks import REFERENCES
 from ..board.job.order import LATENCY, ExtraStep, Order
 from ..recipe.schema import CheckName
@@ -72,7 +73,7 @@ def make_order(
         tolerance=limits_of(context, prepared.baseline),
         references=(REFERENCES if travels else str(references.path)) if references else None,
         steps=list(steps),
-        manifest=known_manifest(context, prepared) | fitted.record,
+        manifest=public_manifest(known_manifest(context, prepared) | fitted.record),
     )
     parcel = {name: Cargo(file.path, file.sha256, file.size) for name, file in files.items()} if travels else {}
     return Shipment(order, model, parcel | plugin_parcel, plugin_parcel)

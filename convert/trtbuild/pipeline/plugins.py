@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from ..board.base.files import write_whole
+from ..board.base.redaction import without_secrets
 from ..board.job.order import Order, PluginEntry
 from ..board.targets import Target
 from ..board.toolchain.headers import find_headers
@@ -39,7 +40,7 @@ def plugin_entries(context: Context, target: Target, travels: bool) -> tuple[lis
                 files |= {f"{headers}/{path.name}": context.cache.hash(path) for path in paths}
             spec = spec._replace(source=source, headers=headers, toolchain_file=None)
         code = code_key("trtbuild.board.job.libraries")["build-engine"]
-        entries.append(PluginEntry(spec, entry.source, code, entry.differential, entry.sanitize))
+        entries.append(PluginEntry(spec, without_secrets(entry.source), code, entry.differential, entry.sanitize))
     return entries, {name: file.cargo for name, file in files.items() if travels}
 
 

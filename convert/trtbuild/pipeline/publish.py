@@ -7,9 +7,10 @@ from ..accuracy.figures import ON_GPU
 from ..board.base.check import PASS
 from ..board.base.errors import Error
 from ..board.formats import manifest
-from ..board.job.gpu_checks import REFERENCES
+from ..board.formats.public_manifest import without_sample_names
 from ..board.job.order import Built
 from ..board.job.publish import publish
+from ..board.job.publish_samples import are_samples_current, publish_samples
 from ..board.job.record import compose, require_sound
 from ..board.verify.record import GPU_RUN
 from ..stages import Done
@@ -19,6 +20,7 @@ from ..store.journal import Pending
 from .accuracy import on_engine, require_limits
 from .context import Context
 from .destinations import Destination
+from .kit_contents import public_shipment
 from .order import make_order
 from .prepare import Prepared, known_manifest
 
@@ -46,11 +48,14 @@ def publish_bundle(context: Context, prepared: Prepared, destination: Destinatio
             _require_current(folder, content)
             step.outcome, step.reason = "reused", "verified"
             return str(folder)
+        samples = prepared.references
         try:
             sources = {name: str(file.path) for name, file in files.items()}
             changed = publish(str(folder), content, sources, check, sign if key else None)
+            changed |= publish_samples(str(folder), content, str(samples.path) if samples else None)
         except Error:
-            for file in files.values():  # damaged in the cache with no trace in its timestamps: the next run remakes it
+            # One may be damaged in the cache with no trace in its timestamps. The next run then remakes it.
+            for file in filter(None, [*files.values(), samples]):
                 if manifest.sha256_file(str(file.path)) != file.sha256:
                     file.path.unlink()
             raise
@@ -78,10 +83,18 @@ def _contents(
     context: Context, prepared: Prepared, destination: Destination, engine: Done[Built]
 ) -> tuple[Json, dict[str, Hashed]]:
     """The bundle's manifest and its files."""
-    files = engine.files | ({REFERENCES: prepared.references} if prepared.references else {})
+    files = engine.files
     listed = {name: {"size": file.size, "sha256": file.sha256} for name, file in files.items()}
     plan = str(engine.folder / manifest.ENGINE)
-    return compose(known_manifest(context, prepared), destination.target, engine.result, plan, listed), files
+    content = compose(known_manifest(context, prepared), destination.target, engine.result, plan, listed)
+    if samples := prepared.references:
+        content["samples"] = {"size": samples.size, "sha256": samples.sha256}
+    return without_sample_names(content, _sample_names(prepared)), files
+
+
+def _sample_names(prepared: Prepared) -> list[str]:
+    sets = filter(None, (prepared.setup.samples, prepared.setup.calibration))
+    return [file.path.name for samples in sets for file in samples.files]
 
 
 def publish_kit(context: Context, prepared: Prepared, destination: Destination) -> str:
@@ -90,12 +103,20 @@ def publish_kit(context: Context, prepared: Prepared, destination: Destination) 
     name = destination.target.name
     folder = context.options.out.expanduser() / context.recipe.name / f"{name}-kit"
     shipment = make_order(context, prepared, destination, destination.entry.options.given)
+    shipment = public_shipment(context, shipment)
+    known = without_sample_names(shipment.order.manifest, _sample_names(prepared))
+    order = shipment.order._replace(manifest=known)
+    if order.references and prepared.setup.samples.files:
+        context.journal.warn(
+            f"the kit for {name} holds some of your samples, in {order.references}, as the board checks the engine "
+            "on them; give it only to those who may see them"
+        )
     if context.options.signing_key:
         context.journal.warn(f"a kit is not signed; sign the bundle that it builds for {name} with `build-engine sign`")
     with context.journal.step(f"kit {name}") as step:
         if context.options.dry_run:
             raise Pending("there is no board to build on, so a kit is written, or brought up to date")
-        changed = write_kit(folder, shipment.order, shipment.parcel, lambda path: context.cache.hash(path).sha256)
+        changed = write_kit(folder, order, shipment.parcel, lambda path: context.cache.hash(path).sha256)
         step.outcome, step.reason = ("done" if changed else "reused"), "there is no board to build on"
     return str(folder)
 
@@ -110,5 +131,7 @@ def _require_current(folder: Path, content: Json) -> None:
         if changed:
             raise Pending(f"the bundle's {', '.join(changed)} changed")
         require_sound(str(folder), content, str(folder))
+        if not are_samples_current(str(folder), content):
+            raise Pending("the samples file beside the bundle is missing or out of date")
     except Error as error:
         raise Pending("the bundle does not verify") from error

@@ -130,7 +130,8 @@ class File(Model):
 
     @property
     def origin(self) -> str:
-        return self.path or self.url or ""
+        """For messages and records, and so without a URL's query and fragment, which may hold a secret."""
+        return self.path or re.split("[?#]", self.url or "")[0]
 
     @property
     def file_name(self) -> str:

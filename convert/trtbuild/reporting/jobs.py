@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..board.base.check import FAIL, PASS, SKIPPED, UNKNOWN, Check
 from ..board.base.errors import Error, UnavailableError
+from ..board.base.redaction import map_text, without_secrets
 from ..board.builders import dla
 from ..board.formats import manifest
 from ..board.job.order import target_of
@@ -65,13 +66,6 @@ class Judgement:
             return dla.of_kit(self.kit) if self.kit else self.content and self.content["engine"].get("dla")
         return None
 
-    def has_whole(self, file: str) -> bool:
-        """Whether the bundle's file was found to match the manifest."""
-        digest = self.content and self.content["files"].get(file, {}).get("sha256")
-        return bool(digest) and any(
-            c.id.endswith(file) and c.status == PASS and c.actual == digest for c in self.checks
-        )
-
 
 def judge(run: Report, key: str | None = None) -> Iterator[Judgement]:
     name = run.name or run.recipe
@@ -98,7 +92,7 @@ def judge_bundle(
     """`name`, `target` and `untrained` are what a result says that the bundle is."""
     content = None
     with contextlib.suppress(Error, ValueError):
-        content = manifest.read(path)
+        content = map_text(manifest.read(path), without_secrets)  # a stored bundle may hold one
     folder = Path(os.path.abspath(path))
     own = (content["name"], content["target"].get("name")) if content else (None, None)
     name, target = name or own[0] or folder.parent.name, target or own[1] or folder.name

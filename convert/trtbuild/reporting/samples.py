@@ -3,7 +3,6 @@
 import base64
 import io
 import json
-import os
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -17,7 +16,7 @@ from PIL import Image
 from .. import pictures
 from ..board.base.errors import Error
 from ..board.base.picture_inputs import picture_inputs
-from ..board.job.gpu_checks import REFERENCES
+from ..board.formats import samples_file
 from ..board.job.gpu_checks.references import Case, References
 from ..board.results.detections import task_of
 from ..board.results.findings import Findings, Found, findings_of, label_of, unpacked
@@ -71,13 +70,15 @@ def _of_bundle(job: Judgement, known: dict[str, list[Sample]]) -> Gallery | None
     model = (job.content or {}).get("model") or {}
     if not (job.bundle and job.content and task_of(model)):
         return None
-    if REFERENCES not in job.content["files"]:
-        return Gallery(absent="The bundle has no references.")
-    if not job.has_whole(REFERENCES):
+    try:
+        path = samples_file.find(job.bundle, job.content)
+    except Error:
         return Gallery(absent="The bundle's references are missing or damaged.")
-    key = str([job.content["files"][REFERENCES]["sha256"], model])
+    if path is None:
+        return Gallery(absent="The bundle has no references.")
+    key = str([samples_file.binding(job.content), model])
     if key not in known:
-        cases = References.read(os.path.join(job.bundle, REFERENCES)).groups[0][:_SAMPLES]
+        cases = References.read(path).groups[0][:_SAMPLES]
         known[key] = [_sample(case.name, case, model) for case in cases if _views(case.feed, model)]
     if not (samples := known[key]):
         return None

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..board.job.gpu_checks import REFERENCES
-from ..board.job.gpu_checks.references import Case, References, points
+from ..board.job.gpu_checks.references import WHOLE_BATCH, Case, References, points
 from ..board.results.trials import SEEDED
 from ..checks.points import samples_at
 from ..checks.samples import Feed, Sample
@@ -41,6 +41,6 @@ def run(inputs: ReferencesInputs, folder: Path) -> None:
         elif size == 1:
             groups[key] = [case(sample.name, samples.alone(sample)) for sample in chosen]
         else:
-            name = f"{SEEDED}s as a batch" if chosen[0].seeded else "a whole batch"
+            name = f"{SEEDED}s as a batch" if chosen[0].seeded else WHOLE_BATCH
             groups[key] = [case(name, samples.stack([chosen[n % len(chosen)] for n in range(size)]))]
     References(batched, list(groups.values())).write(str(folder / REFERENCES))

@@ -99,7 +99,7 @@ class Fetcher:
         from .download import Unreachable, download
 
         try:
-            download(file.origin, partial, functools.partial(self.cache.journal.listener.progress, file.file_name))
+            download(str(file.url), partial, functools.partial(self.cache.journal.listener.progress, file.file_name))
         except Unreachable as error:
             raise _unfetchable(file, str(error)) from error
 

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
+from ..board.base.redaction import without_secrets
+
 SCORED = "scored "  # progress that starts so is always shown, as scoring can take many minutes
 SEARCHING = "searching: "  # likewise
 
@@ -42,8 +44,9 @@ class Journal:
 
     @contextmanager
     def step(self, stage: str) -> Iterator[Step]:
-        step, start = Step(stage), time.perf_counter()
-        self.listener.started(stage)
+        step = Step(without_secrets(stage))
+        start = time.perf_counter()
+        self.listener.started(step.stage)
         try:
             yield step
         except Pending as pending:
@@ -58,6 +61,7 @@ class Journal:
             self.listener.finished(step)
 
     def warn(self, text: str) -> None:
+        text = without_secrets(text)
         if text not in self.warnings:
             self.warnings.append(text)
             self.listener.warning(text)
@@ -88,13 +92,13 @@ _NOTES: ContextVar[Notes | None] = ContextVar("notes", default=None)
 def warn(text: str) -> None:
     """Every build that reuses the stage's result repeats it."""
     if notes := _NOTES.get():
-        notes.warnings.append(text)
+        notes.warnings.append(without_secrets(text))
         notes.journal.warn(text)
 
 
 def progress(text: str, done: int | None = None, total: int | None = None) -> None:
     if notes := _NOTES.get():
-        notes.journal.listener.progress(text, done, total)
+        notes.journal.listener.progress(without_secrets(text), done, total)
 
 
 def note_read(path: str, is_fixed: bool = False) -> None:

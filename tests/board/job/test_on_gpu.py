@@ -28,7 +28,7 @@ import sys; sys.path.insert(0, {PYZ!r})
 import json, trtbuild
 from trtbuild.board.results.detections import detections
 from trtbuild.board.job.gpu_checks.references import References
-(dog,) = [case for case in References.read("{BUNDLE}/references.npz").groups[0] if case.name == "dog.jpg"]
+dog = References.read("{BUNDLE}.samples.npz").groups[0][0]  # the first picture by name
 print(json.dumps(detections(trtbuild.load({BUNDLE!r}).infer(dog.feed))))
 """
     return [category for category, _, _ in json.loads(on_board("-c", script).stdout)]

@@ -23,7 +23,7 @@ def test_a_failure_stops_no_other_job_and_the_lines_keep_their_order(cli):
     assert [report["recipe"] for report in found] == ["r2.yaml", "wrong.yaml", "r1.yaml", "r0.yaml", "r2.yaml"]
     assert [bool(target["bundle"]) for target in found[0]["targets"]] == [True, False]
     assert [report["exit_code"] for report in found] == [3, 2, 2, 3, 3]
-    assert sorted(map(str, Path("artifacts").glob("*/*"))) == ["artifacts/n0/rtx", "artifacts/n2/rtx"]
+    assert sorted(map(str, Path("artifacts").glob("*/*/"))) == ["artifacts/n0/rtx", "artifacts/n2/rtx"]
     assert trtbuild.verify("artifacts/n0/rtx", "rtx") and trtbuild.verify("artifacts/n2/rtx", "rtx")
 
 

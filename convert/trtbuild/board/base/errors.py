@@ -4,6 +4,8 @@ import errno
 import os
 from typing import Any, Dict, Optional, Sequence, Tuple
 
+from .redaction import without_secrets
+
 
 class Error(Exception):
     """A build or a check failed. Says what is wrong, the values involved and the next step."""
@@ -11,10 +13,10 @@ class Error(Exception):
     exit_code = 1
 
     def __init__(self, message: str, details: Sequence[Tuple[str, str]] = (), fix: Optional[str] = None) -> None:
-        super().__init__(message)
-        self.message = message
-        self.details = [(label, text) for label, text in details]
-        self.fix = fix
+        self.message = without_secrets(message)
+        self.details = [(label, without_secrets(text)) for label, text in details]
+        self.fix = fix and without_secrets(fix)
+        super().__init__(self.message)
 
     def __str__(self) -> str:
         rows = self.details + ([("fix", self.fix)] if self.fix else [])

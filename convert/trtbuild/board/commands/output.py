@@ -11,6 +11,7 @@ from typing import Any, Iterable, Iterator, Optional, Sequence
 from ..base.check import Check
 from ..base.child import Progress
 from ..base.errors import Error, as_error
+from ..base.redaction import map_text, without_secrets
 from ..base.text import remembering_pipes
 
 WARNING = "warning: "  # a job's progress that starts so is always shown
@@ -54,6 +55,7 @@ def _outlive_readers() -> None:
 
 def say(text: str, *, err: bool = False) -> None:
     """Prints a line. Names come from other people's files, so they must not steer the terminal."""
+    text = without_secrets(text)
     print(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], text), file=sys.stderr if err else sys.stdout, flush=True)
 
 
@@ -77,7 +79,10 @@ def print_warning(text: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value), flush=True)
+    line = json.dumps(value)
+    if ":/" in line:  # spares a walk through the many numbers of a result
+        line = json.dumps(map_text(value, without_secrets))
+    print(line, flush=True)
 
 
 def print_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:

@@ -27,7 +27,7 @@ def skeleton_of(path: str) -> bytes:
 
     def initializer(start: int, end: int) -> bytes:
         is_small = end - start < LARGE
-        if is_small or all(tag >> 3 != _RAW_DATA for tag, _, _, _ in _fields(data, start, end)):
+        if is_small or all(tag >> 3 != _RAW_DATA for tag, _, _, _ in field_spans(data, start, end)):
             return _field(_INITIALIZER, data[start:end])
         # The last `data_location` counts, and a model that was saved with external data before has one of its own.
         external = bytes([_DATA_LOCATION << 3 | _VARINT, _EXTERNAL])
@@ -44,7 +44,7 @@ def skeleton_of(path: str) -> bytes:
 def metadata_of(path: str) -> Dict[str, str]:
     """Of a model that is known to be whole."""
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        fields = _fields(data, 0, len(data))
+        fields = field_spans(data, 0, len(data))
         entries = [
             dict(read_fields(data[start:end])) for tag, _, start, end in fields if tag == _METADATA << 3 | _BYTES
         ]
@@ -58,7 +58,7 @@ def metadata_of(path: str) -> Dict[str, str]:
 
 def read_fields(message: bytes) -> Iterator[Tuple[int, Union[int, bytes]]]:
     """Each field's number, and its value or its bytes."""
-    for tag, _, start, end in _fields(message, 0, len(message)):
+    for tag, _, start, end in field_spans(message, 0, len(message)):
         yield tag >> 3, read_varint(message, start)[0] if tag & 7 == _VARINT else message[start:end]
 
 
@@ -66,11 +66,11 @@ def _replacing(data: _Data, position: int, end: int, field: int, replace: Callab
     """A message, with `replace(start, end)` of each payload of `field` in the place of that field."""
     return b"".join(
         replace(start, stop) if tag == field << 3 | _BYTES else data[first:stop]
-        for tag, first, start, stop in _fields(data, position, end)
+        for tag, first, start, stop in field_spans(data, position, end)
     )
 
 
-def _fields(data: _Data, position: int, end: int) -> Iterator[Tuple[int, int, int, int]]:
+def field_spans(data: _Data, position: int, end: int) -> Iterator[Tuple[int, int, int, int]]:
     """Each field's tag, and where it, its payload and the next field start."""
     while position < end:
         first = position
@@ -100,20 +100,20 @@ def read_varint(data: _Data, position: int) -> Tuple[int, int]:
 
 def graph_opening(size: int) -> bytes:
     """What precedes a model's graph of that many bytes."""
-    return _opening(_GRAPH, size)
+    return field_opening(_GRAPH, size)
 
 
 def initializer_opening(tensor: bytes, size: int) -> bytes:
     """What precedes, within a graph, that many bytes of values. `tensor` is the initializer without them."""
-    tensor += _opening(_RAW_DATA, size)
-    return _opening(_INITIALIZER, len(tensor) + size) + tensor
+    tensor += field_opening(_RAW_DATA, size)
+    return field_opening(_INITIALIZER, len(tensor) + size) + tensor
 
 
 def _field(number: int, payload: bytes) -> bytes:
-    return _opening(number, len(payload)) + payload
+    return field_opening(number, len(payload)) + payload
 
 
-def _opening(number: int, size: int) -> bytes:
+def field_opening(number: int, size: int) -> bytes:
     header = bytearray([number << 3 | _BYTES])
     while size > 0x7F:
         header.append(size & 0x7F | 0x80)

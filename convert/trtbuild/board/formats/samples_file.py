@@ -11,6 +11,10 @@ from .manifest import sha256_file
 
 SUFFIX = ".samples.npz"
 REFERENCES = "references.npz"  # its name in a kit, in the cache, and in a stored bundle
+LEFT_OUT = (
+    f"the bundle's samples, {REFERENCES}, are left out; a program that verifies this copy must be built with this "
+    "release of build-engine or a later one"
+)
 
 
 class Binding(NamedTuple):

@@ -1,7 +1,6 @@
 """A kit is an order with all of its files, in a folder that is carried to a board. This builds one there."""
 
 import os
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -14,10 +13,10 @@ from ..formats.kit_index import INDEX as INDEX
 from ..formats.kit_index import PROGRAM as PROGRAM
 from ..formats.kit_index import RECOPY
 from ..formats.kit_index import read_index as read_index
-from .gpu_checks import REFERENCES
 from .machine import as_built, survey
 from .order import Order
 from .publish import publish
+from .publish_samples import publish_samples
 from .record import compose, describe_files, files_in, require_sound
 from .run import run
 
@@ -34,12 +33,14 @@ def build_kit(folder: str, out: str, cache: str, progress: Progress) -> Json:
     with run_folder(Path(cache, "work").absolute()) as own:
         work = tempfile.mkdtemp(dir=str(own))  # empty, where `own` holds its lock
         built = run(order, machine, work, os.path.abspath(cache), progress)
-        if order.references:
-            shutil.copyfile(order.references, os.path.join(work, REFERENCES))
         files = describe_files(work)
         paths = {name: os.path.join(work, name) for name in files}
         content = compose(order.manifest, as_built(target, machine), built, paths[manifest.ENGINE], files)
+        if order.references:
+            listed = index["files"][index["order"]["references"]]
+            content["samples"] = {"size": listed["size"], "sha256": listed["sha256"]}
         publish(bundle, content, paths, lambda staged: require_sound(staged, content, bundle))
+        publish_samples(bundle, content, order.references)
     return {"bundle": bundle, "manifest": content, "warnings": [*machine.warnings, *built.warnings]}
 
 

@@ -8,6 +8,7 @@ from ..base.child import Json
 from ..base.versions import agree
 from ..formats import manifest
 from ..formats.plan import inspect
+from ..formats.public_manifest import public_manifest
 from ..targets import Target
 from ..verify import verify
 from .order import Built, target_of
@@ -33,7 +34,7 @@ def compose(known: Json, target: Target, built: Built, engine: str, files: Mappi
     if target.tensorrt and not target.is_exact and agree(version, target.tensorrt):
         target = target._replace(tensorrt=version)
     options = built.engine["options"]
-    return {
+    content = {
         **built.extras,
         **known,
         "created": built.created,
@@ -53,6 +54,7 @@ def compose(known: Json, target: Target, built: Built, engine: str, files: Mappi
         "plugins": built.plugins,
         "checks": [*known["checks"], *built.checks],
     }
+    return public_manifest(content)
 
 
 def require_sound(bundle: str, content: Json, shown_as: str, hashed: Optional[Mapping[str, str]] = None) -> List[Check]:

@@ -8,9 +8,11 @@ from typing import Any, Callable, Dict, List, NamedTuple, Sequence, Tuple
 from ..base.check import Check, to_records
 from ..base.child import Json, Progress
 from ..base.errors import UnavailableError, UsageError
+from ..base.redaction import map_text
 from ..base.trt import STANDARD
 from ..formats.elf import read_elf
 from ..formats.manifest import sha256_file
+from ..formats.public_manifest import public_setting
 from ..targets import Target
 from . import audit_library as audit
 from .audit_commands import audit_commands
@@ -190,7 +192,7 @@ def _publish(candidate: _Candidate, creators: Sequence[Creator], loading: Check,
     record = {
         "file": "plugins/" + name,
         "sha256": sha256_file(candidate.path),
-        **candidate.how,
+        **map_text(candidate.how, public_setting),
         "creators": [dict(creator._asdict()) for creator in creators],
     }
     findings = audit.resolved_by_loading(candidate.findings) if loading.status == "pass" else candidate.findings

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...board.base.check import SKIPPED
 from ...board.base.errors import Error, UsageError
-from ...board.formats import kit_index, manifest
+from ...board.formats import kit_index, manifest, samples_file
 from ...board.job.order import target_of
 from ...board.job.publish import claimed, refuse_foreign_files, replacing
 from ...board.verify import Verification, verify
@@ -57,7 +57,9 @@ def package(
     setup.warnings += ["UNTRAINED WEIGHTS: this engine's answers mean nothing"] * content["untrained"]
     folder = out / content["name"]
     refuse_inside_bundle(folder)
-    names = [*content["files"], *manifest.UNLISTED]
+    names = [*samples_file.shipped_files(content), *manifest.UNLISTED]
+    if samples_file.REFERENCES in content["files"]:
+        setup.warnings.append(samples_file.LEFT_OUT)
     copies = {f"{setup.bundle}/{n}": os.path.join(source, n) for n in names if os.path.exists(os.path.join(source, n))}
     with claimed(str(folder)) as place:
         _require_replaceable(Path(place), setup, force)

@@ -2,7 +2,7 @@
 
 The file is an .npz. Its `index` is JSON: `inputs`, `outputs`, `batched` (the inputs whose samples are single rows, to
 be stacked) and `groups`, each a list of the names of samples of one shape. Array `G.S.N` is the Nth input or output of
-sample S of group G.
+sample S of group G. Samples go by their numbers, since a file's name is private and the checks' messages ship.
 """
 
 import io
@@ -13,10 +13,12 @@ from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional, Seq
 import numpy as np
 
 from ...base.child import Json
+from ...results.trials import SEEDED
 
 Arrays = Dict[str, Any]
 
 _POINTS = ("min", "opt", "max")
+WHOLE_BATCH = "a whole batch"
 
 
 class Case(NamedTuple):
@@ -38,7 +40,7 @@ class References(NamedTuple):
 
     def write(self, path: str) -> None:
         first = self.groups[0][0]
-        names = [[case.name for case in group] for group in self.groups]
+        names = [[_public_name(case.name, s) for s, case in enumerate(group)] for group in self.groups]
         index = {"inputs": list(first.feed), "outputs": list(first.expected), "batched": self.batched, "groups": names}
         arrays = {"index": np.frombuffer(json.dumps(index).encode(), np.uint8)}
         for g, group in enumerate(self.groups):
@@ -61,7 +63,8 @@ class References(NamedTuple):
 
             def case(g: int, s: int, name: str) -> Case:
                 values = [arrays[f"{g}.{s}.{n}"] for n in range(split + len(index["outputs"]))]
-                return Case(name, dict(zip(index["inputs"], values)), dict(zip(index["outputs"], values[split:])))
+                feed = dict(zip(index["inputs"], values))
+                return Case(_public_name(name, s), feed, dict(zip(index["outputs"], values[split:])))
 
             groups = [[case(g, s, name) for s, name in enumerate(names)] for g, names in enumerate(index["groups"])]
         return cls(index["batched"], groups)
@@ -82,6 +85,10 @@ class References(NamedTuple):
 
     def _size(self, shapes: Mapping[str, Sequence[int]]) -> int:
         return shapes[self.batched[0]][0] if self.batched else 1
+
+
+def _public_name(name: str, position: int) -> str:
+    return name if name.startswith(SEEDED) or name == WHOLE_BATCH else f"sample {position + 1}"
 
 
 def points(profiles: Sequence[Json]) -> Iterator[Tuple[str, str, Json]]:

@@ -1,0 +1,113 @@
+"""What a manifest may say, given that it goes to vehicles and to other companies.
+
+It has no secret, no folder of the machine that built it, and no name of a sample or a data set. Digests identify files.
+"""
+
+import re
+from typing import Any, Dict, Iterable
+
+from ..base.child import Json
+from ..base.redaction import (
+    PRIVATE,
+    map_text,
+    public_name,
+    without_folders,
+    without_local_folders,
+    without_secrets,
+)
+
+_FILE_KEYS = ("path", "url", "model", "python", "run", "use", "source", "headers", "toolchain_file", "target")
+_SETTINGS_KEYS = ("arguments", "definitions", "cxx_flags", "cuda_flags")  # whose values may be anything
+_NAMING_KEYS = ("inputs", "outputs", "names", "classes", "keep_fp32", "keep_fp16", "profiles")
+_PROSE = ("checks", "tuning", "target")
+_SECRET_NAME = r"(?:\w*_)?(?:token|secret|password|passwd|credentials?|(?:api|access|private|secret|license)_?key)"
+_SECRET_MACRO = re.compile(rf"(-D{_SECRET_NAME}=).*", re.IGNORECASE)
+
+
+def public_manifest(content: Json) -> Json:
+    """Of a whole manifest, or of the part that a kit has. Applying it again changes nothing."""
+    public = dict(content)
+    for key in _PROSE:
+        if key in content:
+            public[key] = map_text(content[key], _prose)
+    if content.get("recipe"):
+        public["recipe"] = _recipe(content["recipe"])
+    if content.get("inputs"):
+        public["inputs"] = _inputs(content["inputs"])
+    if content.get("plugins"):
+        public["plugins"] = map_text(content["plugins"], public_setting)
+    if content.get("engine", {}).get("log"):
+        public["engine"] = {**content["engine"], "log": map_text(content["engine"]["log"], _prose)}
+    if content.get("accuracy"):
+        public["accuracy"] = {**content["accuracy"], "data": {**content["accuracy"]["data"], "path": PRIVATE}}
+    return public
+
+
+def without_sample_names(content: Json, names: Iterable[str]) -> Json:
+    """Messages name the sample that differs most, and a manifest keeps messages."""
+    longest_first = sorted(set(names), key=len, reverse=True)
+    suffixes = {name[name.rfind(".") :] for name in longest_first}
+
+    def withhold(text: str) -> str:
+        if any(suffix in text for suffix in suffixes):
+            for name in longest_first:
+                text = text.replace(name, "a sample")
+        return text
+
+    keys = [key for key in ("checks", "tuning", "fitting", "model") if key in content]
+    return {**content, **{key: map_text(content[key], withhold) for key in keys}}
+
+
+def public_setting(text: str) -> str:
+    """A compiler flag, a CMake variable's value, or an argument of the function that makes a model."""
+    if text.startswith(("/", "~", "../")) and ";" not in text:
+        return public_name(text)
+    return _SECRET_MACRO.sub(r"\1" + PRIVATE, without_folders(without_secrets(text)))
+
+
+def is_secret_name(name: str) -> bool:
+    return re.fullmatch(_SECRET_NAME, name, re.IGNORECASE) is not None
+
+
+def holds_secret(setting: str) -> bool:
+    return without_secrets(setting) != setting or _SECRET_MACRO.search(setting) is not None
+
+
+def _prose(text: str) -> str:
+    return without_local_folders(without_secrets(text))
+
+
+def _recipe(value: Any, key: str = "") -> Any:
+    """`key` is the one that `value` stands under."""
+    if key in _NAMING_KEYS:
+        return value
+    if key in _SETTINGS_KEYS:
+        return _settings(value)
+    if isinstance(value, dict):
+        return {name: _recipe(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_recipe(item, key) for item in value]
+    if not isinstance(value, str):
+        return value
+    if key in ("samples", "data"):
+        return PRIVATE
+    return public_name(value) if key in _FILE_KEYS else _prose(value)
+
+
+def _settings(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: PRIVATE if is_secret_name(name) else _settings(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_settings(item) for item in value]
+    return public_setting(value) if isinstance(value, str) else value
+
+
+def _inputs(inputs: Dict[str, Json]) -> Dict[str, Json]:
+    public: Dict[str, Json] = {}
+    for role, file in inputs.items():
+        kind, _, place = role.partition(":")
+        name = f"{kind}:{public_name(place)}" if place.startswith("/") else role
+        if name in public:  # two files of one name, from different folders
+            name += f" ({len(public)})"
+        public[name] = {**file, "origin": public_name(file["origin"])} if file.get("origin") else file
+    return public
