@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..board.base.errors import worst_exit_code
+from ..board.base.redaction import public_prose
 from ..pipeline.report import Report
 from .baseline import Changes, compare, find_baselines, left_out
 from .jobs import ANY_TARGET, Judgement, Verdict, judge, judge_bundle
@@ -73,7 +74,13 @@ def overview_of(results: Sequence[Report | Bench], baseline: Path | None, key: s
             Entry(f"job-{number}", job, latency_of(job, benches, changes.baseline if changes else None), changes)
         )
     notes = [f"{title} is in the baseline and not in this run" for title in left_out(jobs, baselines)]
-    return Overview(runs, entries, [*_differing_types(jobs), *notes])
+    return Overview(list(map(_public, runs)), entries, [*_differing_types(jobs), *notes])
+
+
+def _public(run: Report) -> Report:
+    """Reports are handed on, and warnings and the names of stages may hold paths."""
+    stages = [replace(step, stage=public_prose(step.stage)) for step in run.stages]
+    return run.model_copy(update={"warnings": list(map(public_prose, run.warnings)), "stages": stages})
 
 
 def _differing_types(jobs: Sequence[Judgement]) -> Iterator[str]:

@@ -1,6 +1,6 @@
 import pytest
 
-from trtbuild.board.base.redaction import public_name, without_folders, without_local_folders, without_secrets
+from trtbuild.board.base.redaction import public_name, public_prose, without_folders, without_secrets
 
 
 @pytest.mark.parametrize(
@@ -32,6 +32,6 @@ def test_what_holds_no_secret_stays(text):
 
 def test_a_path_loses_its_folders_and_a_node_keeps_its_name():
     assert without_folders("-I/a/b -DX=/c/d/e.h;~/f/g https://h/i/j k/l/m") == "-Ib -DX=e.h;g https://h/i/j k/l/m"
-    assert without_local_folders("'/head/cv1/Conv' in /usr/me/net.onnx") == "'/head/cv1/Conv' in net.onnx"
+    assert public_prose("'/head/cv1/Conv' in /usr/me/net.onnx") == "'/head/cv1/Conv' in net.onnx"
     places = ["../my files/net.py:make", "C:\\me\\net.pt", "https://h/a b?x y", "file:///me/repo/", "git@h:o/r.git"]
     assert list(map(public_name, places)) == ["net.py:make", "net.pt", "https://h/a%20b", "repo", "git@h:o/r.git"]

@@ -43,15 +43,15 @@ def without_folders(text: str) -> str:
     return _PATH.sub(lambda path: last_part(path.group()), text)
 
 
-def without_local_folders(text: str) -> str:
-    """For prose, where a node's name such as /head/Conv looks like a path: only what starts in a real folder is one."""
+def public_prose(text: str) -> str:
+    """Without secrets and folders. A node's name such as /head/Conv stays: a path starts in a folder that exists."""
 
     def shorten(found: Match[str]) -> str:
         path = found.group()
         is_local = path.startswith("~") or os.path.isdir("/" + path.split("/")[1])
         return last_part(path) if is_local else path
 
-    return _PATH.sub(shorten, text)
+    return _PATH.sub(shorten, without_secrets(text))
 
 
 def last_part(path: str) -> str:

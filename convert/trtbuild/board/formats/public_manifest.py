@@ -11,8 +11,8 @@ from ..base.redaction import (
     PRIVATE,
     map_text,
     public_name,
+    public_prose,
     without_folders,
-    without_local_folders,
     without_secrets,
 )
 
@@ -29,7 +29,7 @@ def public_manifest(content: Json) -> Json:
     public = dict(content)
     for key in _PROSE:
         if key in content:
-            public[key] = map_text(content[key], _prose)
+            public[key] = map_text(content[key], public_prose)
     if content.get("recipe"):
         public["recipe"] = _recipe(content["recipe"])
     if content.get("inputs"):
@@ -37,7 +37,7 @@ def public_manifest(content: Json) -> Json:
     if content.get("plugins"):
         public["plugins"] = map_text(content["plugins"], public_setting)
     if content.get("engine", {}).get("log"):
-        public["engine"] = {**content["engine"], "log": map_text(content["engine"]["log"], _prose)}
+        public["engine"] = {**content["engine"], "log": map_text(content["engine"]["log"], public_prose)}
     if content.get("accuracy"):
         public["accuracy"] = {**content["accuracy"], "data": {**content["accuracy"]["data"], "path": PRIVATE}}
     return public
@@ -73,10 +73,6 @@ def holds_secret(setting: str) -> bool:
     return without_secrets(setting) != setting or _SECRET_MACRO.search(setting) is not None
 
 
-def _prose(text: str) -> str:
-    return without_local_folders(without_secrets(text))
-
-
 def _recipe(value: Any, key: str = "") -> Any:
     """`key` is the one that `value` stands under."""
     if key in _NAMING_KEYS:
@@ -91,7 +87,7 @@ def _recipe(value: Any, key: str = "") -> Any:
         return value
     if key in ("samples", "data"):
         return PRIVATE
-    return public_name(value) if key in _FILE_KEYS else _prose(value)
+    return public_name(value) if key in _FILE_KEYS else public_prose(value)
 
 
 def _settings(value: Any) -> Any:
