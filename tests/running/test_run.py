@@ -10,6 +10,8 @@ import onnx
 import pytest
 from PIL import Image
 
+from support import graphs
+from support.rigs import write_picture
 from support.small_models import write_recipe
 from trtbuild import UsageError
 from trtbuild.pictures import video
@@ -93,3 +95,22 @@ def test_without_pyav_a_video_among_pictures_is_left_out_with_a_warning(monkeypa
     monkeypatch.setattr(importlib.util, "find_spec", lambda _name: None)
     results, told = run_stereo("in")
     assert [result["file"] for result in results] == ["in/left.png"] and "build-engine[video]" in told[0]
+
+
+def test_a_rig_runs_only_frames_of_one_moment():
+    for frame in (1, 2, 3):
+        write_picture(f"in/left_{frame:04}.png", 10 * frame + 5)
+        write_picture(f"in/right_{frame:04}.png", 10 * frame)
+    results, _ = run_stereo("in")
+    assert [np.load(result["written"])["y"].item() for result in results] == pytest.approx([5, 5, 5])
+    Path("in/right_0002.png").rename("in/right_0004.png")
+    with pytest.raises(UsageError, match=r"(?s)do not pair up.*left_0002"):
+        run_stereo("in")
+
+
+def test_the_recipe_states_a_cameras_depth(cli):
+    graphs.write_model("net (float[1,3,8,8] x) => (float[1,3,8,8] y) { y = Relu(x) }")
+    Image.fromarray(np.full((8, 8), 2056, np.uint16)).save("a.png")
+    assert "bits: 12" in cli("run", graphs.write_recipe("image: {scale: 1}"), "a.png", code=2).stderr
+    done = cli("run", graphs.write_recipe("image: {scale: 1, bits: 12}\nchecks: {samples: a.png}"), "a.png", "--json")
+    assert np.load(json.loads(done.stdout)["written"])["y"].mean() == 128

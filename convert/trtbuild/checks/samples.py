@@ -16,6 +16,8 @@ from ..board.base.picture_inputs import batched_inputs, fixed_batch, is_state
 from ..graph.constants import Array
 from ..graph.outline import Signature
 from ..pictures import frames, takes, video
+from ..pictures.files import PictureReader
+from ..pictures.names import in_natural_order
 from ..pictures.rig import Rig
 from ..recipe.profiles import show_shape
 from ..store.journal import warn
@@ -80,10 +82,11 @@ class Samples:
         unseen = [x["name"] for x in self.inputs if x["name"] in rig.others and not self._is_state(x)]
         if unseen and None in beside.values():
             warn(f"the pictures come with no {', '.join(unseen)}, so seeded values stand in; see docs/camera.md")
+        reader = PictureReader(self.files, rig.bits, warn)
         for index, path in enumerate(self.files):
             if path in groups:
                 others = self._others(beside[path], rig, index)
-                for name, seen in _pictures(groups[path], rig.count):
+                for name, seen in _pictures(groups[path], rig, reader):
                     yield Sample(name, self._ordered(rig.feed(seen, "stretch")[0] | others))
             elif path.suffix.lower() not in PICTURES + VIDEOS and path not in beside.values():
                 yield from self._read(path, self.inputs)
@@ -127,10 +130,14 @@ class Samples:
             return []
         if not rig.count:
             raise self._misfit(files[0], "it holds pictures, and no input takes one; `image.inputs` can name one")
-        if suffixes == VIDEOS and len(files) % rig.count:
+        is_one_video = suffixes == VIDEOS and len(files) == 1
+        groups = [files] if is_one_video else takes.group(in_natural_order(files), rig.views)
+        if not (lacking := rig.count - len(groups[-1])):
+            return groups
+        warn(f"{groups[-1][0].name} has no file for each of the {rig.count} cameras, so other frames stand in")
+        if suffixes == VIDEOS:
             return [[path] for path in files]
-        groups = takes.group(files, rig.views)
-        groups[-1] += itertools.islice(itertools.cycle(files), rig.count - len(groups[-1]))
+        groups[-1] += itertools.islice(itertools.cycle(files), lacking)
         return groups
 
     def _others(self, path: Path | None, rig: Rig, index: int) -> Feed:
@@ -183,14 +190,14 @@ class Samples:
         )
 
 
-def _pictures(take: Sequence[Path], count: int) -> Iterator[tuple[str, Sequence[Image.Image]]]:
+def _pictures(take: Sequence[Path], rig: Rig, reader: PictureReader) -> Iterator[tuple[str, Sequence[Image.Image]]]:
     """Each sample's name and pictures. One video stands in for several cameras with frames that follow each other."""
     if take[0].suffix.lower() in PICTURES:
-        yield take[0].name, [pictures.open_picture(path) for path in take]
+        yield take[0].name, [reader.open(path) for path in take]
         return
     recent: list[Image.Image] = []
-    for number, seen in video.spread(take, _FRAMES):
-        recent = [*(recent or seen * count), *seen][-count:]
+    for number, seen in video.read_together(take, rig.bits, warn, _FRAMES):
+        recent = [*(recent or seen * rig.count), *seen][-rig.count :]
         yield f"{take[0].name}[{number}]", recent
 
 

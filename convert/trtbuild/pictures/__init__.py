@@ -2,17 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image
 
-from ..board.base.errors import UsageError
-from ..board.base.limits import excess
 from ..board.base.media import PICTURES
 from ..board.results.placement import resize
+from .files import open_picture as open_picture
 
 SUFFIXES = PICTURES
 
@@ -43,7 +41,8 @@ class Placement:
         That is bilinear with no smoothing, as in OpenCV. Pillow smooths when it shrinks, which moves scores.
         """
         start, last = self.region[axis], self.region[2 + axis] - 1
-        visible = np.arange(self.resized[axis])[max(-self.corner[axis], 0) :][: self.canvas[axis]]
+        cropped = max(-self.corner[axis], 0)
+        visible = np.arange(cropped, min(self.resized[axis], cropped + self.canvas[axis]))
         position = np.clip((visible + 0.5) / self.scale[axis] - 0.5, 0, last)
         first = position.astype(int)
         return start + first, start + np.minimum(first + 1, last), position - first
@@ -61,34 +60,6 @@ def fit(size: tuple[int, int], canvas: tuple[int, int], mode: str, region: Seque
     return Placement(size, resized, canvas, (left, top, width, height), corner)
 
 
-def open_picture(path: Path) -> Image.Image:
-    """Upright and in RGB, whatever its EXIF orientation and mode."""
-    try:
-        with Image.open(path) as stored:
-            if problem := excess("in FP32 it", 12 * stored.width * stored.height, copies=2):
-                raise UsageError(f"{path}: {problem}", fix="scale the picture down")
-            picture = ImageOps.exif_transpose(stored)
-            if picture.mode == "F" or (picture.mode == "I" and stored.format == "TIFF"):
-                picture = Image.fromarray(_levels(np.asarray(picture)))
-            elif picture.mode.startswith("I"):  # converting would clip 16 bits to white
-                picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-            return picture.convert("RGB")
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        cause = getattr(error, "strerror", None) or str(error)
-        raise UsageError(
-            f"cannot read the picture {path}", [("cause", cause)], "give a whole JPEG or PNG file"
-        ) from error
-
-
-def _levels(values: NDArray[Any]) -> NDArray[np.uint8]:
-    """32-bit pixels state no white. It is 1, 255 or 65535 where they fit one, overshoot aside; else their largest."""
-    values = np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
-    low, high = float(values.min()), float(values.max())
-    white = next((level for level in (1, 255, 65535) if high <= 2 * level), high)
-    black, white = (low, high) if low < -white / 10 and low < high else (0, white)
-    return np.asarray(((values - black) * (255 / (white - black))).round().clip(0, 255), np.uint8)
-
-
 def channel_axis(shape: Sequence[int]) -> int | None:
     """1 for NCHW, 3 for NHWC, None for a shape that is no batch of pictures."""
     return next((axis for axis in (1, 3) if len(shape) == 4 and shape[axis] in (1, 3)), None)
@@ -101,10 +72,9 @@ def to_input(
     axis = channel_axis(shape)
     assert axis is not None
     height, width = shape[2:] if axis == 1 else shape[1:3]
-    pixels = np.asarray(picture if shape[axis] == 3 else picture.convert("L"), np.float32)
+    pixels = np.asarray(picture if shape[axis] == 3 else picture.convert("L"))
     placement = fit(picture.size, (width, height), settings["resize"])
-    pixels = _resample(pixels.reshape(picture.height, picture.width, -1), 0, placement.taps(1))
-    pixels = _resample(pixels, 1, placement.taps(0))
+    pixels = _resample(pixels.reshape(picture.height, picture.width, -1), placement)
     values: NDArray[Any] = np.full((height, width, shape[axis]), settings["fill"], np.float32)
     left, top = (max(offset, 0) for offset in placement.corner)
     values[top : top + pixels.shape[0], left : left + pixels.shape[1]] = pixels
@@ -117,10 +87,16 @@ def to_input(
     return np.ascontiguousarray((values.transpose(2, 0, 1) if axis == 1 else values)[None], dtype), placement
 
 
-def _resample(pixels: NDArray[Any], axis: int, taps: Taps) -> NDArray[Any]:
-    first, second, weight = taps
-    weight = weight.astype(np.float32).reshape(-1, *[1] * (2 - axis))
-    return np.asarray(pixels.take(first, axis) * (1 - weight) + pixels.take(second, axis) * weight)
+def _resample(pixels: NDArray[np.uint8], placement: Placement) -> NDArray[np.float32]:
+    """Only the pixels that are blended become floats, so a large picture takes no more memory than it has."""
+    above, below, down = placement.taps(1)
+    left, right, across = placement.taps(0)
+    down = down.astype(np.float32)[:, None, None]
+    across = across.astype(np.float32)[:, None]
+    upper = pixels.take(above, 0)
+    lower = pixels.take(below, 0)
+    first, second = (upper.take(side, 1) * (1 - down) + lower.take(side, 1) * down for side in (left, right))
+    return np.asarray(first * (1 - across) + second * across)
 
 
 def seeded_picture(random: np.random.Generator) -> Image.Image:

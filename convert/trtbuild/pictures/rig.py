@@ -21,6 +21,7 @@ class Rig:
         self, inputs: Tensors, outputs: Tensors, model: Mapping[str, Any], shapes: Mapping[str, Sequence[int]]
     ) -> None:
         self._image, self.camera = model["image"], model.get("camera")
+        self.bits: int | None = self._image.get("bits")
         self.dtypes: dict[str, str] = {x["name"]: x["dtype"] for x in inputs}
         self.batched = batched_inputs(inputs, outputs)
         # Of one sample: a row of a batched input, and the whole of any other.

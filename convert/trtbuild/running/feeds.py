@@ -17,7 +17,10 @@ from ..board.base.picture_inputs import is_state
 from ..board.runtime.signature import Signature
 from ..checks.arrays import read_arrays
 from ..pictures import frames, takes, video
+from ..pictures.files import PictureReader
+from ..pictures.names import in_natural_order
 from ..pictures.rig import Arrays, Rig
+from ..store.journal import warn
 
 _ARRAYS = (".npy", ".npz")
 _RAW = (".raw", ".yuv", ".bin", ".nv12", ".i420", ".yuyv", ".uyvy", ".grey", ".gray", ".rgb", ".bgr", ".rgba", ".bgra")
@@ -44,7 +47,7 @@ def expand(path: Path, ours: tuple[str, ...], *, below: bool = False) -> list[Pa
     require_existing(path)
     if not path.is_dir():
         return [path]
-    found = files_below(path) if below else sorted(path.iterdir())
+    found = in_natural_order(files_below(path)) if below else sorted(path.iterdir())
     files = [file for file in found if file.suffix.lower() in (*pictures.SUFFIXES, *VIDEOS, *_ARRAYS, *_RAW)]
     files = [file for file in files if not file.name.startswith(".") and not file.name.endswith(ours)]
     if not files:
@@ -57,22 +60,27 @@ def expand(path: Path, ours: tuple[str, ...], *, below: bool = False) -> list[Pa
 class Feeder:
     """`content` is a manifest."""
 
-    def __init__(self, content: Mapping[str, Any], profile: str | None) -> None:
+    def __init__(self, content: Mapping[str, Any], profile: str | None, warn: Callable[[str], None] = warn) -> None:
         self._profile, self._signature = profile, Signature(content["engine"], content["model"].get("camera"))
         ranges = list(self._signature.profiles.values())[self._signature.index(profile) if profile else 0]
         inputs, outputs = ([x for x in content["engine"]["tensors"] if x["mode"] == m] for m in ("input", "output"))
         self.rig = Rig(inputs, outputs, content["model"], {name: limits["opt"] for name, limits in ranges.items()})
         self._batch = ranges[self.rig.batched[0]]["min"][0] if self.rig.batched else 1
         self._states = [x["name"] for x in inputs if x["name"] in self.rig.others and is_state(x, inputs, outputs)]
+        self._warn = warn
+        self._reader = PictureReader([], self.rig.bits, warn)
 
     def samples(self, paths: Sequence[Path], ours: tuple[str, ...]) -> list[list[Path]]:
         """The files of each sample in these files and folders. A rig's folder may have one for each camera."""
         files = [file for path in paths for file in expand(path, ours, below=self.rig.count > 1)]
+        self._reader = PictureReader(files, self.rig.bits, self._warn)
         if not self.rig.count or (self.rig.count == 1 and not self.rig.others):
             return [[file] for file in files]
         shown = [file for file in files if file.suffix.lower() not in _ARRAYS]
         whole = [[file] for file in shown if self._holds_every_frame(file)]
-        groups = whole + takes.group([file for file in shown if [file] not in whole], self.rig.views)
+        stills = [file for file in shown if [file] not in whole and not is_video(file)]
+        videos = [file for file in shown if [file] not in whole and is_video(file)]
+        groups = whole + takes.group(stills, self.rig.views) + takes.group(videos, self.rig.views)
         taken = {*shown, *(takes.arrays_beside(take, Path.is_file) for take in groups if self.rig.others)}
         return groups + [[file] for file in files if file not in taken]
 
@@ -89,13 +97,13 @@ class Feeder:
                 pictures.fit(size, size, "stretch"),
                 lambda: frames.decode(np.fromfile(first, np.uint8, math.prod(camera["shape"])), camera),
             )
-        feed = self.of_pictures([pictures.open_picture(path) for path in take], take)
-        return Feed(feed.arrays, feed.placement, functools.partial(pictures.open_picture, first))
+        feed = self.of_pictures([self._reader.open(path) for path in take], take)
+        return Feed(feed.arrays, feed.placement, functools.partial(self._reader.open, first))
 
     def frames(self, take: Sequence[Path]) -> Iterator[Feed]:
-        """Of a video, or of one for each camera of a rig, until the shortest ends."""
+        """Of a video, or of one for each camera of a rig, at the times when all have a frame."""
         self._require_whole(take)
-        return (self.of_pictures(seen, take) for seen in zip(*map(video.read, take), strict=False))
+        return (self.of_pictures(seen, take) for _, seen in video.read_together(take, self.rig.bits, self._warn))
 
     def of_pictures(self, seen: Sequence[Image.Image], take: Sequence[Path]) -> Feed:
         """`take` is where they come from, such as a video. Any other inputs are looked for beside it."""

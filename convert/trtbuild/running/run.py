@@ -50,7 +50,7 @@ def run_files(
 ) -> Iterator[Json]:
     """One result for each file, or for each take of a rig. What is drawn and saved goes to `out`."""
     refuse_inside_bundle(out)
-    feeder = Feeder(content, profile)
+    feeder = Feeder(content, profile, lambda text: progress(f"warning: {text}"))
     # A shell's `*.jpg` names the drawings of an earlier run too.
     paths = [path for path in paths if not is_result(path)] or paths
     takes = feeder.samples(paths, RESULTS)
