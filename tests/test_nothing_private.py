@@ -132,7 +132,7 @@ def test_nothing_private_is_in_what_a_build_writes(cli, private, headers, hosts,
     hosts("orin", env=board, python=board_python("3.6"))
     logged(cli("recipe.yaml", "--verbose"))
     logged(cli("package", "artifacts/small/orin", "--for", "triton", "--out", "package"))
-    logged(cli("deploy", "artifacts/small/orin", "--verbose"))
+    logged(cli("deploy", "artifacts/small/orin", "--allow-unchecked", "--verbose"))
 
     shipped = ["artifacts", "package", "board/engines"]
     assert not found_in([SECRET, NAME, FOLDER], *shipped, "reports")

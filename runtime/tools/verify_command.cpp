@@ -91,7 +91,9 @@ int exitCodeOf(Work work) {
 }
 
 void report(const Verification& result) {
-    std::printf("%s: %s\n", printable(result.path).c_str(), toString(result.verdict()));
+    const bool isSettled = result.answersChecked() || result.verdict() == Status::kFail;
+    std::printf("%s: %s%s\n", printable(result.path).c_str(), toString(result.verdict()),
+                isSettled ? "" : "; its answers were not checked");
     for (const Check& check : result.checks) {
         std::printf("  %-8s %-24s %s\n", toString(check.status), printable(check.id).c_str(),
                     printable(check.detail).c_str());

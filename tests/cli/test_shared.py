@@ -51,7 +51,7 @@ def test_both_print_the_same(arguments, code, lines):
     [
         ("inspect", "--extract --json"),
         ("verify", "--target --tensorrt --compute-capability --key --strict --allow-untrained --load --junit --json"),
-        ("check", "--strict --record --sign --verbose --json"),
+        ("check", "--strict --record --sign --samples --verbose --json"),
         ("probe", "-o --out --name --flavor --force --json"),
         ("targets", "--all --json"),
     ],

@@ -1,4 +1,4 @@
-"""Deploys real TensorRT-RTX bundles through a real sshd. The board's GPU, and so the trial load, is a stand-in."""
+"""Deploys real TensorRT-RTX bundles through a real sshd. The board's GPU and TensorRT are stand-ins."""
 
 import json
 import os
@@ -9,23 +9,12 @@ from pathlib import Path
 import pytest
 
 from support import machine
-from support.boards import board_python, board_without_bindings, calls, failing_link, plan_of
-from support.bundles import compile_library, make_bundle, reseal
+from support.boards import board_python, board_without_bindings, calls, failing_link, plan_of, rtx_board
+from support.bundles import make_bundle, reseal
 from support.small_models import convolutions, write_recipe
 from trtbuild.board.formats import manifest
-from trtbuild.board.targets import resolve, with_installed_version
 
 CURRENT = Path("board/engines/small/current")
-LOAD = "return object()"
-
-
-def rtx_board(load=LOAD, version=None):
-    """Settings for an RTX 3090."""
-    folder = compile_library(Path("rtx/libcuda.so.1").absolute(), machine._DRIVER.replace("8 : 7", "8 : 6")).parent
-    version = version or with_installed_version(resolve("rtx")).tensorrt
-    source = machine._BINDINGS.format(version=version, library="", load=load)
-    (folder / "tensorrt_rtx.py").write_text(source.replace('"deserialized"', repr(str(folder / "loaded"))))
-    return {"LD_LIBRARY_PATH": str(folder), "PYTHONPATH": str(folder), "PYTHONDONTWRITEBYTECODE": "1"}
 
 
 def orin_bundle(number=0, **changes):
@@ -47,18 +36,20 @@ def test_build_deploy_and_roll_back(cli, hosts):
     for seed in (1, 2):
         convolutions(seed)
         cli(write_recipe(), "--out", f"v{seed}")
+        shutil.copy("model.onnx", f"v{seed}.onnx")
     first, second = "v1/small/rtx", "v2/small/rtx"
     assert "none was found" in cli("deploy", first, code=3).stderr  # this machine as it really is has no GPU
     assert not CURRENT.exists()
 
-    hosts(env=rtx_board())
+    hosts(env=rtx_board(model="v1.onnx"))
     cli("deploy", first)
     assert "no earlier release" in cli("deploy", first, "--rollback", code=1).stderr
+    hosts(env=rtx_board(model="v2.onnx"))
     state = json.loads(cli("deploy", second, "--json").stdout)
     assert (state["release"], state["manifest_sha256"], running()) == (2, digest(second), digest(second))
     assert Path("rtx/loaded").read_bytes() == Path(second, "model.engine").read_bytes()
     assert "already is release 2" in cli("deploy", second).stdout
-    cli("verify", CURRENT, "--target", "rtx")
+    cli("verify", CURRENT, "--target", "rtx", "--strict")
 
     for board in ({"load": "return None"}, {"load": "os.abort()"}, {"version": "1.0.0.1"}):
         hosts(env=rtx_board(**board))
@@ -104,9 +95,9 @@ def test_what_does_not_verify_never_leaves_the_host(cli, hosts):
 
 def test_going_back_skips_what_was_rolled_back_from_and_old_releases_go(monkeypatch):
     from trtbuild import Error
-    from trtbuild.board.job import deploy
+    from trtbuild.board.job import admission, deploy
 
-    monkeypatch.setattr(deploy, "_require_working", lambda *arguments: None)
+    monkeypatch.setattr(deploy, "admit", lambda *arguments: admission.Admitted(True))
     home, digests = str(CURRENT.parent.absolute()), []
 
     def deploy_new():
@@ -125,3 +116,15 @@ def test_going_back_skips_what_was_rolled_back_from_and_old_releases_go(monkeypa
     CURRENT.mkdir()
     with pytest.raises(Error, match="was not made by `deploy`"):
         deploy_new()
+
+
+@pytest.mark.parametrize(("built_with", "by_trtexec"), [("8.6.13.3", False), ("8.5.2.2", True)])
+def test_a_second_tensorrt_on_the_board_is_named_and_stops_nothing(cli, hosts, built_with, by_trtexec):
+    env = board_without_bindings("8.5.2.2")
+    machine.orin("8.6.13", machine.nvinfer("pip", "8.6.13.3"))
+    hosts("drive-agx-orin", env=env)
+    bundle = make_bundle(plan=plan_of(built_with), name="small", environment={"arch": "x86_64"})
+    assert f"your program has to load TensorRT {built_with}" in cli("deploy", bundle).stderr
+    assert running() == digest(bundle) and bool(calls()) == by_trtexec
+    neither = make_bundle("neither", plan_of("8.4.1.5"), name="small", environment={"arch": "x86_64"})
+    assert "--tensorrt" not in cli("deploy", neither, code=1).stderr

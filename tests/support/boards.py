@@ -14,8 +14,10 @@ from pathlib import Path
 import pytest
 
 from support import machine
+from support.bundles import compile_library
 from support.needs import need
 from support.plans import archive_plan, container_plan, flatbuffer_plan
+from trtbuild.board.targets import resolve, with_installed_version
 
 
 def board_python(release):
@@ -133,6 +135,38 @@ def board_without_bindings(version="8.5.2.2", action="", plan=None):
         (folder / name).chmod(0o755)
     Path("orin.json").write_text(json.dumps({"tensorrt": version.rpartition(".")[0], "compute_capabilities": "8.7"}))
     return {**env, "PATH": f"{folder}:/usr/bin:/bin", "TMPDIR": str(folder)}
+
+
+_ANSWERING = """
+import os, sys, types
+
+class Engine:
+    def __init__(self, request, progress):
+        import onnxruntime
+        from trtbuild.board.formats import manifest
+        self.manifest = manifest.read(request["bundle"])
+        self.session = onnxruntime.InferenceSession({model!r})
+    def context(self, profile):
+        return self
+    def poison(self, byte):
+        pass
+    def infer(self, feed, copy=True):
+        y = self.session.run(None, feed)[0]
+        return {{"y": {answer}}}
+
+jobs = sys.modules["trtbuild.board.runtime.jobs"] = types.ModuleType("jobs")
+jobs.open_engine = Engine
+"""
+
+
+def rtx_board(load="return object()", version=None, model="model.onnx", answer="y"):
+    """Settings for an RTX 3090. In the GPU checks, ONNX Runtime runs `model`, and the engine gives `answer` of `y`."""
+    folder = compile_library(Path("rtx/libcuda.so.1").absolute(), machine._DRIVER.replace("8 : 7", "8 : 6")).parent
+    version = version or with_installed_version(resolve("rtx")).tensorrt
+    source = machine._BINDINGS.format(version=version, library="", load=load)
+    (folder / "tensorrt_rtx.py").write_text(source.replace('"deserialized"', repr(str(folder / "loaded"))))
+    (folder / "sitecustomize.py").write_text(_ANSWERING.format(model=os.path.abspath(model), answer=answer))
+    return {"LD_LIBRARY_PATH": str(folder), "PYTHONPATH": str(folder), "PYTHONDONTWRITEBYTECODE": "1"}
 
 
 def calls():

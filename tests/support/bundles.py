@@ -47,7 +47,7 @@ def make_bundle(folder="bundle", plan=None, *, files=None, engine=None, environm
         "inputs": {"model": {"origin": "model.onnx", "size": 4, "sha256": sha256(b"onnx")}},
         "environment": {"cuda": "11.4", "os": "linux", "arch": "aarch64", "gpu": None, **(environment or {})},
         "plugins": [],
-        "checks": [{"id": "parity", "status": "pass"}, {"id": "gpu-run", "status": "pass"}],
+        "checks": [{"id": name, "status": "pass"} for name in ("parity", "gpu-run", "gpu-parity")],
         **changes,
     }
     (folder / manifest.MANIFEST).write_bytes(manifest.encode(content))

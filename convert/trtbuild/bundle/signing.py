@@ -9,7 +9,7 @@ from ..board.base.check import PASS
 from ..board.base.errors import Error, UsageError
 from ..board.base.files import refuse_existing, write_whole
 from ..board.formats import check_record, dsse, manifest
-from ..board.job.recording import sign_record
+from ..board.job.recording import refuse_recorded_failure, sign_record
 from ..board.verify.contents import check_contents
 from ..board.verify.signature import OF_BUNDLE, subjects
 
@@ -56,6 +56,7 @@ def sign_with(folder: Path, key: Any, with_record: bool = False) -> bool:
     if faults:
         rows = [(check.id, check.detail) for check in faults]
         raise Error(f"{folder} was not signed: its files do not match its manifest", rows, faults[0].fix)
+    refuse_recorded_failure(os.fspath(folder), "so it was not signed")
     record = None
     if with_record and os.path.lexists(folder / manifest.RECORD):
         _, record = check_record.read(os.fspath(folder / manifest.RECORD), check_record.subject(content, digest))

@@ -12,6 +12,7 @@ from ..board.base.errors import Error, UsageError
 from ..board.commands import check as shared
 from ..board.commands.output import print_json, print_table, say
 from ..board.formats.manifest import bundle_of
+from ..board.job.admission import Policy
 from ..board.job.recording import Checked
 from ..pipeline.context import Options
 from ..pipeline.evaluate import make_up_for_build
@@ -35,8 +36,9 @@ def _here_or_on_its_board(
     """Run bundles on a GPU, here or on their board, and compare their answers with their references."""
     boards = read_hosts(hosts)
 
-    def run(path: str, strict: bool, progress: Progress, is_recorded: bool) -> Checked:
-        checked, folder = check(boards, path, strict, progress, is_recorded), bundle_of(path)
+    def run(path: str, strict: bool, progress: Progress, is_recorded: bool, samples: str | None) -> Checked:
+        checked = check(boards, path, strict, progress, is_recorded, samples)
+        folder = bundle_of(path)
         if not (folder and checked.ran and (is_recorded or data)) or checked.found.verdict == FAIL:
             return checked
         afresh = Options(hosts=hosts, force=True)  # what may be signed does not come from a cache
@@ -58,20 +60,29 @@ def deploy_command(
     key: Annotated[str | None, typer.Option(metavar="PUB", help="Demand a signature by this public key.")] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Refuse a bundle with a skipped check.")] = False,
     allow_untrained: Annotated[bool, typer.Option("--allow-untrained", help="Accept seeded weights.")] = False,
+    allow_unchecked: Annotated[
+        bool, typer.Option("--allow-unchecked", help="Accept an engine whose answers cannot be compared.")
+    ] = False,
+    samples: Annotated[
+        str | None, typer.Option(metavar="PATH", help="The samples file, if it is not beside the bundle.")
+    ] = None,
     hosts: HostsOption = None,
     verbose: VerboseOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Verify a bundle, copy it to its board, verify and load it there, and only then make it the current one."""
-    policy, journal = {"strict": strict, "allow_untrained": allow_untrained}, Journal(listener(verbose))
+    """Verify a bundle, copy it to its board, load and check it there, and only then make it the current one."""
+    policy = Policy(strict, allow_untrained, allow_unchecked)
+    journal = Journal(listener(verbose))
     try:
         if rollback and key is not None:
             raise UsageError("a signature is checked when a bundle is deployed", fix="drop --key for --rollback")
+        if rollback and samples is not None:
+            raise UsageError("going back sends nothing to the board", fix="drop --samples for --rollback")
         with journal.step("deploy"):
             if rollback:
                 state = roll_back(bundle, read_hosts(hosts), target, policy, journal.listener.progress)
             else:
-                state = deploy(bundle, read_hosts(hosts), target, policy, key, journal.listener.progress)
+                state = deploy(bundle, read_hosts(hosts), target, policy, key, samples, journal.listener.progress)
     except Error as error:
         if as_json:
             print_json({"bundle": bundle, "error": error.to_json()})

@@ -1,50 +1,90 @@
 """Takes a finished bundle to its board: to deploy it, to go back from it, or to check it there."""
 
+import os
 import re
 from pathlib import Path
 
-from ..board.base.check import Check
 from ..board.base.child import Json
-from ..board.base.errors import UsageError
-from ..board.formats import manifest
+from ..board.base.errors import Error, UnavailableError, UsageError, as_error
+from ..board.formats import manifest, samples_file
+from ..board.job import recording
+from ..board.job.admission import ChecksFailedError, Policy, unchecked
 from ..board.job.gpu_checks.later import check_bundle
+from ..board.job.predict import BUNDLE
 from ..board.job.recording import Checked
 from ..board.verify import Verification, verify
 from ..store.digests import Cargo
 from .board import Board, Reporter
 from .file import Host, Hosts
-from .site import Parcel
 
 
-def deploy(path: str, hosts: Hosts, target: str | None, policy: Json, key: str | None, progress: Reporter) -> Json:
-    """`policy` has `strict` and `allow_untrained`."""
+def deploy(
+    path: str,
+    hosts: Hosts,
+    target: str | None,
+    policy: Policy,
+    key: str | None,
+    samples: str | None,
+    progress: Reporter,
+) -> Json:
+    """`samples` is `--samples`. They travel only if the board may have to compare the engine's answers."""
     folder = _bundle(path)
-    content, parcel = _verified(folder, policy, key)
+    content, parcel, found = _verified(folder, policy, key)
     host = _host(hosts, content, target)
+    if not found.answers_checked or os.path.exists(os.path.join(folder, manifest.RECORD)):  # it may be of another GPU
+        try:
+            parcel |= _samples(folder, content, samples)
+        except UnavailableError as absence:
+            if not (found.answers_checked or policy.allow_unchecked):
+                raise unchecked(folder, absence) from absence
     with Board(host, progress) as board:
-        return {"host": host.ssh, **board.call("deploy", parcel, folder=_home(host, content["name"]), policy=policy)}
+        state = board.call("deploy", parcel, folder=_home(host, content["name"]), policy=policy._asdict())
+    if "failed" in state:
+        checked = Checked.from_json(state["failed"], folder)
+        _record_failure(folder, checked, progress)
+        raise ChecksFailedError(folder, checked)
+    if os.path.exists(os.path.join(folder, samples_file.REFERENCES)):
+        progress(f"warning: {samples_file.LEFT_OUT}")
+    return {"host": host.ssh, **state}
 
 
-def roll_back(path: str, hosts: Hosts, target: str | None, policy: Json, progress: Reporter) -> Json:
+def roll_back(path: str, hosts: Hosts, target: str | None, policy: Policy, progress: Reporter) -> Json:
     """`path` is a bundle, which only tells the model and the board, or with `target` a model's name."""
     is_name = target is not None and "/" not in path and manifest.bundle_of(path) is None
     content = {"name": path, "target": {}} if is_name else manifest.read(_bundle(path))
     host = _host(hosts, content, target)
     with Board(host, progress) as board:
-        return {"host": host.ssh, **board.call("roll_back", folder=_home(host, str(content["name"])), policy=policy)}
+        state = board.call("roll_back", folder=_home(host, str(content["name"])), policy=policy._asdict())
+    return {"host": host.ssh, **state}
 
 
-def check(hosts: Hosts, path: str, strict: bool, progress: Reporter, timed: bool = False) -> Checked:
+def check(
+    hosts: Hosts, path: str, strict: bool, progress: Reporter, timed: bool = False, samples: str | None = None
+) -> Checked:
     """On the board that the hosts file has for the bundle's target, or else here."""
     folder = manifest.bundle_of(path)
     if folder is not None and hosts.by_target and verify(folder, allow_untrained=True):
-        content, parcel = _verified(folder, {"allow_untrained": True}, None)
+        content, parcel, _ = _verified(folder, Policy(allow_untrained=True), None)
         if host := hosts.find(content["target"].get("name"), content["target"].get("preset")):
+            parcel |= _samples(folder, content, samples)
             with Board(host, progress) as board:
-                answer = board.call("check", parcel, strict=strict, timed=timed)
-            checks = tuple(Check(**found) for found in answer["checks"])
-            return Checked(Verification(path, None, checks, strict), answer["ran"])
-    return check_bundle(path, strict, progress, timed)
+                return Checked.from_json(board.call("check", parcel, strict=strict, timed=timed), path, strict)
+    return check_bundle(path, strict, progress, timed, samples)
+
+
+def _record_failure(folder: str, checked: Checked, progress: Reporter) -> None:
+    try:
+        if recording.is_worth_recording(folder, checked):
+            recording.record(folder, checked)
+            progress(f"warning: the failure is recorded in {os.path.join(folder, manifest.RECORD)}")
+    except (Error, OSError) as error:  # as in a bundle that is read-only; the failure itself is still to be told
+        progress(f"warning: the failure could not be recorded in {folder}: {as_error(error).message}")
+
+
+def _samples(folder: str, content: Json, given: str | None) -> dict[str, Cargo]:
+    path = samples_file.find(folder, content, given)
+    bound = samples_file.binding(content)
+    return {BUNDLE + samples_file.SUFFIX: Cargo(Path(path), bound.sha256, bound.size)} if path and bound else {}
 
 
 def _bundle(path: str) -> str:
@@ -55,17 +95,19 @@ def _bundle(path: str) -> str:
     return folder
 
 
-def _verified(folder: str, policy: Json, key: str | None) -> tuple[Json, Parcel]:
+def _verified(folder: str, policy: Policy, key: str | None) -> tuple[Json, dict[str, Cargo], Verification]:
     """The digests are those from before the verification, so a file that changes later is refused by the board."""
     own = [Path(folder, name) for name in manifest.UNLISTED]
     parcel = {p.name: Cargo(p, manifest.sha256_file(str(p)), p.stat().st_size) for p in own if p.is_file()}
-    if error := verify(folder, key=key, **policy).error():
+    found = verify(folder, key=key, strict=policy.strict, allow_untrained=policy.allow_untrained)
+    if error := found.error():
         raise error
     content, digest = manifest.read_with_digest(folder)
     if digest != parcel[manifest.MANIFEST].sha256:
         raise UsageError(f"{folder} changed while it was being verified", fix="try again when its build has ended")
-    listed = {name: Cargo(Path(folder, name), file["sha256"], file["size"]) for name, file in content["files"].items()}
-    return content, parcel | listed
+    for name in samples_file.shipped_files(content):
+        parcel[name] = Cargo(Path(folder, name), content["files"][name]["sha256"], content["files"][name]["size"])
+    return content, {f"{BUNDLE}/{name}": cargo for name, cargo in parcel.items()}, found
 
 
 def _host(hosts: Hosts, content: Json, target: str | None) -> Host:

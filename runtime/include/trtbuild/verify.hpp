@@ -48,6 +48,8 @@ struct Verification {
     bool strict;
 
     Status verdict() const noexcept;
+    // Whether this very engine ran on a GPU and gave its model's answers. A pass alone does not say so.
+    bool answersChecked() const noexcept;
     int exitCode() const noexcept;
     explicit operator bool() const noexcept { return verdict() == Status::kPass; }
     // Throws an Error that lists what stands in the way of a pass, if anything does.

@@ -10,6 +10,7 @@ constexpr char kRecordShape[] =
 constexpr char kRecordIt[] = "`build-engine check BUNDLE --record` runs it on the target, and records it in the bundle";
 constexpr char kRecordAgain[] =
     "remove check.json and check.dsse.json, and run `build-engine check BUNDLE --record` again";
+constexpr char kIfMisjudged[] = "if the machine or the limit was at fault and not the engine, ";
 
 Check asCheck(const Json& record, const char* when) {
     const std::string &word = record["status"].text, &actual = record["actual"].text;
@@ -23,6 +24,13 @@ Check asCheck(const Json& record, const char* when) {
     if (check.status == Status::kSkipped && check.fix.empty()) check.fix = "rebuild where this check can run";
     if (check.status == Status::kSkipped && check.id == "gpu-run") check.fix = kRecordIt;
     return check;
+}
+
+bool hasFailure(const Json& records) {
+    for (const Json& record : records.items) {
+        if (record["status"].text == toString(Status::kFail)) return true;
+    }
+    return false;
 }
 
 // With no GPU in the target, it is the one that the bundle was built for.
@@ -41,7 +49,13 @@ bool ranOnTarget(const Json& machine, const Target& target, const Json& builtFor
 // Later checks fill the build's gaps, and never undo its failures.
 void mergeLater(Checks& checks, const Json& records) {
     std::map<std::string, Check> newer;
-    for (const Json& record : records.items) newer[record["id"].text] = asCheck(record, "in a later check");
+    for (const Json& record : records.items) {
+        Check check = asCheck(record, "in a later check");
+        if (check.status == Status::kFail) {
+            check.fix += std::string(check.fix.empty() ? "" : "\n") + kIfMisjudged + kRecordAgain;
+        }
+        newer[check.id] = check;
+    }
     for (Check& check : checks) {
         const auto later = newer.find(check.id);
         if (later == newer.end()) continue;
@@ -95,8 +109,10 @@ Checks recordedChecks(const Findings& found, const Target& target) {
     if (found.later.isNull()) return checks;
     const Json& machine = found.later["machine"];
     const std::string ranOn = "checked on " + machine["gpu"].text + " (" + machine["compute_capability"].text + ")";
-    if (ranOnTarget(machine, target, found.manifest.content["target"])) {
-        if (found.isLaterTrusted) mergeLater(checks, found.later["checks"]);
+    // An engine that was wrong on any GPU, on anybody's word, is trusted nowhere.
+    const bool hasFailed = hasFailure(found.later["checks"]);
+    if (hasFailed || ranOnTarget(machine, target, found.manifest.content["target"])) {
+        if (hasFailed || found.isLaterTrusted) mergeLater(checks, found.later["checks"]);
         checks.push_back({kRecordId, Status::kPass, "this engine was " + ranOn, ""});
     } else if (!hasPassed) {
         checks.push_back(

@@ -9,6 +9,21 @@ bool isObstacle(const Check& check, bool strict) {
     return check.status != Status::kPass && (strict || check.status != Status::kSkipped);
 }
 
+// TensorRT loaded these very bytes where they were built, which outweighs our reading of an undocumented header.
+void trustTrialLoad(const Json& engine, Header& header, Checks& checks) {
+    if (engine["loaded_on"].isNull() || !header.found) return;
+    if (header.version.empty()) header.version = engine["version"].text;
+    if (!header.knowsGpus) header.gpus = engine["compute_capabilities"].texts();
+    header.knowsGpus = true;
+    if (engine["hardware_compatibility"].text.empty()) header.hasHardwareLevel = false;
+    for (Check& check : checks) {
+        const bool isOfLayout = check.id == "sections" || check.id == "end-marker";
+        if (check.status == Status::kPass) continue;
+        if (!isOfLayout && !(check.id == "size" && check.status == Status::kUnknown)) continue;
+        check = {check.id, Status::kPass, check.detail + "; but TensorRT loaded it where it was built", ""};
+    }
+}
+
 void inspectEngine(Findings& found, const std::string& path) {
     try {
         if (!found.engine.size()) found.engine = Window::open(path);
@@ -33,6 +48,7 @@ void examineBundle(Findings& found, const Policy& policy, const PublicKey* key, 
     checkContents(found, keepEngine);
     if (key || found.paths.count(kSignature)) found.checks.push_back(checkSignature(found, key));
     if (found.paths.count(kEngine)) inspectEngine(found, found.paths[kEngine]);
+    trustTrialLoad(found.manifest.content["engine"], found.plan, found.checks);
     append(found.checks, checkRecord(found, policy.allowUntrained));
     readLater(found, key);
 }
@@ -91,6 +107,13 @@ Status Verification::verdict() const noexcept {
         if (isObstacle(check, strict)) verdict = Status::kUnknown;
     }
     return verdict;
+}
+
+bool Verification::answersChecked() const noexcept {
+    for (const Check& check : checks) {
+        if (check.id == "gpu-parity" && check.status == Status::kPass) return true;
+    }
+    return false;
 }
 
 int Verification::exitCode() const noexcept {

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import trtbuild
-from support.bundles import check, make_bundle, obstacles, reseal
+from support.bundles import check, make_bundle, obstacles, reseal, write
 from support.labelled import write_target
 from support.plans import container_plan
 from support.small_models import write_recipe
@@ -36,15 +36,15 @@ def unchecked(folder="bundle", plan=None, checks=()):
     return made
 
 
-def record(bundle, key=None, gpu=("Orin", "8.7"), parity="pass", code=0):
-    def on_gpu(path, strict, progress, timed):
+def record(bundle, key=None, gpu=("Orin", "8.7"), parity="pass", code=0, more=()):
+    def on_gpu(path, strict, progress, timed, samples):
         checks = (result("gpu-run", "pass", "runs", "ran"), result("gpu-parity", parity, "the same", "so it was"))
         subject = check_record.subject(*manifest.read_with_digest(path))
         machine = {"gpu": gpu[0], "compute_capability": gpu[1]}
-        return Checked(Verification(path, None, checks, strict), {"subject": subject, "machine": machine})
+        return Checked(Verification(path, None, (*checks, *more), strict), {"subject": subject, "machine": machine})
 
     with pytest.raises(SystemExit, match=str(code)):
-        command([str(bundle)], False, True, key, False, False, on_gpu)
+        command([str(bundle)], False, True, key, False, False, None, on_gpu)
 
 
 def gate(bundle, target=ORIN, key="ours.pub"):
@@ -117,10 +117,49 @@ def test_a_record_undoes_no_failure_and_hides_no_gap(bundle):
     assert obstacles(gate(bundle)) == {"gpu-parity": "skipped"}
 
 
-def test_a_failed_check_shuts_the_gate_again(bundle):
+@pytest.mark.parametrize("key", ["ours.key", "theirs.key", None])
+@pytest.mark.parametrize("gpu", [("Orin", "8.7"), ("A100", "8.0")])
+def test_wrong_answers_fail_everywhere_whoever_recorded_them(bundle, key, gpu):
     record(bundle, "ours.key")
-    record(bundle, "ours.key", parity="fail", code=1)
-    assert obstacles(gate(bundle)) == {"gpu-run": "skipped"}
+    record(bundle, key, gpu, parity="fail", code=1)
+    for found in (trtbuild.verify(bundle), trtbuild.verify(bundle / manifest.ENGINE, ORIN), gate(bundle)):
+        assert found.verdict == "fail" and not found.answers_checked
+        assert check(found, "gpu-parity").detail.startswith("failed in a later check: so it was")
+
+
+def test_a_later_failure_undoes_the_builds_pass():
+    bundle = make_bundle()
+    assert trtbuild.verify(bundle).answers_checked
+    record(bundle, parity="fail", code=1)
+    assert obstacles(trtbuild.verify(bundle)) == {"gpu-parity": "fail"}
+
+
+def test_only_removing_the_record_undoes_a_failure(bundle, cli):
+    record(bundle, parity="fail", code=1)
+    record(bundle, "ours.key", code=1)
+    assert "was not signed" in cli("sign", bundle, "--key", "ours.key", code=1).stderr
+    assert "remove check.json" in trtbuild.verify(bundle).error().fix
+    (bundle / manifest.RECORD).unlink()
+    record(bundle, "ours.key")
+    assert gate(bundle)
+
+
+@pytest.mark.parametrize(("gpu", "verdict"), [(("Orin", "8.7"), "fail"), (("A100", "8.0"), "pass")])
+def test_a_slow_run_counts_only_on_the_targets_gpu(bundle, gpu, verdict):
+    record(bundle, gpu=gpu, more=[result("latency:one", "fail", "5 ms", "9 ms")], code=1)
+    assert trtbuild.verify(bundle, ORIN).verdict == verdict
+
+
+def test_the_first_line_says_when_the_answers_were_not_checked(bundle, cli):
+    def first_line(path):
+        return cli("verify", path, "--target", ORIN).stdout.splitlines()[0]
+
+    assert first_line(bundle) == f"bundle: pass (for {ORIN}); its answers were not checked"
+    assert first_line(write(container_plan())).endswith("; its answers were not checked")
+    record(bundle, parity="skipped")
+    assert json.loads(cli("verify", bundle, "--json").stdout)["answers_checked"] is False
+    record(bundle)
+    assert first_line(bundle) == f"bundle: pass (for {ORIN})"
 
 
 @pytest.mark.parametrize("stated", [{"os": "qnx"}, {"family": "drive"}, {"family": "jetson", "arch": "aarch64"}])

@@ -21,7 +21,8 @@ def command(
     sign: Optional[str] = option("--sign", "KEY", "Record, and sign the record. Also BUILD_ENGINE_SIGNING_KEY."),
     verbose: bool = VERBOSE,
     as_json: bool = JSON,
-    check: Callable[[str, bool, Progress, bool], recording.Checked] = check_bundle,
+    samples: Optional[str] = option("--samples", "PATH", "The samples file, if it is not beside the bundle."),
+    check: Callable[[str, bool, Progress, bool, Optional[str]], recording.Checked] = check_bundle,
 ) -> None:
     """Run bundles on a GPU and compare their answers with their references."""
     if sign is None and record:
@@ -31,7 +32,7 @@ def command(
     for path in bundles:
         written = None
         try:
-            checked = check(path, strict, log(verbose), record)
+            checked = check(path, strict, log(verbose), record, samples)
             found, error = checked.found, checked.found.error()
             written = _record(path, checked, key) if record else None
         except (Error, OSError) as caught:
@@ -40,7 +41,7 @@ def command(
         if as_json:
             print_json({**{name: found.to_json()[name] for name in ("path", "verdict", "checks")}, "record": written})
         else:
-            print_checks(f"{path}: {found.verdict}", found.checks)
+            print_checks(f"{path}: {found.verdict}{found.caveat}", found.checks)
             if written:
                 say(f"recorded in {written}" + (", not signed" if key is None else ", signed"))
         codes.append(print_error(error))
@@ -51,14 +52,13 @@ def _record(path: str, checked: recording.Checked, key: Any) -> Optional[str]:
     folder = manifest.bundle_of(path)
     if folder is None or checked.ran is None:
         return None
-    if checked.found.verdict == FAIL:
-        if recording.withdraw(folder):
-            print_warning(f"removed the earlier record of {folder}, as this check failed")
+    if not recording.is_worth_recording(folder, checked):
+        print_warning("nothing was recorded: a crash or a slow run counts only on the GPU that the bundle is for")
         return None
     recording.record(folder, checked, key)
     machine = checked.ran["machine"]
     wanted = other_gpu(machine, manifest.read(folder)["target"])
-    if wanted:
+    if wanted and checked.found.verdict != FAIL:
         ran_on = f"{machine['gpu']} ({machine['compute_capability']})"
         print_warning(f"the bundle was built for {wanted}, and this record counts only for a target with {ran_on}")
     return os.path.join(folder, manifest.RECORD)

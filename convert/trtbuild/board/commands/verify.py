@@ -39,7 +39,7 @@ def command(
         if as_json:
             print_json(result.to_json())
         elif not isinstance(error, UsageError):
-            print_checks(f"{path}: {result.verdict} ({result.scope})", result.checks)
+            print_checks(f"{path}: {result.verdict} ({result.scope}){result.caveat}", result.checks)
         results.append(result)
         codes.append(print_error(error))
     if junit is not None:

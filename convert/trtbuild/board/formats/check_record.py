@@ -3,6 +3,7 @@
 import hashlib
 from typing import Any, Dict, List, Tuple
 
+from ..base.check import FAIL
 from ..base.errors import Error, UnavailableError
 from ..base.files import open_regular
 from . import manifest
@@ -10,6 +11,7 @@ from . import manifest
 FORMAT = 1
 PREDICATE_TYPE = "urn:build-engine:check:1"
 AGAIN = f"remove {manifest.RECORD} and {manifest.RECORD_SIGNATURE}, and run `build-engine check BUNDLE --record` again"
+IF_MISJUDGED = f"if the machine or the limit was at fault and not the engine, {AGAIN}"
 
 _SHAPE = {
     "?created": str,
@@ -27,6 +29,10 @@ def subject(content: Dict[str, Any], manifest_digest: str) -> Dict[str, str]:
 def covered(record_digest: str) -> List[Dict[str, Any]]:
     """The subject of a record's signature."""
     return [{"name": manifest.RECORD, "digest": {"sha256": record_digest}}]
+
+
+def failures(record: Dict[str, Any]) -> List[Dict[str, Any]]:
+    return [check for check in record["checks"] if check["status"] == FAIL]
 
 
 def read(path: str, bound_to: Dict[str, str]) -> Tuple[Dict[str, Any], str]:

@@ -1,30 +1,31 @@
 """Installs a bundle on the board that it is for, and goes back to the one before.
 
 A model's folder has `releases/NUMBER` and the link `current`. That link is all the state there is, and moving it is
-the last step, so nothing that fails or is killed before can touch the running version.
+the last step, so nothing that fails or is killed before can touch the running version. What the GPU checks
+found during a deployment is kept as `releases/NUMBER.check.json`, since no samples stay to repeat them with.
 """
 
 import contextlib
+import filecmp
 import os
 import shutil
 from typing import List, Optional
 
-from ..base.atomic import flush, locked, remove_tree
+from ..base.atomic import flush, locked, remove_tree, write_atomically
+from ..base.check import PASS
 from ..base.child import Json, Progress
-from ..base.errors import Error
-from ..base.trt import RTX
-from ..builders import trtexec
-from ..formats import manifest
-from ..targets.probe import probe, require_complete
-from ..verify import verify
-from .machine import has_bindings
+from ..base.errors import Error, UnavailableError
+from ..formats import check_record, manifest, samples_file
+from ..verify.record import GPU_PARITY
+from . import recording
+from .admission import Admitted, ChecksFailedError, Policy, admit
 from .record import describe_files, files_in
 
 _KEPT = 4  # the current release and three to go back to
 
 
-def deploy(bundle: str, home: str, policy: Json, progress: Progress) -> Json:
-    """`policy` has `strict` and `allow_untrained`, as `verify` takes them."""
+def deploy(bundle: str, home: str, policy: Policy, progress: Progress) -> Json:
+    """The bundle's samples are used if they lie beside it, and are not installed."""
     releases, staged = os.path.join(home, "releases"), os.path.join(home, ".partial")
     os.makedirs(releases, exist_ok=True)
     with locked(home, lambda: progress("waiting for another deployment")):
@@ -34,15 +35,17 @@ def deploy(bundle: str, home: str, policy: Json, progress: Progress) -> Json:
             shutil.copytree(bundle, staged)
             for name in files_in(staged):
                 flush(os.path.join(staged, name))
-            _require_working(staged, "the bundle", policy, progress)
+            admitted = admit(staged, "the bundle", _samples(bundle), policy, progress)
             if current is not None and _is_same(staged, _release(home, current)):
-                return _state(home, current, False)
+                _keep_checks(home, current, admitted)
+                return _state(home, current, False, admitted)
             for abandoned in [number for number in _numbers(home) if number > (current or 0)]:
-                remove_tree(_release(home, abandoned))  # rolled back from, or never switched to
+                _remove(home, abandoned)  # rolled back from, or never switched to
             number = (current or 0) + 1
             for folder, _, _ in os.walk(staged):
                 flush(folder)
             os.rename(staged, _release(home, number))
+            _keep_checks(home, number, admitted)
             flush(releases)
         except shutil.Error as error:
             fix = "free some space on the board, or name another `deploy` folder in the hosts file"
@@ -51,11 +54,11 @@ def deploy(bundle: str, home: str, policy: Json, progress: Progress) -> Json:
             remove_tree(staged)
         _switch(home, number)
         for old in _numbers(home)[:-_KEPT]:
-            remove_tree(_release(home, old))
-        return _state(home, number, True)
+            _remove(home, old)
+        return _state(home, number, True, admitted)
 
 
-def roll_back(home: str, policy: Json, progress: Progress) -> Json:
+def roll_back(home: str, policy: Policy, progress: Progress) -> Json:
     """The older release is tried like a new one: the board's TensorRT may have changed since."""
     if not os.path.isdir(home):
         raise Error(f"nothing is deployed in {home}", fix="deploy a bundle first")
@@ -63,25 +66,51 @@ def roll_back(home: str, policy: Json, progress: Progress) -> Json:
         older = [number for number in _numbers(home) if number < (_current(home) or 0)]
         if not older:
             raise Error(f"{home} has no earlier release to go back to", fix="deploy the bundle that you want")
-        _require_working(_release(home, older[-1]), "the earlier release", policy, progress)
-        _switch(home, older[-1])
-        return _state(home, older[-1], True)
+        number = older[-1]
+        release = _release(home, number)
+        try:
+            admitted = admit(release, "the earlier release", _samples(release), policy, progress, _was_checked(release))
+        except ChecksFailedError as failure:
+            recording.record(release, failure.checked)
+            raise
+        _keep_checks(home, number, admitted)
+        _switch(home, number)
+        return _state(home, number, True, admitted)
 
 
-def _require_working(bundle: str, shown_as: str, policy: Json, progress: Progress) -> None:
-    content = manifest.read(bundle)
-    flavor = content["engine"]["flavor"]
-    progress("verifying it against the board's own TensorRT and GPU, and loading it")
-    live = probe(None, flavor)._replace(unlisted_gpus=tuple(content["target"].get("unlisted_gpus") or ()))
-    require_complete(live)
-    in_python = flavor == RTX or has_bindings(live)
-    error = verify(bundle, live, load=in_python, **policy)._replace(path=shown_as).error()
-    if error:
-        raise error
-    if not in_python:
-        plugins = [os.path.join(bundle, plugin["file"]) for plugin in content["plugins"]]
-        engine = os.path.join(bundle, manifest.ENGINE)
-        trtexec.trial_load(str(live.tensorrt), engine, plugins, content["engine"], progress)
+def _samples(bundle: str) -> Optional[str]:
+    try:
+        return samples_file.find(bundle, manifest.read(bundle))
+    except UnavailableError:
+        return None
+
+
+def _checks_of(release: str) -> str:
+    return f"{release}.{manifest.RECORD}"
+
+
+def _keep_checks(home: str, number: int, admitted: Admitted) -> None:
+    """A signed bundle gets no record of its own: the board has no key, and `--key` fails a record that is unsigned."""
+    if not (admitted.checked and admitted.answers_checked):
+        return
+    release, data = _release(home, number), recording.encode(admitted.checked)
+    write_atomically(_checks_of(release), data)
+    if not any(os.path.exists(os.path.join(release, name)) for name in manifest.UNLISTED if name != manifest.MANIFEST):
+        write_atomically(os.path.join(release, manifest.RECORD), data)
+
+
+def _was_checked(release: str) -> bool:
+    try:
+        record, _ = check_record.read(_checks_of(release), check_record.subject(*manifest.read_with_digest(release)))
+    except Error:
+        return False
+    return any(check["id"] == GPU_PARITY and check["status"] == PASS for check in record["checks"])
+
+
+def _remove(home: str, number: int) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(_checks_of(_release(home, number)))
+    remove_tree(_release(home, number))
 
 
 def _release(home: str, number: int) -> str:
@@ -107,7 +136,17 @@ def _current(home: str) -> Optional[int]:
 
 def _is_same(staged: str, release: str) -> bool:
     is_linked = os.path.islink(os.path.join(os.path.dirname(staged), "current"))
-    return is_linked and describe_files(staged) == describe_files(release)
+    new, present = describe_files(staged), describe_files(release)
+    if manifest.RECORD not in new and _is_own_record(release):
+        del present[manifest.RECORD]
+    return is_linked and new == present
+
+
+def _is_own_record(release: str) -> bool:
+    try:
+        return filecmp.cmp(os.path.join(release, manifest.RECORD), _checks_of(release), shallow=False)
+    except FileNotFoundError:
+        return False
 
 
 def _switch(home: str, number: int) -> None:
@@ -119,6 +158,11 @@ def _switch(home: str, number: int) -> None:
     flush(home)
 
 
-def _state(home: str, number: int, changed: bool) -> Json:
-    digest = manifest.read_with_digest(_release(home, number))[1]
-    return {"current": os.path.join(home, "current"), "release": number, "manifest_sha256": digest, "changed": changed}
+def _state(home: str, number: int, changed: bool, admitted: Admitted) -> Json:
+    return {
+        "current": os.path.join(home, "current"),
+        "release": number,
+        "manifest_sha256": manifest.read_with_digest(_release(home, number))[1],
+        "changed": changed,
+        "answers_checked": admitted.answers_checked,
+    }

@@ -10,6 +10,7 @@ from ..base.atomic import exchange, flush, locked, remove_tree
 from ..base.errors import Error
 from ..formats import manifest
 from .record import files_in
+from .recording import refuse_failed_engine
 
 Step = Callable[[str], object]
 
@@ -26,6 +27,7 @@ def publish(
         with contextlib.suppress(Error):
             ours.update(manifest.read(folder)["files"])
         refuse_foreign_files(folder, ours)
+        refuse_failed_engine(folder, content)
         if _is_current(folder, content, check):
             if sign:
                 sign(folder)

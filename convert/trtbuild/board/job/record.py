@@ -10,6 +10,7 @@ from ..formats import manifest
 from ..formats.plan import inspect
 from ..formats.public_manifest import public_manifest
 from ..targets import Target
+from ..targets.installations import with_tensorrt_of
 from ..verify import verify
 from .order import Built, target_of
 
@@ -30,6 +31,11 @@ def compose(known: Json, target: Target, built: Built, engine: str, files: Mappi
     """`known` is the order's `manifest`, `target` is from `as_built`, and `engine` is the plan's path."""
     plan = inspect(engine)
     version = plan.version or built.environment["tensorrt"]
+    gpus = plan.compute_capabilities
+    if gpus is None:
+        gpus = (built.engine["loaded_on"],) if built.engine.get("loaded_on") else ()
+    if target.tensorrt and agree(version, target.tensorrt):
+        target = with_tensorrt_of(target, version)
     # The TensorRT that wrote the plan knows its own build number. Any other difference is left for `verify` to fail.
     if target.tensorrt and not target.is_exact and agree(version, target.tensorrt):
         target = target._replace(tensorrt=version)
@@ -45,7 +51,7 @@ def compose(known: Json, target: Target, built: Built, engine: str, files: Mappi
             "file": manifest.ENGINE,
             "flavor": target.flavor,
             "version": version,
-            "compute_capabilities": list(plan.compute_capabilities or ()),
+            "compute_capabilities": list(gpus),
             "version_compatible": "version_compatible" in options,
             "hardware_compatibility": options.get("hardware_compatibility"),
         },

@@ -6,31 +6,59 @@ import os
 import time
 from typing import Any, NamedTuple, Optional
 
-from ..base.atomic import write_atomically
-from ..base.check import to_records
+from ..base.atomic import locked, write_atomically
+from ..base.check import FAIL, Check, to_records
 from ..base.child import Json
 from ..base.errors import Error
 from ..formats import check_record, dsse, manifest
 from ..verify import Verification
+from ..verify.later import other_gpu
+from ..verify.record import GPU_RUN
 
 
 class Checked(NamedTuple):
     found: Verification
     ran: Optional[Json] = None  # a record's `subject` and `machine`; None if the bundle was refused before it ran
 
+    def to_json(self) -> Json:
+        return {"checks": [check.to_json() for check in self.found.checks], "ran": self.ran}
 
-def record(folder: str, checked: Checked, key: Any = None) -> None:
-    """Replaces any earlier record. A crash between the two files leaves a record that is not signed."""
+    @classmethod
+    def from_json(cls, data: Json, path: str, strict: bool = False) -> "Checked":
+        return cls(Verification(path, None, tuple(Check(**check) for check in data["checks"]), strict), data["ran"])
+
+
+def is_worth_recording(folder: str, checked: Checked) -> bool:
+    """Wrong answers count wherever they were given. A crash or a slow run counts only on the target's own GPU."""
+    if checked.ran is None:
+        return False
+    failed = [check.id for check in checked.found.checks if check.status == FAIL]
+    if failed and all(name == GPU_RUN or name.startswith("latency:") for name in failed):
+        return other_gpu(checked.ran["machine"], manifest.read(folder)["target"]) is None
+    return True
+
+
+def encode(checked: Checked) -> bytes:
     assert checked.ran
-    if check_record.subject(*manifest.read_with_digest(folder)) != checked.ran["subject"]:
-        raise Error(f"{folder} changed while it was being checked", fix="try again when its build has ended")
     created = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     content = {"format": check_record.FORMAT, "created": created, "checks": to_records(checked.found.checks)}
-    data = manifest.encode({**content, **checked.ran})
-    _remove(folder, manifest.RECORD_SIGNATURE)
-    write_atomically(os.path.join(folder, manifest.RECORD), data)
-    if key is not None:
-        sign_record(folder, hashlib.sha256(data).hexdigest(), key)
+    return manifest.encode({**content, **checked.ran})
+
+
+def record(folder: str, checked: Checked, key: Any = None) -> None:
+    """Replaces an earlier record, but no failure. A crash between the two files leaves a record that is not signed."""
+    assert checked.ran
+    with locked(folder):
+        if check_record.subject(*manifest.read_with_digest(folder)) != checked.ran["subject"]:
+            raise Error(f"{folder} changed while it was being checked", fix="try again when its build has ended")
+        if checked.found.verdict != FAIL:
+            refuse_recorded_failure(folder, "a check that passes does not undo one that failed")
+        data = encode(checked)
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(os.path.join(folder, manifest.RECORD_SIGNATURE))
+        write_atomically(os.path.join(folder, manifest.RECORD), data)
+        if key is not None:
+            sign_record(folder, hashlib.sha256(data).hexdigest(), key)
 
 
 def sign_record(folder: str, digest: str, key: Any) -> None:
@@ -38,14 +66,33 @@ def sign_record(folder: str, digest: str, key: Any) -> None:
     write_atomically(os.path.join(folder, manifest.RECORD_SIGNATURE), envelope)
 
 
-def withdraw(folder: str) -> bool:
-    """Removes the record, and tells whether there was one."""
-    _remove(folder, manifest.RECORD_SIGNATURE)
-    return _remove(folder, manifest.RECORD)
+def refuse_recorded_failure(folder: str, consequence: str) -> None:
+    """Raises Error if the bundle records a failed check. A record that cannot be read is left for `verify` to fail."""
+    try:
+        subject = check_record.subject(*manifest.read_with_digest(folder))
+        found, _ = check_record.read(os.path.join(folder, manifest.RECORD), subject)
+    except Error:
+        return
+    rows = [(check["id"], check.get("actual") or "failed") for check in check_record.failures(found)]
+    if rows:
+        raise Error(
+            f"the engine in {folder} failed a check on {found['machine']['gpu']}, and {consequence}",
+            rows,
+            f"change the recipe, or build another engine with --force\n{check_record.IF_MISJUDGED}",
+        )
 
 
-def _remove(folder: str, name: str) -> bool:
-    with contextlib.suppress(FileNotFoundError):
-        os.unlink(os.path.join(folder, name))
-        return True
-    return False
+def refuse_failed_engine(folder: str, content: Json) -> None:
+    """Publishing the manifest `content` in `folder` drops the record there, which must not clear the same engine."""
+    try:
+        present = manifest.read(folder)
+    except Error:
+        return
+    if _executed(present) == _executed(content):
+        refuse_recorded_failure(folder, "this build gives the same engine")
+
+
+def _executed(content: Json) -> Json:
+    """The digests of the files that make an engine's answers."""
+    names = [manifest.ENGINE, *(plugin["file"] for plugin in content["plugins"])]
+    return {name: content["files"][name]["sha256"] for name in names}

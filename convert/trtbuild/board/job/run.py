@@ -13,12 +13,15 @@ from ..base.child import Json, Progress, run_job
 from ..base.trt import RTX
 from ..builders import dla, features, program, trtexec
 from ..formats import manifest
+from ..formats.plan import inspect
 from ..targets import Target
 from ..targets.machine import Machine
+from ..verify import verify
+from ..verify.unfamiliar import doubts
 from .gpu_checks import not_run, run_gpu_checks
 from .gpu_lock import gpu_lock
 from .machine import as_built, rtx_gpus
-from .order import LATENCY, Built, Order
+from .order import LATENCY, Built, Order, target_of
 from .record import compose, describe_files, require_sound
 
 _ENVIRONMENT = ("tensorrt", "cuda", "driver", "gpu", "multiprocessors", "os", "arch")
@@ -70,13 +73,19 @@ def _check(order: Order, target: Target, built: Built, request: builders.Request
     obstacle = machine.cannot_run if order.checks else "the recipe skips it"
     by_trtexec = bool(order.checks and obstacle and request.flavor != RTX and program.find(trtexec.PROGRAM))
     found = []
+    unexpected = doubts(inspect(engine), bool(order.options.get("hardware_compatibility"))) if machine.gpu else []
+    if unexpected:  # true by the time that anything is published, since the trial load comes first
+        built.engine["loaded_on"] = machine.compute_capability
     try:
-        if not obstacle or by_trtexec or order.steps:
+        if not obstacle or by_trtexec or order.steps or unexpected:
             content = compose(order.manifest, target, built, engine, describe_files(out))
             with open(os.path.join(out, manifest.MANIFEST), "wb") as file:
                 file.write(manifest.encode(content))
             if require_sound(out, content, "the new engine"):
                 obstacle = obstacle or "a plugin library is not known to be a Release build, and is not loaded"
+            if unexpected:
+                _require_loading(request, content, progress)
+                built.warnings.append(f"TensorRT loads the engine, whose header is unfamiliar: {'; '.join(unexpected)}")
         if by_trtexec:
             trtexec.trial_load(machine.tensorrt, engine, request.plugins, built.engine, progress)
             found += to_records([result("gpu-load", "pass", "loads in a fresh process", "trtexec loaded and ran it")])
@@ -97,6 +106,18 @@ def _check(order: Order, target: Target, built: Built, request: builders.Request
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(os.path.join(out, manifest.MANIFEST))
+
+
+def _require_loading(request: builders.Request, content: Json, progress: Progress) -> None:
+    """A trial load, whatever checks the recipe skips."""
+    has_trtexec = bool(builders.named(request.machine.builder).program and program.find(trtexec.PROGRAM))
+    found = verify(request.out, target_of(content["target"]), allow_untrained=True, load=not has_trtexec)
+    error = found._replace(path="the new engine").error()
+    if error:
+        raise error
+    if has_trtexec:
+        engine = os.path.join(request.out, manifest.ENGINE)
+        trtexec.trial_load(request.machine.tensorrt, engine, request.plugins, content["engine"], progress)
 
 
 def _run_steps(order: Order, built: Built, bundle: str, obstacle: Optional[str], progress: Progress) -> None:

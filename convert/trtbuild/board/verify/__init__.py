@@ -1,6 +1,6 @@
 """Decides whether a plan or a bundle is whole and will load on a target, with no GPU and no TensorRT."""
 
-from typing import List, Mapping, NamedTuple, Optional, Tuple
+from typing import Any, List, Mapping, NamedTuple, Optional, Tuple
 
 from ..base.check import PASS, SKIPPED, Check, from_error
 from ..base.errors import Error, UnavailableError
@@ -16,6 +16,7 @@ from .record import check_header, check_weights, recorded_checks
 from .result import Verification
 from .signature import Key, check_signature, read_key, subjects, unsigned
 from .symptoms import with_symptom
+from .unfamiliar import as_loaded
 
 __all__ = ["Check", "Verification", "verify"]
 
@@ -58,9 +59,10 @@ def verify(
     return Verification(path, target, tuple(found.checks), strict)
 
 
-def _check_engine(path: str, origin: Origin, target: Optional[Target]) -> _Findings:
+def _check_engine(path: str, origin: Origin, target: Optional[Target], engine: Mapping[str, Any]) -> _Findings:
+    """`engine` is the manifest's, and empty for a bare plan."""
     try:
-        plan = inspect_file(path)
+        plan = as_loaded(inspect_file(path), engine)
     except UnavailableError as error:
         return _Findings([from_error("format", error)])
     checks = list(check_integrity(plan))
@@ -70,7 +72,7 @@ def _check_engine(path: str, origin: Origin, target: Optional[Target]) -> _Findi
 
 
 def _verify_plan(path: str, target: Optional[Target], key: Optional[Key]) -> _Findings:
-    found = _check_engine(path, Origin(), target)
+    found = _check_engine(path, Origin(), target, {})
     if found.plan:
         has_crc = any(check.id == "crc" for check in found.checks)
         detail = "a bare plan has no recorded digest" + ("" if has_crc else ", so changed weights go unnoticed")
@@ -96,7 +98,9 @@ def _verify_bundle(
     if key is not None or manifest.SIGNATURE in paths:
         checks.append(check_signature(paths.get(manifest.SIGNATURE), subjects(content, digest), key))
     origin = Origin.of(content)
-    engine = _check_engine(paths[manifest.ENGINE], origin, target) if manifest.ENGINE in paths else _Findings([])
+    engine = _Findings([])
+    if manifest.ENGINE in paths:
+        engine = _check_engine(paths[manifest.ENGINE], origin, target, content["engine"])
     checks += engine.checks
     if engine.plan:
         checks.append(check_header(content, engine.plan))

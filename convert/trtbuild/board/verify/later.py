@@ -29,6 +29,8 @@ def check_later(
         found.append(check_signature(paths.get(RECORD_SIGNATURE), check_record.covered(own_digest), key, OF_RECORD))
     machine = record["machine"]
     ran_on = f"{machine['gpu']} ({machine['compute_capability']})"
+    if check_record.failures(record):  # an engine that was wrong on any GPU, on anybody's word, is trusted nowhere
+        return [Check(_ID, PASS, f"this engine was checked on {ran_on}", None, ran_on), *found], record["checks"]
     wanted = other_gpu(machine, target.to_json() if target and target.compute_capabilities else content["target"])
     if wanted is None:
         detail = f"this engine was checked on {ran_on}" + (f" at {record['created']}" if record.get("created") else "")

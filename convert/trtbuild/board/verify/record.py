@@ -3,10 +3,12 @@
 from typing import Any, Dict, Iterator, Sequence
 
 from ..base.check import FAIL, PASS, SKIPPED, UNKNOWN, Check
+from ..formats.check_record import IF_MISJUDGED
 from ..formats.manifest import RECOPY
 from ..formats.plan import Inspection
 
 GPU_RUN = "gpu-run"
+GPU_PARITY = "gpu-parity"
 RECORD_IT = "`build-engine check BUNDLE --record` runs it on the target, and records it in the bundle"
 
 _LATER = "in a later check"
@@ -56,4 +58,6 @@ def _as_check(record: Dict[str, Any], when: str) -> Check:
     fix = record.get("fix") or ("rebuild where this check can run" if status == SKIPPED else None)
     if status == SKIPPED and record["id"] == GPU_RUN:  # older bundles name a command that records nothing
         fix = RECORD_IT
+    if status == FAIL and when == _LATER:
+        fix = "\n".join(filter(None, (fix, IF_MISJUDGED)))
     return Check(record["id"], status if status in outcomes else UNKNOWN, detail, expected, actual, fix)

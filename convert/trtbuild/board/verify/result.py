@@ -5,6 +5,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 from ..base.check import FAIL, PASS, SKIPPED, UNKNOWN, Check
 from ..base.errors import Error, UnavailableError
 from ..targets import Target
+from .record import GPU_PARITY
 
 _EXIT_CODES = {PASS: 0, FAIL: Error.exit_code, UNKNOWN: UnavailableError.exit_code}
 
@@ -37,6 +38,16 @@ class Verification(NamedTuple):
         return _EXIT_CODES[self.verdict]
 
     @property
+    def answers_checked(self) -> bool:
+        """Whether this very engine ran on a GPU and gave its model's answers. A pass alone does not say so."""
+        return any(check.id == GPU_PARITY and check.status == PASS for check in self.checks)
+
+    @property
+    def caveat(self) -> str:
+        """What follows the verdict wherever it is printed."""
+        return "" if self.answers_checked or self.verdict == FAIL else "; its answers were not checked"
+
+    @property
     def scope(self) -> str:
         if self.target is None:
             return "integrity only: no target was given"
@@ -46,6 +57,7 @@ class Verification(NamedTuple):
         return {
             "path": self.path,
             "verdict": self.verdict,
+            "answers_checked": self.answers_checked,
             "scope": self.scope,
             "target": self.target.to_json() if self.target else None,
             "strict": self.strict,

@@ -1,11 +1,14 @@
 """What the host can ask of a board."""
 
+import contextlib
 import os
 import tempfile
-from typing import BinaryIO, List
+from typing import BinaryIO, Iterator, List
 
 from ...base.atomic import remove_tree
 from ...base.child import Json, Progress
+from ...formats import manifest, samples_file
+from ...job.admission import ChecksFailedError, Policy
 from ...job.deploy import deploy, roll_back
 from ...job.gpu_checks.later import check_bundle
 from ...job.libraries import compile_all
@@ -50,8 +53,8 @@ class Calls:
         return {"attach": inside(self._out, name)}
 
     def check(self, strict: bool, files: Json, timed: bool = False) -> Json:
-        found, ran = check_bundle(self._store.lay_out(files), strict, self._progress, timed)
-        return {"checks": [check.to_json() for check in found.checks], "ran": ran}
+        with self._bundle(files) as bundle:
+            return check_bundle(bundle, strict, self._progress, timed).to_json()
 
     def predict(self, decoding: Json, files: Json) -> Json:
         """A data set comes in many parts, so none of them stays on the board's disk."""
@@ -66,10 +69,28 @@ class Calls:
             remove_tree(folder)
 
     def deploy(self, folder: str, policy: Json, files: Json) -> Json:
-        return deploy(self._store.lay_out(files), _on_board(folder), policy, self._progress)
+        """An engine that fails its checks here is `failed`, so that the host can record that in its bundle."""
+        with self._bundle(files) as bundle:
+            try:
+                return deploy(bundle, _on_board(folder), Policy(**policy), self._progress)
+            except ChecksFailedError as failure:
+                return {"failed": failure.checked.to_json()}
 
     def roll_back(self, folder: str, policy: Json) -> Json:
-        return roll_back(_on_board(folder), policy, self._progress)
+        return roll_back(_on_board(folder), Policy(**policy), self._progress)
+
+    @contextlib.contextmanager
+    def _bundle(self, files: Json) -> Iterator[str]:
+        """Lays out a bundle and the samples beside it. No copy of those stays, not even one that a build brought."""
+        folder = self._store.lay_out(files)
+        try:
+            bundle = os.path.join(folder, BUNDLE)
+            samples = samples_file.binding(manifest.read(bundle))
+            if samples:
+                self._store.forget(samples.sha256)
+            yield bundle
+        finally:
+            remove_tree(folder)
 
 
 def _on_board(folder: str) -> str:

@@ -7,6 +7,8 @@ from ...base.child import Json, Progress, run_job
 from ...formats.samples_file import REFERENCES as REFERENCES
 from ...verify.record import RECORD_IT
 
+RUNNING = "running "  # how progress starts once the engine has loaded
+
 
 def run_gpu_checks(bundle: str, settings: Json, progress: Progress) -> List[Json]:
     """`settings` has `references` (a path or None), `checks` and `tolerance`, as an order has them. Returns records."""

@@ -11,7 +11,7 @@ from ...results.compare import Comparison, Tolerance, tolerance_for
 from ...results.detections import OUTPUTS, task_of
 from ...results.findings import findings_of, to_record
 from ...results.trials import UNSTEADY, Trials
-from . import is_by_row
+from . import RUNNING, is_by_row
 from .references import Arrays, Case, References, Run
 
 Infer = Callable[[str, Arrays, int], Arrays]  # profile, inputs, and the byte to fill the outputs with beforehand
@@ -52,7 +52,7 @@ def judge(infer: Infer, content: Json, references: References, settings: Json, p
     for run in references.runs(content["engine"]):
         if run.where not in visited:
             visited.append(run.where)
-            progress(f"running {run.where}")
+            progress(RUNNING + run.where)
         outputs = infer(run.profile, run.feed, 0xFF)
         if any(_filled(value, 0xFF).any() for value in outputs.values()):  # -1 is an answer too, so ask again
             tally.note_unwritten(outputs, infer(run.profile, run.feed, 0x55), run.where)

@@ -1,41 +1,72 @@
 """`check`: the GPU checks of a bundle that is already built. It changes nothing in the bundle."""
 
 import os
+import re
+from typing import List, Optional
 
 from ...base import cuda
-from ...base.check import SKIPPED, from_records
+from ...base.check import FAIL, SKIPPED, from_records, result, to_records
 from ...base.child import Json, Progress, run_job
-from ...base.errors import UnavailableError, UsageError
-from ...formats import check_record, manifest
+from ...base.errors import Error, UnavailableError, UsageError
+from ...formats import check_record, manifest, samples_file
 from ...results.tolerance import settings_of
 from ...verify import Verification, verify
+from ...verify.record import GPU_RUN
 from ..gpu_lock import gpu_lock
 from ..machine import has_numpy
 from ..recording import Checked
-from . import REFERENCES, run_gpu_checks
+from . import RUNNING, run_gpu_checks
+
+_OUT_OF_MEMORY = re.compile(r"out.?of.?memory|MemoryError", re.IGNORECASE)
 
 
-def check_bundle(path: str, strict: bool, progress: Progress, timed: bool = False) -> Checked:
-    """With `timed`, it also judges the latency budgets that the build could not."""
+def check_bundle(
+    path: str, strict: bool, progress: Progress, timed: bool = False, samples: Optional[str] = None
+) -> Checked:
+    """With `timed`, it also judges the latency budgets that the build could not. `samples` is `--samples`."""
     found = verify(path, allow_untrained=True)
     folder = manifest.bundle_of(path)
     if folder is None:
         raise UsageError(f"{path} is not a bundle, so it has no references", fix="name artifacts/NAME/TARGET")
     if not found:
         return Checked(found)
+    checked = run_checks(folder, samples_file.find(folder, manifest.read(folder), samples), progress, timed)
+    return checked._replace(found=checked.found._replace(path=path, strict=strict))
+
+
+def run_checks(folder: str, references: Optional[str], progress: Progress, timed: bool = False) -> Checked:
+    """For a verified bundle. Raises Error if the checks cannot run here, which says nothing about the engine."""
     gpu = cuda.current_gpu()
     if not has_numpy():
         raise UnavailableError("running an engine needs NumPy", fix="install python3-numpy")
     content, digest = manifest.read_with_digest(folder)
     with gpu_lock(progress):
-        results = run_gpu_checks(os.path.abspath(folder), _settings(folder, content), progress)
+        results = _run(os.path.abspath(folder), _settings(content, references), progress)
         budgets = _unjudged_budgets(content) if timed else {}
-        if budgets:
+        if budgets and not any(check["status"] == FAIL for check in results):
             request = {"bundle": os.path.abspath(folder), "budgets": budgets, "cannot_run": None}
             results += run_job("trtbuild.board.job.latency:step", request, "the timing", progress)["checks"]
     machine = {"gpu": gpu.name, "compute_capability": gpu.compute_capability, "driver": gpu.driver}
     ran = {"subject": check_record.subject(content, digest), "machine": machine}
-    return Checked(Verification(path, None, tuple(from_records(results)), strict), ran)
+    return Checked(Verification(folder, None, tuple(from_records(results))), ran)
+
+
+def _run(folder: str, settings: Json, progress: Progress) -> List[Json]:
+    """An engine that loads and then crashes has failed, unless other programs may have left it no memory."""
+    runs: List[str] = []
+
+    def follow(text: str) -> None:
+        if text.startswith(RUNNING):
+            runs.append(text)
+        progress(text)
+
+    try:
+        return run_gpu_checks(folder, settings, follow)
+    except Error as error:
+        if not runs or isinstance(error, UnavailableError) or _OUT_OF_MEMORY.search(str(error)):
+            raise
+        progress(f"warning: {error}")  # its log may name folders, which a record must not
+        return to_records([result(GPU_RUN, FAIL, "every profile runs", f"{error.message} while {runs[-1]}", error.fix)])
 
 
 def _unjudged_budgets(content: Json) -> Json:
@@ -44,10 +75,10 @@ def _unjudged_budgets(content: Json) -> Json:
     return {name: profile["budget_ms"] for name, profile in profiles.items() if f"latency:{name}" in unjudged}
 
 
-def _settings(folder: str, content: Json) -> Json:
+def _settings(content: Json, references: Optional[str]) -> Json:
     recipe = (content.get("recipe") or {}).get("checks") or {}
     return {
-        "references": os.path.abspath(os.path.join(folder, REFERENCES)) if REFERENCES in content["files"] else None,
+        "references": references,
         "checks": [name for name in ("run", "parity", "batch-invariance") if name not in recipe.get("skip", ())],
         "tolerance": settings_of(content.get("recipe") or {}, content.get("accuracy")),
     }
