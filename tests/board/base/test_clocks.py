@@ -98,6 +98,7 @@ def test_a_builds_timing_has_its_clocks_and_its_budget_says_if_they_float(jetson
     assert found["latency"][0]["clocks"] == read_clocks()._asdict()
     assert check["actual"] == "p99 is 6 ms" + ("" if is_pinned else ", on floating clocks")
     assert ("jetson_clocks" in check["fix"]) != is_pinned
+    assert [DESCRIBED in text for text in found["warnings"]] == ([] if is_pinned else [True])
 
 
 def test_reports_give_each_timings_clocks():

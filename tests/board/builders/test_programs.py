@@ -6,10 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 
 from support.boards import board_without_bindings, calls, plan_of
+from support.graphs import normal
 from support.small_models import TWO_PROFILES, write_recipe
 from trtbuild.board.base import errors
 from trtbuild.board.builders import trtexec
@@ -37,8 +39,11 @@ def build_on():
 
 
 def flags():
-    paths = ("--onnx", "--saveEngine", "--timingCacheFile", "--out")
-    return " ".join(word for word in calls()[-1] if not word.startswith(paths))
+    """Less the paths, and a workspace that was sized by this machine's free memory."""
+    left_out = ("--onnx", "--saveEngine", "--timingCacheFile", "--out")
+    if "workspace_mib" not in manifest.read(BUNDLE)["engine"]["options"]:
+        left_out += ("--memPoolSize", "--workspace")
+    return " ".join(word for word in calls()[-1] if not word.startswith(left_out))
 
 
 @pytest.mark.parametrize(
@@ -48,9 +53,9 @@ def flags():
             "5.1.6.1",
             {"dla_core": 1, "gpu_fallback": True},
             {"precision": "fp16"},
-            "--workspace=1024 --fp16 --useDLACore=1 --allowGPUFallback",
+            "--fp16 --useDLACore=1 --allowGPUFallback",
         ),
-        ("6.3.1.3", {}, {"profiles": RIG}, f"--buildOnly --workspace=1024 --explicitBatch {RIG_SHAPES}"),
+        ("6.3.1.3", {}, {"profiles": RIG}, f"--buildOnly --explicitBatch {RIG_SHAPES}"),
         ("7.1.3.0", {"workspace_mib": 64}, {"precision": "fp16"}, f"--buildOnly --workspace=64 {ONE_SHAPE} --fp16"),
         (
             "8.5.2.2",
@@ -140,6 +145,36 @@ def test_a_builder_chosen_by_name_is_never_replaced(build_on):
 def test_a_failing_program_is_quoted(build_on, action, message):
     assert message in str(build_on("8.5.2.2", stand_in={"action": action}))
     assert not Path(BUNDLE).exists()
+
+
+@pytest.mark.parametrize(
+    ("builder", "flag"), [("trtexec", "--memPoolSize=workspace:"), ("driveworks", "--workspaceSize=")]
+)
+def test_a_board_builds_with_a_workspace_that_fits_and_records_it(build_on, builder, flag):
+    assert build_on("8.5.2.2", {"builder": builder}) is None
+    workspace = manifest.read(BUNDLE)["engine"]["workspace_mib"]
+    assert f"{flag}{workspace}" in calls()[-1]
+    assert workspace << 20 <= os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+
+
+@pytest.mark.parametrize(
+    ("builder", "action"),
+    [
+        ("trtexec", "os.kill(os.getpid(), 9)"),
+        ("trtexec", "print('[E] Error Code 2: OutOfMemory (no further information)'); sys.exit(1)"),
+        ("driveworks", "sys.exit(137)"),
+    ],
+)
+def test_a_program_that_runs_out_of_memory_says_so(build_on, builder, action):
+    error = build_on("8.5.2.2", {"builder": builder, "options": {"workspace_mib": 64}}, {"action": action})
+    assert "ran out of memory" in error.message and "`workspace_mib: 32`" in error.fix
+
+
+def test_a_failed_build_names_the_releases_fault(build_on):
+    np.save("samples.npy", normal(8, 3, 16, 16))
+    failing = {"action": "print('[E] Could not infer output types for operation: dequantize'); sys.exit(1)"}
+    error = build_on("10.16.2.10", stand_in=failing, precision="int8", calibration="samples.npy")
+    assert error.fix.startswith("TensorRT 10.16.2.10 has a reported fault: INT8") and "issues/4832" in error.fix
 
 
 def test_trtexec_gets_the_timing_cache_back(build_on):

@@ -1,6 +1,7 @@
 """Reported faults of TensorRT releases: whom they concern, how they are avoided, and where they are named."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,8 @@ from support.fitting import fitted
 from support.graphs import normal, write_recipe
 from support.quantized import quantized, scheme_of, weights
 from trtbuild.board.builders import Request, trtexec
+from trtbuild.board.job.gpu_checks.judge import judge
+from trtbuild.board.job.gpu_checks.references import Case, References
 from trtbuild.board.targets import resolve
 from trtbuild.board.targets.faults import Build
 from trtbuild.board.targets.machine import Machine
@@ -61,3 +64,24 @@ def test_grid_sample_becomes_gathers_where_it_is_reported_wrong(release, is_kept
     text = "net (float[N,3,6,7] x, float[N,4,5,2] g) => (float[N,3,4,5] y) { y = GridSample(x, g) }"
     feed = {"x": normal(2, 3, 6, 7), "g": normal(2, 4, 5, 2)}
     assert ("GridSample" in fitted(release, text, feed, opset=16)) == is_kept
+
+
+@pytest.mark.parametrize(
+    ("version", "factor", "reports"), [("10.13.3.9", 2, "22873 4820 4813"), ("10.13.3.9", 1, ""), ("10.3.0.30", 2, "")]
+)
+def test_a_failed_gpu_check_names_the_releases_faults(version, factor, reports):
+    x = normal(1, 50)
+    engine = {
+        "flavor": "tensorrt",
+        "version": version,
+        "compute_capabilities": ["11.0"],
+        "precision": "fp16",
+        "profiles": [{"name": "one", "shapes": {"x": dict.fromkeys(("min", "opt", "max"), x.shape)}}],
+        "tensors": [{"name": "x", "mode": "input", "dtype": "float32"}],
+    }
+    references = References(["x"], [[Case("a", {"x": x}, {"y": x})]])
+    content = {"engine": engine, "model": {}, "checks": []}
+    checks = judge(lambda *_: {"y": x * factor}, content, references, {"checks": ["parity"], "tolerance": {}}, print)
+    (parity,) = (check for check in checks if check["id"] == "gpu-parity")
+    assert parity["status"] == ("pass" if factor == 1 else "fail")
+    assert re.findall(rf"{version} has a reported fault.*issues/(\d+)", parity["fix"] or "") == reports.split()

@@ -4,6 +4,7 @@ import collections
 import os
 import re
 import shutil
+import signal
 import subprocess
 from typing import Deque, List, Optional, Sequence
 
@@ -53,6 +54,8 @@ def run(command: Sequence[str], folder: str, progress: Progress, fix: str) -> Li
             raise
     if process.returncode:
         ending = f"signal {-process.returncode}" if process.returncode < 0 else f"exit code {process.returncode}"
+        if process.returncode == -signal.SIGKILL:
+            fix = "the system probably ran out of memory: free some, or lower the largest profile"
         raise Error(f"{name} ended with {ending}", [("log", "\n".join(errors[:_LOG_LINES] or last))], fix)
     return list(dict.fromkeys(warnings))[:_LOG_LINES]
 

@@ -21,6 +21,8 @@ def step(request: Json, progress: Progress) -> Json:
     progress("timing the engine")
     latency = [measure.measure_profile(engine, name, _CALLS, details=False) for name in engine.profiles]
     found: Json = {"latency": latency, "checks": to_records(budget_checks(latency, budgets))}
+    floating = [clocks for clocks in map(clocks_of, latency) if clocks.are_floating]
+    found["warnings"] = [f"the engine was timed on {clocks.describe()}; {PIN_THEM}" for clocks in floating[:1]]
     if request.get("points"):
         found["points"] = {
             name: measure.time_shapes(engine, shapes, _CALLS) for name, shapes in request["points"].items()

@@ -10,11 +10,13 @@ from typing import List, Optional, Tuple
 from .. import builders
 from ..base.check import from_records, require_no_failure, result, to_records
 from ..base.child import Json, Progress, run_job
+from ..base.errors import Error
 from ..base.trt import RTX
-from ..builders import dla, features, program, trtexec
+from ..builders import dla, features, memory, program, trtexec
+from ..builders.request import Made
 from ..formats import manifest
 from ..formats.plan import inspect
-from ..targets import Target
+from ..targets import Target, faults
 from ..targets.machine import Machine
 from ..verify import verify
 from ..verify.unfamiliar import doubts
@@ -41,7 +43,9 @@ def run(order: Order, machine: Machine, out: str, cache: str, progress: Progress
     with contextlib.ExitStack() as stack:
         if builder.needs_gpu:
             stack.enter_context(gpu_lock(progress))
-        engine = builder.build(request, os.path.join(out, manifest.ENGINE), progress)._asdict()
+        request = memory.with_fitting_workspace(request)  # under the lock, when no other build holds memory
+        engine = _build(builder, request, order.manifest["engine"]["precision"], progress)._asdict()
+        engine["workspace_mib"] = request.options.get("workspace_mib")
         engine.update(builder=machine.builder, profiles=order.profiles, options=order.options)
         environment = {**{key: getattr(machine, key) for key in _ENVIRONMENT}, "python": platform.python_version()}
         created = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
@@ -51,6 +55,20 @@ def run(order: Order, machine: Machine, out: str, cache: str, progress: Progress
             stack.enter_context(gpu_lock(progress))
         _check(order, target, built, request, progress)
     return built
+
+
+def _build(builder: builders.Builder, request: builders.Request, precision: str, progress: Progress) -> Made:
+    try:
+        return builder.build(request, os.path.join(request.out, manifest.ENGINE), progress)
+    except Error as error:
+        lack_of_memory = memory.memory_error(error, request)
+        if lack_of_memory:
+            raise lack_of_memory from error
+        if error.exit_code == Error.exit_code:  # the others are mistakes in the recipe, or missing programs
+            machine = request.machine
+            build = faults.Build(request.flavor, machine.tensorrt, [str(machine.compute_capability)], precision)
+            error.fix = build.with_reported_faults(faults.BUILD, error.fix)
+        raise
 
 
 def _add_plugins(
@@ -127,4 +145,5 @@ def _run_steps(order: Order, built: Built, bundle: str, obstacle: Optional[str],
         checks = answer.pop("checks", [])
         require_no_failure(from_records(checks))
         built.checks.extend(checks)
+        built.warnings.extend(answer.pop("warnings", []))
         built.extras.update(answer)

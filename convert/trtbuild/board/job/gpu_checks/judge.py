@@ -11,6 +11,7 @@ from ...results.compare import Comparison, Tolerance, tolerance_for
 from ...results.detections import OUTPUTS, task_of
 from ...results.findings import findings_of, to_record
 from ...results.trials import UNSTEADY, Trials
+from ...targets import faults
 from . import RUNNING, is_by_row
 from .references import Arrays, Case, References, Run
 
@@ -64,7 +65,15 @@ def judge(infer: Infer, content: Json, references: References, settings: Json, p
     records = to_records([*found, invariance if "batch-invariance" in asked else skipped(invariance.id, _UNASKED)])
     if found[-1].status != "fail" and references.groups and task_of(content["model"]):
         records[-2]["samples"] = tally.shown(references.groups[0][:_KEPT_SAMPLES], content["model"])
-    return records
+    return [_with_reported_faults(record, content["engine"]) for record in records]
+
+
+def _with_reported_faults(record: Json, engine: Json) -> Json:
+    if record["status"] != "fail":
+        return record
+    gpus = engine.get("compute_capabilities") or ()
+    build = faults.Build(engine.get("flavor"), engine.get("version"), gpus, engine["precision"])
+    return {**record, "fix": build.with_reported_faults(faults.ANSWERS, record["fix"])}
 
 
 def _filled(value: Any, byte: int) -> Any:
