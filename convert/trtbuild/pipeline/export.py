@@ -52,7 +52,7 @@ def export(context: Context) -> Export:
         found = _here(context, source, files)
     names = labels.names if labels else found.facts.labels
     if labels_file:
-        text = read_text(str(labels_file.path), "a list of labels", exact=True)
+        text = read_text(str(labels_file.path), "a list of labels")
         names = [line.strip() for line in text.rstrip().split("\n")]
     return replace(found, facts=replace(found.facts, labels=names), files=used | found.files)
 

@@ -139,6 +139,6 @@ def _homes(folder: Path, names: Sequence[str]) -> Iterator[Path]:
 def _names_near(place: Path, truth: Path) -> dict[int, str]:
     for folder in (truth.parent, truth.parent.parent, place if place.is_dir() else place.parent):
         for path in filter(Path.is_file, (folder / name for name in _NAME_FILES)):
-            lines = map(str.strip, read_text(str(path), "a list of classes", exact=True).split("\n"))
+            lines = map(str.strip, read_text(str(path), "a list of classes").split("\n"))
             return dict(enumerate(filter(None, lines)))
     return {}

@@ -5,11 +5,18 @@ import difflib
 import json
 import os
 import stat
-from typing import Dict, Iterable, Iterator, List, Sequence
+from typing import Callable, Dict, Iterable, Iterator, List, Optional, Sequence
 
 from .errors import UsageError
 
 _piped: List[Dict[str, bytes]] = []
+_detect_encoding: Callable[[bytes], Optional[str]] = json.detect_encoding
+
+
+def detect_encodings_with(detect: Callable[[bytes], Optional[str]]) -> None:
+    """A board takes Unicode, as JSON does. A host knows code pages too, also in the board's commands."""
+    global _detect_encoding
+    _detect_encoding = detect
 
 
 @contextlib.contextmanager
@@ -22,11 +29,8 @@ def remembering_pipes() -> Iterator[None]:
         _piped.pop()
 
 
-def read_text(path: str, what: str, limit: int = 1 << 20, *, exact: bool = False) -> str:
-    """The file's text with `\\n` line ends. `what` names it in messages: "a recipe".
-
-    It is Unicode, or else Windows-1252. `exact` is for labels on a host: it refuses what only decodes as the latter.
-    """
+def read_text(path: str, what: str, limit: int = 1 << 20) -> str:
+    """The file's text with `\\n` line ends. `what` names it in messages: "a recipe"."""
     try:
         data = _read(path, limit + 1)
     except OSError as error:
@@ -36,10 +40,14 @@ def read_text(path: str, what: str, limit: int = 1 << 20, *, exact: bool = False
             "{} is too large for {}: the limit is {:,} bytes".format(path, what, limit),
             fix="check that this is the file you meant",
         )
-    text = _decode(data, exact)
-    if "\0" in text:
+    encoding = _detect_encoding(data)
+    try:
+        text = data.decode(encoding) if encoding else None
+    except UnicodeDecodeError:
+        text = None
+    if text is None or "\0" in text:
         raise UsageError(
-            "{} is not a text file in Unicode or Windows-1252, so it cannot be {}".format(path, what),
+            "{} is not text in an encoding that is read here, so it cannot be {}".format(path, what),
             fix="check that this is the file you meant, and save it as UTF-8",
         )
     return text.replace("\r\n", "\n").replace("\r", "\n")
@@ -54,17 +62,6 @@ def _read(path: str, size: int) -> bytes:
         if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
             known[path] = data
     return data
-
-
-def _decode(data: bytes, exact: bool) -> str:
-    """NUL for what is no text. charset_normalizer never sees Unicode, as it takes "30€" in UTF-8 for Windows-1252."""
-    with contextlib.suppress(UnicodeDecodeError):
-        return data.decode(json.detect_encoding(data))
-    if exact:
-        from charset_normalizer import from_bytes
-
-        return str(from_bytes(data, cp_isolation=["cp1252"]).best() or "\0")
-    return data.decode("cp1252", "replace").replace("\ufffd", "\0")
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
