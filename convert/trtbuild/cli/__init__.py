@@ -11,6 +11,7 @@ import typer
 
 from ..board import __version__
 from ..board.base.errors import UsageError
+from ..board.base.system import require_supported_system
 from ..board.base.text import did_you_mean
 from ..board.commands.output import as_command
 from .shared import for_typer
@@ -64,7 +65,9 @@ def _dispatch(arguments: list[str]) -> None:
     first = arguments[0] if arguments else "--help"
     if first == "--version":
         print(f"build-engine {__version__}")
-    elif first in ("-h", "--help"):
+        return
+    require_supported_system()
+    if first in ("-h", "--help"):
         _make_app(COMMANDS)([first], prog_name="build-engine")
     elif first in COMMANDS:  # importing only its family keeps start-up short
         _make_app((first,))(arguments, prog_name="build-engine")

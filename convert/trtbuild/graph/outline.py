@@ -1,12 +1,13 @@
 """An ONNX file's inputs, outputs and operators, read without ONNX, whose import takes a third of a short build."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..board.formats.onnx_skeleton import read_fields, skeleton_of
+from ..board.formats.onnx_skeleton import read_fields, read_varint, skeleton_of
 
 Message = dict[int, list[Any]]
 Signature = list[dict[str, Any]]  # name, dtype and shape of each tensor; -1 is a dynamic dimension, None no shape
@@ -18,6 +19,8 @@ _NODE, _INITIALIZER, _INPUT, _OUTPUT = 1, 5, 11, 12
 _OP_TYPE, _ATTRIBUTE = 4, 5
 _T, _G, _GRAPHS = 5, 6, 11
 _TENSOR_NAME, _EXTERNAL_DATA = 8, 13
+_DIMS = 1
+_SPARSE_INITIALIZER = 15
 _KEY, _VALUE = 1, 2
 _NAME, _TYPE = 1, 2
 _TENSOR_TYPE, _ELEM_TYPE, _SHAPE, _DIM, _DIM_VALUE = 1, 1, 2, 1, 1
@@ -50,11 +53,28 @@ def outline(path: Path) -> Outline | None:
         operators = {node[_OP_TYPE][0].decode() for node in _inner(graph, _NODE)}
         entries = (entry for tensor in _tensors(graph) for entry in _inner(tensor, _EXTERNAL_DATA))
         has_data = any(entry[_KEY] == [b"location"] and entry[_VALUE] != [path.name.encode()] for entry in entries)
+        claims_too_much = max(map(_count, _tensors(graph)), default=0) > path.stat().st_size
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
     if has_data or not outputs or model[_FUNCTIONS] or "QuantizeLinear" in operators:
         return None
+    if claims_too_much or graph[_SPARSE_INITIALIZER]:
+        return None
     return Outline(inputs, outputs, [], sorted(operators), opset)
+
+
+def _count(tensor: Message) -> int:
+    """Of the values that its shape claims. A writer may pack the dimensions into one field."""
+    sizes = []
+    for field in tensor[_DIMS]:
+        if isinstance(field, int):
+            sizes.append(field)
+            continue
+        position = 0
+        while position < len(field):
+            size, position = read_varint(field, position)
+            sizes.append(size)
+    return math.prod(sizes)
 
 
 def _message(data: bytes) -> Message:

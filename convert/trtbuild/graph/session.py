@@ -11,9 +11,10 @@ import onnxruntime
 
 from ..board.base.errors import Error
 from ..board.base.limits import usable_cores
+from ..board.formats.onnx_skeleton import skeleton_of
 from ..plugin_ops import ReferenceSession, efficient_nms
 from ..plugin_ops.nodes import DOMAIN
-from . import constants, files
+from . import constants, files, memory
 from .constants import Array
 from .rounding import quantize_weights, round_explicitly
 
@@ -61,12 +62,16 @@ class Session:
         with tempfile.TemporaryDirectory(prefix="build-engine-") as folder:
             path = f"{folder}/model.onnx"
             files.save(graph, Path(path))
+            self._skeleton = skeleton_of(path)
             try:
-                if any(node.domain == DOMAIN or node.op == efficient_nms.OP for node in graph.nodes):
-                    self._session: Any = ReferenceSession(path, options)
-                else:
-                    self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+                with memory.capped():
+                    if any(node.domain == DOMAIN or node.op == efficient_nms.OP for node in graph.nodes):
+                        self._session: Any = ReferenceSession(path, options)
+                    else:
+                        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
             except Exception as error:  # its exceptions share no other base
+                if memory.is_out_of_memory(error):
+                    raise memory.out_of_memory(self._skeleton, {}, _cause(error)) from error
                 raise CannotRun(
                     "ONNX Runtime cannot load the model",
                     [("cause", _cause(error))],
@@ -88,8 +93,12 @@ class Session:
 
     def _run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
         try:
-            return dict(zip(self.names, self._session.run(self.names, dict(feeds)), strict=True))
+            with memory.capped():
+                return dict(zip(self.names, self._session.run(self.names, dict(feeds)), strict=True))
         except Exception as error:
+            if memory.is_out_of_memory(error):
+                given = {name: value.shape for name, value in feeds.items()}
+                raise memory.out_of_memory(self._skeleton, given, _cause(error)) from error
             shapes = ", ".join(f"{name} {list(value.shape)}" for name, value in feeds.items())
             raise Error(
                 "the model cannot run on inputs that the recipe allows",

@@ -1,11 +1,14 @@
 """Reads a model as the families see it. It is run once if its file leaves a size open."""
 
 import functools
+import math
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
+from ..board.base.errors import UsageError
+from ..board.base.limits import excess
 from ..graph import files
 from ..graph.outline import Signature
 from ..graph.session import Session
@@ -24,6 +27,11 @@ def read_raw(
 
     @functools.cache
     def answer() -> Json:
+        for x in inputs:
+            shape = shapes[x["name"]]
+            size = math.prod(shape) * np.dtype(x["dtype"]).itemsize
+            if problem := excess(f"the input '{x['name']}' at {shape}", size):
+                raise UsageError(problem, fix="export the model with a smaller input, or set `inputs.NAME.shape`")
         return Session(files.load(path)).run({x["name"]: np.ones(shapes[x["name"]], x["dtype"]) for x in inputs})
 
     if any(shape is None or -1 in shape[1:] for shape in found.values()):

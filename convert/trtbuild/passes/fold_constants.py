@@ -13,7 +13,7 @@ import onnx
 import onnx_graphsurgeon as gs
 import onnxruntime
 
-from ..graph import constants, types
+from ..graph import constants, memory, types
 from ..graph.ops import Ops
 from ..graph.walk import all_graphs, all_nodes, all_tensors
 from .lift_constants import lift_constants
@@ -22,6 +22,8 @@ from .rewriting import Results, given, rank, require, rewrite_nodes, values
 
 _LARGEST_RESULT = 1 << 20  # bytes; an Expand of a scalar must not bloat the model
 _MOST_WEIGHTS = 1 << 30  # bytes; folding holds them several times over
+_LARGEST_STEP = 256 << 20  # bytes, of a tensor on the way to a result
+_GROWING = ("ConstantOfShape", "Expand", "OneHot", "Pad", "Range", "Resize", "Tile", "Upsample")
 _QUIET = 4
 
 
@@ -53,7 +55,9 @@ def _evaluate(graph: gs.Graph, largest: int) -> None:
         gives_tensors = all(y.dtype is not None and types.is_tensor(y) for y in node.outputs if y.name)
         is_result = node.op in ("Identity", "Constant") and any(y in graph.outputs for y in node.outputs)
         is_plain = gives_tensors and all(constants.is_plain(y.dtype) for y in node.outputs if y.name)
-        return bool(is_random or is_result or not is_plain or node.domain or not onnx.defs.has(node.op))
+        if is_random or is_result or not is_plain or node.domain or not onnx.defs.has(node.op):
+            return True
+        return _may_exceed(node, max(largest, _LARGEST_STEP))
 
     if all(is_excluded(node) or any(_is_variable(x) for x in node.inputs) for node in graph.nodes):
         return
@@ -65,15 +69,27 @@ def _evaluate(graph: gs.Graph, largest: int) -> None:
     fold = functools.partial(
         graph.fold_constants, size_threshold=largest, should_exclude_node=is_excluded, **nothing_else
     )
-    try:
-        fold(error_ok=False)
-    except Exception:  # ONNX Runtime's share no other base; the nodes that it can run are then folded one by one
-        fold(partitioning="recursive")
+    with memory.capped():
+        try:
+            fold(error_ok=False)
+        except Exception:  # ONNX Runtime's share no other base; the nodes that it can run are then folded one by one
+            fold(partitioning="recursive")
     for index, y in enumerate(outputs):
         if isinstance(y, gs.Constant):  # a result has to come from a node
             graph.outputs[index] = gs.Variable(y.name, y.dtype, list(y.shape))
             y.name = ops.name("constant")
             ops("Identity", y).inputs[0].outputs = [graph.outputs[index]]
+
+
+def _may_exceed(node: gs.Node, limit: int) -> bool:
+    """A node that can make much of little waits until its inputs are folded, as its size is known by then."""
+    for y in filter(_is_variable, node.outputs):
+        shape = types.fixed_shape(y)
+        if shape is None and node.op in _GROWING and any(map(_is_variable, node.inputs)):
+            return True
+        if shape is not None and math.prod(shape) * np.dtype(y.dtype).itemsize > limit:
+            return True
+    return False
 
 
 def _is_variable(x: gs.Tensor) -> bool:

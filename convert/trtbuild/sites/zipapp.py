@@ -14,6 +14,10 @@ _ADDED = {
         "if sys.version_info < (3, 6):\n"
         '    sys.stderr.write("error: this needs Python 3.6 or later; run it with python3\\n")\n'
         "    sys.exit(3)\n\n"
+        "from trtbuild.board.base.system import require_supported_system\n"
+        "from trtbuild.board.commands.output import as_command\n\n"
+        "with as_command():\n"
+        "    require_supported_system()\n\n"
         "from trtbuild.board.commands.main import main\n\n"
         "main()\n"
     ),

@@ -47,7 +47,7 @@ def test_an_accent_in_the_last_line_of_a_long_file():
 
 
 def test_what_is_no_text_is_refused():
-    with pytest.raises(UsageError, match=r"(?s)is not text.*save it as UTF-8"):
+    with pytest.raises(UsageError, match=r"(?s)is not a text file.*save it as UTF-8"):
         read("\x08\x07\x12\0\0\0\x01\xff" * 9, "latin-1")
 
 

@@ -13,6 +13,10 @@ def memory() -> int:
     for path in _CONTAINER_LIMITS:
         with contextlib.suppress(OSError, ValueError), open(path) as file:
             sizes.append(int(file.read()))
+    import resource  # which Windows lacks, and the package must get as far as saying so
+
+    for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA):  # `ulimit -v` and `ulimit -d`
+        sizes += [limit for limit in resource.getrlimit(kind) if limit != resource.RLIM_INFINITY]
     return min(sizes)
 
 

@@ -47,7 +47,7 @@ def read_text(path: str, what: str, limit: int = 1 << 20) -> str:
         text = None
     if text is None or "\0" in text:
         raise UsageError(
-            "{} is not text in an encoding that is read here, so it cannot be {}".format(path, what),
+            "{} is not a text file in an encoding that is read here, so it cannot be {}".format(path, what),
             fix="check that this is the file you meant, and save it as UTF-8",
         )
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -8,6 +8,7 @@ from .. import verify as verifier
 from ..base.check import Check
 from ..base.device_array import DeviceArray
 from ..base.errors import Error, UnavailableError, UsageError
+from ..base.system import require_supported_system
 from ..formats import plan
 from ..formats.plan import Inspection
 from ..verify import Verification
@@ -23,6 +24,7 @@ _Path = Union[str, "os.PathLike[str]"]
 
 def inspect(path: _Path) -> Inspection:
     """What a file or a bundle is, as `build-engine inspect` tells it."""
+    require_supported_system()
     return plan.inspect(os.fspath(path))
 
 
@@ -41,6 +43,7 @@ def verify(
 
     A bad engine is a result. Only a wrong argument, such as a path that does not exist, raises: a UsageError.
     """
+    require_supported_system()
     return verifier.verify(
         os.fspath(path),
         targets.choose(None if target is None else os.fspath(target), tensorrt, compute_capability),
@@ -63,6 +66,7 @@ def load(
 
     `unlisted_gpus` states compute capabilities that run TensorRT-RTX plans though NVIDIA does not list them.
     """
+    require_supported_system()
     from ..runtime.engine import Engine
 
     return Engine(

@@ -7,6 +7,7 @@ import onnx
 import onnx_graphsurgeon as gs
 import onnxruntime
 
+from ...board.base.limits import excess
 from ...graph.constants import Array
 from ...graph.ops import Ops
 from ..rewriting import Results, again, dtype_of, given, length, like, rank, require, values
@@ -65,6 +66,8 @@ def _resize_matrix(ops: Ops, node: gs.Node, axis: int, index: int, region: list[
         scale = (min if policy == "not_larger" else max)(n / length(x, at) for n, at in zip(asked, axes, strict=True))
         require(math.floor(scale * size) == math.floor(scale * size + 0.5))
         has_sizes, wanted, other_wanted = False, scale, 1
+    rows = max(size, int(wanted) if has_sizes else int(wanted * size))
+    require(not excess("its matrix", 4 * size * rows))
     request = np.array([wanted, other_wanted], np.int64 if has_sizes else np.float32)
     feed = {
         "x": np.eye(size, dtype=np.float32),
