@@ -193,3 +193,8 @@ def test_class_numbers_in_16_bit_colour_are_refused():
     cv2.imwrite("masks/0.png", np.ones((1, 4, 3), np.uint16))
     with pytest.raises(UsageError, match="several channels of 16 bits"):
         scored([])
+
+
+def test_a_mask_has_the_size_limit_of_a_picture():
+    with pytest.raises(UsageError, match=r"(?s)0\.png is too large.*13000x13000"):
+        scored([Image.new("1", (13000, 13000))])

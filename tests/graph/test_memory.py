@@ -11,6 +11,7 @@ from onnx.helper import make_node
 
 from trtbuild import UsageError
 from trtbuild.board.base import limits
+from trtbuild.board.base.errors import as_error
 from trtbuild.graph import files
 from trtbuild.graph.outline import outline
 from trtbuild.graph.session import Session
@@ -102,3 +103,7 @@ def test_a_tensor_of_a_quarter_of_the_memory_runs():
 def test_the_refusal_names_the_tensor_and_its_size():
     with pytest.raises(UsageError, match=r"the tensor 'big' is \[25000, 1000, 1000\], which takes 93\.1 GiB"):
         Session(files.load(growing("Expand", HUGE))).run(FEED)
+
+
+def test_running_out_of_memory_elsewhere_is_no_fault_of_ours():
+    assert as_error(MemoryError("Unable to allocate 186 GiB")).message == "there is not enough memory"

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import ImageOps
 
 from ...board.base.errors import UsageError
-from ...board.base.limits import excess
+from ...pictures.files import open_stored
 
 IGNORED = -1
 
@@ -68,17 +68,12 @@ def _class_table(mapping: Mapping[int, int]) -> NDArray[np.int32]:
 
 def _read(path: Path) -> _Stored:
     """A palette's indices count, and not its colours."""
-    try:
-        with Image.open(path) as stored:
-            if problem := excess("in FP32 it", 12 * stored.width * stored.height, copies=2):
-                raise UsageError(f"{path}: {problem}", fix="scale the picture down")
-            if len(stored.getbands()) > 1 and any(";16" in str(tile[3]) for tile in stored.tile):
-                # Pillow keeps only the high byte of these, which turns every class into 0.
-                raise UsageError(f"the mask {path} has several channels of 16 bits", fix=_FIX)
-            picture = ImageOps.exif_transpose(stored)
-            values = np.asarray(picture)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise UsageError(f"cannot read the mask {path}", [("cause", str(error))], "give a whole PNG file") from error
+    with open_stored(path, "mask") as stored:
+        if len(stored.getbands()) > 1 and any(";16" in str(tile[3]) for tile in getattr(stored, "tile", ())):
+            # Pillow keeps only the high byte of these, which turns every class into 0.
+            raise UsageError(f"the mask {path} has several channels of 16 bits", fix=_FIX)
+        picture = ImageOps.exif_transpose(stored)
+        values = np.asarray(picture)
     if picture.mode in ("LA", "RGBA"):
         return _with_alpha(path, values[..., :-1], values[..., -1])
     if values.ndim == 3:

@@ -69,6 +69,8 @@ def as_error(error: Exception, what: str = "") -> Error:
     if isinstance(error, (Error, OSError)):
         return error if isinstance(error, Error) else from_os_error(error)
     cause = [("cause", "{}: {}".format(type(error).__name__, error))]
+    if isinstance(error, MemoryError):
+        return Error("there is not enough memory", cause, "use a smaller input or batch, or a machine with more memory")
     if what:
         return Error(what + " failed", cause)
     if os.environ.get("BUILD_ENGINE_DEBUG"):
