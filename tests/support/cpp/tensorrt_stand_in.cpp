@@ -26,6 +26,7 @@ struct StandInRun : Execution {
         tensors[tensor].shape = shape;
         for (Tensor& each : tensors) {
             if (each.name == "echo_" + tensors[tensor].name) each.shape = shape;
+            if (isFile(each.name) && !each.shape.empty() && each.shape[0] < 0) each.shape[0] = shape[0];
         }
         return true;
     }
