@@ -23,8 +23,8 @@ from workbench import build_all, shipped, this_gpu, write_recipe
 
 import trtbuild
 from trtbuild.board.base import cuda
-from trtbuild.board.results.detections import detections, iou
 from trtbuild.board.runtime.measure import compute_ms, sustained_ms, time_calls
+from trtbuild.board.tasks.boxes.outputs import detections, iou
 from trtbuild.sources.darknet.convert import convert
 
 RING, CAMERAS, ROUNDS, CALLS = 4, 6, 5, 102

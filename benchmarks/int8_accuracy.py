@@ -19,7 +19,7 @@ from int8_speed import run_modelopt
 from workbench import RECIPES, write_recipe
 
 from trtbuild.accuracy.scoring import score
-from trtbuild.board.results.quantization import describe
+from trtbuild.board.formats.quantization import describe
 from trtbuild.cli.progress import listener
 from trtbuild.graph import files
 from trtbuild.graph.session import Session
@@ -101,7 +101,7 @@ def modelopt(context: Context, setup: Setup, folder: Path) -> None:
     run_modelopt(plain, samples, out, opset=graph.opset)
     share = own_pairs(files.load(out), measure_shapes(files.load(out), feeds[0]))["quantization"]["share"]
     if context.recipe.accuracy:
-        found = score(baseline_of(context, setup).trial, Session(files.load(out)).run).score
+        found = score(baseline_of(context, setup).spec, Session(files.load(out)).run).score
         print(f"ModelOpt: {found.metric} {found.value:.4f}, {share:.1%} in int8")
     else:
         print(f"ModelOpt: lane IoU {lane_iou(setup, out):.3f}, {share:.1%} in int8")

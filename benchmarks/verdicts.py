@@ -19,14 +19,16 @@ from verdict_variants import NEVER_RIGHT, OF_GRAPH, OF_RESULTS
 from workbench import RECIPES, write_recipe
 
 from trtbuild.accuracy.scoring import score_results
-from trtbuild.board.results.compare import Comparison, tolerance_for
-from trtbuild.board.results.raw import DEFAULTS, final_results
+from trtbuild.board.differences.tolerance import tolerance_for
+from trtbuild.board.parity.comparison import Comparison
+from trtbuild.board.tasks.boxes.decoding import DEFAULTS
+from trtbuild.board.tasks.registry import open_task
 from trtbuild.graph.ranges import measure_ranges
 from trtbuild.graph.session import Session
 from trtbuild.passes.lift_constants import lift_constants
 from trtbuild.passes.opset import convert_opset
 from trtbuild.pictures import open_picture
-from trtbuild.pipeline.accuracy import trial_of
+from trtbuild.pipeline.accuracy import spec_of
 from trtbuild.pipeline.context import Context, Options
 from trtbuild.pipeline.export import export
 from trtbuild.pipeline.setup import make_setup
@@ -79,7 +81,7 @@ class Subject:
         self.folder.mkdir(exist_ok=True)
         context = Context(load_recipe(write_recipe(work, name, **recipe)), Options(cache=work / "cache"), Journal())
         self.setup = make_setup(context, export(context))
-        self.trial = trial_of(context, self.setup, data) if data else None
+        self.spec = spec_of(context, self.setup, data) if data else None
         self.model = {**self.setup.network.description, "labels": self.setup.export.facts.labels}
         self.task = self.model["head"]["task"]
 
@@ -111,19 +113,19 @@ class Subject:
             def predict(feeds: Iterator[dict]) -> Iterator[dict]:
                 for outputs in map(session.run, feeds):
                     raw.extend([outputs] * (len(raw) < FEW))
-                    results.append(final_results(outputs, self.model))
+                    results.append(open_task(self.model).results(outputs))
                     yield results[-1]
 
-            score_results(self.trial, predict, self.limit) if self.trial else list(predict(self.setup.samples.feeds(0)))
+            score_results(self.spec, predict, self.limit) if self.spec else list(predict(self.setup.samples.feeds(0)))
             return results, raw
 
         return self.kept(name, make)
 
     def metric(self, name: str, results: list[dict], reference: list[dict]) -> float:
-        if not self.trial:
+        if not self.spec:
             return mean_iou(reference, results)
         replay = lambda feeds: (answer for _, answer in zip(feeds, results, strict=True))  # noqa: E731
-        return self.kept(f"{name}, scored", lambda: score_results(self.trial, replay, self.limit).value)
+        return self.kept(f"{name}, scored", lambda: score_results(self.spec, replay, self.limit).value)
 
     def variants(self) -> Iterator[tuple[str, str, list[dict], list[dict]]]:
         for name, (precision, change) in OF_GRAPH.items():

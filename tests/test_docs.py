@@ -17,8 +17,7 @@ from trtbuild import cli as entry
 from trtbuild.recipe.schema import Recipe
 
 ROOT = RECIPES.parent
-GUIDES = sorted(ROOT.glob("docs/guides/*.md"))
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md")), *GUIDES]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # Examples that name the reader's own files, boards or services.
 THEIRS = re.compile(
     r"needs a GPU|\b(run|bench|init|probe|package|lanes)\b|/car\b|model\.engine|s3://|last-release|\*",
@@ -59,7 +58,8 @@ def test_the_commands_that_need_nothing_of_the_readers_work_in_order(cli, shared
 
 
 @pytest.mark.parametrize(
-    "name", ["README.md", "docs/recipes.md", "docs/darknet.md", "docs/heads.md", "docs/graph.md", "docs/runtime.md"]
+    "name",
+    ["README.md", "docs/recipes.md", "docs/darknet.md", "docs/tasks/boxes.md", "docs/graph.md", "docs/runtime.md"],
 )
 def test_recipe_examples_fit_the_schema(name):
     least = {"schema": 1, "name": "n", "source": {"kind": "onnx", "model": "m.onnx"}, "calibration": "images"}

@@ -5,13 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from support.labelled import answering, detections, picture, trial, write
+from support.labelled import answering, detections, picture, read_data, trial, write
 from trtbuild import UsageError
-from trtbuild.accuracy.classes import line_up
-from trtbuild.accuracy.data.dataset import Dataset, Wanted
-from trtbuild.accuracy.data.find import find_data
-from trtbuild.accuracy.data.label_files import read_objects
 from trtbuild.accuracy.scoring import score
+from trtbuild.datasets.classes import line_up
+from trtbuild.datasets.dataset import Dataset
+from trtbuild.tasks.boxes.yolo_labels import read_objects
 
 BOX = "1 0.5 0.5 0.5 0.5\n"
 
@@ -39,14 +38,14 @@ def folders():
     ],
 )
 def test_the_forms_of_data_yaml(folders, file, text):
-    found = find_data(write(file, f"{text}\nnames: [no, 7 up]\n"), Wanted("detect"))
+    found = read_data(write(file, f"{text}\nnames: [no, 7 up]\n"), "detect")
     assert [(item.picture.name, item.truth.name) for item in found.items] == [("a.jpg", "a.txt")]
     assert found.names == {0: "no", 1: "7 up"}
 
 
 @pytest.mark.parametrize("place", ["set", "set/images", "set/images/val", "set/labels/val", "set/valid", "set/val.txt"])
 def test_a_folder_is_scored_on_its_validation_part(folders, place):
-    assert [item.truth.name for item in find_data(Path(place), Wanted("detect")).items] == ["a.txt"]
+    assert [item.truth.name for item in read_data(Path(place), "detect").items] == ["a.txt"]
 
 
 @pytest.mark.parametrize(
@@ -63,14 +62,14 @@ def test_a_folder_is_scored_on_its_validation_part(folders, place):
 )
 def test_a_wrong_data_yaml_names_its_fault(folders, text, message):
     with pytest.raises(UsageError, match=message):
-        find_data(write("set/data.yaml", text), Wanted("detect"))
+        read_data(write("set/data.yaml", text), "detect")
 
 
 @pytest.mark.parametrize("task", ["detect", "semantic", "classify"])
 def test_no_labels_is_an_error(task):
     picture("data/a.jpg")
     with pytest.raises(UsageError, match="no labels found"):
-        find_data(Path("data"), Wanted(task))
+        read_data(Path("data"), task)
 
 
 def test_empty_label_files_are_no_labels_either():

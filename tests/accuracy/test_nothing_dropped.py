@@ -7,10 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support.labelled import answering, picture, trial, write
+from support.labelled import answering, picture, read_data, trial, write
 from trtbuild import UsageError
-from trtbuild.accuracy.data.dataset import Wanted
-from trtbuild.accuracy.data.find import find_data
 from trtbuild.accuracy.scoring import score
 from trtbuild.board.base.media import files_below
 
@@ -18,7 +16,7 @@ BOX = "1 0.5 0.5 0.5 0.5\n"
 
 
 def names(place, task="detect", outputs=()):
-    return [item.picture.name for item in find_data(Path(place), Wanted(task, outputs)).items]
+    return [item.picture.name for item in read_data(Path(place), task, outputs).items]
 
 
 def labelled(stem, suffix=".jpg"):
@@ -110,7 +108,7 @@ def test_our_own_drawings_are_no_data(layouts):
     listed = coco("yolo/images/val/labels.json", "a.jpg", "a.detections.jpg")
     assert names("yolo") == names("yolo/val.txt") == names(listed) == ["a.jpg"]
     assert names("classes", "classify") == names("masked", "semantic") == ["a.jpg"]
-    assert find_data(Path("classes"), Wanted("classify")).names == {0: "cat"}
+    assert read_data(Path("classes"), "classify").names == {0: "cat"}
     assert files_below(Path("classes")) == [Path("classes/cat/a.jpg")]
     with pytest.raises(UsageError, match="labels for drawings"):
         names(coco(listed, "a.jpg", "a.detections.jpg", labelled=(0, 1)))

@@ -12,9 +12,9 @@ from pycocotools.cocoeval import COCOeval
 
 from support.labelled import answering, detections, picture, trial, write
 from trtbuild import Error, UsageError
-from trtbuild.accuracy.measures import drop_interval
 from trtbuild.accuracy.scoring import score
-from trtbuild.board.results.masks import instance_mask
+from trtbuild.board.tasks.boxes.masks import instance_mask
+from trtbuild.metrics.measure import drop_interval
 
 IDS = (1, 7, 90)
 PICTURES = 24

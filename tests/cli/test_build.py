@@ -14,7 +14,7 @@ from support.darknet import RECIPES, mirror
 from support.graphs import built, manifest_of, run_file, small_cnn, write_recipe
 from support.needs import large
 from trtbuild import pictures
-from trtbuild.board.results.detections import detections, iou
+from trtbuild.board.tasks.boxes.outputs import detections, iou
 from trtbuild.pictures import frames
 from trtbuild.plugin_ops import ReferenceSession
 from trtbuild.recipe.pictures import Camera

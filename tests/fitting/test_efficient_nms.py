@@ -5,7 +5,8 @@ import pytest
 
 from support.fitting import fit, fitted
 from support.graphs import graph_of, run_graph
-from trtbuild.board.results.compare import Comparison, tolerance_for
+from trtbuild.board.differences.tolerance import tolerance_for
+from trtbuild.board.parity.comparison import Comparison
 
 OUTPUTS = "(int32[N,1] n, float[N,20,4] boxes, float[N,20] scores, int32[N,20] classes)"
 

@@ -13,7 +13,7 @@ from support.frameworks import RECIPES, models, open_recipe
 from support.graphs import normal, run_file, write_model
 from trtbuild import pictures
 from trtbuild.board.base.errors import UsageError
-from trtbuild.board.results.detections import detections, iou
+from trtbuild.board.tasks.boxes.outputs import detections, iou
 from trtbuild.init import Wishes, write_recipe
 from trtbuild.pipeline.context import Options
 from trtbuild.pipeline.export import export

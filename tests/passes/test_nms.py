@@ -5,12 +5,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.graphs import run_graph
-from trtbuild.board.results.detections import detections, iou, limits_hit
+from trtbuild.board.tasks.boxes.outputs import detections, iou, limits_hit
 from trtbuild.graph.ops import Ops, new_graph
-from trtbuild.heads.decoding import add_detection
-from trtbuild.heads.raw import Output, boxes_head
 from trtbuild.passes.nms_rounds import avoid_matmul_in_nms
-from trtbuild.recipe.schema import Detect
+from trtbuild.tasks.boxes.graph import add_detection
+from trtbuild.tasks.boxes.grids import boxes_head
+from trtbuild.tasks.boxes.options import Detect
+from trtbuild.tasks.raw import Output
 
 
 def in_graph(boxes, scores, detect, matmul=True):
@@ -72,7 +73,7 @@ def test_it_equals_greedy_nms_or_says_that_it_may_not(
         expected, passing = greedy(boxes[row], scores[row], detect)
         assert ("candidates" in limits_hit(outputs, row)) == (passing > detect.candidate_limit)
         if rounds == 40 or "rounds" not in limits_hit(outputs, row):
-            assert detections(outputs, row) == expected
+            assert [found[:3] for found in detections(outputs, row)] == expected
         used = outputs["num_detections"][row, 0]
         assert not outputs["boxes"][row, used:].any() and not outputs["scores"][row, used:].any()
         assert (outputs["classes"][row, used:] == -1).all()
@@ -84,7 +85,7 @@ def test_sorting_in_steps_finds_the_same_candidates(count, classes, score):
     detect = Detect(score=score, iou=0.5, max_detections=512)
     outputs = in_graph(boxes, scores, detect)
     expected, passing = greedy(boxes[1], np.where(scores[1] > 0.99, scores[1], 0), detect)
-    assert detections(outputs, 1) == expected
+    assert [found[:3] for found in detections(outputs, 1)] == expected
     assert limits_hit(outputs, 1) == ["candidates"] * (passing > 512)
 
 

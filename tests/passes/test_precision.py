@@ -5,7 +5,7 @@ import onnx
 import pytest
 
 from support.graphs import graph_of, normal, run_file, run_graph, small_cnn
-from trtbuild.board.results.compare import relative_error
+from trtbuild.board.differences.tensors import relative_error
 from trtbuild.graph import files
 from trtbuild.graph.ranges import measure_ranges
 from trtbuild.passes.fp16 import convert_to_fp16

@@ -17,9 +17,9 @@ from support.graphs import write_model
 from support.labelled import colour_recipe, picture, write_target
 from support.small_models import statuses, write_recipe
 from trtbuild import Error
+from trtbuild.board.differences.tolerance import settings_of
 from trtbuild.board.formats import manifest
 from trtbuild.board.job import machine, predict
-from trtbuild.board.results.tolerance import settings_of
 from trtbuild.board.runtime import jobs
 from trtbuild.bundle.diff import diff
 from trtbuild.pipeline.context import Options

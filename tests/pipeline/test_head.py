@@ -9,11 +9,11 @@ from support.graphs import normal, run_file, write_model
 from support.small_models import statuses, write_recipe
 from trtbuild.board.base.check import to_records
 from trtbuild.board.base.errors import UsageError
-from trtbuild.board.results.raw import final_results
+from trtbuild.board.tasks.registry import open_task
 from trtbuild.pipeline.export import export
 from trtbuild.pipeline.prepare import prepare
 from trtbuild.pipeline.setup import make_setup
-from trtbuild.recipe.heads import FAMILIES
+from trtbuild.tasks.catalog import FAMILIES
 
 ULTRALYTICS = {"stride": 32, "task": "detect", "names": {0: "car", 1: "bus", 2: "van"}}
 
@@ -39,7 +39,7 @@ def test_the_engines_graph_gives_what_numpy_makes_of_the_raw_outputs(head):
     assert alone.model.outputs == alone.setup.network.model.outputs
     frame = np.random.default_rng(0).integers(0, 256, (2, 27, 32), np.uint8).repeat(20, 1).repeat(20, 2)
     found = run_file(whole.model.path, frame=frame)
-    expected = final_results(run_file(alone.model.path, frame=frame), alone.setup.network.description)
+    expected = alone.setup.network.task.board.results(run_file(alone.model.path, frame=frame))
     assert shapes(whole.model.outputs) == {name: [-1, *x.shape[1:]] for name, x in expected.items()}
     for name, values in expected.items():
         assert np.isclose(found[name], values, atol=1e-3).mean() > (0.9999 if head == "semantic" else 1 - 1e-9), name
@@ -52,13 +52,14 @@ def test_the_cpu_checks_pass_in_fp16(head):
     assert set(statuses(to_records(prepared(**keys).checks), "").values()) == {"pass"}
 
 
-def test_metadata_names_the_head_and_the_labels_and_leaves_the_pictures_of_a_plain_recipe():
+def test_metadata_names_the_head_and_the_labels_as_a_recipe_would():
     tiny_heads.write_model("yolov8", **ULTRALYTICS)
     network, _ = set_up()
-    assert (network.head["name"], network.image["resize"], network.decodes) == ("yolov8", "stretch", False)
+    assert (network.head["name"], network.image["resize"], network.decodes) == ("yolov8", "letterbox", False)
     network, _ = set_up(detect={"classes": ["van", 0]})
-    assert (network.image["resize"], network.image["fill"], network.detect.classes) == ("letterbox", 114, [0, 2])
-    assert "2 labels" in set_up(labels=["a", "b"])[1][0]
+    assert (network.image["resize"], network.image["fill"], network.decoding["classes"]) == ("letterbox", 114, [0, 2])
+    with pytest.raises(UsageError, match="2 labels"):
+        set_up(labels=["a", "b"])
     for changed in (tiny_heads.OUTPUTS["detr"], lambda net: {"boxes": net.join(*net.boxes(), net.columns(1))}):
         tiny_heads.write_model("yolov8", outputs=changed, **ULTRALYTICS)
         assert set_up()[0].head is None
@@ -129,7 +130,7 @@ def test_a_listed_output_cannot_have_the_name_of_a_result():
     with pytest.raises(UsageError, match="keeps the name 'masks'"):
         set_up(head="yolov8", detect={}, outputs=["output0", "masks"])
     renamed = {"output0": "boxes", "masks": "road"}
-    assert set_up(head="yolov8", detect={}, outputs=renamed)[0].spare_outputs == ("road",)
+    assert set_up(head="yolov8", detect={}, outputs=renamed)[0].other_outputs == ("road",)
 
 
 @pytest.mark.parametrize("detect", [{}, False])
@@ -156,7 +157,7 @@ def test_open_sizes_come_from_the_profile():
     with pytest.raises(UsageError, match="needs one size for 'x'"):
         set_up(**keys, profiles=many)
     description = set_up(head="semantic", profiles=many)[0].description
-    assert final_results({"y": np.ones((1, 1, 9, 7))}, description)["y"].shape == (1, 9, 7)
+    assert open_task(description).results({"y": np.ones((1, 1, 9, 7))})["y"].shape == (1, 9, 7)
 
 
 @pytest.mark.parametrize(("shape", "order"), [("4,8,16", "0,1,2,3"), ("8,16,4", "0,3,1,2")])

@@ -8,11 +8,11 @@ import pytest
 
 from support.plugin_cases import ANCHORS, assert_same_outputs, export, graph_of, head
 from trtbuild import UsageError, plugin_ops
-from trtbuild.heads import families
-from trtbuild.heads.darknet import Head
-from trtbuild.heads.decoding import add_detection
-from trtbuild.heads.raw import Output, Raw
-from trtbuild.recipe.schema import Detect
+from trtbuild.plugin_ops.yolo_layer import YoloLayer
+from trtbuild.tasks import families
+from trtbuild.tasks.boxes.graph import add_detection
+from trtbuild.tasks.boxes.options import Detect
+from trtbuild.tasks.raw import Output, RawModel
 
 SIZE = {"width": 64, "height": 32}
 
@@ -36,7 +36,7 @@ def test_yolo_keeps_each_class_of_a_box_and_suppresses_only_within_a_class():
 @pytest.mark.parametrize("candidates", [40, 512])
 def test_yolo_equals_the_graph_of_plain_operators(style, candidates):
     shapes = {"a": (16, 2, 4), "b": (16, 4, 8)}
-    heads = [Head(name, [(20.0, 12.0 + i), (9.0, 17.0)], 3, **style) for i, name in enumerate(shapes)]
+    heads = [YoloLayer(name, [(20.0, 12.0 + i), (9.0, 17.0)], 3, **style) for i, name in enumerate(shapes)]
     random = np.random.default_rng(0)
     draw = random.random if style.get("new_coords") else random.standard_normal
     feeds = {name: draw((3, *shape)).astype(np.float32) for name, shape in shapes.items()}
@@ -44,7 +44,9 @@ def test_yolo_equals_the_graph_of_plain_operators(style, candidates):
 
     plain = graph_of(**shapes)
     plain.outputs = list(plain.inputs)
-    raw = Raw([Output(*each) for each in shapes.items()], (*SIZE.values(),), said={"levels": list(map(vars, heads))})
+    raw = RawModel(
+        [Output(*each) for each in shapes.items()], (*SIZE.values(),), options={"levels": list(map(vars, heads))}
+    )
     add_detection(plain, families.fit("darknet", raw), Detect(**settings))
     expected = onnxruntime.InferenceSession(export(plain, plain.outputs).SerializeToString()).run(None, feeds)
 

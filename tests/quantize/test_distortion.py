@@ -8,8 +8,7 @@ from support.small_models import write_recipe
 from trtbuild.graph import files
 from trtbuild.pipeline.export import export
 from trtbuild.pipeline.setup import make_setup
-from trtbuild.quantize.distortion import Distortion
-from trtbuild.recipe.heads import FAMILIES
+from trtbuild.tasks.catalog import FAMILIES
 
 
 @pytest.mark.parametrize("head", FAMILIES)
@@ -19,7 +18,7 @@ def test_it_grows_with_the_square_of_the_noise_for_every_head(head):
     picture = random.random((1, 3, 128, 160), "f4") * (255 if head == "yolox" else 1)
     answer = run_file(network.model.path, **{network.model.inputs[0]["name"]: picture})
     noise = {name: x * random.normal(size=x.shape).astype("f4") for name, x in answer.items()}
-    distortion = Distortion(files.load(network.model.path), network.head)
+    distortion = network.task.distortion(files.load(network.model.path))
     none, small, large = (
         distortion([answer], [{name: x + share * noise[name] for name, x in answer.items()}])
         for share in (0, 0.001, 0.002)

@@ -4,7 +4,7 @@ import pytest
 
 from support.graphs import graph_of, normal, run_graph
 from support.quantized import X, quantized, scheme_of, weights
-from trtbuild.board.results.compare import relative_error
+from trtbuild.board.differences.tensors import relative_error
 from trtbuild.graph import constants, files, types
 from trtbuild.passes.fp16 import convert_to_fp16
 from trtbuild.stages.precision import give_form

@@ -4,7 +4,7 @@ import pytest
 
 from support.graphs import normal, run_file, run_graph
 from support.quantized import X, quantized, scales_read, scheme_of, weights
-from trtbuild.board.results.compare import relative_error
+from trtbuild.board.differences.tensors import relative_error
 from trtbuild.graph import files
 
 IO = "net (float[N,16,8,8] x) => (float[N,?,?,?] y)"

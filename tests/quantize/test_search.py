@@ -13,7 +13,7 @@ W = (16, 16, 1, 1)
 
 def search_of(scheme, x=X, seconds=100):
     graph = loader()()
-    return Search(Simulator(graph, scheme, ["y"]), Distortion(graph, None), [{"x": row[None]} for row in x], seconds)
+    return Search(Simulator(graph, scheme, ["y"]), Distortion(graph, ["y"]), [{"x": row[None]} for row in x], seconds)
 
 
 def test_the_simulator_gives_what_the_whole_graph_gives_with_a_branch_in_it():
@@ -100,7 +100,7 @@ def test_a_search_that_is_out_of_time_stops_and_says_so():
 
 def test_behind_an_argmax_a_thin_class_counts_as_much_as_a_wide_one():
     write_model("net (float[1,2,50,50] x) => (int64[1,50,50] y) { s = Identity(x)  y = ArgMax<axis=1, keepdims=0>(s) }")
-    distortion = Distortion(loader()(), None)
+    distortion = Distortion(loader()(), ["y"])
     scores = np.zeros((1, 2, 50, 50), np.float32)
     scores[0, 0], scores[0, 1, :, 0] = 5, 10
     assert distortion([{"s": scores}], [{"s": scores}]) == 0

@@ -13,7 +13,7 @@ from support.reported import DETECT, NO_GPU, PASSED, answer, detector, reference
 from support.small_models import write_recipe
 from trtbuild.board.formats import manifest
 from trtbuild.board.job.gpu_checks.judge import judge
-from trtbuild.board.results.findings import Found, findings_of, to_record
+from trtbuild.board.tasks.registry import open_task
 from trtbuild.bundle.diff import diff
 from trtbuild.pictures import seeded_picture
 from trtbuild.pipeline.report import Report
@@ -45,8 +45,8 @@ def test_the_engines_side_is_what_the_gpu_checks_were_answered():
 
     checks = judge(infer, content, found, {"tolerance": {}, "checks": ["parity"]}, lambda _: None)
     shown = gallery(detector(files=files, checks=json.loads(json.dumps(checks))))
-    assert list(shown.samples[0].source.drawn) == [Found(1, 0.875, [8, 8, 40, 32])]
-    assert list(shown.engine[0].drawn) == [Found(1, 0.8711, (8.25, 8, 40, 32))]
+    assert [(x.caption, x.box) for x in shown.samples[0].source.drawn] == [("dog 0.88", [8, 8, 40, 32])]
+    assert [(x.caption, x.box) for x in shown.engine[0].drawn] == [("dog 0.87", (8.25, 8, 40, 32))]
     assert not [found.key for found in diff("plain", "artifacts/net/orin") if "samples" in found.key]
 
 
@@ -57,7 +57,8 @@ def test_the_sources_detections_never_stand_in_for_the_engines(checks, why):
 
 
 def kept(outputs, model):
-    return json.loads(json.dumps({"index": 0, **to_record(findings_of(outputs, model))}))
+    task = open_task(model)
+    return json.loads(json.dumps({"index": 0, **task.to_record(task.predict(outputs))}))
 
 
 def layer_of(found):

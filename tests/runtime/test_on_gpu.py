@@ -17,8 +17,8 @@ from support.echo_bundles import camera_bundle, camera_of, check_mistakes
 from support.needs import need
 from support.plans import patched
 from trtbuild.board.base.child import tensorrt_python
-from trtbuild.board.results.detections import detections
 from trtbuild.board.targets.probe import find_installations
+from trtbuild.board.tasks.boxes.outputs import detections
 
 DOG = 16
 HAND_MADE = """

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from support.echo_bundles import camera_of, echo_bundle
-from trtbuild.board.results.detections import detections
-from trtbuild.board.results.masks import mask_in_box
+from trtbuild.board.tasks.boxes.masks import mask_in_box
+from trtbuild.board.tasks.boxes.outputs import detections
 
 LABELS = ["person", "car", "dog"]
 SLOTS = 12

@@ -8,8 +8,9 @@ from onnx import helper
 from PIL import Image
 
 from support.small_models import save_model, write_recipe
-from trtbuild.accuracy.records import make_trial
+from trtbuild.accuracy.records import make_spec
 from trtbuild.recipe.pictures import Image as Settings
+from trtbuild.tasks.registry import host_task
 
 COLOURS = ["red", "green", "blue"]
 
@@ -42,7 +43,11 @@ def trial(place, task="detect", classes=3, labels=None, size=(64, 48), batch=1, 
     if camera := model.get("camera"):
         inputs = [{"name": "frame", "dtype": "uint8", "shape": [batch, *camera["shape"]]}]
     profile = {"shapes": {inputs[0]["name"]: dict.fromkeys(("min", "opt", "max"), inputs[0]["shape"])}}
-    return make_trial(Path(place), model, inputs, [{"name": "y", "shape": [batch, 1]}], profile, Path("digests"))
+    return make_spec(Path(place), model, inputs, [{"name": "y", "shape": [batch, 1]}], profile, Path("digests"))
+
+
+def read_data(place, task, outputs=()):
+    return host_task({"head": {"task": task, "outputs": outputs}}).read_data(place)
 
 
 def answering(answers):

@@ -4,12 +4,14 @@ import numpy as np
 import onnx_graphsurgeon as gs
 
 from support.graphs import run_graph
-from trtbuild.board.results.placement import placement_of
-from trtbuild.board.results.raw import final_results
+from trtbuild.board.base.placement import placement_of
+from trtbuild.board.tasks.registry import open_task
 from trtbuild.graph.ops import Ops, new_graph
-from trtbuild.heads import decoding, families
-from trtbuild.heads.raw import Output, Raw
-from trtbuild.recipe.schema import Detect
+from trtbuild.tasks import families
+from trtbuild.tasks.boxes import graph as decoding
+from trtbuild.tasks.boxes.options import Detect
+from trtbuild.tasks.raw import Output, RawModel
+from trtbuild.tasks.semantic.graph import add_class_masks
 
 SIZE = (160, 128)
 CELLS = 420  # at the strides 8, 16 and 32
@@ -37,7 +39,7 @@ def corners(boxes):
 
 
 def raw_of(outputs, size=SIZE, **more):
-    return Raw([Output(name, x.shape[1:], x.dtype.kind == "f") for name, x in outputs.items()], size, **more)
+    return RawModel([Output(name, x.shape[1:], x.dtype.kind == "f") for name, x in outputs.items()], size, **more)
 
 
 def both_ways(name, outputs, detect=None, camera=None, resize="letterbox", opset=13, **more):
@@ -52,13 +54,13 @@ def both_ways(name, outputs, detect=None, camera=None, resize="letterbox", opset
         graph.inputs.append(gs.Variable(f"fed_{key}", x.dtype, ["N", *x.shape[1:]]))
         Ops(graph).output(graph.inputs[-1], key, x.dtype, graph.inputs[-1].shape)
     if head["task"] == "semantic":
-        decoding.add_class_masks(graph, head, "int32")
+        add_class_masks(graph, head, "int32")
     else:
         decoding.add_detection(graph, head, Detect(**detect or {}))
         if camera:
             decoding.results_to_frame(graph, head["placement"])
     in_graph = run_graph(graph.cleanup().toposort(), **{f"fed_{key}": x for key, x in outputs.items()})
-    return in_graph, final_results(outputs, model, detect), model
+    return in_graph, open_task(model).results(outputs, detect), model
 
 
 def assert_finds(results, row, least=10, **expected):

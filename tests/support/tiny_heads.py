@@ -8,7 +8,7 @@ import onnx
 import onnx_graphsurgeon as gs
 
 from support.scenes import CELLS, SIZE
-from trtbuild.board.results.layouts import cells_of
+from trtbuild.board.tasks.boxes.layouts import cells_of
 from trtbuild.graph.ops import Ops, new_graph
 
 CLASSES = 3

@@ -1,1 +1,1 @@
-"""Scores a model on labelled data: mAP, top-1 and mIoU."""
+"""Scores a model on labelled data by its task's metric, and judges the figures."""

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from ..board.base.check import FAIL, PASS, Check, result, skipped
-from ..board.results.figures import describe
-from ..board.results.tolerance import NEXT_TO_NOTHING
+from ..board.differences.tolerance import NEXT_TO_NOTHING
+from ..board.formats.accuracy import describe
 from .records import Json, Score
 
 ON_GPU = "gpu-accuracy"

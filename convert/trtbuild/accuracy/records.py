@@ -4,13 +4,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..board.base.errors import Error, UsageError
+from ..board.base.errors import Error
 from ..board.base.sealed import read_record, write_record
 from ..board.formats.manifest import sha256_file
-from ..board.results.detections import task_of
+from ..datasets.dataset import Dataset, Item
 from ..store.digests import digest_of, is_settled, stamp
-from .data.dataset import Dataset, Item, Wanted
-from .data.find import find_data
+from ..tasks.base import HostTask
+from ..tasks.catalog import SECTIONS
+from ..tasks.registry import host_task
 
 Json = dict[str, Any]
 
@@ -18,7 +19,7 @@ MEASURE = "measure.npz"  # in the folder of a stage that scores
 
 
 @dataclass(frozen=True)
-class Trial:
+class EvalSpec:
     """A data set, and how a model takes its pictures and answers."""
 
     digest: str  # of the pictures and labels, wherever they lie
@@ -32,12 +33,12 @@ class Trial:
     @property
     def key(self) -> Json:
         """The graph's own digest covers what the passes decided, which a bundle's `model` has too."""
-        described = {name: self.model.get(name) for name in ("labels", "image", "camera", "detect", "head", "segment")}
+        described = {name: self.model.get(name) for name in ("labels", "image", "camera", "head", *SECTIONS)}
         return {"data": self.digest, "model": described, "inputs": self.inputs, "shapes": self.profile["shapes"]}
 
     @property
-    def task(self) -> str:
-        return _task_to_score(self.model)
+    def task(self) -> HostTask[Any]:
+        return host_task(self.model)
 
     def require_unchanged(self) -> None:
         if _stamps(self.data)[0] != self.stamps:
@@ -60,22 +61,19 @@ class Score:
     samples: int
     gpu: str | None = None  # None: the CPU
     unscored: list[str] = field(default_factory=list)  # results that the data has no labels for
+    unit: str = ""  # of `metric`; none for a share from 0 to 1
+    higher_is_better: bool = True
 
     @property
     def value(self) -> float:
         return self.metrics[self.metric]
 
 
-def _task_to_score(model: Json) -> str:
-    if not (task := task_of(model)):
-        fix = "add `head` to the recipe, such as `head: yolox`, `head: semantic` or `head: classifier`"
-        raise UsageError("this model cannot be scored, as nothing says what its outputs mean", fix=fix)
-    return task
-
-
-def make_trial(place: Path, model: Json, inputs: list[Json], outputs: list[Json], profile: Json, memory: Path) -> Trial:
+def make_spec(
+    place: Path, model: Json, inputs: list[Json], outputs: list[Json], profile: Json, memory: Path
+) -> EvalSpec:
     """The data's digest is kept in the folder `memory` until one of its files changes."""
-    data = find_data(place, Wanted(_task_to_score(model), (model.get("head") or {}).get("outputs", ())))
+    data = host_task(model).read_data(place)
     stamps, settled = _stamps(data)
     stated: list[Any] = [data.names, data.count, data.keypoints, data.sigmas, data.mapping]
     stated += [list(item.truth) for item in data.items[:1] if isinstance(item.truth, dict)]
@@ -85,7 +83,7 @@ def make_trial(place: Path, model: Json, inputs: list[Json], outputs: list[Json]
         digest = digest_of([stated, [[sha256_file(str(path)) for path in group] for group in _files(data)]])
         if settled:
             write_record(note, owner, digest)
-    return Trial(digest, model, inputs, outputs, profile, data, stamps)
+    return EvalSpec(digest, model, inputs, outputs, profile, data, stamps)
 
 
 def _files(data: Dataset) -> list[list[Path]]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from ..board.results.compare import relative_error
+from ..board.differences.tensors import relative_error
 from ..graph.session import Session
 from ..passes.fp16 import SUFFIX
 from ..store.journal import progress

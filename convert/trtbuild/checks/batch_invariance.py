@@ -3,7 +3,9 @@
 import numpy as np
 
 from ..board.base.check import Check, result
-from ..board.results.compare import TOLERANCES, Comparison
+from ..board.differences.tolerance import TOLERANCES
+from ..board.parity.comparison import Comparison
+from ..board.tasks.registry import open_task
 from ..graph.constants import Array
 from ..recipe.profiles import profile_points
 from ..store.journal import progress
@@ -20,7 +22,7 @@ _FIX = (
 
 def check(subject: Subject) -> list[Check]:
     session, samples = subject.reference, subject.samples
-    has_order = subject.model["detect"] or (subject.model["head"] or {}).get("sorts_rows")
+    has_order = open_task(subject.model).has_ranked_results
     plain = Comparison(TOLERANCES["fp32"])
     comparison = Comparison(plain.tolerance, subject.model) if has_order else plain
     alone: dict[tuple[str, str], Feed] = {}
@@ -60,7 +62,7 @@ def check(subject: Subject) -> list[Check]:
         return [undecided(_CHECK, f"there is no row for each sample to compare: {found}", fix)]
     if not sizes:
         return [result(_CHECK, "pass", _EXPECTED, "every profile runs, and none has a batch above 1")]
-    if comparison.is_vacuous and comparison.task:  # the raw outputs are compared all the same
+    if comparison.is_vacuous and comparison.task.name:  # the raw outputs are compared all the same
         return [result(_CHECK, "pass", _EXPECTED, f"batches of {sorted(sizes)}: the raw outputs agree")]
     return [result(_CHECK, "pass", _EXPECTED, f"batches of {sorted(sizes)}: {comparison.summary()}")]
 

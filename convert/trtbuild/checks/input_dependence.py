@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..board.base.check import Check, result, skipped
-from ..board.results.detections import FINAL_OUTPUTS
-from ..board.results.trials import REAL_SAMPLES
+from ..board.parity.check import REAL_SAMPLES
+from ..board.tasks.registry import open_task
 from .samples import Sample
 from .subject import Subject, undecided
 
@@ -21,7 +21,7 @@ def check(subject: Subject) -> list[Check]:
     if not others:
         return [skipped(_CHECK, "there are no two different samples")]
     answer = subject.reference.run(samples.alone(first))
-    names = [name for name in answer if not (subject.model.get("detect") and name in FINAL_OUTPUTS)]
+    names = [name for name in answer if name not in open_task(subject.model).final_outputs]
     floats = [name for name in names if answer[name].dtype.kind == "f"]
     constant, tried = floats or names, [first.seeded]
 

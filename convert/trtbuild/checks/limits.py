@@ -1,4 +1,4 @@
-"""Finds the limits of NMS that a sample reaches, by the recipe's name for each."""
+"""Finds the limits that a sample reaches, by the recipe's name for each."""
 
 import re
 from collections.abc import Mapping
@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ..board.results.detections import limits_hit
+from ..board.base.nms_limits import limits_in
+from ..board.tasks.registry import open_task
 from .samples import Feed
 
 
 def reached(answer: Feed, model: Mapping[str, Any]) -> list[str]:
-    flags = [y for name, y in answer.items() if re.fullmatch(r"limits_hit(_\d+)?", name) and y.dtype.kind == "i"]
-    bits = np.bitwise_or.reduce([0, *(int(value) for y in flags for value in y.ravel())])
-    names = limits_hit({"limits_hit": [[bits]]})
-    if model.get("detect") and answer["num_detections"].max() == model["detect"]["max_detections"] > 1:
-        names.append("max_detections")
-    return [f"`detect.{name}`" if model.get("detect") else f"`{name}` of `fixed_nms`" for name in names]
+    task = open_task(model)
+    of_passes = (name for name in answer if re.fullmatch(r"limits_hit(_\d+)?", name) and name not in task.final_outputs)
+    flags = [int(value) for name in of_passes if answer[name].dtype.kind == "i" for value in answer[name].ravel()]
+    of_nms = [f"`{name}` of `fixed_nms`" for name in limits_in(int(np.bitwise_or.reduce([0, *flags])))]
+    return [f"`{key}`" for key in task.limits_reached(answer)] + of_nms

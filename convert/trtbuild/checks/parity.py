@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..board.base.check import FAIL, Check
-from ..board.results.compare import tolerance_for
-from ..board.results.trials import Trials
+from ..board.differences.tolerance import tolerance_for
+from ..board.parity.check import ParityCheck
 from ..graph.session import Session
 from ..store.journal import progress, warn
 from . import advice, limits
@@ -72,8 +72,8 @@ def _expected(subject: Subject, batch: Batch) -> Feed:
     return subject.reference.run(batch.feed)
 
 
-def _try(subject: Subject, final: Session, cases: Iterable[tuple[Batch, Feed]]) -> tuple[Trials, list[Case]]:
-    trials = Trials(tolerance_for(subject.precision, **subject.tolerance), subject.model)
+def _try(subject: Subject, final: Session, cases: Iterable[tuple[Batch, Feed]]) -> tuple[ParityCheck, list[Case]]:
+    trials = ParityCheck(tolerance_for(subject.precision, **subject.tolerance), subject.model)
     worst: list[Case] = []
     for batch, expected in cases:
         actual = final.run(batch.feed)

@@ -9,8 +9,9 @@ import numpy as np
 
 from ..board.base.check import FAIL, PASS, Check, result, skipped
 from ..board.base.errors import Error
-from ..board.results.compare import relative_error, tolerance_for
-from ..board.results.trials import REAL_SAMPLES, Trials
+from ..board.differences.tensors import relative_error
+from ..board.differences.tolerance import tolerance_for
+from ..board.parity.check import REAL_SAMPLES, ParityCheck
 from ..graph import files, types
 from ..graph.constants import Array
 from ..graph.lineage import Lineage
@@ -87,9 +88,9 @@ def _compare(subject: Subject, lineage: Lineage, runs: list[tuple[Batch, Feed]])
     # What only the framework has left, or only the exported model, is compared by way of the exported model.
     in_between = needed - (originals[0].keys() & lineage.values.keys() if originals else set())
     unedited = _unedited(subject, sorted(in_between)) if in_between else None
-    trials = Trials(tolerance_for("fp32", subject.tolerance.get("error")))
+    trials = ParityCheck(tolerance_for("fp32", subject.tolerance.get("error")))
     sorting = _sorting_model(subject, lineage)
-    in_any_order = Trials(trials.tolerance, sorting) if sorting else None
+    in_any_order = ParityCheck(trials.tolerance, sorting) if sorting else None
     for index, (batch, seen, feed) in enumerate(taken):
         try:
             exported = unedited(feed) if unedited else {}

@@ -9,7 +9,7 @@ from ..board.base.check import require_no_failure, to_records
 from ..board.base.errors import Error, UsageError, as_error
 from ..board.commands.output import print_json, print_table, say
 from ..board.formats import manifest
-from ..board.results.figures import describe, shown
+from ..board.formats.accuracy import describe, shown
 from ..pipeline.context import Context, Options
 from ..pipeline.destinations import chosen_targets
 from ..pipeline.evaluate import evaluate_bundle, evaluate_recipe

@@ -9,8 +9,10 @@ import typer
 from ..board.base.clocks import PIN_THEM, Clocks
 from ..board.commands.output import log, print_json, print_table, print_warning, say
 from ..board.formats import manifest
-from ..running.run import bench, run_bundle, run_files
+from ..running.run import bench, run_bundle, run_files, verified_bundle
 from ..running.runners import OnCpu
+from ..tasks.base import HostTask
+from ..tasks.registry import host_task
 from .options import CacheOption, JsonOption, OfflineOption, VerboseOption
 
 _FIGURES = ("mean", "min", "p50", "p99", "max")
@@ -29,18 +31,24 @@ def run_command(
 ) -> None:
     """Run a bundle on this machine's GPU, or a recipe on its CPU. Print and draw what it finds."""
     if subject.suffix.lower() in (".yaml", ".yml", ".json") and not manifest.bundle_of(str(subject)):
-        results = _run_recipe(subject, files, out, profile, cache, offline, verbose)
+        content, results = _run_recipe(subject, files, out, profile, cache, offline, verbose)
     else:
-        results = run_bundle(subject, files, out, profile, log(verbose=True))
+        folder = verified_bundle(subject)
+        content = manifest.read(str(folder))
+        results = run_bundle(folder, files, out, profile, log(verbose=True))
+    task = host_task(content["model"])
     for result in results:
-        for limit in result.get("limits_hit", []):
-            print_warning(f"{result['file']} reaches `detect.{limit}`; raise it, or detections may be wrong")
-        (print_json if json else _print_findings)(result)
+        for warning in task.warnings(result):
+            print_warning(f"{result['file']} {warning}")
+        if json:
+            print_json(result)
+        else:
+            _print_result(task, result)
 
 
 def _run_recipe(
     recipe: Path, files: list[Path], out: Path, profile: str | None, cache: str, offline: bool, verbose: bool
-) -> Iterator[dict[str, Any]]:
+) -> tuple[dict[str, Any], Iterator[dict[str, Any]]]:
     from ..pipeline.context import Context, Options  # a bundle needs none of these
     from ..pipeline.preview import preview
     from ..recipe.load import load_recipe
@@ -59,26 +67,21 @@ def _run_recipe(
         "no GPU is used, no engine is built, and the build's checks do not run",
         err=True,
     )
-    return run_files(content, OnCpu(infer), files, out, profile, log(verbose=True))
+    return content, run_files(content, OnCpu(infer), files, out, profile, log(verbose=True))
 
 
-def _print_findings(result: dict[str, Any]) -> None:
+def _print_result(task: HostTask[Any], result: dict[str, Any]) -> None:
     written = dict.fromkeys(result[key] for key in ("drawn", "written", "results") if key in result)
     say(f"{result['file']} -> {', '.join(written)}" + " (on the CPU)" * (result["ran_on"] == "cpu"))
-    print_table(_rows(result) or [("no detections", "")], indent="  ")
+    print_table(_rows(task, result), indent="  ")
 
 
-def _rows(result: dict[str, Any]) -> list[tuple[str, ...]]:
+def _rows(task: HostTask[Any], result: dict[str, Any]) -> list[tuple[str, ...]]:
     if "frames_with" in result:
         seen = ((label, f"in {count:,}") for label, count in result["frames_with"].items())
         return [("frames", f"{result['frames']:,}"), *seen]
-    if "areas" in result:
-        return [(area["output"], area["label"], f"{area['share']:6.1%}") for area in result["areas"]]
-    if "detections" in result or "top" in result:
-        return [
-            (found["label"], f"{found['score']:.3f}", " ".join(f"{value:4.0f}" for value in found.get("box", ())))
-            for found in result.get("detections", result.get("top", []))
-        ]
+    if "drawn" in result:
+        return task.table(result)
     return [(name, str(shape)) for name, shape in result["outputs"].items()]
 
 

@@ -7,7 +7,7 @@ later Gathers can still follow. So the graph gains two outputs: `num_selected`, 
 import numpy as np
 import onnx_graphsurgeon as gs
 
-from ..board.results.detections import CANDIDATES_HIT, ROUNDS_HIT
+from ..board.base.nms_limits import CANDIDATES_HIT, ROUNDS_HIT
 from ..graph import constants, types
 from ..graph.ops import Ops
 from ..recipe.document import Location

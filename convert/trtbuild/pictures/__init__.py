@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ..board.base.media import PICTURES
-from ..board.results.placement import resize
+from ..board.base.placement import resize
 from .files import open_picture as open_picture
 
 SUFFIXES = PICTURES

@@ -1,34 +1,47 @@
-"""Draws findings: boxes, instance masks, skeletons, rotated boxes, class masks and a classifier's answer."""
+"""Draws what a task has to show on a picture."""
 
 import colorsys
 import functools
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from ..board.results import rotated
-from ..board.results.findings import Findings, Found, Json, label_of
-
 Colour = tuple[int, ...]
 
 _TINT = 125  # of 255
-_SEEN = 0.5  # the confidence from which a keypoint is drawn
 _LEGEND_LINES = 12
-_BACKGROUNDS = ("background", "__background__", "_background_", "bg", "void", "unlabeled", "unlabelled", "class 0")
-# Runs of joined points, for the 17 of COCO: the face, the arms by the shoulders, the legs by the hips, and the sides.
-_SKELETONS = {17: ((3, 1, 0, 2, 4), (9, 7, 5, 6, 8, 10), (15, 13, 11, 12, 14, 16), (5, 11), (6, 12))}
 
 
-class Area(NamedTuple):
-    output: str
-    category: int
-    label: str
-    share: float  # of the picture
-    colour: Colour | None  # the background has none
+class Marker(NamedTuple):
+    """An object's caption and upright box, in the picture's pixels."""
+
+    caption: str
+    colour: Colour
+    box: Sequence[float]  # x1, y1, x2, y2
+    anchor: Sequence[float] | None = None  # of the caption, where `paint` draws the object in place of the box
+
+
+@dataclass(frozen=True)
+class Overlay:
+    markers: Sequence[Marker] = ()  # the best first
+    count: int | None = None  # of all objects, where the task finds any
+    legend: Sequence[tuple[str, Colour]] = ()
+    # Draws all else on a clear layer that covers the picture. The number is the layer's pixels to one of the picture's.
+    paint: Callable[[Image.Image, float], None] | None = None
+
+    @property
+    def short_legend(self) -> Sequence[tuple[str, Colour]]:
+        return self.legend[:_LEGEND_LINES]
+
+    def layer(self, size: tuple[int, int], scale: float = 1) -> Image.Image:
+        layer = Image.new("RGBA", size)
+        if self.paint:
+            self.paint(layer, scale)
+        return layer
 
 
 def colour_of(number: int) -> Colour:
@@ -36,8 +49,9 @@ def colour_of(number: int) -> Colour:
     return tuple(round(255 * part) for part in colorsys.hls_to_rgb((number * 137.5 + 100) % 360 / 360, 0.68, 1))
 
 
-def draw(picture: Image.Image, findings: Findings, model: Json) -> Image.Image:
-    layer, line = shapes(picture.size, findings, model), _line(picture.size)
+def draw(picture: Image.Image, overlay: Overlay) -> Image.Image:
+    layer = overlay.layer(picture.size)
+    line = line_width(picture.size)
     picture = picture.copy()
     picture.paste(layer, mask=layer)
     canvas, font = ImageDraw.Draw(picture), _font(6 * line)
@@ -51,67 +65,21 @@ def draw(picture: Image.Image, findings: Findings, model: Json) -> Image.Image:
         taken.append((left, left + width, top))
         return taken[-1]
 
-    captions = [
-        (text, colour, place(text, 0, 8 * line * n)) for n, (text, colour) in enumerate(legend(findings, model))
-    ]
-    for found in findings.objects:
-        left, top, right, bottom = found.box
-        if found.rotated_box:
-            left, top = min(rotated.corners(found.rotated_box).tolist(), key=lambda corner: corner[1])
+    captions = [(text, colour, place(text, 0, 8 * line * n)) for n, (text, colour) in enumerate(overlay.short_legend)]
+    for marker in overlay.markers:
+        left, top, right, bottom = marker.box
+        if marker.anchor:
+            left, top = marker.anchor
         elif left <= right and top <= bottom:
-            canvas.rectangle((left, top, right, bottom), outline=colour_of(found.category), width=line)
-        text = f"{label_of(model, found.category)} {found.score:.2f}"
-        captions.append((text, colour_of(found.category), place(text, left, top - 8 * line)))
+            canvas.rectangle((left, top, right, bottom), outline=marker.colour, width=line)
+        captions.append((marker.caption, marker.colour, place(marker.caption, left, top - 8 * line)))
     for text, colour, (left, right, top) in reversed(captions):  # the best ends up on top
         canvas.rectangle((left, top, right, top + 8 * line), fill=colour)
         canvas.text((left + line, top), text, fill="black", font=font)
     return picture
 
 
-def shapes(size: tuple[int, int], findings: Findings, model: Json, scale: float = 1) -> Image.Image:
-    """A clear layer of `size` with all but upright boxes and text. `scale` is from the findings' pixels to its own."""
-    layer, line = Image.new("RGBA", size), _line(size)
-    areas = list(areas_of(findings, model))
-    for name, mask in findings.classes.items():
-        _tint(layer, mask, {area.category: area.colour for area in areas if area.output == name and area.colour})
-    if findings.owners is not None:
-        _tint(layer, findings.owners, {n: colour_of(found.category) for n, found in enumerate(findings.objects)})
-    canvas = ImageDraw.Draw(layer)
-    for found in reversed(findings.objects):
-        if found.rotated_box:
-            corners = [(x * scale, y * scale) for x, y in rotated.corners(found.rotated_box).tolist()]
-            canvas.line([*corners, *corners[:2]], colour_of(found.category), line, "curve")
-        _skeleton(canvas, found, scale, line)
-    return layer
-
-
-def areas_of(findings: Findings, model: Json) -> Iterator[Area]:
-    """The classes in each class mask, the largest first."""
-    head, labels, first = model.get("head") or {}, model.get("labels") or (), 0
-    for name, mask in findings.classes.items():
-        counts = np.bincount(mask[mask >= 0].ravel())
-        classes = head["forms"][head["outputs"].index(name)]["classes"] or len(labels) or len(counts)
-        own = model if len(labels) == classes else {}
-        for category in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist():
-            label = label_of(own, category)
-            is_clear = category == 0 and (classes <= 2 or label.lower() in _BACKGROUNDS)
-            colour = None if is_clear else colour_of(first + category - 1)
-            yield Area(name, category, label, float(counts[category] / mask.size), colour)
-        first += classes - 1
-
-
-def legend(findings: Findings, model: Json) -> list[tuple[str, Colour]]:
-    lines: list[tuple[str, Colour]] = [
-        (f"{label_of(model, category)} {score:.2f}", (225, 225, 225) if rank else colour_of(0))
-        for rank, (category, score) in enumerate(findings.top)
-    ]
-    for area in areas_of(findings, model):
-        if area.colour:
-            lines.append((f"{area.output}: " * (len(findings.classes) > 1) + area.label, area.colour))
-    return lines[:_LEGEND_LINES]
-
-
-def _line(size: Sequence[int]) -> int:
+def line_width(size: Sequence[int]) -> int:
     return max(2, round(min(size) / 200))
 
 
@@ -120,9 +88,9 @@ def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return ImageFont.load_default(size)
 
 
-def _tint(layer: Image.Image, values: NDArray[np.int16], colours: dict[int, Colour]) -> None:
+def tint(layer: Image.Image, values: NDArray[np.int16], colours: dict[int, Colour]) -> None:
     """Edges are solid, so that two masks of one colour stay apart."""
-    palette = np.zeros((max([int(values.max()), *colours]) + 2, 4), np.uint8)  # the last row serves NOTHING
+    palette = np.zeros((max([int(values.max()), *colours]) + 2, 4), np.uint8)  # the last row serves -1
     for number, colour in colours.items():
         palette[number] = (*colour, _TINT)
     values = np.asarray(Image.fromarray(values.astype(np.int32)).resize(layer.size, Image.Resampling.NEAREST))
@@ -130,15 +98,3 @@ def _tint(layer: Image.Image, values: NDArray[np.int16], colours: dict[int, Colo
     is_edge = (around[:-2, 1:-1] != around[2:, 1:-1]) | (around[1:-1, :-2] != around[1:-1, 2:])
     pixels[is_edge & (pixels[..., 3] > 0), 3] = 255
     layer.alpha_composite(Image.fromarray(pixels))
-
-
-def _skeleton(canvas: ImageDraw.ImageDraw, found: Found, scale: float, line: int) -> None:
-    """Points of a kind whose joints are not known are drawn alone."""
-    points = {n: (x * scale, y * scale) for n, (x, y, seen) in enumerate(found.keypoints or ()) if seen >= _SEEN}
-    for number, run in enumerate(_SKELETONS.get(len(found.keypoints or ()), ())):
-        for a, b in itertools.pairwise(run):
-            if a in points and b in points:
-                canvas.line([points[a], points[b]], colour_of(min(number, 3) + 1), line)
-    radius = 1.5 * line
-    for x, y in points.values():
-        canvas.ellipse((x - radius, y - radius, x + radius, y + radius), "white", "black")

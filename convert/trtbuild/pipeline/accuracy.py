@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..accuracy.figures import as_source, figures_of, judge
-from ..accuracy.records import MEASURE, Score, Trial, make_trial
+from ..accuracy.records import MEASURE, EvalSpec, Score, make_spec
 from ..board.base.check import Check, require_no_failure
-from ..board.results.tolerance import settings_of
+from ..board.differences.tolerance import settings_of
 from ..sites.site import Site
 from ..stages import Done
 from ..stages.network import Model
@@ -25,7 +25,7 @@ from .setup import Setup
 class Baseline:
     """The FP32 model on one data set."""
 
-    trial: Trial
+    spec: EvalSpec
     path: str  # as the user wrote it
     source: Done[Score]
     others: Sequence[str]  # the engine's outputs that are not its head's
@@ -35,27 +35,25 @@ class Baseline:
         return {**as_source(self.source.result), "unscored": [*self.source.result.unscored, *self.others]}
 
 
-def trial_of(context: Context, setup: Setup, data: Path | None = None) -> Trial:
+def spec_of(context: Context, setup: Setup, data: Path | None = None) -> EvalSpec:
     """On `data`, or else on the recipe's."""
     if data is None:
         assert context.recipe.accuracy
         data = context.loaded.locate(context.recipe.accuracy.data)
     inputs, memory = setup.samples.inputs, context.cache.root / "digests"
     model = {"labels": setup.export.facts.labels, **setup.network.description}
-    trial = make_trial(data, model, inputs, setup.samples.outputs, setup.profiles[0], memory)
-    remember_data(context.cache.root, trial.digest, data)
-    for warning in trial.data.warnings:
+    spec = make_spec(data, model, inputs, setup.samples.outputs, setup.profiles[0], memory)
+    remember_data(context.cache.root, spec.digest, data)
+    for warning in spec.data.warnings:
         context.journal.warn(warning)
-    return trial
+    return spec
 
 
 def baseline_of(context: Context, setup: Setup, data: Path | None = None) -> Baseline:
-    trial = trial_of(context, setup, data)
-    source = context.run(ScoreInputs(trial, replace(setup.network, precision="fp32")), "score fp32")
+    spec = spec_of(context, setup, data)
+    source = context.run(ScoreInputs(spec, replace(setup.network, precision="fp32")), "score fp32")
     network, path = setup.network, str(data or (context.recipe.accuracy and context.recipe.accuracy.data))
-    assert network.head
-    others = [y["name"] for y in network.model.outputs if y["name"] not in network.head["outputs"]]
-    return Baseline(trial, path, source, network.spare_outputs if network.detect else others)
+    return Baseline(spec, path, source, network.other_outputs)
 
 
 def limits_of(context: Context, baseline: Baseline | None) -> dict[str, float]:
@@ -69,7 +67,7 @@ def on_cpu(context: Context, baseline: Baseline, graph: GraphInputs, final: Mode
     precision = graph.network.precision
     if precision == "fp32":
         return _compare(context, baseline, baseline.source, precision)
-    name, inputs = which or precision, ScoreInputs(baseline.trial, for_cpu(context, graph, final))
+    name, inputs = which or precision, ScoreInputs(baseline.spec, for_cpu(context, graph, final))
     return _compare(context, baseline, context.run(inputs, f"score {name}"), name)
 
 
@@ -85,7 +83,7 @@ def on_engine(context: Context, baseline: Baseline, site: Site, content: Json, f
     """`content` and `files` are those of the bundle that is about to be published."""
     name, machine = content["target"]["name"], [content["environment"].get(key) for key in ("gpu", "driver")]
     board = contextlib.nullcontext(None if site.is_local else site)
-    done = context.run(EngineScoreInputs(baseline.trial, files, machine, content, lambda: board), f"score {name}")
+    done = context.run(EngineScoreInputs(baseline.spec, files, machine, content, lambda: board), f"score {name}")
     return _compare(context, baseline, done, name)
 
 
@@ -100,5 +98,5 @@ def _compare(context: Context, baseline: Baseline, final: Done[Score], name: str
     measures, interval = (baseline.source.files[MEASURE], final.files[MEASURE]), (0.0, 0.0)
     if measures[0].sha256 != measures[1].sha256:
         interval = context.run(IntervalInputs(*measures, final.result.samples), f"interval {name}").result
-    data = {"path": baseline.path, "sha256": baseline.trial.digest}
+    data = {"path": baseline.path, "sha256": baseline.spec.digest}
     return figures_of(final.result, baseline.figures, interval, data)

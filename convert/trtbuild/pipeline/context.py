@@ -1,6 +1,8 @@
 """One recipe's build: its options, its cache and its journal."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -67,8 +69,14 @@ class Context:
         )
 
     def run(self, inputs: Inputs[Result], label: str = "") -> Done[Result]:
-        try:
+        with self.locating_mistakes():
             return run_stage(self.cache, inputs, label)
+
+    @contextlib.contextmanager
+    def locating_mistakes(self) -> Iterator[None]:
+        """Gives a `Mistake` the recipe's file and line."""
+        try:
+            yield
         except Mistake as mistake:
             raise self.loaded.mistake(mistake.location, mistake.message) from None
 

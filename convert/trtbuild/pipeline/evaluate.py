@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from ..accuracy.figures import ON_GPU, figures_of, judge, not_on_gpu
-from ..accuracy.records import Trial, make_trial
+from ..accuracy.records import EvalSpec, make_spec
 from ..board.base import cuda
 from ..board.base.check import SKIPPED, Check
 from ..board.base.errors import UsageError
@@ -58,17 +58,17 @@ def evaluate_bundle(folder: str, data: Path | None, options: Options, journal: J
     )
     recorded = content.get("accuracy") or {}
     data = data or _recorded_data(folder, recorded, options)
-    trial = _trial(content, data, cache)
+    spec = _spec(content, data, cache)
     host = read_hosts(options.hosts).find(content["target"].get("name"), content["target"].get("preset"))
     connect = functools.partial(Board, host, journal.listener.progress, options.offline) if host else None
     files = {name: cache.hash(Path(folder, name)) for name in shipped_files(content)}
     machine = [host.ssh] if host else list(cuda.current_gpu())
-    inputs = EngineScoreInputs(trial, files, machine, content, connect or contextlib.nullcontext)
+    inputs = EngineScoreInputs(spec, files, machine, content, connect or contextlib.nullcontext)
     score = run_stage(cache, inputs, "score").result
-    is_same = recorded.get("data", {}).get("sha256") == trial.digest and recorded["metric"] == score.metric
+    is_same = recorded.get("data", {}).get("sha256") == spec.digest and recorded["metric"] == score.metric
     if not is_same:
         journal.warn("the bundle has no FP32 score for this data; `eval RECIPE` gives that")
-    figures = figures_of(score, recorded if is_same else None, None, {"path": str(data), "sha256": trial.digest})
+    figures = figures_of(score, recorded if is_same else None, None, {"path": str(data), "sha256": spec.digest})
     if is_same and figures["metrics"] == recorded["metrics"]:
         figures["interval"] = recorded["interval"]
     return figures, judge(figures, content["recipe"]["accuracy"] if is_same else {}, journal.warn)
@@ -83,7 +83,7 @@ def make_up_for_build(folder: str, data: Path | None, options: Options, journal:
     place = data or _find_data(recorded, options)
     if place is None:
         return [not_on_gpu("the labelled data is not here")]
-    if _trial(content, place, Cache(options.cache_folder, journal, folder)).digest != recorded["sha256"]:
+    if _spec(content, place, Cache(options.cache_folder, journal, folder)).digest != recorded["sha256"]:
         return [not_on_gpu("the data here is not the labelled data that the bundle was built with")]
     return evaluate_bundle(folder, place, options, journal)[1]
 
@@ -104,11 +104,11 @@ def _find_data(data: Json, options: Options) -> Path | None:
     return next((place for place in places if place.exists()), None)
 
 
-def _trial(content: Json, data: Path, cache: Cache) -> Trial:
+def _spec(content: Json, data: Path, cache: Cache) -> EvalSpec:
     tensors = content["engine"].get("tensors") or ()
     inputs, outputs = ([x for x in tensors if x["mode"] == mode] for mode in ("input", "output"))
     model, profile = content.get("model") or {}, (content["engine"].get("profiles") or [{}])[0]
-    trial = make_trial(data, model, inputs, outputs, profile, cache.root / "digests")
-    for warning in trial.data.warnings:
+    spec = make_spec(data, model, inputs, outputs, profile, cache.root / "digests")
+    for warning in spec.data.warnings:
         cache.journal.warn(warning)
-    return trial
+    return spec

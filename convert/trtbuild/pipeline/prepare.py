@@ -9,8 +9,8 @@ from ..board import __version__
 from ..board.base.check import Check, skipped, to_records
 from ..board.base.errors import Error
 from ..board.formats import manifest
+from ..board.formats.quantization import describe
 from ..board.job.gpu_checks import REFERENCES, is_by_row
-from ..board.results.quantization import describe
 from ..recipe.profiles import profile_points
 from ..recipe.schema import CheckName
 from ..stages.network import Model, Network

@@ -7,7 +7,7 @@ samples and the labelled data only say how far along that order to go.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from ..board.results.tolerance import tolerance_for
+from ..board.differences.tolerance import tolerance_for
 from ..stages.network import Model
 from ..stages.quantize_records import DriftInputs, JudgeInputs, Point, QuantizeInputs, QuantizeResult
 from ..stages.records import SCHEME, CalibrateInputs, ChecksInputs, GraphInputs, Quantization

@@ -28,7 +28,8 @@ def image_settings(context: Context, export: Export, edited: EditResult, fitted:
     recipe, facts = context.recipe, export.facts
     own = {**({"resize": facts.resize} if facts.resize else {}), **edited.image, **(facts.image or {})}
     given = [section.model_dump(exclude_unset=True) for section in (recipe.image, recipe.camera) if section]
-    layers = (fitted.image, own, fitted.corrections, *given)
+    of_head = (facts.head or {}).get("image", {}) if fitted.head else {}
+    layers = (fitted.image, own, of_head, *given)
     merged = {key: value for layer in layers for key, value in layer.items() if key in Image.model_fields}
     return Image.model_validate(merged).model_dump(exclude_none=True)
 

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 
-from ..board.results.placement import placement_of
+from ..board.base.placement import placement_of
 from ..graph.outline import NOT_IN_ONNX
 from ..recipe.profiles import Profiles, resolve_profiles
 from ..stages.network import Model, Network, SampleSet
 from ..stages.records import EditInputs, EditResult, Original
+from ..tasks.registry import host_task
 from .context import Context
 from .export import Export
-from .head import detect_settings, fit_head, segment_settings, spare_outputs
+from .head import fit_head
 from .precision import precision_of
 from .samples import camera_settings, engine_inputs, image_settings, sample_sets
 
@@ -31,11 +32,14 @@ def make_setup(context: Context, export: Export) -> Setup:
     image, camera = image_settings(context, export, edited, fitted), camera_settings(context, model)
     if head:
         head = {**head, "placement": head["input"] and placement_of({"head": head, "image": image, "camera": camera})}
-    detect, segment = detect_settings(context, export.facts.labels, head), segment_settings(context, head)
-    spare = spare_outputs(context, model, head)
+    task = host_task({"head": head, "labels": export.facts.labels})
+    stated = export.facts.head or {}
+    with context.locating_mistakes():
+        decoding = task.decoding_settings(context.recipe, stated, context.journal.warn)
+        others = task.other_outputs(context.recipe, [y["name"] for y in model.outputs], stated, context.journal.warn)
     profiles = resolve_profiles(context.loaded, engine_inputs(model, camera))
     samples, calibration = sample_sets(context, model, image, camera, profiles)
-    network = Network(model, precision_of(context, model), samples.image, camera, detect, head, segment, spare)
+    network = Network(model, precision_of(context, model), samples.image, camera, head, decoding, others)
     original = Original(export.model, edited.lineage, export.source_key, export.request)
     return Setup(export, original, network, profiles, samples, calibration)
 

@@ -1,7 +1,6 @@
 """YOLO's raw heads to detections: decoding and per-class NMS."""
 
 from collections.abc import Sequence
-from typing import Protocol
 
 import numpy as np
 import onnx_graphsurgeon as gs
@@ -9,30 +8,14 @@ import onnx_graphsurgeon as gs
 from ..board.base.errors import UsageError
 from .nodes import MAX_ANCHORS, MAX_ROWS, MAX_SIDE, Array, Attributes, add_node, within
 from .suppression import best, survivors
+from .yolo_layer import YoloLayer
 
 OP = "BuildEngineYoloDetect"
 
 
-class Head(Protocol):
-    """The tensor `name`, of shape (N, anchors * (5 + classes), rows, columns). Anchors are in input pixels."""
-
-    @property
-    def name(self) -> str: ...
-    @property
-    def anchors(self) -> Sequence[tuple[float, float]]: ...
-    @property
-    def classes(self) -> int: ...
-    @property
-    def scale_x_y(self) -> float: ...
-    @property
-    def new_coords(self) -> bool: ...
-    @property
-    def softmax(self) -> bool: ...
-
-
 def add_yolo_detect(
     graph: gs.Graph,
-    heads: Sequence[Head],
+    heads: Sequence[YoloLayer],
     *,
     width: int,
     height: int,

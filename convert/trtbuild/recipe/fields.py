@@ -66,6 +66,12 @@ def short_for(key: str, written: Any, short: type = str) -> Any:
     return BeforeValidator(lambda v: {key: v} if isinstance(v, short) else v, json_schema_input_type=written)
 
 
+def switch(on: Any, off: Any) -> Any:
+    """Lets a section be written as `true` or `false`."""
+    words = {**dict.fromkeys(("true", "on", "yes"), on), **dict.fromkeys(("false", "off", "no"), off)}
+    return lambda value: words.get(str(value).lower(), value) if isinstance(value, str | bool) else value
+
+
 AnyCase = BeforeValidator(_lower)
 Name = Annotated[str, AfterValidator(_name)]
 Count = Annotated[int, Field(ge=1, lt=2**31)]

@@ -13,45 +13,17 @@ from pydantic import (
     model_validator,
 )
 
+from ..tasks.catalog import TaskKeys
 from .accuracy import Accuracy
-from .fields import AnyCase, Count, File, LocalPath, Model, Name, one_or_list, short_for, spell_out_file
+from .fields import AnyCase, Count, File, LocalPath, Model, Name, one_or_list, short_for, spell_out_file, switch
 from .graph import Inputs, Outputs, Passes
-from .heads import Head, Segment
 from .pictures import Camera, Image
 from .plugins import PluginField
 from .sources import Source
 from .targets import TargetEntry
 
-MAX_CANDIDATES = 3839  # TensorRT's TopK stops at 3840, and one more than the limit is sorted
 Precision = Annotated[Literal["fp32", "fp16", "int8", "fp8"], AnyCase]
 CheckName = Literal["source-parity", "parity", "batch-invariance", "input-dependence"]
-
-
-class Detect(Model):
-    """Puts the decoding of boxes in the engine, with NMS where the head needs it."""
-
-    score: float = Field(0.25, ge=0, lt=1, description="A detection's score must be above this.")
-    iou: float = Field(0.45, ge=0, le=1, description="A box that overlaps a better one of its class more is dropped.")
-    max_detections: int = Field(100, ge=1, le=MAX_CANDIDATES)
-    candidates: int | None = Field(
-        None, ge=1, le=MAX_CANDIDATES, description="Pairs of box and class that enter NMS; 512 or max_detections."
-    )
-    rounds: int = Field(16, ge=1, le=MAX_CANDIDATES, description="The longest chain of suppressions that NMS settles.")
-    classes: Annotated[list[int | str], Field(min_length=1), one_or_list(int | str)] | None = Field(
-        None, description="The only classes to report, by label or by number from 0."
-    )
-    across_classes: bool = Field(False, description="A box counts once, and also suppresses boxes of other classes.")
-    plugin: bool = Field(False, description="Use our library's plugin, which `plugins` must then list.")
-
-    @property
-    def candidate_limit(self) -> int:
-        return self.candidates or max(512, self.max_detections)
-
-    @model_validator(mode="after")
-    def _has_enough_candidates(self) -> "Detect":
-        if self.candidate_limit < self.max_detections:
-            raise ValueError(f"candidates ({self.candidates}) must be at least max_detections ({self.max_detections})")
-        return self
 
 
 def _batch_range(sizes: list[int]) -> list[int]:
@@ -114,12 +86,6 @@ class Checks(Model):
     )
 
 
-def _switch(on: Any, off: Any) -> Any:
-    """Lets a section be written as `true` or `false`."""
-    words = {**dict.fromkeys(("true", "on", "yes"), on), **dict.fromkeys(("false", "off", "no"), off)}
-    return lambda value: words.get(str(value).lower(), value) if isinstance(value, str | bool) else value
-
-
 def _spell_out_labels(value: Any) -> Any:
     return {"names": value} if isinstance(value, list) else {"file": spell_out_file(value)}
 
@@ -160,8 +126,8 @@ def _is_first_schema(number: int) -> int:
     return number
 
 
-class Recipe(Model):
-    """A build-engine recipe."""
+class _ModelKeys(Model):
+    """The keys that come before the tasks' own, in messages and in the JSON schema."""
 
     schema_: Annotated[int, AfterValidator(_is_first_schema)] = Field(alias="schema", json_schema_extra={"const": 1})
     name: Name = Field(description="Bundles go to artifacts/NAME/TARGET.")
@@ -175,15 +141,11 @@ class Recipe(Model):
     passes: Passes = Field([])
     image: Image = Field(default_factory=Image, description="Default: what the model says of itself.")
     camera: Camera | None = None
-    head: Annotated[Head | None, short_for("name", str | Head | None)] = Field(
-        None, description="What the outputs mean. Default: what the source or its metadata says."
-    )
-    segment: Annotated[
-        Segment | None, BeforeValidator(_switch({}, None), json_schema_input_type=bool | Segment | None)
-    ] = None
-    detect: Annotated[
-        Detect | None, BeforeValidator(_switch({}, None), json_schema_input_type=bool | Detect | None)
-    ] = None
+
+
+class Recipe(TaskKeys, _ModelKeys):
+    """A build-engine recipe."""
+
     precision: Precision = "fp32"
     keep_fp32: Annotated[list[str], one_or_list(str)] = Field(
         [], description="Node names or operator types that stay in FP32; * and ? are wildcards."
@@ -203,7 +165,7 @@ class Recipe(Model):
     )
     checks: Annotated[
         Checks,
-        BeforeValidator(_switch({}, {"skip": list(get_args(CheckName))}), json_schema_input_type=bool | Checks),
+        BeforeValidator(switch({}, {"skip": list(get_args(CheckName))}), json_schema_input_type=bool | Checks),
     ] = Field(default_factory=Checks, description="`false` skips them all.")
 
     @field_validator("calibration")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, ValidationError
 
-from ..board.results.figures import describe
+from ..board.formats.accuracy import describe
 from .jobs import Judgement
 
 

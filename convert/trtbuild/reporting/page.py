@@ -9,15 +9,14 @@ from markupsafe import Markup
 
 from ..board import __version__
 from ..board.builders.dla import describe
-from ..board.results.findings import Found
 from ..bundle.diff import show
-from ..pictures.drawing import colour_of
+from ..pictures.drawing import Marker
 from . import wording
 from .accuracy import accuracy_of
 from .jobs import ANY_TARGET, Verdict
 from .overview import Overview
 from .quantization import quantization_of
-from .samples import Answer, Gallery, Sample, gallery_of
+from .samples import Answer, Sample, gallery_of
 
 _CAPTIONS = 12  # more would hide the picture; every box also has a tooltip
 _ACCURACY = ("accuracy", "parity", "batch-invariance", "input-dependence", "gpu-", "plugin-differential")
@@ -44,7 +43,6 @@ def render_page(overview: Overview) -> str:
         accuracy_of=accuracy_of,
         quantization_of=quantization_of,
         describe_dla=describe,
-        colour_of=colour_of,
         axis_end=_axis_end,
         place_captions=_place_captions,
         Verdict=Verdict,
@@ -58,13 +56,11 @@ def _as_text(value: object) -> object:
     return wording.visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def _place_captions(
-    gallery: Gallery, answer: Answer, size: tuple[int, int], font: float
-) -> Iterator[tuple[Found, float, float]]:
+def _place_captions(answer: Answer, size: tuple[int, int], font: float) -> Iterator[tuple[Marker, float, float]]:
     """Each goes above its box, and moves down past those of better detections."""
     taken: list[tuple[float, float, float]] = []
     for found in answer.drawn[:_CAPTIONS]:
-        width = 0.62 * font * len(gallery.caption(found))
+        width = 0.62 * font * len(found.caption)
         x, y = max(0.0, min(found.box[0], size[0] - width)), max(font, min(found.box[1], size[1]) - font / 3)
         while any(x < right and left < x + width and abs(y - line) < 1.2 * font for left, right, line in taken):
             y += 1.4 * font

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ValidationError
 
-from ..board.results.quantization import describe, describe_point
+from ..board.formats.quantization import describe, describe_point
 from .jobs import Judgement
 from .records import Number
 

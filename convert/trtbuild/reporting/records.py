@@ -66,24 +66,6 @@ class Tuning(BaseModel):
     candidates: list[Candidate]
 
 
-class PackedMap(BaseModel):
-    shape: tuple[int, int]
-    data: str
-
-
-class Shown(BaseModel):
-    """What the GPU checks kept of the engine's answer to one sample: see `findings.to_record`."""
-
-    index: int
-    count: int
-    best: list[tuple[int, Number, Number, Number, Number, Number]]
-    keypoints: list[list[list[Number]]] = []
-    rotated_boxes: list[list[Number]] = []
-    owners: PackedMap | None = None
-    classes: dict[str, PackedMap] = {}
-    top: list[tuple[int, Number]] = []
-
-
 def parse_result(data: object, where: str) -> Report | Bench:
     is_bench = isinstance(data, dict) and "profiles" in data and "targets" not in data
     try:

@@ -18,21 +18,22 @@ from ..board.base.errors import Error
 from ..board.base.picture_inputs import picture_inputs
 from ..board.formats import samples_file
 from ..board.job.gpu_checks.references import Case, References
-from ..board.results.detections import task_of
-from ..board.results.findings import Findings, Found, findings_of, label_of, unpacked
+from ..board.tasks.registry import task_name
 from ..pictures import drawing, frames
+from ..tasks.base import HostTask
+from ..tasks.registry import host_task
 from .jobs import Judgement
-from .records import Json, Shown
+from .records import Json
 
 _SAMPLES, _DRAWN = 3, 100
 _THUMBNAIL = (640, 640)
-_UNREADABLE = (OSError, ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error)
+_UNREADABLE = (Error, OSError, ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error)
 
 
 @dataclass(frozen=True)
 class Answer:
     count: int | None  # None where the model finds no objects
-    drawn: Sequence[Found]
+    drawn: Sequence[drawing.Marker]
     layer: str  # masks, skeletons and rotated boxes as a data: URL, if there are any
     legend: Sequence[tuple[str, drawing.Colour]]
 
@@ -49,13 +50,9 @@ class Sample:
 class Gallery:
     samples: Sequence[Sample] = ()
     engine: dict[int, Answer] = field(default_factory=dict)  # by index in `samples`
-    model: Json = field(default_factory=dict)
     absent: str = ""  # why there are no samples, or else why the engine's answer to one is missing
     heading: str = "Sample results"
     other: str = "Engine, on the GPU"
-
-    def caption(self, found: Found) -> str:
-        return f"{label_of(self.model, found.category)} {found.score:.2f}"
 
 
 def gallery_of(job: Judgement, known: dict[str, list[Sample]]) -> Gallery | None:
@@ -68,7 +65,7 @@ def gallery_of(job: Judgement, known: dict[str, list[Sample]]) -> Gallery | None
 
 def _of_bundle(job: Judgement, known: dict[str, list[Sample]]) -> Gallery | None:
     model = (job.content or {}).get("model") or {}
-    if not (job.bundle and job.content and task_of(model)):
+    if not (job.bundle and job.content and task_name(model)):
         return None
     try:
         path = samples_file.find(job.bundle, job.content)
@@ -82,11 +79,12 @@ def _of_bundle(job: Judgement, known: dict[str, list[Sample]]) -> Gallery | None
         known[key] = [_sample(case.name, case, model) for case in cases if _views(case.feed, model)]
     if not (samples := known[key]):
         return None
-    kept = (Shown.model_validate(one) for check in job.content["checks"] for one in check.get("samples") or ())
-    engine = {x.index: _answer(_recorded(x), samples[x.index].size, model) for x in kept if x.index < len(samples)}
+    task = host_task(model)
+    kept = {int(one["index"]): one for check in job.content["checks"] for one in check.get("samples") or ()}
+    engine = {n: _answer(task, task.from_record(kept[n]), sample.size) for n, sample in enumerate(samples) if n in kept}
     ran = any(check["id"] == "gpu-run" and check["status"] == "pass" for check in job.content["checks"])
     absent = "The build kept no results of this engine." if ran else "This engine was not run on a GPU when built."
-    return Gallery(samples, engine, model, absent)
+    return Gallery(samples, engine, absent)
 
 
 def _of_failure(problem: Error, known: dict[str, list[Sample]]) -> Gallery | None:
@@ -100,36 +98,28 @@ def _of_failure(problem: Error, known: dict[str, list[Sample]]) -> Gallery | Non
     if told["problem"] not in "\n".join([problem.message, *(text for _, text in problem.details)]):
         return Gallery(absent="A later build has replaced the sample that failed.")
     model, (expected, actual) = told["model"], References.read(str(Path(saved, failure.RESULTS))).groups[0]
-    if not (task_of(model) and _views(expected.feed, model)):
+    if not (task_name(model) and _views(expected.feed, model)):
         return None
     (sample,) = known[saved] = [_sample(told["sample"], expected, model)]
-    converted = _answer(findings_of(actual.expected, model), sample.size, model)
-    return Gallery([sample], {0: converted}, model, "", "The sample that differs most", "Converted, on the CPU")
+    task = host_task(model)
+    converted = _answer(task, task.board.predict(actual.expected), sample.size)
+    return Gallery([sample], {0: converted}, "", "The sample that differs most", "Converted, on the CPU")
 
 
 def _sample(name: str, case: Case, model: Json) -> Sample:
     picture = _picture(_first_view(case.feed, model), model)
     small = picture.resize(_small(picture.size), Image.Resampling.BICUBIC)
-    source = _answer(findings_of(case.expected, model), picture.size, model)
+    task = host_task(model)
+    source = _answer(task, task.board.predict(case.expected), picture.size)
     return Sample(name, picture.size, _data_url(small, "jpeg", quality=80), source)
 
 
-def _answer(findings: Findings | None, size: tuple[int, int], model: Json) -> Answer:
-    assert findings is not None
-    findings, small = findings._replace(objects=findings.objects[:_DRAWN]), _small(size)
-    layer = drawing.shapes(small, findings, model, small[0] / size[0])
-    count = None if task_of(model) in ("classify", "semantic") else findings.total
+def _answer(task: HostTask[Any], prediction: Any, size: tuple[int, int]) -> Answer:
+    overlay = task.overlay(prediction)
+    small = _small(size)
+    layer = overlay.layer(small, small[0] / size[0])
     url = _data_url(layer, "png") if layer.getbbox() else ""
-    return Answer(count, findings.objects, url, drawing.legend(findings, model))
-
-
-def _recorded(kept: Shown) -> Findings:
-    nothing = [None] * len(kept.best)
-    rows = zip(kept.best, kept.keypoints or nothing, kept.rotated_boxes or nothing, strict=True)
-    objects = [Found(row[0], row[1], row[2:], points, turned) for row, points, turned in rows]
-    classes = {name: unpacked(mask.shape, mask.data) for name, mask in kept.classes.items()}
-    owners = kept.owners and unpacked(kept.owners.shape, kept.owners.data)
-    return Findings(kept.count, objects, owners, classes, kept.top)
+    return Answer(overlay.count, overlay.markers[:_DRAWN], url, overlay.short_legend)
 
 
 def _views(feed: Json, model: Json) -> list[str]:

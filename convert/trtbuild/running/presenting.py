@@ -8,32 +8,33 @@ import zipfile
 from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..board.base.child import Json
 from ..board.base.errors import UsageError
-from ..board.base.media import CLASSES_DRAWN, OBJECTS_DRAWN, SAVED_OUTPUTS, SAVED_RESULTS
+from ..board.base.media import SAVED_OUTPUTS, SAVED_RESULTS
 from ..board.base.workspace import run_folder
-from ..board.results.detections import task_of
-from ..board.results.findings import NOTHING, Findings, View, best_classes, findings_of, label_of
+from ..board.tasks.base import View
 from ..pictures import video
-from ..pictures.drawing import areas_of, draw
+from ..pictures.drawing import draw
+from ..tasks.base import HostTask
+from ..tasks.registry import host_task
 from .feeds import Feed
 
 
 def present(content: Json, feed: Feed, outputs: Json, stem: Path) -> Json:
-    """Draws what can be drawn. The outputs are saved too, unless they are detections that the result lists."""
-    model, result = content["model"], {}
-    findings = _findings(model, feed, outputs)
-    if findings is not None and feed.picture:
-        drawn = _named(stem, _kind(model) + ".jpg")
-        draw(feed.picture(), findings, model).save(drawn, quality=92)
-        result = {**_describe(findings, model), "drawn": str(drawn), "written": str(drawn)}
-        if model.get("detect"):
+    """Draws what can be drawn. The outputs are saved too, unless the result holds them all."""
+    task = host_task(content["model"])
+    result: Json = {}
+    if task.name and feed.placement and feed.picture:
+        prediction = task.board.predict(outputs, _view(feed))
+        drawn = _named(stem, task.drawing_suffix + ".jpg")
+        draw(feed.picture(), task.overlay(prediction)).save(drawn, quality=92)
+        result = {**task.board.describe(prediction), "drawn": str(drawn), "written": str(drawn)}
+        if task.describes_all:
             return result
-    elif feed.placement and (first := next(iter(outputs.values()))).ndim == 2 and first.dtype.kind == "f":
-        result = {"top": _ranked(best_classes(first[0]), model)}
     with zipfile.ZipFile(_named(stem, SAVED_OUTPUTS), "w") as archive:
         _save_arrays(archive, outputs)
     shapes = {name: list(value.shape) for name, value in outputs.items()}
@@ -42,12 +43,12 @@ def present(content: Json, feed: Feed, outputs: Json, stem: Path) -> Json:
 
 def present_video(content: Json, frames: Iterable[tuple[Feed, Json]], source: Path, stem: Path) -> Json:
     """The files take their places once they are whole."""
-    model = content["model"]
+    task = host_task(content["model"])
     with run_folder(stem.parent) as partial:
-        if task_of(model):
-            names = {"written": stem.name + _kind(model) + ".mp4", "results": stem.name + SAVED_RESULTS}
+        if task.name:
+            names = {"written": stem.name + task.drawing_suffix + ".mp4", "results": stem.name + SAVED_RESULTS}
             paths = (partial / name for name in names.values())
-            result = _draw_frames(model, frames, video.rate(source), *paths)
+            result = _draw_frames(task, frames, video.rate(source), *paths)
         else:
             names, result = {"written": stem.name + SAVED_OUTPUTS}, {"frames": 0}
             with zipfile.ZipFile(partial / names["written"], "w") as archive:
@@ -59,52 +60,30 @@ def present_video(content: Json, frames: Iterable[tuple[Feed, Json]], source: Pa
         for key, name in names.items():
             os.replace(partial / name, stem.with_name(name))
             result[key] = str(stem.with_name(name))
-    return {**result, "drawn": result["written"]} if task_of(model) else result
+    return {**result, "drawn": result["written"]} if task.name else result
 
 
-def _draw_frames(model: Json, frames: Iterable[tuple[Feed, Json]], rate: Fraction, drawn: Path, lines: Path) -> Json:
+def _draw_frames(
+    task: HostTask[Any], frames: Iterable[tuple[Feed, Json]], rate: Fraction, drawn: Path, lines: Path
+) -> Json:
     count, limits, seen = 0, set[str](), collections.Counter[str]()
     with contextlib.ExitStack() as stack:
         add, file = stack.enter_context(video.writing(drawn, rate)), stack.enter_context(lines.open("w"))
         for feed, outputs in frames:
-            findings = _findings(model, feed, outputs)
-            assert findings is not None and feed.picture
-            add(draw(feed.picture(), findings, model))
-            told = _describe(findings, model)
-            file.write(json.dumps({"frame": count, **told}) + "\n")
-            seen.update({one["label"] for one in told.get("detections", told.get("top", [])[:1])})
-            count, limits = count + 1, limits | set(findings.limits)
+            assert feed.picture
+            prediction = task.board.predict(outputs, _view(feed))
+            add(draw(feed.picture(), task.overlay(prediction)))
+            described = task.board.describe(prediction)
+            file.write(json.dumps({"frame": count, **described}) + "\n")
+            seen.update(task.labels_seen(described))
+            limits.update(described.get("limits_hit", ()))
+            count += 1
     return {"frames": count, "frames_with": dict(seen.most_common()), "limits_hit": sorted(limits)}
 
 
-def _findings(model: Json, feed: Feed, outputs: Json) -> Findings | None:
+def _view(feed: Feed) -> View | None:
     where = feed.placement
-    return findings_of(outputs, model, View(where.size, where.scale, where.offset)) if where else None
-
-
-def _describe(findings: Findings, model: Json) -> Json:
-    if task_of(model) == "classify":
-        return {"top": _ranked(findings.top, model)}
-    if findings.classes:
-        areas = areas_of(findings, model)
-        return {"areas": [{"output": x.output, "class": x.category, "label": x.label, "share": x.share} for x in areas]}
-    objects = [
-        {"class": found.category, "label": label_of(model, found.category)}
-        | {key: value for key, value in found._asdict().items() if key != "category" and value is not None}
-        for found in findings.objects
-    ]
-    if findings.owners is not None:  # what a smaller mask covers counts for that one
-        counts = np.bincount(findings.owners.ravel() - NOTHING, minlength=len(objects) + 1)[1:].tolist()
-        objects = [{**found, "mask_pixels": count} for found, count in zip(objects, counts, strict=True)]
-    return {"detections": objects, "limits_hit": list(findings.limits)}
-
-
-def _ranked(best: Iterable[tuple[int, float]], model: Json) -> list[Json]:
-    return [{"class": category, "label": label_of(model, category), "score": score} for category, score in best]
-
-
-def _kind(model: Json) -> str:
-    return CLASSES_DRAWN if task_of(model) in ("classify", "semantic") else OBJECTS_DRAWN
+    return View(where.size, where.scale, where.offset) if where else None
 
 
 def _named(stem: Path, ending: str) -> Path:

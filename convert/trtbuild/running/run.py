@@ -17,7 +17,7 @@ from .presenting import present, present_video
 from .runners import OnGpu, Runner
 
 
-def _verified_bundle(path: Path) -> Path:
+def verified_bundle(path: Path) -> Path:
     """The bundle's folder. A damaged one is reported as that even where there is no GPU."""
     folder = path.parent if path.name == manifest.ENGINE else path
     if error := verify(str(folder), allow_untrained=True).error():
@@ -26,16 +26,16 @@ def _verified_bundle(path: Path) -> Path:
 
 
 def bench(bundle: Path, profiles: Sequence[str], count: int, progress: Callable[[str], None]) -> Json:
-    request = {"bundle": str(_verified_bundle(bundle)), "profiles": list(profiles), "count": count}
+    request = {"bundle": str(verified_bundle(bundle)), "profiles": list(profiles), "count": count}
     cuda.current_gpu()
     timings = run_job("trtbuild.board.runtime.jobs:bench_job", request, "the benchmark", progress)
     return {"bundle": str(bundle), **timings}
 
 
 def run_bundle(
-    bundle: Path, paths: Sequence[Path], out: Path, profile: str | None, progress: Callable[[str], None]
+    folder: Path, paths: Sequence[Path], out: Path, profile: str | None, progress: Callable[[str], None]
 ) -> Iterator[Json]:
-    folder = _verified_bundle(bundle)
+    """`folder` is a `verified_bundle`."""
     with contextlib.closing(OnGpu(folder, profile, progress)) as runner:
         yield from run_files(manifest.read(str(folder)), runner, paths, out, profile, progress)
 

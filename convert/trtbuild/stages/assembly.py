@@ -11,7 +11,6 @@ from ..checks.points import batches_at
 from ..graph import files
 from ..graph.ranges import measure_ranges
 from ..graph.session import CannotRun
-from ..heads import decoding
 from ..passes.camera import add_camera
 from ..passes.convolutions import rewrite_convolutions
 from ..passes.fp16 import convert_to_fp16
@@ -27,7 +26,7 @@ from .precision import add_pairs, kept_nodes, own_pairs
 from .records import GraphInputs
 
 _SEEDED = 2
-_DETECT_OPSET = 11
+_DECODING_OPSET = 11
 
 
 def reference_graph(network: Network) -> gs.Graph:
@@ -57,7 +56,7 @@ def load_model(network: Network) -> gs.Graph:
     """With nothing around it yet."""
     graph = files.load(network.model.path)
     first = 0 if network.model.quantized else FIRST_OPSET.get(network.precision, 0)
-    needed = max(first, _DETECT_OPSET if network.decodes or network.camera else 0)
+    needed = max(first, _DECODING_OPSET if network.decodes or network.camera else 0)
     if graph.opset < needed and (cause := convert_opset(graph, needed)):
         raise Error(
             f"the recipe needs opset {needed}, and the model cannot be brought there from {graph.opset}",
@@ -70,19 +69,14 @@ def load_model(network: Network) -> gs.Graph:
 
 
 def _complete(network: Network, graph: gs.Graph, front_end: DTypeLike, *, plugins: bool) -> gs.Graph:
-    head, detect = network.head, network.detect
     if network.decodes or network.camera:
         graph.metadata = {}  # it describes tensors that the graph no longer has at its ends
-    if head and detect and detect.plugin and plugins:
-        decoding.add_detection_plugin(graph, head, detect)
-    elif head and detect:
-        decoding.add_detection(graph, head, detect, network.spare_outputs)
-    elif head and network.segment:
-        decoding.add_class_masks(graph, head, network.segment["dtype"])
+    if network.decodes:
+        network.task.add_decoding(graph, network.other_outputs, plugins=plugins)
     if network.camera:
         add_camera(graph, network.camera, network.image, front_end)
-        if head and detect:
-            decoding.results_to_frame(graph, head["placement"])
+        if network.decodes:
+            network.task.results_to_frame(graph)
     return graph.cleanup().toposort()
 
 

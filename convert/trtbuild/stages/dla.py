@@ -7,8 +7,8 @@ import numpy as np
 import onnx_graphsurgeon as gs
 
 from ..board.base.errors import Error
-from ..board.results.compare import Comparison
-from ..board.results.tolerance import tolerance_for
+from ..board.differences.tolerance import tolerance_for
+from ..board.parity.comparison import Comparison
 from ..dla import plain, scales
 from ..dla.placement import predict, working_nodes
 from ..dla.rewrites import rewrite

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..accuracy.records import Score
-from ..accuracy.scoring import DECODING, score_results
+from ..accuracy.scoring import score_results
 from ..board.formats import manifest
 from ..sites.predictions import Predictor
 from ..store.digests import Cargo
@@ -19,6 +19,6 @@ def run(inputs: EngineScoreInputs, folder: Path) -> Score:
         file.flush()
         bundle = {name: each.cargo for name, each in inputs.files.items()}
         bundle[manifest.MANIFEST] = Cargo(Path(file.name), manifest.sha256_file(file.name), file.tell())
-        predictor = Predictor(bundle, board, DECODING, progress)
+        predictor = Predictor(bundle, board, dict(inputs.labelled_data.task.scoring_settings), progress)
         scored = score_results(inputs.labelled_data, predictor)
     return replace(scored.save(folder), gpu=predictor.gpu)

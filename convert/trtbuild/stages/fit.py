@@ -7,8 +7,8 @@ import numpy as np
 
 from ..board.base.check import Check, require_no_failure, skipped, to_records
 from ..board.base.errors import Error
-from ..board.results.tolerance import tolerance_for
-from ..board.results.trials import Trials
+from ..board.differences.tolerance import tolerance_for
+from ..board.parity.check import ParityCheck
 from ..checks.subject import undecided
 from ..fitting.fit import Fitting
 from ..fitting.interface import precision_obstacles, shape_obstacles
@@ -84,8 +84,8 @@ def _check(inputs: FitInputs, rewritten: Path) -> Check:
     allowed = tolerance_for(network.precision, inputs.tolerance)
     model = network.description if network.decodes else None
 
-    def compare(expected: Session, actual: Session) -> Trials:
-        trials = Trials(allowed, model)
+    def compare(expected: Session, actual: Session) -> ParityCheck:
+        trials = ParityCheck(allowed, model)
         for name, feed in feeds.items():
             trials.add(expected.run(feed), actual.run(feed), name)
         return trials

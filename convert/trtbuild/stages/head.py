@@ -9,14 +9,15 @@ from ..board.base.errors import Error
 from ..graph import files, types
 from ..graph.ops import Ops
 from ..graph.outline import Outline
-from ..heads import families
-from ..heads.raw import Misfit, Raw
-from ..heads.reading import read_raw
-from ..recipe.heads import FAMILIES, label_counts
 from ..recipe.mistake import Mistake
 from ..sources.exported import MODEL
 from ..store.cache import Json
 from ..store.journal import warn
+from ..tasks import families
+from ..tasks.catalog import FAMILIES, SECTIONS
+from ..tasks.raw import Misfit, RawModel
+from ..tasks.reading import read_raw
+from ..tasks.registry import host_task, module_of, task_of_family
 from .records import HeadInputs, HeadResult
 
 
@@ -29,15 +30,15 @@ def run(inputs: HeadInputs, folder: Path) -> HeadResult:
         return HeadResult(None, {}, None)  # only the source named it, and the recipe does without
     size_input = head.pop("size_input", None)
     outline = _fix_size(inputs, size_input, head["input"], folder) if size_input else None
-    return HeadResult(head, families.module_of(head["name"]).pictures(head), outline)
+    return HeadResult(head, module_of(head["name"]).pictures(head), outline)
 
 
 def _fit(inputs: HeadInputs) -> Json:
     model, name, where = inputs.model, inputs.name, (inputs.asked_by or "head",)
     raw = read_raw(model.path, model.inputs, model.outputs, inputs.picture, inputs.sizes)
-    raw = replace(raw, said=inputs.said, labels=inputs.labels)
+    raw = replace(raw, options=inputs.options, labels=inputs.labels)
     if name is None:
-        wanted = "a YOLO model, a DETR" if inputs.asked_by == "detect" else "a semantic model"
+        wanted = SECTIONS[where[0]].models
         message = f"needs {wanted} or another whose `head` is known, and this gives {_shown(inputs, raw)}"
         raise Mistake(where, message + (_hint(raw, None) or f"; write `head`, one of {', '.join(FAMILIES)}"))
     try:
@@ -48,23 +49,24 @@ def _fit(inputs: HeadInputs) -> Json:
         size = " from a picture of {}x{}".format(*raw.size) if raw.size else ""
         message = f"{name} expects {FAMILIES[name].expects}. This model gives {_shown(inputs, raw)}{size}"
         raise Mistake(where, message + (_hint(raw, name) or "; choose another head, or cut the model with `outputs`"))
-    if (said := inputs.said.get("classes")) and head["classes"] and said not in label_counts(head):
-        raise Mistake(where, f"as {name}, the model has {head['classes']} classes, not {said}: {_shown(inputs, raw)}")
-    if inputs.asked_by and families.gives_fractions(raw, head):
-        warn(f"the model's boxes seem to run from 0 to 1; if they do, write `head: {{name: {name}, normalized: true}}`")
+    task = host_task({"head": head})
+    if (count := inputs.options.get("classes")) and head["classes"] and count not in task.label_counts():
+        raise Mistake(where, f"as {name}, the model has {head['classes']} classes, not {count}: {_shown(inputs, raw)}")
+    for doubt in task.doubts(raw) if inputs.asked_by else ():
+        warn(doubt)
     return head
 
 
-def _shown(inputs: HeadInputs, raw: Raw) -> str:
+def _shown(inputs: HeadInputs, raw: RawModel) -> str:
     firsts = [(tensor["shape"] or [-1])[0] for tensor in inputs.model.outputs]
     shapes = [["N" if first < 0 else first, *x.shape] for first, x in zip(firsts, raw.outputs, strict=True)]
     return ", ".join(f"'{x.name}' ({', '.join(map(str, shape))})" for x, shape in zip(raw.outputs, shapes, strict=True))
 
 
-def _hint(raw: Raw, tried: str | None) -> str:
-    if [output.shape for output in raw.outputs] == [(7,)] and tried == "yolov5":
-        return "; these are rows after an NMS, of no fixed number, so export YOLOv7 with --grid and without --end2end"
-    guessed = families.guess(replace(raw, said={}))
+def _hint(raw: RawModel, tried: str | None) -> str:
+    if tried and (advice := task_of_family(tried).why_not(tried, raw)):
+        return f"; {advice}"
+    guessed = families.guess(replace(raw, options={}))
     return f"; that looks like `head: {guessed}`" if guessed and guessed != tried else ""
 
 

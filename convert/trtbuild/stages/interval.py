@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..accuracy.measures import Measure, drop_interval
+from ..metrics.measure import Measure, drop_interval
 from .score_records import IntervalInputs
 
 

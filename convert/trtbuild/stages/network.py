@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..board.results.detections import FINAL_OUTPUTS, RAW_SUFFIX
 from ..graph.outline import Outline, Signature
-from ..recipe.schema import Detect
 from ..sources.exported import MODEL
 from ..store.cache import Json
 from ..store.digests import Hashed, digest_of
 from ..store.journal import progress
+from ..tasks.base import HostTask
+from ..tasks.catalog import SECTIONS
+from ..tasks.registry import host_task
 from . import Done
 
 if TYPE_CHECKING:
@@ -46,37 +47,33 @@ class Network:
     precision: str
     image: Json
     camera: Json | None
-    detect: Detect | None
     head: Json | None  # as the manifest has it
-    segment: Json | None = None
-    spare_outputs: tuple[str, ...] = ()  # which the recipe keeps beside the detections
-
-    @property
-    def detect_settings(self) -> Json | None:
-        """As the manifest has them."""
-        return {**self.detect.model_dump(), "candidates": self.detect.candidate_limit} if self.detect else None
+    decoding: Json | None = None  # its task's settings, if the engine decodes
+    other_outputs: tuple[str, ...] = ()  # which the engine keeps beside the head's
 
     @property
     def description(self) -> Json:
         """All that is needed to understand the outputs: the manifest's `model`, but for labels and decisions."""
-        parts = {"image": self.image, "camera": self.camera, "detect": self.detect_settings}
-        return {**parts, "head": self.head, "segment": self.segment}
+        section = host_task({"head": self.head}).section
+        own = {section.key: self.decoding} if section else {}
+        return {"image": self.image, "camera": self.camera, "head": self.head, **dict.fromkeys(SECTIONS), **own}
+
+    @property
+    def task(self) -> HostTask[Any]:
+        return host_task(self.description)
 
     @property
     def decodes(self) -> bool:
-        return bool(self.detect or self.segment)
+        return self.decoding is not None
 
     @property
     def undecoded(self) -> "Network":
-        return replace(self, detect=None, segment=None, spare_outputs=())
+        return replace(self, decoding=None, other_outputs=())
 
     @property
     def raw_outputs(self) -> list[str]:
         """The model's own outputs, as they are named inside the whole graph."""
-        if not (self.head and self.decodes):
-            return [tensor["name"] for tensor in self.model.outputs]
-        taken = FINAL_OUTPUTS if self.detect else self.head["outputs"]
-        return [name + RAW_SUFFIX * (name in taken) for name in self.head["outputs"]]
+        return self.task.board.raw_outputs if self.decodes else [tensor["name"] for tensor in self.model.outputs]
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ..board.results.compare import Comparison, tolerance_for
+from ..board.differences.tolerance import tolerance_for
+from ..board.parity.comparison import Comparison
 from ..quantize import curve
-from ..quantize.distortion import Distortion
 from ..quantize.scheme import Scheme, Site
 from ..quantize.search import Search
 from ..quantize.simulator import Simulator
@@ -21,7 +21,8 @@ _MEASURED = (0, 1, 2, 4, 6, 9)  # the points whose loss is measured here
 def run(inputs: QuantizeInputs, folder: Path) -> QuantizeResult:
     network, scheme = inputs.network, Scheme.load(inputs.scheme.path)
     graph = load_model(network)
-    outputs, distortion = [y.name for y in graph.outputs], Distortion(graph, network.head)
+    outputs = [y.name for y in graph.outputs]
+    distortion = network.task.distortion(graph)
     feeds = model_feeds(network, inputs.calibration_samples)
     search = Search(Simulator(graph, scheme, distortion.tensors), distortion, feeds, inputs.seconds)
     search.fit()

@@ -94,7 +94,7 @@ class HeadResult:
 class HeadInputs(Inputs[HeadResult]):
     model: Model
     name: str | None
-    said: Json  # see `heads.raw.Raw`
+    options: Json  # see `tasks.raw.RawModel`
     labels: int | None
     picture: str | None  # the input
     sizes: dict[str, list[int]]  # of the inputs that leave more than their batch open

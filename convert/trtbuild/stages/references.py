@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ..board.job.gpu_checks import REFERENCES
 from ..board.job.gpu_checks.references import WHOLE_BATCH, Case, References, points
-from ..board.results.trials import SEEDED
+from ..board.parity.check import SEEDED
 from ..checks.points import samples_at
 from ..checks.samples import Feed, Sample
 from ..graph.session import Session

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..accuracy.records import Score, Trial
+from ..accuracy.records import EvalSpec, Score
 from ..store.cache import Json
 from ..store.digests import Hashed
 from . import Inputs
@@ -14,13 +14,13 @@ from .network import Model, Network
 
 @dataclass(frozen=True)
 class ScoreInputs(Inputs[Score]):
-    labelled_data: Trial
+    labelled_data: EvalSpec
     model: Model | Network  # a whole graph, or the FP32 model with what the recipe puts around it
 
 
 @dataclass(frozen=True)
 class EngineScoreInputs(Inputs[Score]):
-    labelled_data: Trial
+    labelled_data: EvalSpec
     files: dict[str, Hashed]  # the bundle's
     machine: list[Any]
     manifest: Json = field(compare=False)

@@ -26,7 +26,7 @@ def found_in_dog_picture():
     script = f"""
 import sys; sys.path.insert(0, {PYZ!r})
 import json, trtbuild
-from trtbuild.board.results.detections import detections
+from trtbuild.board.tasks.boxes.outputs import detections
 from trtbuild.board.job.gpu_checks.references import References
 dog = References.read("{BUNDLE}.samples.npz").groups[0][0]  # the first picture by name
 print(json.dumps(detections(trtbuild.load({BUNDLE!r}).infer(dog.feed))))

@@ -18,7 +18,7 @@ from support.small_models import statuses
 from trtbuild.board.formats import manifest, samples_file
 from trtbuild.board.job.gpu_checks.judge import judge
 from trtbuild.board.job.gpu_checks.references import References
-from trtbuild.board.results.findings import findings_of, to_record
+from trtbuild.board.tasks.registry import open_task
 from trtbuild.sites.zipapp import zipapp
 
 ORIN = {"tensorrt": "8.6.13.3", "compute_capability": "8.7"}
@@ -66,7 +66,9 @@ def test_the_kit_builds_a_bundle_that_passes_its_checks():
 
 @pytest.mark.parametrize("head", stored.HEADS)
 def test_each_head_finds_what_it_found(head):
-    found = to_record(findings_of(stored.outputs_of(head), stored.HEADS[head]["model"]))
+    task = open_task(stored.HEADS[head]["model"])
+    no_objects = {"count": 0, "best": []}  # that release wrote these for every task
+    found = no_objects | task.to_record(task.predict(stored.outputs_of(head)))
     for key, expected in stored.HEADS[head]["found"].items():
         if isinstance(expected, list):
             np.testing.assert_allclose(found[key], expected, atol=0.011)

@@ -12,7 +12,7 @@ from support.bundles import compile_library
 from support.needs import need
 from support.reported import DETECTIONS, IMAGE, answer, detector, plugins, profile, tensor
 from trtbuild import pictures
-from trtbuild.board.results.masks import instance_mask
+from trtbuild.board.tasks.boxes.masks import instance_mask
 from trtbuild.bundle.consumers import Consumer, package
 
 STAND_INS = Path(reported.__file__).with_name("consumer_stand_ins")
@@ -179,8 +179,11 @@ def test_what_an_object_cannot_hold_arrives_as_a_tensor_and_is_named(name, shape
     assert f"'{name}' arrives as tensor metadata" in warning
 
 
+LANES = {"task": "semantic", "outputs": ["lanes"]}
+
+
 def test_class_masks_arrive_as_tensors_and_are_named():
-    model = {"detect": None, "segment": {"dtype": "int32"}}
+    model = {"detect": None, "segment": {"dtype": "int32"}, "head": LANES}
     made, config = packaged(detector(model=model, **giving(tensor("lanes", "output", "int32", -1, 48, 64))))
     assert config["property"]["output-tensor-meta"] == "1"
     assert "class masks" in made.setup.notes[0] and "'lanes'" in made.setup.notes[0]
@@ -188,7 +191,7 @@ def test_class_masks_arrive_as_tensors_and_are_named():
 
 def with_output(dtype, version, segment=None):
     outputs = giving(tensor("lanes", "output", dtype, -1, 48, 64))
-    return detector(version=version, model={"detect": None, "segment": segment}, **outputs)
+    return detector(version=version, model={"detect": None, "segment": segment, "head": segment and LANES}, **outputs)
 
 
 @pytest.mark.parametrize(

@@ -122,7 +122,7 @@ def test_a_rig_of_cameras_with_class_masks(packaged):
         "tensors": [*sides, tensor("lanes", "output", "int32", -1, 6, 8)],
         "profiles": [profile(0, 1, 4, left=(6, 6, 8, 2), right=(6, 6, 8, 2))],
     }
-    described = {"camera": camera, "segment": {"dtype": "int32"}, "head": {"outputs": ["lanes"]}}
+    described = {"camera": camera, "segment": {"dtype": "int32"}, "head": {"task": "semantic", "outputs": ["lanes"]}}
     made, _, tensors = packaged(bundle(engine=engine, model=described))
     assert tensors == {**dict.fromkeys(camera["inputs"], ("TYPE_UINT8", [6, 6, 8, 2])), "lanes": ("TYPE_INT32", [6, 8])}
     text = (made.folder / "config.pbtxt").read_text()

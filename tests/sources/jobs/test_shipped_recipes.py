@@ -12,7 +12,7 @@ from huggingface_hub import hf_hub_download
 from support.frameworks import HOME, RECIPES, built, exported, open_recipe, passed, run_onnx
 from trtbuild import pictures
 from trtbuild.board.base.errors import Error
-from trtbuild.board.results.detections import detections, iou
+from trtbuild.board.tasks.boxes.outputs import detections, iou
 from trtbuild.init import Wishes, write_recipe
 from trtbuild.pipeline.context import Options
 from trtbuild.pipeline.export import export

@@ -51,7 +51,7 @@ def test_masks_from_a_checkpoint_and_from_our_own_export_of_it():
     for each in (source("segment.pt"), {"kind": "onnx", "model": "ours.onnx"}):
         made = prepare(open_recipe(write_recipe(each, detect={"classes": "van"}, checks=False)))
         assert shapes(made.model.outputs)["masks"] == [-1, 100, 8]
-        assert made.setup.network.detect.classes == [2]
+        assert made.setup.network.decoding["classes"] == [2]
 
 
 def test_a_wrong_head_is_refused_before_the_export():

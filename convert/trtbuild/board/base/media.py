@@ -10,6 +10,7 @@ PICTURES = (".bmp", ".jfif", ".jpe", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".
 VIDEOS = (".avi", ".h264", ".h265", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv")
 
 # What `run` writes ends so. It often lies among the pictures that it was made from.
+DRAWN = ".drawn"
 OBJECTS_DRAWN = ".detections"
 CLASSES_DRAWN = ".classes"
 SAVED_OUTPUTS = ".outputs.npz"
@@ -17,7 +18,7 @@ SAVED_RESULTS = ".results.jsonl"
 RESULTS = (
     SAVED_OUTPUTS,
     SAVED_RESULTS,
-    *(kind + suffix for kind in (OBJECTS_DRAWN, CLASSES_DRAWN) for suffix in (".jpg", ".mp4")),
+    *(kind + suffix for kind in (DRAWN, OBJECTS_DRAWN, CLASSES_DRAWN) for suffix in (".jpg", ".mp4")),
 )
 
 ARCHIVE_DEBRIS = ("__MACOSX", "__pycache__", "@eaDir")

@@ -6,9 +6,8 @@ from typing import Iterator, List, Tuple
 from ..base.check import PASS, SKIPPED, Check, from_records
 from ..base.child import Json
 from ..builders import dla
-from ..formats import kit_index, manifest
-from ..results import quantization
-from ..results.figures import describe
+from ..formats import kit_index, manifest, quantization
+from ..formats.accuracy import describe
 from .output import print_table, say
 
 _AGAINST_THE_MODEL = ("source-parity", "parity", "fit", "gpu-parity", "gpu-detections")

@@ -24,13 +24,12 @@ def predict(bundle: str, feeds: str, results: str, decoding: Json, progress: Pro
 
 
 def job(request: Json, progress: Progress) -> Json:
-    from ..results.raw import final_results
     from ..runtime.jobs import open_engine
 
     engine = open_engine(request, progress)
     with open(request["results"], "wb") as file:
         for feed in read_arrays(request["feeds"]):
-            append_arrays(file, final_results(engine.infer(feed), engine.manifest["model"], request["decoding"]))
+            append_arrays(file, engine.task.results(engine.infer(feed), request["decoding"]))
     return {}
 
 

@@ -12,13 +12,15 @@ from typing import Any, Dict, List, Optional, Set, Tuple
 from ..base import cuda
 from ..base.errors import Error, UsageError
 from ..base.files import open_regular
+from ..base.placement import placement_of
 from ..base.places import cache_folder
 from ..base.trt import RTX, Library
 from ..formats import manifest
-from ..results import masks
-from ..results.raw import DEFAULTS, final_results
 from ..targets import Target
 from ..targets.probe import loaded_version
+from ..tasks.base import BoardTask
+from ..tasks.maps import Size, whole_mask
+from ..tasks.registry import open_task
 from ..toolchain.loading import load_bundled
 from ..verify import verify
 from .context import Arrays, Context
@@ -77,12 +79,19 @@ class Engine:
         self._signature = Signature(facts, (self.manifest.get("model") or {}).get("camera"))
         load_bundled(self._library, self._folder, self.manifest["plugins"])
         self._lock, self._local = threading.RLock(), threading.local()
+        self._task: Optional[BoardTask[Any]] = None  # an engine of a task that we do not know can still infer
         self._copies = [self._deserialize(plan, digest)]
         self._cache, self._identity = cache or cache_folder(), (digest, gpu)
 
     @property
     def profiles(self) -> List[str]:
         return list(self._signature.profiles)
+
+    @property
+    def task(self) -> BoardTask[Any]:
+        if self._task is None:
+            self._task = open_task(self.manifest.get("model"))
+        return self._task
 
     def infer(self, inputs: Any, *, copy: bool = True) -> Arrays:
         """Outputs by name, from this thread's context of the profile that suits the inputs' shapes best."""
@@ -115,23 +124,19 @@ class Engine:
             own = [self._make_context(profile, self._signature.index(profile)) for _ in range(contexts)]
         return Queue(own, depth, on_gpu)
 
-    def results(self, outputs: Arrays, **detect: Any) -> Arrays:
-        """Final results. Where the engine has a head alone, they are decoded here, with these settings of `detect`."""
-        for key in detect.keys() - DEFAULTS.keys():
-            raise UsageError(f"`{key}` is no setting of the decoding", fix=f"use only {', '.join(DEFAULTS)}")
-        if any(isinstance(each, str) for each in detect.get("classes") or ()):
-            raise UsageError("`classes` takes numbers here", fix="use each label's place in the manifest's labels")
-        return final_results(outputs, self.manifest.get("model") or {}, detect)
+    def results(self, outputs: Arrays, **settings: Any) -> Arrays:
+        """Final results. Where the engine has a head alone, they are decoded here, with these settings."""
+        self.task.check_settings(settings)
+        return self.task.results(outputs, settings)
 
-    def mask(self, results: Arrays, index: int, *, row: int = 0, size: masks.Size = None) -> Any:
+    def mask(self, results: Arrays, index: int, *, row: int = 0, size: Size = None) -> Any:
         """One detection's mask as Booleans: of the frame, else of the input, or of a picture of `size`."""
-        return masks.instance_mask(results, self.manifest.get("model") or {}, row, index, size)
+        left, top, inside = self.task.mask_in_box(results, row, index, size)
+        return whole_mask(left, top, inside, placement_of(self.task.model, size)["size"])
 
-    def mask_in_box(
-        self, results: Arrays, index: int, *, row: int = 0, size: masks.Size = None
-    ) -> Tuple[int, int, Any]:
+    def mask_in_box(self, results: Arrays, index: int, *, row: int = 0, size: Size = None) -> Tuple[int, int, Any]:
         """The left, the top and the Booleans of the part of that mask which its box covers."""
-        return masks.mask_in_box(results, self.manifest.get("model") or {}, row, index, size)
+        return self.task.mask_in_box(results, row, index, size)
 
     @property
     def _usual_contexts(self) -> int:

@@ -5,6 +5,7 @@ from ...board.base.errors import Error
 from ...board.base.picture_inputs import batched_inputs
 from ...board.base.versions import parts
 from ...board.formats import manifest
+from ...tasks.registry import host_task
 from .setup import (
     LABELS,
     LIBRARY,
@@ -35,7 +36,11 @@ _UNPARSED = {
 
 def describe(content: Json) -> Setup:
     _require_loadable(content)
-    setup, engine, detects = Setup("bundle", "nvinfer.txt"), content["engine"], content["model"].get("detect")
+    setup, engine, detects = (
+        Setup("bundle", "nvinfer.txt"),
+        content["engine"],
+        host_task(content["model"]).gives_object_lists,
+    )
     keys: Json = {"gie-unique-id": 1, "process-mode": 1, "model-engine-file": f"{setup.bundle}/{manifest.ENGINE}"}
     _check_output_types(content, setup)
     keys |= _input_keys(content, setup)
@@ -89,8 +94,7 @@ def _check_output_types(content: Json, setup: Setup) -> None:
             continue
         first = _LATER_OUTPUT_TYPES.get(dtype)
         fix = f"retype it in the recipe: outputs: {{{name}: {{dtype: {'int32' if first else 'float32'}}}}}"
-        if content["model"].get("segment") and dtype == "uint8":
-            fix = "set `segment.dtype: int32` in the recipe"
+        fix = host_task(content["model"]).how_to_retype(name) or fix
         if first is None or parts(version) < first:
             cause = f"the nvinfer that goes with TensorRT {version} has no type for the {dtype} output '{name}'"
             raise refusal(_NAME, cause, fix)
@@ -160,6 +164,8 @@ def _detector_keys(content: Json, setup: Setup) -> Json:
 
 def _raw_outputs(content: Json) -> str:
     names = ", ".join(f"'{tensor['name']}'" for tensor in tensors(content, "output"))
-    if content["model"].get("segment"):
-        return f"the class masks arrive as tensor metadata, a class for each pixel of the input: {names}"
+    if notes := host_task(content["model"]).output_notes("input"):
+        return "the results arrive as tensor metadata: " + "; ".join(
+            f"'{name}': {note}" for name, note in notes.items()
+        )
     return f"the recipe has no `detect`, so the outputs arrive as raw tensor metadata: {names}"

@@ -3,6 +3,7 @@
 from ...board.base.picture_inputs import frame_inputs
 from ...board.base.versions import parts
 from ...board.formats import manifest
+from ...tasks.registry import host_task
 from .setup import (
     LABELS,
     LIBRARY,
@@ -39,15 +40,10 @@ def describe(content: Json) -> Setup:
     for mode in ("input", "output"):
         for tensor in tensors(content, mode):
             fields = _fields(tensor, bool(batch))
-            if (
-                mode == "output"
-                and labels
-                and not content["model"].get("detect")
-                and tensor["shape"][1:] == [len(labels)]
-            ):
+            if mode == "output" and labels and tensor["name"] not in meanings and tensor["shape"][1:] == [len(labels)]:
                 setup.files[LABELS] = label_file(_NAME, labels, "\r\n")
                 fields.append(f"label_filename: {quoted(LABELS)}")
-            lines += [f"# {meanings[tensor['name']]}"] if tensor["name"] in meanings else []
+            lines += [f"# {meanings[tensor['name']]}"] if meanings.get(tensor["name"]) else []
             lines += [f"{mode} {{", *(f"  {field}" for field in fields), "}"]
     profiles = ", ".join(quoted(str(profile["index"])) for profile in engine["profiles"])
     lines += ["instance_group {", "  kind: KIND_GPU", f"  profile: [{profiles}]"]
@@ -71,17 +67,7 @@ def _meanings(model: Json) -> dict[str, str]:
     if camera:
         frames = f"Raw {camera['format']} frames of {camera['width']}x{camera['height']}, {camera['shape']} bytes each"
         found = dict.fromkeys(frame_inputs(camera), frames + ", four to an integer" * bool(camera.get("plugin")))
-    if model.get("segment"):
-        found |= dict.fromkeys(model["head"]["outputs"], f"The class of each pixel of the {pixels}")
-    if model.get("detect"):
-        found |= {
-            "boxes": f"x1, y1, x2, y2 in the {pixels}'s pixels; the first num_detections rows count",
-            "keypoints": f"x and y in the {pixels}'s pixels, and a confidence",
-            "rotated_boxes": f"Centre, width and height in the {pixels}'s pixels, and an angle in radians",
-            "masks": "Each detection's weights for mask_prototypes; its mask is where that sum is above 0, in its box",
-            "mask_prototypes": "They cover the network's input, a letterbox's bars included",
-        }
-    return found
+    return found | host_task(model).output_notes(pixels)
 
 
 def _fields(tensor: Json, is_batched: bool) -> list[str]:
@@ -129,9 +115,7 @@ def _integer_warnings(content: Json) -> list[str]:
     dtype, other = (
         ("int32", "from 10 on, the model's INT64 stays INT64") if is_old else ("int64", "before 10, it is INT32")
     )
-    model = content["model"]
-    ours = [*frame_inputs(model.get("camera")), *(model["head"]["outputs"] if model.get("segment") else ())]
-    own = [t for t in content["engine"]["tensors"] if t["mode"] == "input" or not model.get("detect")]
-    own = [tensor for tensor in own if tensor["name"] not in ours]  # those have one type on every TensorRT
+    ours = _meanings(content["model"])  # those have one type on every TensorRT
+    own = [tensor for tensor in content["engine"]["tensors"] if tensor["name"] not in ours]
     names = ", ".join(f"'{tensor['name']}'" for tensor in own if tensor["dtype"] == dtype)
     return [f"clients must use {dtype.upper()} for {names}; on targets with TensorRT {other}"] if names else []

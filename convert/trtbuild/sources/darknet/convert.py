@@ -9,7 +9,7 @@ import onnx_graphsurgeon as gs
 
 from ...board.base.text import did_you_mean
 from ...graph.ops import BATCH, Ops, new_graph
-from ...heads.darknet import Head
+from ...plugin_ops.yolo_layer import YoloLayer
 from . import heads, joining_layers, plain_layers, training_keys, weighted_layers
 from .cfg import Section, read_cfg
 from .network import Feature, Network
@@ -51,7 +51,7 @@ _ALIASES = {
 class Converted:
     graph: gs.Graph
     weights: Weights  # bind it to a file before the graph's constants are read
-    heads: list[Head]
+    heads: list[YoloLayer]
     letterbox: bool
     notes: list[str]
 

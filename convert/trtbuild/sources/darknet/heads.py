@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...graph.ops import BATCH
-from ...heads.darknet import Head
+from ...plugin_ops.yolo_layer import YoloLayer
 from .cfg import Section
 from .network import Feature, Network
 
@@ -23,7 +23,7 @@ def yolo(net: Network, section: Section) -> Feature:
     if kind not in (None, "default", "greedynms"):
         note = f"the cfg asks for nms_kind={kind}; `detect` suppresses by plain IoU"
         net.notes += [] if note in net.notes else [note]
-    head = Head(
+    head = YoloLayer(
         name=f"head{len(net.heads)}",
         anchors=[anchors[index] for index in mask],
         classes=section.integer("classes", 20),
@@ -39,7 +39,7 @@ def region(net: Network, section: Section) -> Feature:
     if section.integer("coords", 4) != 4:
         raise section.error("supports only coords=4", "use a network with plain boxes", "coords")
     cell_width, cell_height = net.image.width / x.width, net.image.height / x.height
-    head = Head(
+    head = YoloLayer(
         name=f"head{len(net.heads)}",
         anchors=[(width * cell_width, height * cell_height) for width, height in _anchors(section)],
         classes=section.integer("classes", 20),
@@ -56,7 +56,7 @@ def _anchors(section: Section) -> list[tuple[float, float]]:
     return list(zip(numbers[0 : 2 * count : 2], numbers[1 : 2 * count : 2], strict=True))
 
 
-def _finish(net: Network, section: Section, head: Head) -> Feature:
+def _finish(net: Network, section: Section, head: YoloLayer) -> Feature:
     x = net.previous(section)
     needed = len(head.anchors) * (5 + head.classes)
     if x.channels != needed:

@@ -7,7 +7,7 @@ import onnx_graphsurgeon as gs
 
 from ...board.base.errors import UsageError
 from ...graph.ops import Ops
-from ...heads.darknet import Head
+from ...plugin_ops.yolo_layer import YoloLayer
 from .cfg import Section
 from .weights import Block, Weights
 
@@ -40,7 +40,7 @@ class Network:
     weights: Weights = field(default_factory=Weights)
     layers: list[Feature] = field(default_factory=list)
     kernels: dict[int, tuple[gs.Constant, gs.Constant]] = field(default_factory=dict)  # for `share_index`
-    heads: list[Head] = field(default_factory=list)
+    heads: list[YoloLayer] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def claim(self, section: Section, role: str, count: int, seeded: tuple[float, float]) -> Block:

@@ -7,11 +7,11 @@ import numpy as np
 from ...base import cuda
 from ...base.check import Check, from_records, result, skipped, to_records
 from ...base.child import Json, Progress
-from ...results.compare import Comparison, Tolerance, tolerance_for
-from ...results.detections import OUTPUTS, task_of
-from ...results.findings import findings_of, to_record
-from ...results.trials import UNSTEADY, Trials
+from ...differences.tolerance import Tolerance, tolerance_for
+from ...parity.check import UNSTEADY, ParityCheck
+from ...parity.comparison import Comparison
 from ...targets import faults
+from ...tasks.registry import open_task, task_name
 from . import RUNNING, is_by_row
 from .references import Arrays, Case, References, Run
 
@@ -63,8 +63,8 @@ def judge(infer: Infer, content: Json, references: References, settings: Json, p
     found += tally.parity() if "parity" in asked else [skipped("gpu-parity", _UNASKED)]
     invariance = tally.invariance(is_by_row(on_cpu))
     records = to_records([*found, invariance if "batch-invariance" in asked else skipped(invariance.id, _UNASKED)])
-    if found[-1].status != "fail" and references.groups and task_of(content["model"]):
-        records[-2]["samples"] = tally.shown(references.groups[0][:_KEPT_SAMPLES], content["model"])
+    if found[-1].status != "fail" and references.groups and task_name(content["model"]):
+        records[-2]["samples"] = tally.shown(references.groups[0][:_KEPT_SAMPLES])
     return [_with_reported_faults(record, content["engine"]) for record in records]
 
 
@@ -83,8 +83,9 @@ def _filled(value: Any, byte: int) -> Any:
 class _Tally:
     def __init__(self, tolerance: Tolerance, model: Mapping[str, Any], is_unsteady: bool) -> None:
         """`is_unsteady` says that rounding on the CPU has already upset the answers to seeded inputs."""
-        self._to_reference, self._to_itself = Trials(tolerance, model), Trials(tolerance, model)
-        self._detects, self._is_unsteady = bool(model.get("detect")), is_unsteady or tolerance.is_coarse
+        self._to_reference, self._to_itself = ParityCheck(tolerance, model), ParityCheck(tolerance, model)
+        self._task = open_task(model)
+        self._is_unsteady = is_unsteady or tolerance.is_coarse
         self._seen: Set[Tuple[Any, ...]] = set()
         self._first: Dict[int, Arrays] = {}  # each sample's answer in the smallest batch
         self._sizes: Set[int] = set()
@@ -109,9 +110,9 @@ class _Tally:
             place = (case.name, run.where, f" as row {row} of {size}" if size > 1 else "")
             if self._is_new("reference", *answer):
                 self._to_reference.add(case.expected, own, *place)
-            if self._detects and OUTPUTS[0] in own:
-                counts = (int(np.sum(answer[OUTPUTS[0]])) for answer in (own, case.expected))
-                self._counts[case.name, next(counts), next(counts)] = None
+            found = self._task.counts(own)
+            if found is not None:
+                self._counts[case.name, sum(found), sum(self._task.counts(case.expected) or ())] = None
             if first is not own and size > 1 and self._is_new("itself", *answer):
                 self._to_itself.add(first, own, *place)
         self._sizes |= {size} - {0, 1}
@@ -122,10 +123,11 @@ class _Tally:
         self._seen.add(answer)
         return is_new
 
-    def shown(self, cases: Sequence[Case], model: Mapping[str, Any]) -> List[Json]:
+    def shown(self, cases: Sequence[Case]) -> List[Json]:
         """What the engine itself found in these samples."""
-        found = {n: findings_of(self._first[id(x)], model) for n, x in enumerate(cases) if id(x) in self._first}
-        return [{"index": index, **to_record(each)} for index, each in found.items() if each is not None]
+        answers = {index: self._first[id(case)] for index, case in enumerate(cases) if id(case) in self._first}
+        records = {index: self._task.to_record(self._task.predict(answer)) for index, answer in answers.items()}
+        return [{"index": index, **record} for index, record in records.items() if record is not None]
 
     def written(self) -> Check:
         expected = "every output value is written"
@@ -136,7 +138,7 @@ class _Tally:
     def parity(self) -> List[Check]:
         fix = "check any plugin, or try `precision: fp32`; if the difference is harmless, set `checks.tolerance`"
         found = self._verdict("gpu-parity", self._to_reference, fix)
-        if not self._detects:
+        if not self._task.counts_objects:
             return [found]
         differing = [key for key in self._counts if key[1] != key[2]]
         shown = list(dict.fromkeys([*differing, *(key for key in self._counts if key[2])]))[:_SHOWN]
@@ -161,7 +163,7 @@ class _Tally:
         actual = f"batches of {sorted(self._sizes)}, {found.detail}"
         return result(check, found.status, expected, actual, found.fix) if found.status == "pass" else found
 
-    def _verdict(self, check: str, trials: Trials, fix: str) -> Check:
+    def _verdict(self, check: str, trials: ParityCheck, fix: str) -> Check:
         found = trials.check(check, fix, self._may_be_rounding)
         if found.status != "fail" and self._uncovered:
             return skipped(check, "there are no references for " + ", ".join(dict.fromkeys(self._uncovered)))

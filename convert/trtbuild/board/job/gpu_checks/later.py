@@ -8,8 +8,8 @@ from ...base import cuda
 from ...base.check import FAIL, SKIPPED, from_records, result, to_records
 from ...base.child import Json, Progress, run_job
 from ...base.errors import Error, UnavailableError, UsageError
+from ...differences.tolerance import settings_of
 from ...formats import check_record, manifest, samples_file
-from ...results.tolerance import settings_of
 from ...verify import Verification, verify
 from ...verify.record import GPU_RUN
 from ..gpu_lock import gpu_lock

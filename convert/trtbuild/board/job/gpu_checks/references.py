@@ -13,7 +13,7 @@ from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional, Seq
 import numpy as np
 
 from ...base.child import Json
-from ...results.trials import SEEDED
+from ...parity.check import SEEDED
 
 Arrays = Dict[str, Any]
 

@@ -9,9 +9,9 @@ from ...base.check import Check, result, skipped, to_records
 from ...base.child import Json, Progress
 from ...base.errors import Error
 from ...base.trt import Library
+from ...differences.tolerance import TOLERANCES
 from ...formats import manifest
-from ...results.compare import TOLERANCES, Comparison
-from ...results.detections import OUTPUTS
+from ...parity.comparison import Comparison
 from ...runtime.jobs import open_engine
 from ...toolchain.loading import load_in_place_of
 from .references import Arrays, References
@@ -51,9 +51,10 @@ def compare(pairs: Iterable[Tuple[str, Arrays, Arrays]], model: Json) -> Check:
     comparison, expected = Comparison(TOLERANCES["fp32"], model), "the same answers at -O0"
     problem = None
     for where, optimised, plain in pairs:
-        if model.get("detect") and not np.array_equal(optimised[OUTPUTS[0]], plain[OUTPUTS[0]]):
-            counts = (answer[OUTPUTS[0]].ravel().tolist() for answer in (optimised, plain))
-            problem = problem or f"it finds {next(counts)} objects as built, and {next(counts)} at -O0 ({where})"
+        as_built = comparison.task.counts(optimised)
+        at_o0 = comparison.task.counts(plain)
+        if as_built != at_o0:
+            problem = problem or f"it finds {as_built} objects as built, and {at_o0} at -O0 ({where})"
         comparison.add(optimised, plain, where)
     problem = problem or comparison.problem
     if problem:

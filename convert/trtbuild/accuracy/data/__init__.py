@@ -1,1 +1,0 @@
-"""Finds labelled pictures in the forms that people keep them in. Listing them needs no NumPy."""

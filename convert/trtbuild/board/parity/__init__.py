@@ -1,0 +1,1 @@
+"""Decides whether two models give the same answers: by their task, and tensor by tensor."""

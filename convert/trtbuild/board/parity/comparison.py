@@ -1,0 +1,140 @@
+"""Decides whether two sets of outputs do the same job. Needs NumPy."""
+
+from typing import Any, Dict, List, Mapping, Optional, Union
+
+import numpy as np
+
+from ..differences.argmax import ArgmaxAgreement
+from ..differences.classes import Classes
+from ..differences.tensors import Channels, relative_error
+from ..differences.tolerance import TOLERANCES, Discrepancy, Tolerance
+from ..tasks.base import RAW_SUFFIX
+from ..tasks.registry import open_task, recognise_task
+
+Outputs = Mapping[str, Any]
+
+_GROSS = 16  # times the allowed loss; rounding does not explain that much even of a head's raw outputs
+
+
+class Comparison:
+    """Collects the differences over many runs. `model` is the manifest's, and says what the outputs mean.
+
+    `loss` is 0 for the same results, and estimates how much of the task's metric is lost. Above `allowed`, there is a
+    `problem`.
+    """
+
+    def __init__(self, tolerance: Tolerance, model: Optional[Mapping[str, Any]] = None) -> None:
+        self.tolerance = tolerance
+        self.allowed = tolerance.task
+        self.task = open_task(model)
+        self.mismatch: Optional[str] = None  # a missing output, another shape or NaN, which no rounding excuses
+        self._agreement = self.task.agreement(tolerance)
+        self._numbers = Classes(tolerance)
+        self._raw: Dict[str, Channels] = {}
+        self._tensors: Dict[str, Channels] = {}
+        self._argmaxes: Dict[str, ArgmaxAgreement] = {}
+        self._shares: Dict[str, Discrepancy] = {}  # of whole numbers that differ
+
+    @property
+    def loss(self) -> float:
+        return 1.0 if self.mismatch else self.allowed * max([0.0, *(one.excess for one in self._discrepancies())])
+
+    @property
+    def problem(self) -> Optional[str]:
+        failing = [one.text for one in sorted(self._discrepancies(), reverse=True) if one.excess > 1]
+        return self.mismatch or "; ".join(failing[:2]) or None
+
+    @property
+    def is_vacuous(self) -> bool:
+        """A model that finds nothing agrees with any other that finds nothing."""
+        return not any(one.is_evidence for one in self._agreement.discrepancies() or self._discrepancies())
+
+    def summary(self) -> str:
+        """What agrees, or if it `is_vacuous`, why that says nothing."""
+        if self.is_vacuous:
+            return (
+                "; ".join(one.text for one in self._agreement.discrepancies() or self._discrepancies())
+                or "there is no output to compare"
+            )
+        tensors = [one for one in _all(self._tensors) + self._of_raw() if one.is_evidence]
+        shown = [*self._agreement.discrepancies(), *self._of_numbers()[:1], *sorted(tensors)[-1:]]
+        return "; ".join(one.text for one in shown if one.is_evidence)
+
+    def add(self, expected: Outputs, actual: Outputs, where: str) -> float:
+        """Returns about what these outputs alone lose, to rank samples by."""
+        if not (self.task.name or self.tolerance.error or self._tensors):
+            self.task = recognise_task(self.task.model, expected) or self.task
+            self._agreement = self.task.agreement(self.tolerance)
+        expected, actual = self.task.comparable(expected, actual)
+        for name, wanted in expected.items():
+            problem = self._misfit(name, wanted, actual.get(name))
+            if problem:
+                self.mismatch = self.mismatch or f"{problem} ({where})"
+                return float("inf")
+        excesses = [0.0, self._agreement.add(expected, actual, where)]
+        for name, wanted in expected.items():
+            if name not in self.task.final_outputs:
+                excesses.append(self._add_tensor(name, wanted, actual[name], where))
+        return self.allowed * max(excesses)
+
+    def _add_tensor(self, name: str, expected: Any, actual: Any, where: str) -> float:
+        tolerance = self.tolerance
+        is_raw = name in self.task.head_outputs or name.endswith(RAW_SUFFIX)
+        # A model that picks its best rows gives them in another order after any rounding, and some others at the end.
+        axes = [axis for axis in (1, 2) if expected.shape[axis : axis + 1] == (self.task.sorted_rows,)]
+        if axes:
+            expected, actual = (np.sort(side, axes[0]) for side in (expected, actual))
+            tolerance = TOLERANCES["tf32"] if tolerance.error and not tolerance.is_own else tolerance
+        elif not is_raw:
+            if expected.dtype.kind != "f":
+                return self._add_numbers(name, expected, actual, where)
+            self._argmaxes.setdefault(name, ArgmaxAgreement(name, tolerance)).add(expected, actual, where)
+            return self._tensors.setdefault(name, Channels(name, tolerance)).add(expected, actual, where)
+        if expected.dtype.kind != "f" or (self._agreement.ignores_raw_outputs and not tolerance.error):
+            return 0.0
+        excess = self._raw.setdefault(name, Channels(name, tolerance)).add(expected, actual, where)
+        return excess if self.tolerance.error else 0.0
+
+    def _misfit(self, name: str, expected: Any, actual: Any) -> Optional[str]:
+        if actual is None:
+            return f"'{name}' is missing"
+        if expected.shape != actual.shape:
+            return f"'{name}' has shape {list(actual.shape)}, not {list(expected.shape)}"
+        if not all(np.isfinite(values).all() for values in (expected, actual)):
+            return f"'{name}' holds NaN or infinity"
+        return self.task.malformed(name, actual)
+
+    def _add_numbers(self, name: str, expected: Any, actual: Any, where: str) -> float:
+        if self.tolerance.is_own and self.tolerance.error:
+            share = relative_error(expected, actual)
+            text = f"{share:.2g} of the values of '{name}' differ ({where})" if share else "all whole numbers agree"
+            found = Discrepancy(share / self.tolerance.error, text)
+            self._shares[name] = max(self._shares.get(name, found), found)
+            return found.excess
+        return self._numbers.add(name, expected, actual, where)
+
+    def _of_numbers(self) -> List[Discrepancy]:
+        return self._numbers.discrepancies() + sorted(self._shares.values(), reverse=True)
+
+    def _of_raw(self) -> List[Discrepancy]:
+        """The task overrules them, unless it has little to go on, or the largest error is limited."""
+        found = _all(self._raw)
+        if self.tolerance.error:
+            return found
+        is_needed = self._agreement.needs_raw_outputs or not any(
+            one.is_evidence for one in self._agreement.discrepancies()
+        )
+        return [one._replace(excess=one.excess / _GROSS) for one in found if is_needed and one.excess > _GROSS]
+
+    def _discrepancies(self) -> List[Discrepancy]:
+        return (
+            self._agreement.discrepancies()
+            + self._of_numbers()
+            + self._of_raw()
+            + _all(self._tensors)
+            + _all(self._argmaxes)
+        )
+
+
+def _all(parts: Mapping[str, Union[Channels, ArgmaxAgreement]]) -> List[Discrepancy]:
+    return [each for part in parts.values() for each in part.discrepancies()]

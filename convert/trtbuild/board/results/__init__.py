@@ -1,1 +1,0 @@
-"""Compares a model's answers, with the same code on the CPU and on a board."""

@@ -1,0 +1,85 @@
+"""The objects in one sample's final results, in a picture's pixels: for `run`, and for the report. Needs NumPy."""
+
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
+
+import numpy as np
+
+from ..base import View
+from ..maps import NOTHING, from_frame, packed
+from . import rotated
+from .masks import mask_in_box
+from .outputs import Detection, detections, limits_hit
+
+Json = Mapping[str, Any]
+
+_KEPT_OBJECTS = 100  # bounds what a manifest carries
+
+
+class Detections(NamedTuple):
+    total: int  # a record keeps only the best of the objects
+    objects: Sequence[Detection]
+    owners: Any = None  # a map of the whole picture, at any size: the index of the object whose mask is on top
+    limits: Sequence[str] = ()
+
+
+def in_picture(results: Json, model: Json, view: Optional[View]) -> Detections:
+    objects = _objects(results, view)
+    owners = None
+    if "mask_prototypes" in results:
+        if model.get("camera"):  # its masks are made at the frame's size
+            owners = from_frame(_owners(results, model, list(objects), None), view)
+        else:
+            owners = _owners(results, model, list(objects), view.size if view else None)
+    limits = limits_hit(results) if "limits_hit" in results else ()
+    return Detections(len(objects), list(objects.values()), owners, limits)
+
+
+def _objects(results: Json, view: Optional[View]) -> Dict[int, Detection]:
+    """By their place in the results. One that is not a number cannot be shown."""
+
+    def moved(points: Any) -> Any:
+        return ((np.asarray(points, float) - view.offset) / view.scale).clip(0, view.size) if view else points
+
+    objects = {}
+    for index, found in enumerate(detections(results)):
+        found = found._replace(box=moved(np.reshape(found.box, (2, 2))).ravel().tolist())
+        if "keypoints" in results:
+            points = results["keypoints"][0, index]
+            found = found._replace(keypoints=np.c_[moved(points[:, :2]), points[:, 2]].tolist())
+        if "rotated_boxes" in results:
+            turned = results["rotated_boxes"][0, index]
+            found = found._replace(
+                rotated_box=(rotated.moved(turned, view.scale, view.offset) if view else turned).tolist()
+            )
+        if all(np.isfinite(part).all() for part in found if part is not None):
+            objects[index] = found
+    return objects
+
+
+def _owners(results: Json, model: Json, indices: List[int], size: Optional[Sequence[int]]) -> Any:
+    """The smallest mask is on top, so that a table does not hide the cup on it."""
+    camera = model.get("camera")
+    width, height = size or ((camera["width"], camera["height"]) if camera else model["head"]["input"])
+    masks = [mask_in_box(results, model, 0, index, size) for index in indices]
+    areas = [int(inside.sum()) for _, _, inside in masks]
+    owners = np.full((height, width), NOTHING, np.int16)
+    for place in np.argsort(areas)[::-1]:
+        left, top, inside = masks[place]
+        owners[top : top + inside.shape[0], left : left + inside.shape[1]][inside] = place
+    return owners
+
+
+def to_record(found: Detections) -> Dict[str, Any]:
+    """Each of `best` is class, score, x1, y1, x2, y2."""
+    kept = found.objects[:_KEPT_OBJECTS]
+    record = {"count": found.total, "best": [[x.category, *_rounded([x.score, *x.box], 4)] for x in kept]}
+    more = {
+        "keypoints": [_rounded(x.keypoints, 2) for x in kept if x.keypoints],
+        "rotated_boxes": [_rounded(x.rotated_box, 4) for x in kept if x.rotated_box],
+        "owners": found.owners is not None and packed(found.owners),
+    }
+    return {**record, **{name: value for name, value in more.items() if value}}
+
+
+def _rounded(values: Any, digits: int) -> Any:
+    return np.round(np.asarray(values, float), digits).tolist()

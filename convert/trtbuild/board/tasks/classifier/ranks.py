@@ -1,0 +1,61 @@
+"""Compares a classifier's answers: top-1, top-5 and their scores. Needs NumPy."""
+
+from typing import Any, Callable, List
+
+import numpy as np
+
+from ...differences.losses import Item, Losses
+from ...differences.tolerance import Discrepancy, Tolerance
+
+_TOP = 5
+_NOISE = 1.0  # top-1 that is lost for each unit of squared Hellinger distance; see benchmarks/verdicts.py
+
+
+def probabilities(scores: Any, like: Any) -> Any:
+    """`like` decides whether they are logits, so that both sides are read the same way."""
+    scores = scores.astype(np.float64)
+    if like.min() >= 0 and like.max() <= 1:
+        return np.clip(scores, 0, 1)
+    if len(scores) == 1:
+        scores = np.append(scores, 0)
+    powers = np.exp(scores - scores.max())
+    return powers / powers.sum()
+
+
+class Ranks:
+    """A changed answer costs what FP32 preferred its own by, so a tie costs nothing.
+
+    A few samples may show no changed answer at all. The distance between the scores then tells how many would change.
+    """
+
+    def __init__(self, tolerance: Tolerance, label: Callable[[int], str]) -> None:
+        self._tolerance, self._label = tolerance, label
+        self._losses = Losses(tolerance, label)
+        self._distances: List[float] = []
+        self._top1 = self._top5 = 0
+
+    def add(self, expected: Any, actual: Any, where: str) -> float:
+        distance = 0.0
+        for row, other in zip(expected.reshape(len(expected), -1), actual.reshape(len(actual), -1)):
+            wanted, found = probabilities(row, row), probabilities(other, row)
+            best, chosen = int(wanted.argmax()), int(found.argmax())
+            self._top1 += best == chosen
+            self._top5 += int((found > found[best]).sum() < _TOP)
+            lead = float(wanted[best] - wanted[chosen])
+            text = f"{self._label(best)} with score {wanted[best]:.2f} became {self._label(chosen)}"
+            item = Item(best, 1.0, min(2 * lead, 1), min(2 * wanted[best], 1), lead <= self._tolerance.score, text)
+            self._losses.add([item], where)
+            self._losses.add_scores(wanted[best], found[best])
+            self._distances.append(float(((np.sqrt(wanted) - np.sqrt(found)) ** 2).sum()) / 2)
+            distance = max(distance, self._distances[-1])
+        return _NOISE * distance / self._tolerance.task
+
+    def discrepancies(self) -> List[Discrepancy]:
+        count = len(self._distances)
+        if not count:
+            return [Discrepancy(0.0, "there is no sample", False)]
+        loss = _NOISE * sum(self._distances) / count
+        text = f"the same top-1 on {self._top1} of {count}, and within the top-5 on {self._top5}"
+        if loss > self._tolerance.task:
+            text = f"the scores have moved enough to lose about {loss:.1%} of top-1; {text}"
+        return [Discrepancy(loss / self._tolerance.task, text), *self._losses.alarms()]

@@ -1,0 +1,24 @@
+"""A labelled data set, whatever its form on disk."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class Item(NamedTuple):
+    picture: Path
+    truth: Any  # as the task has it. A path, or a dict of paths, counts by content in the data's digest.
+    size: tuple[int, int] | None = None  # that the labels were made for
+
+
+@dataclass(frozen=True)
+class Dataset:
+    place: Path  # for messages
+    items: list[Item]
+    names: dict[int, str] = field(default_factory=dict)  # by the data's own number; empty if it names none
+    count: int | None = None  # of classes, where it says so without naming them
+    keypoints: tuple[int, ...] | None = None  # how many, and the values of each
+    sigmas: list[float] | None = None
+    mapping: dict[int, int] = field(default_factory=dict)  # of a mask's values to classes; -1 is ignored
+    annotations: Path | None = None  # the file that all objects were read from
+    warnings: list[str] = field(default_factory=list)

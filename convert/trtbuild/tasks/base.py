@@ -1,0 +1,168 @@
+"""What the host needs to know of a task, beyond what a board does."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple
+
+from ..board.base.errors import UsageError
+from ..board.base.media import DRAWN
+from ..board.tasks.base import BoardTask, Prediction
+from ..board.tasks.registry import open_task, task_name
+from .family import Section
+
+if TYPE_CHECKING:
+    import onnx_graphsurgeon as gs
+
+    from ..datasets.dataset import Dataset
+    from ..metrics.metric import Metric
+    from ..pictures.drawing import Overlay
+    from ..quantize.distortion import Distortion
+    from ..recipe.schema import Recipe
+    from ..store.cache import Json
+    from .raw import RawModel
+
+Warn = Callable[[str], None]
+
+
+class Proposal(NamedTuple):
+    """The head that `init` writes."""
+
+    head: Json  # fitted
+    options: Json  # that the recipe has to state
+    guess: str  # what of it is a guess; empty if the source states it all
+
+
+class HostTask(Generic[Prediction]):
+    """`model` is the manifest's, or as much of it as is known yet. This base class serves a model with no head."""
+
+    section: ClassVar[Section | None] = None
+    takes_picture: ClassVar[bool] = False  # the model must have an input that is one
+    drawing_suffix: ClassVar[str] = DRAWN  # of the name of what `run` draws
+    scoring_settings: ClassVar[Mapping[str, Any]] = {}  # of `BoardTask.results`, where labels judge them
+    gives_object_lists = False  # the engine ends in a count, boxes, scores and classes
+
+    def __init__(self, model: Mapping[str, Any]) -> None:
+        self.model = model
+        self.name = task_name(model)
+        self.head: Json = model.get("head") or {}
+        self.decoding: Json | None = model.get(self.section.key) if self.section else None
+
+    @functools.cached_property
+    def board(self) -> BoardTask[Prediction]:
+        return open_task(self.model)
+
+    # The recipe. These raise `Mistake`.
+
+    @classmethod
+    def check_recipe(cls, recipe: Recipe, family: str) -> None:
+        """Before the model is read."""
+
+    @classmethod
+    def reads_alike(cls, family: str, other: str) -> bool:
+        """Whether a recipe may write one family where the source states the other."""
+        return family == other
+
+    @classmethod
+    def needs_one_size(cls, recipe: Recipe) -> bool:
+        """Whether the profiles must give the picture a single size."""
+        return False
+
+    def label_counts(self) -> set[int]:
+        """The numbers of labels that suit the head. Empty if any does."""
+        return {self.head["classes"]} if self.head.get("classes") else set()
+
+    def decoding_settings(self, recipe: Recipe, stated: Json, warn: Warn) -> Json | None:
+        """As the manifest has them, if the engine is to decode. `stated` is what the source says of the head."""
+        return None
+
+    def other_outputs(self, recipe: Recipe, outputs: Sequence[str], stated: Json, warn: Warn) -> tuple[str, ...]:
+        """Those of the model's `outputs` that the engine keeps beside the head's."""
+        return tuple(name for name in outputs if name not in self.head.get("outputs", ()))
+
+    # Fitting a head, and `init`
+
+    @classmethod
+    def why_not(cls, family: str, raw: RawModel) -> str | None:
+        """Advice for outputs that a family does not take, where they are a known kind."""
+        return None
+
+    def doubts(self, raw: RawModel) -> list[str]:
+        """Warnings about a head that fits."""
+        return []
+
+    @classmethod
+    def propose(cls, family: str, raw: RawModel, guess: str) -> Proposal | None:
+        from .families import fit_or_none
+
+        head = fit_or_none(family, raw)
+        return Proposal(head, {}, guess) if head else None
+
+    @property
+    def has_own_pictures(self) -> bool:
+        """Whether the source says all there is to say of `image`."""
+        return False
+
+    def first_decoding(self) -> tuple[Json, str] | None:
+        """The settings that `init` writes under the task's section, and a comment on them."""
+        return None
+
+    # The graph
+
+    def add_decoding(self, graph: gs.Graph, others: Collection[str], *, plugins: bool) -> None:
+        """Replaces the head's outputs with the final results. `others` stay. A reference graph has no `plugins`."""
+        raise NotImplementedError
+
+    def results_to_frame(self, graph: gs.Graph) -> None:
+        """Moves what `add_decoding` gave into the pixels of the camera's frame, unless it is there already."""
+
+    def distortion(self, graph: gs.Graph) -> Distortion:
+        """What the search for INT8 ranks layers by."""
+        from ..quantize.distortion import Distortion
+
+        return Distortion(graph, self.head.get("outputs") or [y.name for y in graph.outputs])
+
+    def output_notes(self, pixels: str) -> dict[str, str]:
+        """What a client has to know of each output that `add_decoding` makes. `pixels` is "frame" or "input"."""
+        return {}
+
+    def how_to_retype(self, output: str) -> str | None:
+        """Advice for a consumer that lacks this output's type, if it is the decoding that chooses it."""
+        return None
+
+    # Labelled data
+
+    def read_data(self, place: Path) -> Dataset:
+        fix = "add `head` to the recipe, such as `head: yolox`, `head: semantic` or `head: classifier`"
+        raise UsageError("this model cannot be scored, as nothing says what its outputs mean", fix=fix)
+
+    def metric(self, data: Dataset) -> Metric:
+        raise NotImplementedError
+
+    # Showing results
+
+    def from_record(self, record: Json) -> Prediction:
+        """The reverse of `BoardTask.to_record`. Raises ValueError for a record of another form."""
+        raise ValueError("this task keeps no record of its results")
+
+    def overlay(self, prediction: Prediction) -> Overlay:
+        raise NotImplementedError
+
+    @property
+    def describes_all(self) -> bool:
+        """Whether `BoardTask.describe` holds the engine's whole answer, so that `run` need not save the outputs."""
+        return False
+
+    def table(self, described: Json) -> list[tuple[str, ...]]:
+        """The rows that `run` prints for what `BoardTask.describe` gave."""
+        return []
+
+    def labels_seen(self, described: Json) -> set[str]:
+        """In one frame, for the summary of a video."""
+        return set()
+
+    def warnings(self, described: Json) -> list[str]:
+        """About one result of `run`. Each follows the file's name."""
+        return []

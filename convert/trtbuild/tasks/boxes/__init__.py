@@ -1,0 +1,1 @@
+"""Objects as boxes, with their instance masks, keypoints or angles."""

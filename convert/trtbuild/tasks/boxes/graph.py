@@ -1,0 +1,78 @@
+"""Replaces a detector's raw outputs with its final results, computed in FP32."""
+
+from collections.abc import Collection, Sequence
+from typing import Protocol, cast
+
+import numpy as np
+import onnx_graphsurgeon as gs
+
+from ...board.base.placement import Placement
+from ...board.tasks.boxes.outputs import FINAL_OUTPUTS
+from ...graph.ops import Ops
+from ...passes.nms import above
+from ...plugin_ops import add_yolo_detect
+from ...plugin_ops.yolo_layer import YoloLayer
+from ...store.cache import Json
+from ..graph import batch_of, take_outputs
+from ..registry import module_of
+from . import rotated
+from .options import Detect
+from .proposals import Proposals
+from .selection import detections
+
+_WHOLE = ("num_detections", "classes", "limits_hit")
+
+
+class _Decoder(Protocol):
+    def decode(self, ops: Ops, tensors: Sequence[gs.Variable], head: Json) -> Proposals: ...
+
+
+def add_detection(graph: gs.Graph, head: Json, detect: Detect, keep: Collection[str] = ()) -> None:
+    """Of the outputs that are not the head's, only those in `keep` stay."""
+    ops, batch = Ops(graph, "detect"), batch_of(graph, head)
+    tensors = take_outputs(ops, head, FINAL_OUTPUTS)
+    others = [tensor for tensor in graph.outputs if tensor.name in keep and tensor.name not in head["outputs"]]
+    family = cast(_Decoder, module_of(head["name"]))
+    results = detections(ops, family.decode(ops, tensors, head), head, detect)
+    if head["task"] == "segment":
+        results["mask_prototypes"] = tensors[1], head["shapes"][1]
+    graph.outputs = []
+    for name, (tensor, shape) in results.items():
+        dtype = np.int32 if name in _WHOLE else np.float32
+        ops.output(ops.cast(tensor, dtype) if name in _WHOLE else tensor, name, dtype, [batch, *shape])
+    graph.outputs += others
+    graph.cleanup()
+
+
+def add_detection_plugin(graph: gs.Graph, head: Json, detect: Detect) -> None:
+    """As `add_detection`, but with our library's YOLO plugin in place of the plain operators."""
+    graph.outputs = add_yolo_detect(
+        graph,
+        [YoloLayer(**level) for level in head["levels"]],
+        width=head["input"][0],
+        height=head["input"][1],
+        score=detect.score,
+        iou=detect.iou,
+        max_detections=detect.max_detections,
+        candidates=detect.candidate_limit,
+    )
+
+
+def results_to_frame(graph: gs.Graph, placement: Placement) -> None:
+    """Moves boxes, keypoints and rotated boxes from the input's pixels to the frame's."""
+    ops, outputs = Ops(graph, "camera"), {tensor.name: tensor for tensor in graph.outputs}
+    used, scale, offset = above(ops, outputs["scores"], 0.0), placement["scale"], placement["offset"]
+    for name in filter(outputs.__contains__, ("boxes", "keypoints", "rotated_boxes")):
+        final = outputs[name]
+        inner = ops.detach(final, f"network_{name}")
+        inner.dtype, inner.shape = final.dtype, final.shape  # nothing else knows those of a plugin
+        if name == "rotated_boxes":
+            moved = rotated.moved(ops, inner, scale, offset)
+        else:
+            factor, shift, size = (
+                np.array([[[*pair, *pair]]] if name == "boxes" else [[[[*pair, visibility]]]])
+                for pair, visibility in ((scale, 1), (offset, 0), (placement["size"], 1))
+            )
+            moved = ops("Min", ops("Relu", ops("Div", ops("Sub", inner, shift), factor)), size)
+        rows = ops.reshape(used, final.shape[1], *[1] * (len(final.shape) - 2))
+        ops("Mul", moved, rows).inputs[0].outputs = [final]

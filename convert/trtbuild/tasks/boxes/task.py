@@ -1,0 +1,203 @@
+"""Detectors on the host."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from ...board.base.media import OBJECTS_DRAWN
+from ...board.base.text import did_you_mean
+from ...board.tasks.boxes.outputs import FINAL_OUTPUTS
+from ...recipe.mistake import Mistake
+from ..base import HostTask, Proposal, Warn
+from .options import FAMILIES, SECTION, Detect
+
+if TYPE_CHECKING:
+    import onnx_graphsurgeon as gs
+
+    from ...board.tasks.boxes.prediction import Detections
+    from ...datasets.dataset import Dataset
+    from ...metrics.metric import Metric
+    from ...pictures.drawing import Overlay
+    from ...quantize.distortion import Distortion
+    from ...recipe.schema import Recipe
+    from ...store.cache import Json
+    from ..raw import RawModel
+
+
+class Boxes(HostTask["Detections"]):
+    section = SECTION
+    takes_picture = True
+    drawing_suffix = OBJECTS_DRAWN
+    scoring_settings = MappingProxyType({"score": 0.001})  # mAP counts every guess
+
+    def __init__(self, model: Mapping[str, Any]) -> None:
+        super().__init__(model)
+        self.gives_object_lists = bool(self.decoding)
+
+    @classmethod
+    def check_recipe(cls, recipe: Recipe, family: str) -> None:
+        if recipe.head and family == "darknet" and recipe.source.kind != "darknet":
+            raise Mistake(("head",), f"darknet expects {FAMILIES['darknet'].expects}; choose another head")
+        if recipe.detect and recipe.detect.plugin:
+            if family != "darknet":
+                raise Mistake(("detect", "plugin"), "the plugin decodes only Darknet heads; remove it")
+            if recipe.detect.classes or recipe.detect.across_classes:
+                raise Mistake(("detect", "plugin"), "has no `classes` or `across_classes`; remove it")
+
+    @classmethod
+    def reads_alike(cls, family: str, other: str) -> bool:
+        return family == other or {family, other} == {"yolov8", "yolo-end-to-end"}
+
+    @classmethod
+    def needs_one_size(cls, recipe: Recipe) -> bool:
+        return True
+
+    def decoding_settings(self, recipe: Recipe, stated: Json, warn: Warn) -> Json | None:
+        detect = recipe.detect
+        if not detect:
+            return None
+        for note in stated.get("notes", []):
+            warn(note)
+        if not self.head["nms"] and "iou" in detect.model_fields_set:
+            warn("the model needs no NMS, so `detect.iou` has no effect")
+        classes = self._class_numbers(detect.classes) if detect.classes else None
+        return {**detect.model_dump(), "candidates": detect.candidate_limit, "classes": classes}
+
+    def _class_numbers(self, classes: Sequence[int | str]) -> list[int]:
+        labels, count = self.model.get("labels") or [], self.head["classes"]
+        numbers: set[int] = set()
+        for index, wanted in enumerate(map(str, classes)):
+            found = [number for number, label in enumerate(labels) if label == wanted]
+            if not found and wanted.isdecimal() and int(wanted) < (count or 1 << 24):
+                found = [int(wanted)]
+            if not found:
+                if wanted.isdecimal():
+                    problem = f"is past the model's {count} classes, from 0"
+                elif labels:
+                    problem = f"is no label{did_you_mean(wanted, labels)}"
+                else:
+                    problem = "is a name, and `labels` gives none"
+                raise Mistake(("detect", "classes", index), f"'{wanted}' {problem}")
+            numbers.update(found)
+        return sorted(numbers)
+
+    def other_outputs(self, recipe: Recipe, outputs: Sequence[str], stated: Json, warn: Warn) -> tuple[str, ...]:
+        """`detect` keeps only those that the recipe lists."""
+        others = super().other_outputs(recipe, outputs, stated, warn)
+        if not recipe.detect:
+            return others
+        if not recipe.outputs:
+            if others and not stated:
+                fix = "to keep them, list them in `outputs` with the head's own"
+                warn(f"`detect` leaves out the outputs {', '.join(others)}; {fix}")
+            return ()
+        for name in filter(FINAL_OUTPUTS.__contains__, others):
+            message = f"`detect` keeps the name '{name}' for its own results; give that output another `name`"
+            raise Mistake(("outputs",), message)
+        return others
+
+    @classmethod
+    def why_not(cls, family: str, raw: RawModel) -> str | None:
+        if [output.shape for output in raw.outputs] == [(7,)] and family == "yolov5":
+            return "these are rows after an NMS, of no fixed number, so export YOLOv7 with --grid and without --end2end"
+        return None
+
+    def doubts(self, raw: RawModel) -> list[str]:
+        from .guessing import gives_fractions
+
+        written = f"`head: {{name: {self.head['name']}, normalized: true}}`"
+        doubt = f"the model's boxes seem to run from 0 to 1; if they do, write {written}"
+        return [doubt] if gives_fractions(raw, self.head) else []
+
+    @classmethod
+    def propose(cls, family: str, raw: RawModel, guess: str) -> Proposal | None:
+        from .guessing import propose
+
+        return propose(family, raw, guess)
+
+    @property
+    def has_own_pictures(self) -> bool:
+        return bool(self.head["name"] == "darknet")
+
+    def first_decoding(self) -> tuple[Json, str]:
+        score = 0.5 if self.head["layout"] == "queries" else 0.25
+        settings = {"score": score, **({"iou": 0.45} if self.head["nms"] else {}), "max_detections": 100}
+        return settings, "without it, the raw outputs above"
+
+    def add_decoding(self, graph: gs.Graph, others: Collection[str], *, plugins: bool) -> None:
+        from .graph import add_detection, add_detection_plugin
+
+        detect = Detect.model_validate(self.decoding)
+        if detect.plugin and plugins:
+            add_detection_plugin(graph, self.head, detect)
+        else:
+            add_detection(graph, self.head, detect, others)
+
+    def results_to_frame(self, graph: gs.Graph) -> None:
+        from .graph import results_to_frame
+
+        results_to_frame(graph, self.head["placement"])
+
+    def distortion(self, graph: gs.Graph) -> Distortion:
+        from ...quantize.distortion import Distortion
+        from .distortion import of_proposals
+
+        return Distortion(graph, self.head["outputs"], of_results=functools.partial(of_proposals, head=self.head))
+
+    def output_notes(self, pixels: str) -> dict[str, str]:
+        if not self.decoding:
+            return {}
+        return {
+            **dict.fromkeys(FINAL_OUTPUTS, ""),
+            "boxes": f"x1, y1, x2, y2 in the {pixels}'s pixels; the first num_detections rows count",
+            "keypoints": f"x and y in the {pixels}'s pixels, and a confidence",
+            "rotated_boxes": f"Centre, width and height in the {pixels}'s pixels, and an angle in radians",
+            "masks": "Each detection's weights for mask_prototypes; its mask is where that sum is above 0, in its box",
+            "mask_prototypes": "They cover the network's input, a letterbox's bars included",
+        }
+
+    def read_data(self, place: Path) -> Dataset:
+        from ...datasets.find import find_data
+        from .labels import ObjectLabels
+
+        return find_data(place, ObjectLabels(str(self.name)))
+
+    def metric(self, data: Dataset) -> Metric:
+        from .metric import CocoMap
+
+        return CocoMap(data, self.model)
+
+    def from_record(self, record: Json) -> Detections:
+        from .drawing import from_record
+
+        return from_record(record)
+
+    def overlay(self, prediction: Detections) -> Overlay:
+        from .drawing import overlay
+
+        return overlay(prediction, self.board.label)
+
+    @property
+    def describes_all(self) -> bool:
+        return bool(self.decoding)
+
+    def table(self, described: Json) -> list[tuple[str, ...]]:
+        rows: list[tuple[str, ...]] = [
+            (found["label"], f"{found['score']:.3f}", " ".join(f"{value:4.0f}" for value in found["box"]))
+            for found in described["detections"]
+        ]
+        return rows or [("no detections", "")]
+
+    def labels_seen(self, described: Json) -> set[str]:
+        return {found["label"] for found in described["detections"]}
+
+    def warnings(self, described: Json) -> list[str]:
+        limits = described.get("limits_hit", [])
+        return [f"reaches `detect.{limit}`; raise it, or detections may be wrong" for limit in limits]
+
+
+TASK = Boxes

@@ -1,0 +1,69 @@
+"""Every task's families and keys, as the recipe has them."""
+
+from typing import Annotated, Any
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
+
+from ..board.base.text import did_you_mean
+from ..recipe.fields import AnyCase, Count, Model, short_for, switch
+from .boxes import options as boxes
+from .classifier import options as classifier
+from .semantic import options as semantic
+
+# `init` tries them in this order.
+FAMILIES = boxes.FAMILIES | semantic.FAMILIES | classifier.FAMILIES
+SECTIONS = {section.key: section for section in (boxes.SECTION, semantic.SECTION)}
+
+_NAMES = {alias: name for name, family in FAMILIES.items() for alias in (name, *family.aliases)}
+
+
+class Head(boxes.HeadOptions, semantic.HeadOptions):
+    """What the model's outputs mean."""
+
+    name: Annotated[str, AnyCase] = Field(json_schema_extra={"enum": [*_NAMES]})
+    classes: Count | None = Field(None, description="How many, where neither the shapes nor `labels` tell.")
+
+    @field_validator("name")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        if name not in _NAMES:
+            raise ValueError(f"'{name}' is not allowed{did_you_mean(name, _NAMES)} (allowed: {', '.join(FAMILIES)})")
+        return _NAMES[name]
+
+    @model_validator(mode="after")
+    def _has_only_its_own_options(self) -> "Head":
+        for key in self.options.keys() - {"classes", *FAMILIES[self.name].options}:
+            raise ValueError(f"`{key}` does not apply to {self.name}; remove it")
+        return self
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {key: value for key, value in self if key != "name" and value is not None}
+
+    @model_serializer(mode="wrap")
+    def _as_written(self, dump: SerializerFunctionWrapHandler) -> Any:
+        return {key: value for key, value in dump(self).items() if value is not None} if self.options else self.name
+
+
+def _on_or_off(section: type[Model]) -> BeforeValidator:
+    return BeforeValidator(switch({}, None), json_schema_input_type=bool | section | None)
+
+
+class TaskKeys(Model):
+    head: Annotated[Head | None, short_for("name", str | Head | None)] = Field(
+        None, description="What the outputs mean. Default: what the source or its metadata says."
+    )
+    segment: Annotated[semantic.Segment | None, _on_or_off(semantic.Segment)] = None
+    detect: Annotated[boxes.Detect | None, _on_or_off(boxes.Detect)] = None
+
+    @property
+    def sections(self) -> list[str]:
+        """The keys by which this recipe asks for decoding in the engine."""
+        return [key for key in SECTIONS if getattr(self, key)]

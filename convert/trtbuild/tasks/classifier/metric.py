@@ -1,0 +1,28 @@
+"""A classifier's top-1 and top-5."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, cast
+
+import numpy as np
+
+from ...datasets.dataset import Dataset
+from ...metrics.metric import Answer, Figure, Metric, require_numbers
+
+_RANKS = {"top-1": 1, "top-5": 5}
+
+
+class TopK(Metric):
+    def __init__(self, data: Dataset, model: Mapping[str, Any]) -> None:
+        super().__init__(data, model)
+        self.line_up({cast(int, item.truth) for item in data.items}, model["head"]["classes"])
+
+    def add(self, answer: Answer) -> None:
+        name, truth = self.model["head"]["outputs"][0], self.classes[cast(int, answer.item.truth)]
+        scores = np.asarray(answer.results[name], np.float32).ravel()
+        require_numbers(scores, name, answer)
+        best = np.argsort(-scores, kind="stable")
+        for kind, count in _RANKS.items():
+            self.note_counts(kind, [(answer.number, truth, 1, truth in best[:count], 1)])
+
+    def figures(self) -> Iterator[Figure]:
+        return (Figure(kind, self.measure(kind, pooled=True)) for kind in _RANKS)

@@ -1,0 +1,27 @@
+"""What every task's decoding in the graph begins with."""
+
+from collections.abc import Collection
+
+import numpy as np
+import onnx_graphsurgeon as gs
+
+from ..board.tasks.base import RAW_SUFFIX
+from ..graph.ops import Ops
+from ..store.cache import Json
+
+
+def batch_of(graph: gs.Graph, head: Json) -> int | str:
+    """The input's, unless the head's outputs fix another, as those of a rig that folds its pictures into the batch."""
+    first = next(tensor for tensor in graph.outputs if tensor.name == head["outputs"][0])
+    own, picture = (first.shape or ["?"])[0], graph.inputs[0].shape
+    batch: int | str = own if (isinstance(own, int) and own > 0) or len(picture) != 4 else picture[0]
+    return batch
+
+
+def take_outputs(ops: Ops, head: Json, needed: Collection[str]) -> list[gs.Variable]:
+    """The head's outputs in FP32. Any tensor whose name is `needed` for a result gives that name up."""
+    tensors = ops.graph.tensors()
+    for name in tensors.keys() & needed:
+        tensors[name].name = name + RAW_SUFFIX
+    raw = [tensors[name] for name in head["outputs"]]
+    return [tensor if tensor.dtype == np.float32 else ops.cast(tensor, np.float32) for tensor in raw]

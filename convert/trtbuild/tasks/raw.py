@@ -1,0 +1,47 @@
+"""A model as a family sees it: the shapes of its outputs, and what the recipe and the source say of them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..store.cache import Json
+
+
+class Misfit(Exception):
+    """The outputs are the family's, but cannot be decoded as things stand. The message has the fix."""
+
+
+@dataclass(frozen=True)
+class Output:
+    name: str
+    shape: tuple[int, ...]  # without the batch
+    is_float: bool = True
+
+
+@dataclass(frozen=True)
+class RawModel:
+    outputs: list[Output]
+    size: tuple[int, int] | None  # the picture's width and height
+    channels_last: bool = False
+    task: str = ""  # of the family that is tried
+    options: Json = field(default_factory=dict)  # the recipe's options, over what the source states
+    labels: int | None = None  # how many
+    other_inputs: list[str] = field(default_factory=list)
+    answer: Callable[[], Json] = dict  # the outputs for one plain input
+    last_operators: Callable[[str], set[str]] = lambda _: set()  # between an output and the weights before it
+
+    @property
+    def classes(self) -> int | None:
+        return self.options.get("classes") or self.labels
+
+    def floats(self, rank: int) -> Iterator[Output]:
+        """Those with this many axes beside the batch."""
+        return (output for output in self.outputs if output.is_float and len(output.shape) == rank)
+
+    def named(self, *names: str) -> Output | None:
+        return next((output for name in names for output in self.outputs if output.name == name), None)
+
+
+def described(outputs: list[Output], classes: int | None, **more: Any) -> Json:
+    names, shapes = [output.name for output in outputs], [list(output.shape) for output in outputs]
+    return {"classes": classes, "outputs": names, "shapes": shapes, **more}

@@ -1,0 +1,59 @@
+"""Semantic segmentation: a score for each class at each pixel, or each pixel's class."""
+
+from collections.abc import Sequence
+
+from ...store.cache import Json
+from ..raw import Output, RawModel, described
+
+_COARSEST = 8  # the stride up to which `init` takes a stack of maps for classes
+
+
+def fit(raw: RawModel) -> Json | None:
+    forms = {output: form for output in raw.outputs if (form := _form(raw, output))}
+    if not forms:
+        return None
+    counts = [form["classes"] for form in forms.values() if form["classes"]]
+    return described(list(forms), max(counts, default=raw.classes and max(raw.classes, 2)), forms=list(forms.values()))
+
+
+def _form(raw: RawModel, output: Output) -> Json | None:
+    shape = output.shape
+    if len(shape) not in (2, 3):
+        return None
+    last = len(shape) == 3 and _has_channels_last(raw, shape)
+    channels = 1 if len(shape) == 2 else shape[2 if last else 0]
+    if not output.is_float or (channels == 1 and "ArgMax" in raw.last_operators(output.name)):
+        return {"holds": "classes", "channels_last": last, "classes": None} if channels == 1 else None
+    if len(shape) == 2 or max(shape[:2] if last else shape[1:]) == 1:
+        return None
+    form = {"holds": "scores", "channels_last": last, "classes": max(channels, 2)}
+    if channels == 1:
+        form["threshold"] = raw.options.get("threshold", 0.5 if "Sigmoid" in raw.last_operators(output.name) else 0.0)
+    return form
+
+
+def _has_channels_last(raw: RawModel, shape: tuple[int, ...]) -> bool:
+    """As the input has, unless only the other order has the input's proportions."""
+    width, height = raw.size or (0, 0)
+    first, last = (abs(w * height - h * width) <= max(width, height) for h, w in (shape[1:], shape[:2]))
+    return raw.channels_last if first == last else last
+
+
+def resembles(raw: RawModel) -> bool:
+    """One or three maps may as well be a depth or a picture."""
+    head = fit(raw)
+    if not (head and raw.size) or len(head["outputs"]) < len(raw.outputs):
+        return False
+    sizes = {cells_of(shape, form) for shape, form in zip(head["shapes"], head["forms"], strict=True)}
+    (width, height), is_plain = min(sizes), all("threshold" not in x and x["classes"] != 3 for x in head["forms"])
+    stride = round(raw.size[0] / width)
+    return is_plain and len(sizes) == 1 and 1 <= stride <= _COARSEST and stride == round(raw.size[1] / height)
+
+
+def pictures(_head: Json) -> Json:
+    return {}
+
+
+def cells_of(shape: Sequence[int], form: Json) -> tuple[int, int]:
+    height, width = shape[:2] if form["channels_last"] else shape[-2:]
+    return width, height

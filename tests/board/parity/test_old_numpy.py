@@ -1,0 +1,64 @@
+"""JetPack 4 has Python 3.6 and NumPy 1.13. The checks there have to say what they say here."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import trtbuild
+from support import tiny_heads
+from support.boards import board_python
+from support.frameworks import open_recipe
+from support.graphs import normal, run_file
+from support.needs import need
+from support.small_models import write_recipe
+from trtbuild.board.job.predict import append_arrays
+from trtbuild.pipeline.export import export
+from trtbuild.pipeline.setup import make_setup
+from trtbuild.tasks.catalog import FAMILIES
+
+SCRIPT = """
+import json, sys
+sys.path[:0] = sys.argv[1:]
+from board.job.predict import read_arrays
+from board.parity.comparison import Comparison
+from board.differences.tolerance import tolerance_for
+from board.tasks.registry import open_task
+found = []
+for model, expected in zip(json.load(open("models.json")), read_arrays("outputs")):
+    for gain in (1, -0.5):
+        comparison = Comparison(tolerance_for("fp16"), model)
+        comparison.add(expected, {name: x * gain if x.dtype.kind == "f" else x for name, x in expected.items()}, "one")
+        found.append([bool(comparison.problem), comparison.is_vacuous, bool(comparison.summary())])
+    task = open_task(model)
+    found.append({key: len(value) for key, value in task.describe(task.predict(expected)).items()})
+print(json.dumps(found))
+"""
+
+
+def cases():
+    for head in FAMILIES:
+        keys = {**tiny_heads.keys_for(head), "detect": False, "segment": False}
+        context = open_recipe(write_recipe(**keys))
+        network = make_setup(context, export(context)).network
+        picture = np.random.default_rng(0).random((1, 3, 128, 160), "f4") * (255 if head == "yolox" else 1)
+        yield network.description, run_file(network.model.path, **{network.model.inputs[0]["name"]: picture})
+    yield {}, {"maps": normal(1, 4, 8, 8), "rows": normal(2, 10), "numbers": np.arange(40) % 3}
+    boxes, scores = np.float32([[[0, 0, 9, 9], [20, 20, 40, 40]]]), np.float32([[0.9, 0.8]])
+    yield {}, {"n": np.int32([[2]]), "boxes": boxes, "scores": scores, "classes": np.int32([[0, 1]])}
+
+
+def test_every_task_is_judged_alike():
+    old_numpy = need(Path(sys.prefix, "share", "board-numpy"), "boards")
+    shutil.make_archive("board", "zip", Path(trtbuild.__file__).parent, "board")
+    models, outputs = zip(*cases(), strict=True)
+    Path("models.json").write_text(json.dumps(models))
+    with open("outputs", "wb") as file:
+        for arrays in outputs:
+            append_arrays(file, arrays)
+    here = json.loads(subprocess.check_output([sys.executable, "-c", SCRIPT, "board.zip"]))
+    assert json.loads(subprocess.check_output([board_python("3.6"), "-c", SCRIPT, "board.zip", old_numpy])) == here
+    assert [problem for problem, *_ in here[::3] + here[1::3]] == [False] * len(models) + [True] * len(models)
