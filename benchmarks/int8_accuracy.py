@@ -23,15 +23,16 @@ from trtbuild.board.formats.quantization import describe
 from trtbuild.cli.progress import listener
 from trtbuild.graph import files
 from trtbuild.graph.session import Session
-from trtbuild.pipeline.accuracy import baseline_of
-from trtbuild.pipeline.context import Context, Options
-from trtbuild.pipeline.export import export
 from trtbuild.pipeline.prepare import convert
-from trtbuild.pipeline.setup import Setup, make_setup
+from trtbuild.pipeline.setup import make_setup
 from trtbuild.quantize.layers import measure_shapes
 from trtbuild.recipe.load import load_recipe
 from trtbuild.stages.assembly import load_model
+from trtbuild.stages.context import Context, Options
+from trtbuild.stages.export.step import export
 from trtbuild.stages.precision import own_pairs
+from trtbuild.stages.score.step import baseline_of
+from trtbuild.stages.setup import Setup
 from trtbuild.store.journal import Journal
 
 DATA = Path(os.environ.get("BUILD_ENGINE_TEST_DATA", RECIPES.parent.parent / "shared/data"))

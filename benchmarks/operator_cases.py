@@ -22,7 +22,7 @@ from trtbuild.graph.session import Session
 from trtbuild.graph.walk import all_nodes, all_tensors
 from trtbuild.passes.fp16 import convert_to_fp16
 from trtbuild.passes.lift_constants import lift_constants
-from trtbuild.stages.layers import precision_facts
+from trtbuild.stages.layers.work import precision_info
 
 TYPES = ("float32", "float16", "int32", "int64", "bool", "uint8", "int8")
 # The tests feed these as inputs. An exported model has them as constants.
@@ -114,10 +114,10 @@ def fit_case(case: Case, parser: Parser, precision: str, folder: Path) -> dict:
             record["not_on_cpu"] = dict(error.details)["cause"]
     for each in [*all_tensors(graph).values(), *all_nodes(graph)]:
         each.name = f"{case.name}/{each.name}" if each.name else ""
-    facts = precision_facts(graph)
-    path.with_suffix(".json").write_text(json.dumps(facts))
-    is_held = "fp16" in facts["types"] and bool(facts["fp32"]["nodes"])
-    record["kind"] = [graph.opset, facts["types"], is_held, any(node.op in UNSIZED for node in all_nodes(graph))]
+    graph_info = precision_info(graph)
+    path.with_suffix(".json").write_text(json.dumps(graph_info))
+    is_held = "fp16" in graph_info["types"] and bool(graph_info["fp32"]["nodes"])
+    record["kind"] = [graph.opset, graph_info["types"], is_held, any(node.op in UNSIZED for node in all_nodes(graph))]
     files.save(graph, fitted, one_file=True)
     path.write_bytes(onnx.ModelProto(graph=onnx.load(fitted).graph).SerializeToString())
     fitted.unlink()

@@ -125,9 +125,9 @@ class Worker:
         from trtbuild.board.targets.machine import Machine
 
         trt, config = self.library.api, self.builder.create_builder_config()
-        facts = [json.loads((folder / f"{name}.json").read_text()) for name in names]
-        held = {key: [name for each in facts for name in each["fp32"][key]] for key in facts[0]["fp32"]}
-        machine, graph = Machine("tensorrt", self.library.version), {"types": facts[0]["types"], "fp32": held}
+        graph_info = [json.loads((folder / f"{name}.json").read_text()) for name in names]
+        held = {key: [name for each in graph_info for name in each["fp32"][key]] for key in graph_info[0]["fp32"]}
+        machine, graph = Machine("tensorrt", self.library.version), {"types": graph_info[0]["types"], "fp32": held}
         request = Request(machine, "", graph, [], {"tactic_sources": []}, {}, [], [], "", "")
         configure(self.library, self.builder, network, config, request)
         config.clear_flag(trt.BuilderFlag.TF32)

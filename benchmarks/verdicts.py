@@ -28,12 +28,12 @@ from trtbuild.graph.session import Session
 from trtbuild.passes.lift_constants import lift_constants
 from trtbuild.passes.opset import convert_opset
 from trtbuild.pictures import open_picture
-from trtbuild.pipeline.accuracy import spec_of
-from trtbuild.pipeline.context import Context, Options
-from trtbuild.pipeline.export import export
 from trtbuild.pipeline.setup import make_setup
 from trtbuild.recipe.load import load_recipe
 from trtbuild.stages.assembly import load_model
+from trtbuild.stages.context import Context, Options
+from trtbuild.stages.export.step import export
+from trtbuild.stages.score.step import spec_of
 from trtbuild.store.journal import Journal
 
 FEW = 8  # samples
@@ -82,7 +82,7 @@ class Subject:
         context = Context(load_recipe(write_recipe(work, name, **recipe)), Options(cache=work / "cache"), Journal())
         self.setup = make_setup(context, export(context))
         self.spec = spec_of(context, self.setup, data) if data else None
-        self.model = {**self.setup.network.description, "labels": self.setup.export.facts.labels}
+        self.model = {**self.setup.network.description, "labels": self.setup.export.source_metadata.labels}
         self.task = self.model["head"]["task"]
 
     def kept(self, name: str, make: Callable[[], object]) -> object:

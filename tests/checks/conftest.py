@@ -4,9 +4,9 @@ import pytest
 
 from support.graphs import write_recipe
 from trtbuild import Error
-from trtbuild.pipeline.context import Context, Options
 from trtbuild.pipeline.prepare import prepare
 from trtbuild.recipe.load import load_recipe
+from trtbuild.stages.context import Context, Options
 from trtbuild.store.journal import Journal
 
 

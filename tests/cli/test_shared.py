@@ -11,7 +11,7 @@ from support.bundles import make_bundle, write
 from support.plans import container_plan, ultralytics
 from trtbuild import cli as entry
 from trtbuild.board.commands import main as on_board
-from trtbuild.sites.zipapp import zipapp
+from trtbuild.executors.zipapp import zipapp
 
 PROGRAMS = {"command": ["-m", "trtbuild"], "zipapp": ["build-engine.pyz"]}
 

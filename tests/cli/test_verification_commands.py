@@ -6,7 +6,7 @@ import trtbuild
 from support import machine
 from support.bundles import make_bundle, write
 from support.plans import container_plan, ultralytics
-from trtbuild.board.targets import preset_names
+from trtbuild.board.targets.lookup import preset_names
 
 
 def lines(result):

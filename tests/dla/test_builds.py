@@ -12,7 +12,7 @@ import onnx
 import pytest
 
 from support.boards import board_without_bindings, calls
-from support.dla_models import KIT, ORIN, dla_recipe, order_of, silu_net
+from support.dla_models import KIT, ORIN, dla_recipe, request_of, silu_net
 from support.graphs import normal, run_file, small_cnn, write_model
 from support.small_models import write_recipe
 from trtbuild import Error
@@ -49,7 +49,7 @@ def test_fallback_is_refused_or_explained_with_no_board(cli):
 def test_an_fp16_classifier_loses_its_casts_and_keeps_its_tensors(cli):
     small_cnn()
     cli(dla_recipe(options={"gpu_fallback": True}))
-    graph = order_of()["graph"]
+    graph = request_of()["graph"]
     assert (graph["types"], graph["dla"]["pieces"], graph["inputs"][0]["shape"]) == (["fp16"], 1, [-1, 3, 16, 16])
     model = onnx.load(f"{KIT}/model/model.onnx")
     onnx.checker.check_model(model, full_check=True)
@@ -65,7 +65,7 @@ def test_a_detector_is_decoded_on_the_gpu(cli):
     text = "net (float[N,3,32,32] x) => (float[N,6,21] y) { a = Conv(x, w)\n y = Reshape(a, s) }"
     write_model(text, w=normal(126, 3, 32, 32) / 50, s=np.int64([0, 6, 21]))
     cli(dla_recipe(options={"gpu_fallback": True}, head="yolov8", detect={}, checks=False))
-    graph = order_of()["graph"]
+    graph = request_of()["graph"]
     assert "a_node" in graph["dla"]["on_dla"] and graph["fp32"]["nodes"]
     assert set(graph["fp32"]["nodes"]) <= {each["node"] for each in graph["dla"]["on_gpu"]}
 

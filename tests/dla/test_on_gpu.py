@@ -4,28 +4,28 @@ import os
 
 import pytest
 
-from support.dla_models import KIT, dla_recipe, order_of, silu_net
+from support.dla_models import KIT, dla_recipe, request_of, silu_net
 from support.gpu_board import board  # noqa: F401
 from support.small_models import statuses
 from trtbuild import Error
-from trtbuild.board import targets
 from trtbuild.board.job.machine import survey
-from trtbuild.board.job.order import Order
+from trtbuild.board.job.request import BuildRequest
 from trtbuild.board.job.run import run
+from trtbuild.board.targets import lookup
 
 
 def test_the_calibration_cache_builds_and_agrees_on_the_gpu(cli, board):  # noqa: F811
-    target = targets.resolve(board["target"])
+    target = lookup.resolve(board["target"])
     if not target.tensorrt.startswith("8."):
         pytest.skip("needs TensorRT 8")
     cli(dla_recipe(**silu_net()), env={"CUDA_VISIBLE_DEVICES": ""})
-    order = Order.from_json(order_of()).within(os.path.abspath(KIT))
-    order = order._replace(target=target, options=board["options"], steps=[])
+    request = BuildRequest.from_json(request_of()).within(os.path.abspath(KIT))
+    request = request._replace(target=target, options=board["options"], timing=None)
 
     def build(name, factor):
-        scales = {tensor: scale * factor for tensor, scale in order.graph["scales"].items()}
+        scales = {tensor: scale * factor for tensor, scale in request.graph["scales"].items()}
         os.mkdir(name)
-        changed = order._replace(graph={**order.graph, "scales": scales})
+        changed = request._replace(graph={**request.graph, "scales": scales})
         return run(changed, survey(target, None), os.path.abspath(name), os.path.abspath("cache"), print)
 
     built = build("ours", 1)

@@ -15,13 +15,18 @@ from support.rigs import write_rig
 from trtbuild import Error
 from trtbuild.board import builders
 from trtbuild.board.builders import Request
-from trtbuild.board.targets import resolve
+from trtbuild.board.targets.lookup import resolve
 from trtbuild.board.targets.machine import Machine
 from trtbuild.fitting.fit import Fitting
-from trtbuild.pipeline.fit import fit
 from trtbuild.pipeline.prepare import prepare
+from trtbuild.stages.fit.step import fit
 
 BENCHMARK = Path(__file__).parents[2] / "benchmarks" / "operators.py"
+
+
+def fitted(context, target):
+    prepared = prepare(context)
+    return fit(context, prepared.setup, prepared.model, target)
 
 
 def test_all_that_fitting_accepts_of_a_sample_of_onnxs_operator_tests_builds():
@@ -52,12 +57,11 @@ def test_a_branch_that_fits_other_sizes_reaches_no_kit():
     more = "checks: {samples: sample.npz, skip: input-dependence}\nprofiles: {p: {shapes: {x: [1, 6], c: []}}}"
     context = open_recipe(write_recipe(more))
     with pytest.raises(Error, match="cannot take this model") as raised:
-        fit(context, prepare(context), resolve("jetson-agx-orin-5.1.2"))
+        fitted(context, resolve("jetson-agx-orin-5.1.2"))
     assert "Add in a branch of 'y_node' does not fit" in raised.value.details[0][1]
 
 
-def test_a_model_that_is_rewritten_while_it_builds_is_built_again():
-    """In a process of its own, as only one that has not imported ONNX fits and builds side by side."""
+def test_a_model_is_rewritten_even_with_the_checks_off():
     text = "net (float[1,1,8,8] x) => (float[1,1,6,6] y) { y = MaxPool<kernel_shape=[2,2], dilations=[2,2]>(x) }"
     write_model(text)
     command = [sys.executable, "-m", "trtbuild", write_recipe("checks: false"), "--json"]
@@ -95,7 +99,7 @@ def test_the_parsers_own_refusal_has_no_word_of_the_driver(cli):
 def fitting_check(text, **weights):
     write_model(text, opset=20, **weights)
     context = open_recipe(write_recipe("precision: fp16"))
-    return fit(context, prepare(context), resolve("jetson-agx-xavier")).record["fitting"]["check"]
+    return fitted(context, resolve("jetson-agx-xavier")).record["fitting"]["check"]
 
 
 def test_a_rewrite_is_not_blamed_for_the_models_own_rounding():
@@ -122,7 +126,7 @@ def test_a_rigs_frames_point_to_the_camera_plugin_where_tensorrt_has_no_uint8():
         write_recipe("camera: {format: rgb, width: 48, height: 32, inputs: [left, right]}\nchecks: false")
     )
     with pytest.raises(Error, match="set `plugin: true`"):
-        fit(context, prepare(context), resolve("jetson-nano"))
+        fitted(context, resolve("jetson-nano"))
 
 
 def test_a_fault_inside_the_builder_is_called_that():

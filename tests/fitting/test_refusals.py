@@ -5,7 +5,7 @@ import onnx
 import pytest
 
 from support.fitting import fit
-from trtbuild.board.targets import resolve
+from trtbuild.board.targets.lookup import resolve
 from trtbuild.fitting.interface import precision_obstacles
 from trtbuild.fitting.operator_limits import OPERATOR_LIMITS
 from trtbuild.fitting.releases import NEVER, span_of

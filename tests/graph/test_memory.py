@@ -13,7 +13,6 @@ from trtbuild import UsageError
 from trtbuild.board.base import limits
 from trtbuild.board.base.errors import as_error
 from trtbuild.graph import files
-from trtbuild.graph.outline import outline
 from trtbuild.graph.session import Session
 from trtbuild.graph.types import describe
 from trtbuild.passes.fold_constants import fold_constants
@@ -45,7 +44,6 @@ def save(nodes, constants, tensors=(), sparse=()):
 def test_a_tensor_that_claims_more_than_it_holds(stored, is_node):
     tensor = onnx.TensorProto(name="big", data_type=onnx.TensorProto.FLOAT, dims=HUGE, raw_data=bytes(stored))
     path = save([make_node("Constant", [], ["big"], value=tensor)], {}) if is_node else save([], {}, [tensor])
-    assert outline(path) is None
     for read in (describe, files.load):
         with pytest.raises(UsageError, match=r"'big' claims the shape \[25000, 1000, 1000\]"):
             read(path)
@@ -54,7 +52,6 @@ def test_a_tensor_that_claims_more_than_it_holds(stored, is_node):
 def test_a_sparse_tensor_counts_at_its_dense_size():
     values = numpy_helper.from_array(np.ones(1, np.float32), "big")
     path = save([], {}, sparse=[helper.make_sparse_tensor(values, numpy_helper.from_array(np.array([0])), HUGE)])
-    assert outline(path) is None
     with pytest.raises(UsageError, match=r"the sparse tensor 'big' .* takes 93\.1 GiB"):
         describe(path)
 

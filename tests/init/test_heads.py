@@ -15,10 +15,10 @@ from trtbuild import pictures
 from trtbuild.board.base.errors import UsageError
 from trtbuild.board.tasks.boxes.outputs import detections, iou
 from trtbuild.init import Wishes, write_recipe
-from trtbuild.pipeline.context import Options
-from trtbuild.pipeline.export import export
 from trtbuild.pipeline.prepare import prepare
 from trtbuild.pipeline.setup import make_setup
+from trtbuild.stages.context import Options
+from trtbuild.stages.export.step import export
 from trtbuild.store.journal import Journal
 
 

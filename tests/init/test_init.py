@@ -9,9 +9,9 @@ import yaml
 from support.frameworks import built, models, open_recipe
 from trtbuild.board.base.errors import UsageError
 from trtbuild.init import Wishes, write_recipe
-from trtbuild.pipeline.context import Options
-from trtbuild.pipeline.export import export
 from trtbuild.pipeline.setup import make_setup
+from trtbuild.stages.context import Options
+from trtbuild.stages.export.step import export
 from trtbuild.store.journal import Journal
 
 SHAPES = ("image=N,3,8,8", "speed=N,1:float32")
@@ -58,7 +58,7 @@ def test_a_factory_with_weights(frameworks):
     assert not list(Path().glob("*.yaml"))
     context = open_recipe(init("net.py:build", weights=str(files / "squeezenet.pth"), inputs=("x=N,3,H=96,W",)))
     plan = make_setup(context, export(context))
-    assert (plan.samples.usual_shapes, plan.export.facts.untrained) == ({"x": [1, 3, 96, 224]}, False)
+    assert (plan.samples.usual_shapes, plan.export.source_metadata.untrained) == ({"x": [1, 3, 96, 224]}, False)
 
 
 def test_a_model_yaml_is_not_taken_for_its_recipe(frameworks):

@@ -22,11 +22,11 @@ from trtbuild.board.formats import manifest
 from trtbuild.board.job import machine, predict
 from trtbuild.board.runtime import jobs
 from trtbuild.bundle.diff import diff
-from trtbuild.pipeline.context import Options
+from trtbuild.executors import predictions
 from trtbuild.pipeline.evaluate import make_up_for_build
 from trtbuild.pipeline.matrix import build_matrix
 from trtbuild.pipeline.prepare import prepare
-from trtbuild.sites import predictions
+from trtbuild.stages.context import Options
 from trtbuild.store.journal import Journal, Listener
 
 BUNDLE = "artifacts/small/rtx"

@@ -1,4 +1,4 @@
-"""Candidates and extra steps, as tuning uses them."""
+"""Candidates and their timing, as tuning uses them."""
 
 import contextlib
 import dataclasses
@@ -9,48 +9,46 @@ import pytest
 from support.small_models import write_recipe
 from trtbuild import Error
 from trtbuild.board.formats import manifest
-from trtbuild.board.job.order import Built, ExtraStep
-from trtbuild.pipeline.context import Context, Options
+from trtbuild.board.job.request import Built, Timing
+from trtbuild.board.verify import verify
+from trtbuild.executors.hosts import read_hosts
 from trtbuild.pipeline.destinations import chosen_targets, reach
-from trtbuild.pipeline.engine import build_engine
+from trtbuild.pipeline.job import build_engine
 from trtbuild.pipeline.prepare import prepare, with_references
 from trtbuild.pipeline.publish import publish_bundle
 from trtbuild.recipe.load import load_recipe
 from trtbuild.recipe.targets import BuilderOptions
-from trtbuild.sites.file import read_hosts
+from trtbuild.stages.context import Context, Options
 from trtbuild.store.journal import Journal
 
-STEP = """
-from trtbuild.board.verify import verify
-def weigh(request, progress):
+
+def time_engine(job, request, what, progress):
+    """Stands in for the GPU, on which the engine takes 3 ms."""
     assert verify(request["bundle"])
-    check = {"id": "budget", "status": request["status"], "expected": "little", "actual": "some", "fix": None}
+    status = "pass" if request["budgets"]["two"] >= 3 else "fail"
+    check = {"id": "budget", "status": status, "expected": "little", "actual": "some", "fix": None}
     return {"checks": [check], "latency": 3, "untrained": True}
-"""
 
 
-def test_a_candidate_is_built_cached_and_published_with_what_its_steps_found(monkeypatch, tmp_path):
-    Path("steps.py").write_text(STEP)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+def test_a_candidate_is_built_cached_and_published_with_its_timing(monkeypatch):
+    monkeypatch.setattr("trtbuild.board.job.run.run_job", time_engine)
     context = Context(load_recipe(Path(write_recipe(checks=False))), Options(), Journal())
     prepared = prepare(context)
     destination = reach(context, read_hosts(None), *chosen_targets(context)[0], contextlib.ExitStack())
     profiles = [{"name": "two", "index": 0, "shapes": {"x": {p: [2, 3, 16, 16] for p in ("min", "opt", "max")}}}]
 
-    def candidate(status):
+    def candidate(budget):
         settings = {"profiles": profiles, "options": BuilderOptions(optimization_level=2)}
-        return build_engine(
-            context, prepared, destination, **settings, steps=[ExtraStep("steps:weigh", {"status": status})]
-        )
+        return build_engine(context, prepared, destination, **settings, timing=Timing({"two": budget}))
 
-    assert list(candidate("pass").files) == ["model.engine"]
-    entry = candidate("pass")
+    assert list(candidate(5).files) == ["model.engine"]
+    entry = candidate(5)
     assert context.journal.steps[-1].outcome == "reused"
     content = manifest.read(str(publish_bundle(context, prepared, destination, entry)))
     assert (content["engine"]["profiles"], content["engine"]["options"]) == (profiles, {"optimization_level": 2})
     assert (content["latency"], content["checks"][-1]["id"], content["untrained"]) == (3, "budget", False)
     with pytest.raises(Error, match="the budget check failed"):
-        candidate("fail")
+        candidate(1)
 
 
 def test_an_engine_that_runs_is_judged_anew_under_another_head(monkeypatch):
@@ -61,5 +59,5 @@ def test_an_engine_that_runs_is_judged_anew_under_another_head(monkeypatch):
         can_run = dataclasses.replace(found, machine=found.machine._replace(cannot_run=None))
         return build_engine(context, prepared, can_run).folder
 
-    monkeypatch.setattr("trtbuild.stages.engine.run", lambda *_: Built("", {}, {}, [], [], {}, [], {}))
+    monkeypatch.setattr("trtbuild.stages.engine.work.run", lambda *_: Built("", {}, {}, [], [], {}, [], {}))
     assert key() == key() != key(head="semantic")

@@ -10,9 +10,9 @@ from support.small_models import statuses, write_recipe
 from trtbuild.board.base.check import to_records
 from trtbuild.board.base.errors import UsageError
 from trtbuild.board.tasks.registry import open_task
-from trtbuild.pipeline.export import export
 from trtbuild.pipeline.prepare import prepare
 from trtbuild.pipeline.setup import make_setup
+from trtbuild.stages.export.step import export
 from trtbuild.tasks.catalog import FAMILIES
 
 ULTRALYTICS = {"stride": 32, "task": "detect", "names": {0: "car", 1: "bus", 2: "van"}}

@@ -16,12 +16,12 @@ from support.plugin_projects import RTX, headers, write_flawed_project, write_pr
 from support.small_models import save_model, statuses, write_recipe
 from trtbuild.board.formats import manifest
 from trtbuild.board.job.libraries import compile_all
-from trtbuild.board.job.order import Order, PluginEntry
+from trtbuild.board.job.request import BuildRequest, PluginEntry
 from trtbuild.board.toolchain.spec import PluginSpec
-from trtbuild.pipeline.context import Context, Options
-from trtbuild.pipeline.plugins import compile_plugins, plugin_entries
+from trtbuild.executors.executor import LocalExecutor
 from trtbuild.recipe.load import load_recipe
-from trtbuild.sites.site import Here
+from trtbuild.stages.context import Context, Options
+from trtbuild.stages.plugins.step import compile_plugins, plugin_entries
 from trtbuild.store.journal import Journal
 
 BUNDLE = "artifacts/small/rtx"
@@ -98,11 +98,11 @@ def test_a_board_compiles_again_for_a_changed_header_or_a_damaged_library():
     assert compiled() == ([changed], True)
 
 
-def test_the_twins_of_an_engine_that_will_run_are_stages_too():
+def test_the_unoptimised_builds_of_an_engine_that_will_run_are_stages_too():
     context = Context(load_recipe(Path(write_recipe(plugins=write_project("tiny")))), Options(), Journal())
-    order = Order(*[None] * 12)._replace(plugins=plugin_entries(context, RTX, travels=False)[0])
-    order, _ = compile_plugins(context, Here(context.cache.root, print), RTX, order, {}, runs=True)
-    assert [each.record["cxx_flags"][0] for each in (*order.libraries, *order.twins)] == ["-O3", "-O0"]
+    request = BuildRequest(*[None] * 12)._replace(plugins=plugin_entries(context, RTX, travels=False)[0])
+    request, _ = compile_plugins(context, LocalExecutor(context.cache.root, print), RTX, request, {}, runs=True)
+    assert [each.record["cxx_flags"][0] for each in (*request.libraries, *request.unoptimised_builds)] == ["-O3", "-O0"]
     assert [step.stage for step in context.journal.steps] == ["plugins rtx-3090", "plugins rtx-3090 (tiny at -O0)"]
 
 
@@ -179,8 +179,8 @@ def test_a_pinned_repository_is_fetched_once():
         git(*arguments)
     entry = {"source": Path("tiny").absolute().as_uri(), "commit": git("rev-parse", "HEAD")}
     context = Context(load_recipe(Path(write_recipe(plugins=[entry]))), Options(), Journal())
-    _, parcel = plugin_entries(context, RTX, travels=True)
-    assert sorted(parcel) == ["plugins/0/source/CMakeLists.txt", "plugins/0/source/tiny.cpp"]
+    _, job_files = plugin_entries(context, RTX, travels=True)
+    assert sorted(job_files) == ["plugins/0/source/CMakeLists.txt", "plugins/0/source/tiny.cpp"]
     shutil.rmtree("tiny")
-    (local,), parcel = plugin_entries(context, RTX, travels=False)
-    assert Path(local.spec.source, "tiny.cpp").is_file() and not parcel
+    (local,), job_files = plugin_entries(context, RTX, travels=False)
+    assert Path(local.spec.source, "tiny.cpp").is_file() and not job_files

@@ -11,8 +11,8 @@ import pytest
 
 from support.graphs import small_cnn, write_recipe
 from trtbuild.board.base import hashing
-from trtbuild.pipeline.context import Options
 from trtbuild.pipeline.matrix import build_matrix
+from trtbuild.stages.context import Options
 from trtbuild.store.digests import hash_file
 
 CHUNK = hashing._CHUNK

@@ -11,15 +11,15 @@ from support.graphs import built, manifest_of, normal, write_recipe
 from support.quantized import X, quantized, scheme_of, weights
 from trtbuild import Error, UsageError
 from trtbuild.board.targets import Target
+from trtbuild.executors.destination import Destination
 from trtbuild.graph import files
-from trtbuild.pipeline.context import Context, Options
-from trtbuild.pipeline.destinations import Destination
-from trtbuild.pipeline.precision import suit_target
 from trtbuild.pipeline.prepare import prepare
-from trtbuild.pipeline.quantizing import Tried, walk
 from trtbuild.recipe.load import load_recipe
 from trtbuild.recipe.targets import TargetEntry
-from trtbuild.stages.quantize_records import Point
+from trtbuild.stages.context import Context, Options
+from trtbuild.stages.layers.step import suit_target
+from trtbuild.stages.quantize import Point
+from trtbuild.stages.quantize.step import Tried, walk
 from trtbuild.store.journal import Journal
 
 W = (16, 16, 1, 1)

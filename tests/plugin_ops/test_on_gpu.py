@@ -13,7 +13,7 @@ from support.plugin_cases import BATCHES, CASES, assert_same_outputs, export, fe
 from support.plugin_projects import flawed_model, write_flawed_project
 from trtbuild.board.targets import Target
 from trtbuild.board.toolchain.build import build_plugins
-from trtbuild.board.toolchain.spec import Plugin, PluginSpec, unoptimised_twin
+from trtbuild.board.toolchain.spec import Plugin, PluginSpec, unoptimised_spec
 from trtbuild.plugin_ops import ReferenceSession, library_sources
 
 
@@ -82,7 +82,7 @@ def test_the_flawed_plugin_finds_13_optimised_and_4_at_o0(gpu, target, tmp_path)
     spec = PluginSpec(write_flawed_project(tmp_path / "flawed"))
     release, twin = (
         build_plugins(each, target, str(tmp_path / name))[0].path
-        for name, each in (("release", spec), ("twin", unoptimised_twin(spec)))
+        for name, each in (("release", spec), ("twin", unoptimised_spec(spec)))
     )
     onnx.save(flawed_model(), tmp_path / "flawed.onnx")
     np.savez(tmp_path / "flawed.1.in.npz", x=np.ones((1, 16), np.float32))

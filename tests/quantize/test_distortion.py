@@ -6,8 +6,8 @@ from support.frameworks import open_recipe
 from support.graphs import run_file
 from support.small_models import write_recipe
 from trtbuild.graph import files
-from trtbuild.pipeline.export import export
 from trtbuild.pipeline.setup import make_setup
+from trtbuild.stages.export.step import export
 from trtbuild.tasks.catalog import FAMILIES
 
 

@@ -7,7 +7,7 @@ from support.quantized import X, quantized, scheme_of, weights
 from trtbuild.board.differences.tensors import relative_error
 from trtbuild.graph import constants, files, types
 from trtbuild.passes.fp16 import convert_to_fp16
-from trtbuild.stages.precision import give_form
+from trtbuild.stages.precision import adapt_qdq
 
 TEXT = """net (float[N,16,8,8] x) => (float[N,16,8,8] y) {
     a = Conv(x, w1, bias)  b = Relu(a)  c = Conv(b, w2)  d = Add(c, b)  e = Conv(d, w1)  y = Softmax(e) }"""
@@ -20,7 +20,7 @@ def test_no_cast_parts_a_pair_from_its_layer_and_the_answers_stay(precision, is_
     graph = quantized(scheme_of(precision=precision, kept={"e"}))
     convert_to_fp16(graph, ["Softmax"])
     files.save(graph, tmp_path / "checked.onnx")
-    assert give_form(graph, is_strongly_typed=is_strong)
+    assert adapt_qdq(graph, is_strongly_typed=is_strong)
     files.save(graph, tmp_path / "formed.onnx")
     onnx.checker.check_model("formed.onnx", full_check=True)
     types.infer(graph)
@@ -55,9 +55,9 @@ def test_tensorrt_8_gets_no_bare_product_by_channel_beside_a_pair(middle, negati
     values = {"gain": gain[:, None, None], "flat": gain, "axes": [1, 2], "w": normal(16, 16, 1, 1)}
     graph = graph_of(text, step=np.float32(1 / 32), zero=np.int8(0), **values)
     expected = run_graph(graph.copy(), x=X)["y"]
-    assert not give_form(graph, is_strongly_typed=True)
-    assert not give_form(graph, is_strongly_typed=False, is_for_dla=True)
-    assert give_form(graph, is_strongly_typed=False) == bool(negations)
+    assert not adapt_qdq(graph, is_strongly_typed=True)
+    assert not adapt_qdq(graph, is_strongly_typed=False, is_for_dla=True)
+    assert adapt_qdq(graph, is_strongly_typed=False) == bool(negations)
     found = [node for node in graph.nodes if node.op == "Neg"]
     assert len(found) == negations and (negations != 1 or found[0].inputs[0].shape == (1, 16, 1, 1))
     assert np.array_equal(run_graph(graph, x=X)["y"], expected)

@@ -85,10 +85,10 @@ def test_a_tensor_gets_the_calibrator_that_serves_the_answers():
     x[0, :, 0, 0] = 60
     search = search_of(scheme := scheme_of(x), x)
     search.fit()
-    harms = search.measure()
-    before = dict(harms)
-    search.choose_calibrators(harms)
-    assert scheme.calibrators["x"] != "max" and harms["a"] < before["a"] / 2
+    sensitivity = search.measure()
+    before = dict(sensitivity)
+    search.choose_calibrators(sensitivity)
+    assert scheme.calibrators["x"] != "max" and sensitivity["a"] < before["a"] / 2
 
 
 def test_a_search_that_is_out_of_time_stops_and_says_so():

@@ -5,7 +5,7 @@ import pytest
 from support.graphs import write_recipe
 from trtbuild import UsageError
 from trtbuild.recipe.load import load_recipe
-from trtbuild.recipe.profiles import resolve_profiles
+from trtbuild.recipe.resolve_profiles import resolve_profiles
 
 
 def resolve(profiles, **shapes):

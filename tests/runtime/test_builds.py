@@ -14,7 +14,7 @@ from support.cpp_runtime import QUICKLY, SOURCES, cmake, cuda_folder, run
 from support.needs import need
 from trtbuild.board.formats.elf import read_elf
 from trtbuild.board.toolchain.runtime import PACKED, runtime_sources
-from trtbuild.sites.zipapp import zipapp
+from trtbuild.executors.zipapp import zipapp
 
 
 def files_of(folder):

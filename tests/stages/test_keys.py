@@ -1,28 +1,29 @@
 """What a stage's cached result depends on, and what comes back with it."""
 
+import importlib
 import json
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 from PIL import Image
 
 from support.graphs import small_cnn, write_recipe
-from trtbuild.pipeline.context import Context, Options
 from trtbuild.pipeline.prepare import prepare, with_references
 from trtbuild.recipe.load import load_recipe
 from trtbuild.stages import Inputs
-from trtbuild.store import code
+from trtbuild.stages.context import Context, Options
+from trtbuild.stages.runner import work_module
+from trtbuild.store import code, digests
 from trtbuild.store.journal import Journal, Pending
 
-STAGES = sorted(
-    f"trtbuild.stages.{file.stem}"
-    for file in (code.PACKAGE / "stages").glob("*.py")
-    if "\ndef run(" in file.read_text()
-)
+NAMES = sorted(file.parent.name.replace("_", "-") for file in (code.PACKAGE / "stages").glob("*/work.py"))
+STAGES = list(map(work_module, NAMES))
+FROM_FITTING_ON = {"fit", "layers", "dla", "strip", "plugin-source", "plugins", "engine", "engine-score"}
 # What Python itself loads, beyond the public names, for each stage alone
 REALLY_IMPORTED = """
 import importlib, json, sys
@@ -67,10 +68,35 @@ def run(recipe="recipe.yaml"):
     return built, context.journal.warnings, prepared
 
 
-def test_each_record_of_inputs_has_its_stage():
-    named = {kind.__name__.removesuffix("Inputs").lower() for kind in Inputs.__subclasses__()}
-    assert named == {stage.rpartition(".")[2].replace("_", "") for stage in STAGES}
-    assert all(kind.__module__.endswith("records") for kind in Inputs.__subclasses__())
+@pytest.mark.parametrize("name", NAMES)
+def test_each_stages_folder_has_the_inputs_that_name_it(name):
+    package = importlib.import_module(work_module(name).removesuffix(".work"))
+    assert [kind.stage for kind in Inputs.__subclasses__() if kind.__module__ == package.__name__] == [name]
+
+
+def test_the_presets_are_in_no_key_before_fitting(change):
+    before = {name: code.code_key(work_module(name)) for name in NAMES}
+    change("board/targets/presets.py")
+    changed = {name for name in NAMES if code.code_key(work_module(name)) != before[name]}
+    assert {"engine"} <= changed <= FROM_FITTING_ON
+
+
+def test_a_change_to_the_presets_or_a_new_fsspec_reruns_no_int8_search(change, monkeypatch):
+    small_cnn()
+    np.save("samples.npy", np.random.default_rng(0).normal(size=(8, 3, 16, 16)).astype(np.float32))
+    write_recipe("precision: int8\ncalibration: samples.npy\nchecks: {tolerance: 0.5}")
+    assert {"read", "calibrate", "quantize", "graph", "checks", "references"} <= run()[0].keys()
+    installed = digests._installed
+    monkeypatch.setattr(digests, "_installed", lambda name: "9999" if name == "fsspec" else installed(name))
+    change("board/targets/presets.py")
+    assert run()[0] == {}
+    monkeypatch.setattr(digests, "_installed", lambda name: "9999" if name == "onnxruntime" else installed(name))
+    forget()
+    assert run()[0]["calibrate"] == "onnxruntime changed"
+
+
+def test_no_stage_is_keyed_on_the_shared_caches_library():
+    assert [stage for stage in STAGES if "fsspec" in code.code_key(stage)] == []
 
 
 def test_a_change_to_any_module_that_a_stage_imports_changes_its_key(monkeypatch):
@@ -88,22 +114,22 @@ def test_a_change_to_any_module_that_a_stage_imports_changes_its_key(monkeypatch
 @pytest.mark.parametrize(
     ("stage", "file"),
     [
-        ("read", "graph/types.py"),  # imported inside a function
+        ("engine", "board/job/run.py"),  # imported inside a function
         ("export", "sources/jobs/pytorch/weights.py"),  # by a child process, under a name that it works out
         ("export", "sources/darknet/activations.py"),
         ("checks", "checks/input_dependence.py"),
     ],
 )
 def test_code_that_is_imported_late_counts_too(change, stage, file):
-    before = code.code_key(f"trtbuild.stages.{stage}")
+    before = code.code_key(work_module(stage))
     change("reporting/page.py")
-    assert code.code_key(f"trtbuild.stages.{stage}") == before
+    assert code.code_key(work_module(stage)) == before
     change(file)
-    assert code.code_key(f"trtbuild.stages.{stage}") != before
+    assert code.code_key(work_module(stage)) != before
 
 
 def test_the_libraries_of_a_stage_are_known_by_version():
-    key = code.code_key("trtbuild.stages.references")
+    key = code.code_key("trtbuild.stages.references.work")
     assert key["onnx"] == onnx.__version__
     assert {"numpy", "onnx-graphsurgeon", "onnxruntime", "pillow", "protobuf"} <= key.keys()
     assert [name for name, version in key.items() if version == "not installed"] == []
@@ -127,7 +153,7 @@ def test_a_cached_stage_is_not_imported():
         line.split("|")[-1].strip()
         for line in subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
     ]
-    assert "trtbuild.stages.records" in imported and not {"onnx", "numpy", "trtbuild.stages.assembly"} & set(imported)
+    assert "trtbuild.stages.graph" in imported and not {"onnx", "numpy", *STAGES} & set(imported)
 
 
 def test_a_warning_comes_back_with_the_cached_result(shared_data):

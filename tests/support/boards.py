@@ -17,7 +17,7 @@ from support import machine
 from support.bundles import compile_library
 from support.needs import need
 from support.plans import archive_plan, container_plan, flatbuffer_plan
-from trtbuild.board.targets import resolve, with_installed_version
+from trtbuild.board.targets.lookup import resolve, with_installed_version
 
 
 def board_python(release):

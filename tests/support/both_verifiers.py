@@ -11,7 +11,7 @@ import pytest
 
 from trtbuild.board import verify as python
 from trtbuild.board.base.errors import UsageError
-from trtbuild.board.targets import with_installed_version
+from trtbuild.board.targets.lookup import with_installed_version
 
 _ORIGINAL = python.verify
 _ROW = re.compile(r"  (pass|fail|unknown|skipped) +(\S+)")

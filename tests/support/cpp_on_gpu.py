@@ -15,8 +15,8 @@ from trtbuild.board.base.child import tensorrt_python
 from trtbuild.board.formats import manifest
 from trtbuild.board.targets import Target
 from trtbuild.board.toolchain.toolchain import cuda_root, find_toolchain
+from trtbuild.executors.zipapp import zipapp
 from trtbuild.pictures.frames import encode
-from trtbuild.sites.zipapp import zipapp
 
 CAMERA = {"format": "nv12", "width": 1920, "height": 1080, "resize": "letterbox"}
 PICTURES = ("dog.jpg", "eagle.jpg", "horses.jpg", "person.jpg")

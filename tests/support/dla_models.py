@@ -34,5 +34,5 @@ def dla_recipe(target=ORIN, options=(), **keys):
     return write_recipe(targets=[entry], **{"precision": "fp16", **keys})
 
 
-def order_of(kit=KIT):
+def request_of(kit=KIT):
     return read_index(kit)["order"]

@@ -18,11 +18,11 @@ import yaml
 import trtbuild
 from support.needs import need
 from trtbuild.board.base import child, errors
-from trtbuild.pipeline.context import Context, Options
-from trtbuild.pipeline.export import export
 from trtbuild.pipeline.matrix import build_matrix
 from trtbuild.recipe.load import load_recipe
 from trtbuild.sources.framework import run_original
+from trtbuild.stages.context import Context, Options
+from trtbuild.stages.export.step import export
 from trtbuild.store.journal import Journal
 
 HOME = Path(sys.prefix, "frameworks")

@@ -10,9 +10,9 @@ from support.bundles import compile_library, make_bundle, sha256
 from support.needs import need
 from support.plans import container_plan
 from trtbuild import pictures
-from trtbuild.board import targets
-from trtbuild.board.job.gpu_checks import REFERENCES
+from trtbuild.board.formats.samples_file import REFERENCES
 from trtbuild.board.job.gpu_checks.references import Case, References
+from trtbuild.board.targets import Target
 
 IMAGE = {"channels": "rgb", "fill": 127.5, "mean": [0.0], "resize": "stretch", "scale": 1 / 255, "std": [1.0]}
 DETECT = {"score": 0.25, "iou": 0.45, "max_detections": 4}
@@ -39,7 +39,7 @@ DETECTIONS = [
 
 def bundle(name="net", target="orin", version="8.6.13.3", folder=None, **changes):
     """By default it passes every check, for a target that its manifest describes."""
-    described = targets.Target(target, "tensorrt", version, ("8.7",), arch="x86_64", os="linux").to_json()
+    described = Target(target, "tensorrt", version, ("8.7",), arch="x86_64", os="linux").to_json()
     changes = {"checks": PASSED, "model": {}, "environment": {"arch": "x86_64", "gpu": "Orin"}, **changes}
     folder = folder or Path("artifacts", name, target)
     return make_bundle(folder, container_plan(version), name=name, target=described, **changes)

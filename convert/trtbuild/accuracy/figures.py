@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from ..board.base.check import FAIL, PASS, Check, result, skipped
+from ..board.base.json_types import Json
 from ..board.differences.tolerance import NEXT_TO_NOTHING
 from ..board.formats.accuracy import describe
-from .records import Json, Score
+from .records import Score
 
 ON_GPU = "gpu-accuracy"
 

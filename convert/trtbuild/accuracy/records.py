@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..board.base.errors import Error
+from ..board.base.json_types import Json
 from ..board.base.sealed import read_record, write_record
 from ..board.formats.manifest import sha256_file
 from ..datasets.dataset import Dataset, Item
@@ -12,8 +13,6 @@ from ..store.digests import digest_of, is_settled, stamp
 from ..tasks.base import HostTask
 from ..tasks.catalog import SECTIONS
 from ..tasks.registry import host_task
-
-Json = dict[str, Any]
 
 MEASURE = "measure.npz"  # in the folder of a stage that scores
 

@@ -13,7 +13,7 @@ from ..board.base.errors import UsageError
 from ..datasets.dataset import Item
 from ..metrics.measure import Measure, once_each
 from ..metrics.metric import Answer
-from ..pictures import Placement, takes
+from ..pictures import Placement, sample_groups
 from ..pictures.files import PictureReader
 from ..pictures.rig import Arrays, Rig
 from ..store.journal import SCORED, note_read, progress, warn
@@ -80,7 +80,7 @@ def _answers(spec: EvalSpec, items: Sequence[Item], predict: Predict) -> Iterato
     batch = ranges[rig.batched[0]]["min"][0] if rig.batched else 1
     waiting: deque[list[tuple[int, Placement]]] = deque()
 
-    files = [takes.with_partners(item.picture, rig.views) for item in items]
+    files = [sample_groups.with_partners(item.picture, rig.views) for item in items]
     for _, *partners in files:
         for partner in partners:
             note_read(str(partner.absolute()))
@@ -88,7 +88,7 @@ def _answers(spec: EvalSpec, items: Sequence[Item], predict: Predict) -> Iterato
 
     def feeds() -> Iterator[Arrays]:
         for start in range(0, len(items), batch):
-            made = [rig.feed(list(map(reader.open, take))) for take in files[start : start + batch]]
+            made = [rig.feed(list(map(reader.open, sample_files))) for sample_files in files[start : start + batch]]
             waiting.append(list(enumerate((placement for _, placement in made), start)))
             rows = [feed for feed, _ in made + made[-1:] * (batch - len(made))]
             yield {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}

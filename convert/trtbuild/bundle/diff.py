@@ -5,10 +5,10 @@ import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ..board import targets
 from ..board.base.errors import Error, UsageError
 from ..board.base.text import did_you_mean
 from ..board.formats import manifest, plan
+from ..board.targets import lookup
 
 # What both a build and a machine have, in the order that it is shown.
 _MACHINE = ("flavor", "tensorrt", "compute_capabilities", "gpu", "cuda", "driver", "os", "arch")
@@ -40,7 +40,7 @@ def show(value: Any) -> str:
 
 def _read(name: str) -> _Side:
     folder = manifest.bundle_of(name)
-    if folder is not None and (name not in targets.preset_names() or manifest.is_in(folder)):
+    if folder is not None and (name not in lookup.preset_names() or manifest.is_in(folder)):
         return _Side(dict(_bundle_facts(folder)), is_bundle=True)
     if os.path.isfile(name):
         found = plan.inspect(name)
@@ -49,12 +49,12 @@ def _read(name: str) -> _Side:
         if found.kind != "unknown" or found.looks_like:
             raise Error(f"{name} cannot be compared: it is {found.description}", fix=found.fix)
         name = os.path.join(".", name)
-    elif name.lower() not in targets.preset_names():
-        hint = did_you_mean(name, targets.preset_names())
+    elif name.lower() not in lookup.preset_names():
+        hint = did_you_mean(name, lookup.preset_names())
         raise UsageError(
             f"'{name}' is no bundle, file or preset{hint}", fix="check the path, or see `build-engine targets`"
         )
-    target = targets.with_installed_version(targets.resolve(name))
+    target = lookup.with_installed_version(lookup.resolve(name))
     return _Side({**target.to_json(), "compute_capabilities": list(target.compute_capabilities) or None})
 
 

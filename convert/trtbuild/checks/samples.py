@@ -15,7 +15,7 @@ from ..board.base.media import PICTURES, VIDEOS
 from ..board.base.picture_inputs import batched_inputs, fixed_batch, is_state
 from ..graph.constants import Array
 from ..graph.outline import Signature
-from ..pictures import frames, takes, video
+from ..pictures import frames, sample_groups, video
 from ..pictures.files import PictureReader
 from ..pictures.names import in_natural_order
 from ..pictures.rig import Rig
@@ -76,9 +76,14 @@ class Samples:
     def stream(self, shapes: Shapes, seeded: int) -> Iterator[Sample]:
         """All of the recipe's samples, one in memory at a time, or else `seeded` seeded ones."""
         rig = self._rig(shapes)
-        groups = {take[0]: take for kind in (PICTURES, VIDEOS) for take in self._takes(kind, rig)}
+        groups = {
+            sample_files[0]: sample_files for kind in (PICTURES, VIDEOS) for sample_files in self._takes(kind, rig)
+        }
         known = set(self.files) if rig.others else set()
-        beside = {first: takes.arrays_beside(take, known.__contains__) for first, take in groups.items()}
+        beside = {
+            first: sample_groups.arrays_beside(sample_files, known.__contains__)
+            for first, sample_files in groups.items()
+        }
         unseen = [x["name"] for x in self.inputs if x["name"] in rig.others and not self._is_state(x)]
         if unseen and None in beside.values():
             warn(f"the pictures come with no {', '.join(unseen)}, so seeded values stand in; see docs/camera.md")
@@ -131,7 +136,7 @@ class Samples:
         if not rig.count:
             raise self._misfit(files[0], "it holds pictures, and no input takes one; `image.inputs` can name one")
         is_one_video = suffixes == VIDEOS and len(files) == 1
-        groups = [files] if is_one_video else takes.group(in_natural_order(files), rig.views)
+        groups = [files] if is_one_video else sample_groups.group(in_natural_order(files), rig.views)
         if not (lacking := rig.count - len(groups[-1])):
             return groups
         warn(f"{groups[-1][0].name} has no file for each of the {rig.count} cameras, so other frames stand in")
@@ -184,21 +189,25 @@ class Samples:
         return converted
 
     def _misfit(self, path: Path, cause: str) -> UsageError:
-        takes = ", ".join(f"'{x['name']}' {x['dtype']} {show_shape(x['shape'])}" for x in self.inputs)
+        described = ", ".join(f"'{x['name']}' {x['dtype']} {show_shape(x['shape'])}" for x in self.inputs)
         return UsageError(
-            f"{path} does not fit the model", [("cause", cause), ("inputs", takes)], "save an .npz with those arrays"
+            f"{path} does not fit the model",
+            [("cause", cause), ("inputs", described)],
+            "save an .npz with those arrays",
         )
 
 
-def _pictures(take: Sequence[Path], rig: Rig, reader: PictureReader) -> Iterator[tuple[str, Sequence[Image.Image]]]:
+def _pictures(
+    sample_files: Sequence[Path], rig: Rig, reader: PictureReader
+) -> Iterator[tuple[str, Sequence[Image.Image]]]:
     """Each sample's name and pictures. One video stands in for several cameras with frames that follow each other."""
-    if take[0].suffix.lower() in PICTURES:
-        yield take[0].name, [reader.open(path) for path in take]
+    if sample_files[0].suffix.lower() in PICTURES:
+        yield sample_files[0].name, [reader.open(path) for path in sample_files]
         return
     recent: list[Image.Image] = []
-    for number, seen in video.read_together(take, rig.bits, warn, _FRAMES):
+    for number, seen in video.read_together(sample_files, rig.bits, warn, _FRAMES):
         recent = [*(recent or seen * rig.count), *seen][-rig.count :]
-        yield f"{take[0].name}[{number}]", recent
+        yield f"{sample_files[0].name}[{number}]", recent
 
 
 def _noise(random: np.random.Generator, rig: Rig, name: str) -> Array:

@@ -7,9 +7,9 @@ import typer
 from ..board.base.errors import UsageError, worst_exit_code
 from ..board.commands.output import print_error, print_json, say
 from ..board.commands.summary import print_bundle, print_kit
-from ..pipeline.context import Options
 from ..pipeline.matrix import build_matrix
 from ..pipeline.report import Report
+from ..stages.context import Options
 from .options import CacheOption, ForceOption, HostsOption, JsonOption, OfflineOption, VerboseOption
 from .progress import describe, listener
 

@@ -5,7 +5,7 @@ import typer
 
 from ..board.base.errors import UnavailableError, UsageError
 from ..board.commands.output import print_json, print_table, say
-from ..pipeline.context import Options
+from ..stages.context import Options
 from ..store.cache import is_url
 from ..store.shared import open_shared
 from ..store.upkeep import Limits, tend_folder, tend_shared

@@ -10,10 +10,10 @@ from ..board.base.errors import Error, UsageError, as_error
 from ..board.commands.output import print_json, print_table, say
 from ..board.formats import manifest
 from ..board.formats.accuracy import describe, shown
-from ..pipeline.context import Context, Options
 from ..pipeline.destinations import chosen_targets
 from ..pipeline.evaluate import evaluate_bundle, evaluate_recipe
 from ..recipe.load import load_recipe
+from ..stages.context import Context, Options
 from ..store.debris import tidy_run
 from ..store.journal import Journal
 from .options import CacheOption, ForceOption, HostsOption, JsonOption, OfflineOption, VerboseOption

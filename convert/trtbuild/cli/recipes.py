@@ -9,13 +9,13 @@ import typer
 
 from ..board.base.errors import Error, UsageError, worst_exit_code
 from ..board.commands.output import print_error, print_json, print_table, say
-from ..board.targets import with_installed_version
+from ..board.targets.lookup import with_installed_version
 from ..init import Wishes, write_recipe
 from ..pipeline.build import write_onnx
-from ..pipeline.context import Context, Options
 from ..pipeline.destinations import chosen_targets
-from ..pipeline.plugins import write_plugins
 from ..recipe.load import json_schema, load_recipe
+from ..stages.context import Context, Options
+from ..stages.plugins.step import write_plugins
 from ..store.debris import tidy_run
 from ..store.journal import Journal
 from .options import CacheOption, ForceOption, JsonOption, OfflineOption, VerboseOption

@@ -49,10 +49,10 @@ def run_command(
 def _run_recipe(
     recipe: Path, files: list[Path], out: Path, profile: str | None, cache: str, offline: bool, verbose: bool
 ) -> tuple[dict[str, Any], Iterator[dict[str, Any]]]:
-    from ..pipeline.context import Context, Options  # a bundle needs none of these
     from ..pipeline.preview import preview
     from ..recipe.load import load_recipe
     from ..running.feeds import require_existing
+    from ..stages.context import Context, Options  # a bundle needs none of these
     from ..store.debris import tidy_run
     from ..store.journal import Journal
     from .progress import listener

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import onnx_graphsurgeon as gs
 
-from ..board.base.child import Json
+from ..board.base.json_types import Json
 from .rules import Dla, Obstacle, obstacle
 
 _HELD = Obstacle("it stays in FP32, and the DLA has only FP16 and INT8")

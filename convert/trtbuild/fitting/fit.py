@@ -6,20 +6,19 @@ from dataclasses import dataclass, field, replace
 
 import onnx_graphsurgeon as gs
 
+from ..board.base.json_types import Json
 from ..board.targets.faults import FAULTS, GATHERS
 from ..graph import types
-from ..graph.outline import NOT_IN_ONNX
 from ..graph.walk import all_nodes
 from ..passes.fold_constants import fold_constants
 from ..passes.functions import inline_functions
-from ..passes.lower import LOWERINGS, lower
+from ..passes.lower import LOWERINGS, NOT_IN_ONNX, lower
 from ..passes.lowerings.efficient_nms import CANDIDATES, ROUNDS
 from ..passes.nms_rounds import avoid_matmul_in_nms
 from ..passes.opset import convert_opset, lower_opset
 from ..passes.rewriting import rewrite_nodes
 from ..plugin_ops import efficient_nms
 from ..recipe.profiles import Profiles
-from ..store.cache import Json
 from .interface import type_obstacles
 from .limit import REMOVE
 from .obstacles import Obstacle, node_obstacles, spellings

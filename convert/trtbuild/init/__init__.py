@@ -7,9 +7,9 @@ from pathlib import Path
 
 from ..board.base.errors import Error, UsageError
 from ..board.base.files import refuse_existing, write_whole
-from ..pipeline.context import Context, Options
-from ..pipeline.export import export
 from ..recipe.load import LoadedRecipe, load_recipe
+from ..stages.context import Context, Options
+from ..stages.export.step import export
 from ..store.journal import Journal
 from .draft import Wishes, default_output, draft
 from .text import opening, rest
@@ -36,7 +36,7 @@ def write_recipe(wishes: Wishes, output: Path | None, options: Options, journal:
                 ("note", f"`init` writes `source.inputs` from --input NAME=SHAPE[:DTYPE], as in {example}")
             )
         raise
-    if exported.facts.is_integer:
+    if exported.source_metadata.is_integer:
         raise UsageError(
             f"{wishes.model} is quantized for TensorFlow Lite, and the float model is needed",
             [("cause", "TensorRT does not take its zero points, and rounds in another way")],

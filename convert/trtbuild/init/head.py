@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from ..board.base.errors import Error
-from ..pipeline.export import Export
-from ..pipeline.head import picture_input
+from ..stages.export.step import Export
+from ..stages.head.step import picture_input
 from ..tasks import families
 from ..tasks.base import Proposal
 from ..tasks.catalog import FAMILIES
@@ -17,7 +17,7 @@ _ANY_PICTURES = "# image: {resize: crop, mean: [0.485, 0.456, 0.406], std: [0.22
 
 
 def head_lines(export: Export, shapes: dict[str, list[int]]) -> list[str]:
-    model, facts = export.model, export.facts
+    model, facts = export.model, export.source_metadata
     picture = picture_input(model)
     labels = [] if facts.labels else ["# labels: labels.txt # class names, one a line"]
     unknown = [_ANY_PICTURES] * bool(picture and not facts.image)
@@ -49,8 +49,8 @@ def head_lines(export: Export, shapes: dict[str, list[int]]) -> list[str]:
 
 
 def _recognise(export: Export, raw: RawModel) -> Proposal | None:
-    stated = export.facts.head or {}
-    raw = replace(raw, labels=len(export.facts.labels or []) or None)
+    stated = export.source_metadata.head or {}
+    raw = replace(raw, labels=len(export.source_metadata.labels or []) or None)
     if stated and (found := task_of_family(stated["name"]).propose(stated["name"], replace(raw, options=stated), "")):
         return found
     name = families.guess(raw)

@@ -6,8 +6,8 @@ from ..board.base.errors import UsageError
 from ..board.base.picture_inputs import is_picture
 from ..board.base.text import did_you_mean
 from ..graph import files
-from ..pipeline.export import Export
 from ..recipe.profiles import show_shape
+from ..stages.export.step import Export
 from .draft import Draft, flow
 
 _PICTURE, _SEQUENCE = 224, 128
@@ -62,7 +62,7 @@ def _sizes(export: Export, tensor: dict[str, Any], given: list[int | str] | None
         raise UsageError(f"--input does not fit '{name}', which is {show_shape(own)}", fix="correct --input")
     guess = [1] + [_SEQUENCE] * len(own)
     if len(own) == 4:
-        size = (export.facts.head or {}).get("trained_size", [_PICTURE] * 2)
+        size = (export.source_metadata.head or {}).get("trained_size", [_PICTURE] * 2)
         is_last, channels = own[3] in (1, 3, 4), 3
         if not is_picture(own) and -1 in (own[1], own[3]):
             is_last, channels = _channels(export, name) or (is_last, channels)

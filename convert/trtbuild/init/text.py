@@ -1,7 +1,7 @@
 """The words of a first recipe."""
 
-from ..pipeline.export import Export
 from ..recipe.profiles import show_shape
+from ..stages.export.step import Export
 from .draft import Draft, flow
 from .head import head_lines
 from .profiles import input_shapes, profile_lines
@@ -21,7 +21,7 @@ def rest(draft: Draft, export: Export) -> str:
         for side, tensors in (("takes", model.inputs), ("gives", model.outputs))
         for tensor in tensors
     ]
-    if export.facts.untrained:
+    if export.source_metadata.untrained:
         lines.append("# The weights are seeded, not trained, so `verify` fails the bundle until you give real ones.")
     shapes = input_shapes(draft, export)
     lines += head_lines(export, shapes)

@@ -5,7 +5,6 @@ from collections.abc import Collection
 import onnx_graphsurgeon as gs
 
 from ..graph import types
-from ..graph.outline import NOT_IN_ONNX
 from ..graph.walk import all_nodes
 from ..plugin_ops import efficient_nms
 from .lowerings import (
@@ -22,6 +21,10 @@ from .lowerings import (
 )
 from .lowerings.efficient_nms import efficient_nms as plain_nms
 from .rewriting import Rewrite, rewrite_nodes
+
+# tf2onnx writes Erfc for Keras's GELU; the others have been withdrawn. The edit stage replaces them for every target.
+NOT_IN_ONNX = frozenset(("Affine", "Crop", "Erfc", "ImageScaler", "ParametricSoftplus", "ScaledTanh"))
+
 
 LOWERINGS: dict[str, Rewrite] = {
     "Affine": retired.affine,

@@ -12,8 +12,9 @@ from pathlib import Path
 import onnx_graphsurgeon as gs
 
 from .. import plugin_ops
-from ..board.base.child import Json, Progress, run_job
+from ..board.base.child import Progress, run_job
 from ..board.base.errors import Error, UsageError
+from ..board.base.json_types import Json
 from ..board.base.text import did_you_mean
 from ..graph import files
 from ..store import journal

@@ -1,1 +1,1 @@
-"""Runs the stages of a recipe: their order, the matrix and tuning."""
+"""Puts the stages in order: a build, the matrix and tuning."""

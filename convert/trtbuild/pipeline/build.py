@@ -7,13 +7,14 @@ from pathlib import Path
 from ..board.base.errors import Error, UsageError, as_error
 from ..board.base.workspace import run_folder
 from ..board.targets import Target
+from ..executors.destination import Destination
+from ..executors.hosts import read_hosts
 from ..recipe.targets import TargetEntry
-from ..sites.file import read_hosts
+from ..stages.context import Context
+from ..stages.layers.step import is_strongly_typed
 from ..store.journal import Pending
-from .context import Context
-from .destinations import Destination, reach
-from .engine import build_engine
-from .precision import is_strongly_typed
+from .destinations import reach
+from .job import build_engine
 from .prepare import Prepared, prepare, with_references
 from .publish import publish_bundle, publish_kit, with_engine_score
 from .report import Outcome, Report
@@ -24,8 +25,8 @@ def build(context: Context, target: Target, entry: TargetEntry) -> Report:
     untrained = False
 
     def report(result: Error | list[Outcome]) -> Report:
-        told = {"stages": context.journal.steps, "warnings": context.journal.warnings}
-        return Report.of(context.loaded.path, result, name=context.recipe.name, untrained=untrained, **told)
+        journaled = {"stages": context.journal.steps, "warnings": context.journal.warnings}
+        return Report.of(context.loaded.path, result, name=context.recipe.name, untrained=untrained, **journaled)
 
     try:
         with contextlib.ExitStack() as connections:
@@ -35,7 +36,7 @@ def build(context: Context, target: Target, entry: TargetEntry) -> Report:
             except (Error, OSError) as error:
                 return report([Outcome(target=target.name, error=as_error(error))])
             prepared = with_references(context, prepare(context))
-            untrained = prepared.setup.export.facts.untrained
+            untrained = prepared.setup.export.source_metadata.untrained
             return report([_build_target(context, prepared, destination)])
     except Pending:
         return report([Outcome(target=target.name)])
@@ -46,7 +47,7 @@ def build(context: Context, target: Target, entry: TargetEntry) -> Report:
 def write_onnx(context: Context, path: Path) -> None:
     """One file, or past 2 GB that file and `path`.data."""
     from ..graph import files
-    from ..stages.precision import give_form
+    from ..stages.precision import adapt_qdq
 
     prepared = prepare(context)
     sources = [*prepared.setup.export.model.files.values(), *prepared.model.files.values()]
@@ -62,7 +63,7 @@ def write_onnx(context: Context, path: Path) -> None:
             options = entry.options.given
             is_strong = is_strongly_typed(context.loaded.target(entry), options)
             with context.journal.taking_notes():
-                give_form(graph, is_strongly_typed=is_strong, is_for_dla="dla_core" in options)
+                adapt_qdq(graph, is_strongly_typed=is_strong, is_for_dla="dla_core" in options)
         files.save(graph, folder / path.name, one_file=True)
         for name in sorted(os.listdir(folder), reverse=True):  # the data first
             os.replace(folder / name, path.with_name(name))
@@ -76,7 +77,7 @@ def _build_target(context: Context, prepared: Prepared, destination: Destination
 
             tuned = tune(context, prepared, destination)
             context, prepared, engine = tuned.context, tuned.prepared, tuned.engine
-        elif destination.site is None:
+        elif destination.executor is None:
             return Outcome(target=name, kit=publish_kit(context, prepared, destination))
         else:
             engine = build_engine(context, prepared, destination)

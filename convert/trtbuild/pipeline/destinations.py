@@ -1,41 +1,19 @@
 """Which targets a build is for, and where each one's engine is made."""
 
 import contextlib
-from dataclasses import dataclass
 
-from ..board import targets
 from ..board.base.errors import UnavailableError, UsageError
 from ..board.base.trt import RTX
 from ..board.builders import features
 from ..board.builders.dla import require_possible
-from ..board.job.machine import as_built, choose_builder
-from ..board.targets import Target
-from ..board.targets.machine import BUILDERS, Machine
+from ..board.job.machine import choose_builder
+from ..board.targets import Target, lookup
+from ..board.targets.machine import BUILDERS
+from ..executors.destination import Destination
+from ..executors.executor import Executor, LocalExecutor
+from ..executors.hosts import Hosts
 from ..recipe.targets import TargetEntry
-from ..sites.file import Hosts
-from ..sites.site import Here, Site
-from .context import Context
-
-
-@dataclass(frozen=True)
-class Destination:
-    declared: Target
-    entry: TargetEntry
-    site: Site | None = None  # None: it gets a kit
-    machine: Machine | None = None  # what the site said of itself
-
-    @property
-    def target(self) -> Target:
-        return as_built(self.declared, self.machine) if self.machine else self.declared
-
-    @property
-    def cannot_run(self) -> str | None:
-        return self.machine.cannot_run if self.machine else None
-
-    @property
-    def builder(self) -> str:
-        """For a kit, the one that is expected."""
-        return self.machine.builder if self.machine else choose_builder(self.declared, self.entry.builder)
+from ..stages.context import Context
 
 
 def chosen_targets(context: Context) -> list[tuple[Target, TargetEntry]]:
@@ -45,7 +23,7 @@ def chosen_targets(context: Context) -> list[tuple[Target, TargetEntry]]:
     def pick(name: str) -> tuple[Target, TargetEntry]:
         if found := listed.get(name.lower()) or listed.get(name):
             return found
-        target = targets.resolve(name)
+        target = lookup.resolve(name)
         known = listed.get(target.name)
         return target, known[1] if known else TargetEntry(target=name)
 
@@ -64,14 +42,14 @@ def reach(
     features.require(choose_builder(target, entry.builder), target, features.wanted(entry.options.given))
     require_possible(target, entry.options.given, context.recipe.precision)
     host, options = hosts.find(target.name, target.preset), context.options
-    site: Site = Here(context.cache.root, context.journal.listener.progress)
+    executor: Executor = LocalExecutor(context.cache.root, context.journal.listener.progress)
     if scheduler := options.scheduler:
-        from ..sites.farm.site import NoWorker, connect
+        from ..executors.farm.executor import NoWorker, connect
 
         with context.journal.step(f"probe {target.name}") as step:
-            site = stack.enter_context(connect(scheduler, options.cache_url, options.cache_folder, context.journal))
+            executor = stack.enter_context(connect(scheduler, options.cache_url, options.cache_folder, context.journal))
             try:
-                machine = site.survey(target, entry.builder)
+                machine = executor.survey(target, entry.builder)
             except NoWorker as error:
                 if entry.without_board != "kit":
                     raise
@@ -79,15 +57,15 @@ def reach(
                 return Destination(target, entry)
             step.reason = f"the farm has TensorRT {machine.tensorrt}, {machine.gpu or 'no GPU'}"
     elif host and not options.is_offline:
-        from ..sites.board import Board
+        from ..executors.board import Board
 
         with context.journal.step(f"probe {target.name}") as step:
-            site = stack.enter_context(Board(host, context.journal.listener.progress))
-            machine = site.survey(target, entry.builder)
+            executor = stack.enter_context(Board(host, context.journal.listener.progress))
+            machine = executor.survey(target, entry.builder)
             step.reason = f"{host.ssh} has TensorRT {machine.tensorrt}, {machine.gpu or 'no GPU'}"
     else:
         try:
-            machine = site.survey(target, entry.builder)
+            machine = executor.survey(target, entry.builder)
         except UnavailableError as error:
             if entry.without_board == "kit":
                 return Destination(target, entry)
@@ -96,7 +74,7 @@ def reach(
             raise _no_board(target, error, "do without --offline" if host else hosts.advice(target.name)) from error
     for warning in machine.warnings:
         context.journal.warn(warning)
-    return Destination(target, entry, site, machine)
+    return Destination(target, entry, executor, machine)
 
 
 def _no_board(target: Target, here: UnavailableError, advice: str) -> UnavailableError:

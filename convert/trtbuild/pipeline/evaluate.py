@@ -10,21 +10,22 @@ from ..accuracy.records import EvalSpec, make_spec
 from ..board.base import cuda
 from ..board.base.check import SKIPPED, Check
 from ..board.base.errors import UsageError
+from ..board.base.json_types import Json
 from ..board.base.redaction import PRIVATE
 from ..board.formats import manifest
 from ..board.formats.samples_file import shipped_files
 from ..board.verify import verify
-from ..sites.board import Board
-from ..sites.file import read_hosts
-from ..stages.score_records import EngineScoreInputs
-from ..store.cache import Cache, Json
+from ..executors.board import Board
+from ..executors.hosts import read_hosts
+from ..stages.context import Context, Options
+from ..stages.engine_score import EngineScoreInputs
+from ..stages.export.step import export
+from ..stages.runner import run_stage
+from ..stages.score.step import baseline_of, on_cpu
+from ..store.cache import Cache
 from ..store.data_places import recall_data
 from ..store.journal import Journal
-from .accuracy import baseline_of, on_cpu
-from .context import Context, Options
-from .export import export
 from .prepare import convert
-from .runner import run_stage
 from .setup import make_setup
 
 _UNTRAINED = "this model has UNTRAINED WEIGHTS, and its score means nothing"
@@ -38,7 +39,7 @@ def evaluate_recipe(context: Context, data: Path | None) -> tuple[Json, list[Che
     if data and limits and data.exists() and data.samefile(context.loaded.locate(limits.data)):
         data = None
     setup = make_setup(context, export(context))
-    if setup.export.facts.untrained:
+    if setup.export.source_metadata.untrained:
         context.journal.warn(_UNTRAINED)
     baseline = baseline_of(context, setup, data)
     converted = convert(context, setup)
@@ -99,8 +100,8 @@ def _recorded_data(folder: str, recorded: Json, options: Options) -> Path:
 
 def _find_data(data: Json, options: Options) -> Path | None:
     """The cache of the machine that built knows where it is. A stored bundle may state the path itself."""
-    stated = None if data["path"] == PRIVATE else Path(data["path"]).expanduser()
-    places = filter(None, (stated, recall_data(options.cache_folder, data["sha256"])))
+    recorded = None if data["path"] == PRIVATE else Path(data["path"]).expanduser()
+    places = filter(None, (recorded, recall_data(options.cache_folder, data["sha256"])))
     return next((place for place in places if place.exists()), None)
 
 

@@ -1,37 +1,26 @@
 """Keeps out of a kit what its board does not need, since a kit is handed on."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from ..board.base.errors import UsageError
 from ..board.base.redaction import public_name, without_secrets
 from ..board.formats.public_manifest import holds_secret, is_secret_name, public_manifest
-from ..board.job.order import PluginEntry, target_of
-from ..store.cache import Json
-from ..store.code import code_key
-from .context import Context
-from .order import Shipment
+from ..board.job.request import PluginEntry, target_of
+from ..stages.context import Context
+from ..stages.engine.step import PreparedJob
+from ..stages.strip import STRIPPED, StripInputs
 
 
-def public_shipment(context: Context, shipment: Shipment) -> Shipment:
-    order = shipment.order
-    for entry in order.plugins:
+def public_job(context: Context, job: PreparedJob) -> PreparedJob:
+    request = job.request
+    for entry in request.plugins:
         _refuse_secrets(entry)
-    order = order._replace(
-        target=target_of(public_manifest({"target": order.target.to_json()})["target"]),
-        plugins=[entry._replace(name=public_name(entry.name)) for entry in order.plugins],
+    request = request._replace(
+        target=target_of(public_manifest({"target": request.target.to_json()})["target"]),
+        plugins=[entry._replace(name=public_name(entry.name)) for entry in request.plugins],
     )
-    model = shipment.model
-
-    def strip(folder: Path) -> Json:
-        from ..graph.annotations import copy_without_annotations
-
-        copy_without_annotations(model.path, folder / "model")
-        return {}
-
-    key = {"model": model.key, **code_key("trtbuild.graph.annotations")}
-    stripped = context.cache.stage("strip", key, strip, f"strip {order.target.name}").files.get("model")
-    return replace(shipment, order=order, parcel=shipment.parcel | ({order.onnx: stripped.cargo} if stripped else {}))
+    stripped = context.run(StripInputs(job.model), f"strip {request.target.name}").files.get(STRIPPED)
+    return replace(job, request=request, job_files=job.job_files | ({request.onnx: stripped.ref} if stripped else {}))
 
 
 def _refuse_secrets(entry: PluginEntry) -> None:

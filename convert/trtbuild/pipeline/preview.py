@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
+from ..board.base.json_types import Json
 from ..graph import files
 from ..graph.session import Session
-from ..store.cache import Json
-from .accuracy import for_cpu
-from .context import Context
-from .export import export
+from ..stages.context import Context
+from ..stages.export.step import export
+from ..stages.score.step import for_cpu
 from .prepare import convert
 from .setup import make_setup
 
@@ -15,12 +15,12 @@ from .setup import make_setup
 def preview(context: Context) -> tuple[Json, Callable[[Json], Json]]:
     """As much of a manifest as `run` reads, and the function from inputs to outputs."""
     setup = make_setup(context, export(context))
-    if setup.export.facts.untrained:
+    if setup.export.source_metadata.untrained:
         context.journal.warn("this model has UNTRAINED WEIGHTS, and its answers mean nothing")
     graph, final, _ = convert(context, setup)
     final = for_cpu(context, graph, final)
     sides = {"input": final.inputs, "output": final.outputs}
     tensors = [{**tensor, "mode": mode} for mode, side in sides.items() for tensor in side]
     engine = {"precision": setup.network.precision, "tensors": tensors, "profiles": setup.profiles}
-    model = {"labels": setup.export.facts.labels, **setup.network.description}
+    model = {"labels": setup.export.source_metadata.labels, **setup.network.description}
     return {"engine": engine, "model": model}, Session(files.load(final.path)).run

@@ -6,22 +6,22 @@ from pathlib import Path
 from ..accuracy.figures import ON_GPU
 from ..board.base.check import PASS
 from ..board.base.errors import Error
+from ..board.base.json_types import Json
 from ..board.formats import manifest
 from ..board.formats.public_manifest import without_sample_names
-from ..board.job.order import Built
 from ..board.job.publish import publish
 from ..board.job.publish_samples import are_samples_current, publish_samples
 from ..board.job.record import compose, require_sound
+from ..board.job.request import Built
 from ..board.verify.record import GPU_RUN
+from ..executors.destination import Destination
 from ..stages import Done
-from ..store.cache import Json
+from ..stages.context import Context
+from ..stages.score.step import on_engine, require_limits
 from ..store.digests import Hashed
 from ..store.journal import Pending
-from .accuracy import on_engine, require_limits
-from .context import Context
-from .destinations import Destination
-from .kit_contents import public_shipment
-from .order import make_order
+from .job import prepare_job
+from .kit_contents import public_job
 from .prepare import Prepared, known_manifest
 
 
@@ -65,16 +65,16 @@ def publish_bundle(context: Context, prepared: Prepared, destination: Destinatio
 
 def with_engine_score(context: Context, prepared: Prepared, destination: Destination, engine: Done[Built]) -> Prepared:
     """Where the engine can run, its own figures take the place of the CPU's, and have to meet the limits too."""
-    site, on_cpu = destination.site, prepared.accuracy
-    if not (site and prepared.baseline and on_cpu) or destination.cannot_run:
+    executor, on_cpu = destination.executor, prepared.accuracy
+    if not (executor and prepared.baseline and on_cpu) or destination.cannot_run:
         return prepared
-    if not (site.is_local or hasattr(site, "predict")):
+    if not (executor.is_local or hasattr(executor, "predict")):
         context.journal.warn("the farm does not score engines, so the figures are the CPU's")
         return prepared
     has_run = any(check["id"] == GPU_RUN and check["status"] == PASS for check in engine.result.checks)
     if context.recipe.plugins and not has_run:  # a library that is not known to be a Release build is never loaded
         return prepared
-    figures = on_engine(context, prepared.baseline, site, *_contents(context, prepared, destination, engine))
+    figures = on_engine(context, prepared.baseline, executor, *_contents(context, prepared, destination, engine))
     checks = [check for check in prepared.checks if check.id != ON_GPU] + require_limits(context, figures)
     return replace(prepared, accuracy={**figures, "cpu": on_cpu["value"]}, checks=checks)
 
@@ -98,17 +98,17 @@ def _sample_names(prepared: Prepared) -> list[str]:
 
 
 def publish_kit(context: Context, prepared: Prepared, destination: Destination) -> str:
-    from ..sites.kit import write_kit
+    from ..executors.kit import write_kit
 
     name = destination.target.name
     folder = context.options.out.expanduser() / context.recipe.name / f"{name}-kit"
-    shipment = make_order(context, prepared, destination, destination.entry.options.given)
-    shipment = public_shipment(context, shipment)
-    known = without_sample_names(shipment.order.manifest, _sample_names(prepared))
-    order = shipment.order._replace(manifest=known)
-    if order.references and prepared.setup.samples.files:
+    job = prepare_job(context, prepared, destination, destination.entry.options.given)
+    job = public_job(context, job)
+    known = without_sample_names(job.request.manifest, _sample_names(prepared))
+    request = job.request._replace(manifest=known)
+    if request.references and prepared.setup.samples.files:
         context.journal.warn(
-            f"the kit for {name} holds some of your samples, in {order.references}, as the board checks the engine "
+            f"the kit for {name} holds some of your samples, in {request.references}, as the board checks the engine "
             "on them; give it only to those who may see them"
         )
     if context.options.signing_key:
@@ -116,7 +116,7 @@ def publish_kit(context: Context, prepared: Prepared, destination: Destination) 
     with context.journal.step(f"kit {name}") as step:
         if context.options.dry_run:
             raise Pending("there is no board to build on, so a kit is written, or brought up to date")
-        changed = write_kit(folder, order, shipment.parcel, lambda path: context.cache.hash(path).sha256)
+        changed = write_kit(folder, request, job.job_files, lambda path: context.cache.hash(path).sha256)
         step.outcome, step.reason = ("done" if changed else "reused"), "there is no board to build on"
     return str(folder)
 

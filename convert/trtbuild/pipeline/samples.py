@@ -6,29 +6,33 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from ..board.base.json_types import Json
 from ..board.base.media import PICTURES, VIDEOS, files_below
 from ..board.base.picture_inputs import is_picture, picture_inputs
 from ..board.base.text import did_you_mean
 from ..graph.outline import Signature
 from ..recipe.pictures import Image
 from ..recipe.profiles import Profiles, show_shape
+from ..stages.context import Context
+from ..stages.edit import EditResult
+from ..stages.export.step import Export
+from ..stages.head.step import Fitted
 from ..stages.network import Model, SampleSet
-from ..stages.records import EditResult
-from ..store.cache import Json
 from ..store.digests import Hashed
-from .context import Context
-from .export import Export
-from .head import Fitted
 
 _SUFFIXES = (*PICTURES, *VIDEOS, ".json", ".npy", ".npz")
 
 
 def image_settings(context: Context, export: Export, edited: EditResult, fitted: Fitted) -> Json:
     """What `camera` says, else `image`, else the model, else its head, else the default."""
-    recipe, facts = context.recipe, export.facts
-    own = {**({"resize": facts.resize} if facts.resize else {}), **edited.image, **(facts.image or {})}
+    recipe, source_metadata = context.recipe, export.source_metadata
+    own = {
+        **({"resize": source_metadata.resize} if source_metadata.resize else {}),
+        **edited.image,
+        **(source_metadata.image or {}),
+    }
     given = [section.model_dump(exclude_unset=True) for section in (recipe.image, recipe.camera) if section]
-    of_head = (facts.head or {}).get("image", {}) if fitted.head else {}
+    of_head = (source_metadata.head or {}).get("image", {}) if fitted.head else {}
     layers = (fitted.image, own, of_head, *given)
     merged = {key: value for layer in layers for key, value in layer.items() if key in Image.model_fields}
     return Image.model_validate(merged).model_dump(exclude_none=True)

@@ -1,42 +1,32 @@
-"""A recipe fitted to its exported model: all that the later stages need, with the last mistakes found."""
-
-from dataclasses import dataclass
+"""Fits a recipe to its exported model, which brings out the last of its mistakes."""
 
 from ..board.base.placement import placement_of
-from ..graph.outline import NOT_IN_ONNX
-from ..recipe.profiles import Profiles, resolve_profiles
-from ..stages.network import Model, Network, SampleSet
-from ..stages.records import EditInputs, EditResult, Original
+from ..recipe.resolve_profiles import resolve_profiles
+from ..stages.checks import Original
+from ..stages.context import Context
+from ..stages.edit.step import edit
+from ..stages.export.step import Export
+from ..stages.head.step import fit_head
+from ..stages.network import QUANTIZED, Model, Network
+from ..stages.setup import Setup
 from ..tasks.registry import host_task
-from .context import Context
-from .export import Export
-from .head import fit_head
-from .precision import precision_of
 from .samples import camera_settings, engine_inputs, image_settings, sample_sets
 
 
-@dataclass(frozen=True)
-class Setup:
-    export: Export
-    original: Original
-    network: Network
-    profiles: Profiles
-    samples: SampleSet
-    calibration: SampleSet | None
-
-
 def make_setup(context: Context, export: Export) -> Setup:
-    model, edited = _edit(context, export.model)
-    fitted = fit_head(context, export.facts, model)
+    model, edited = edit(context, export.model)
+    fitted = fit_head(context, export.source_metadata, model)
     model, head = fitted.model, fitted.head
     image, camera = image_settings(context, export, edited, fitted), camera_settings(context, model)
     if head:
         head = {**head, "placement": head["input"] and placement_of({"head": head, "image": image, "camera": camera})}
-    task = host_task({"head": head, "labels": export.facts.labels})
-    stated = export.facts.head or {}
+    task = host_task({"head": head, "labels": export.source_metadata.labels})
+    source_head = export.source_metadata.head or {}
     with context.locating_mistakes():
-        decoding = task.decoding_settings(context.recipe, stated, context.journal.warn)
-        others = task.other_outputs(context.recipe, [y["name"] for y in model.outputs], stated, context.journal.warn)
+        decoding = task.decoding_settings(context.recipe, source_head, context.journal.warn)
+        others = task.other_outputs(
+            context.recipe, [y["name"] for y in model.outputs], source_head, context.journal.warn
+        )
     profiles = resolve_profiles(context.loaded, engine_inputs(model, camera))
     samples, calibration = sample_sets(context, model, image, camera, profiles)
     network = Network(model, precision_of(context, model), samples.image, camera, head, decoding, others)
@@ -44,14 +34,25 @@ def make_setup(context: Context, export: Export) -> Setup:
     return Setup(export, original, network, profiles, samples, calibration)
 
 
-def _edit(context: Context, model: Model) -> tuple[Model, EditResult]:
+def precision_of(context: Context, model: Model) -> str:
+    """A model that has Q/DQ pairs keeps them, whatever the recipe says."""
     recipe = context.recipe
-    is_plain = model.operators is not None and NOT_IN_ONNX.isdisjoint(model.operators)
-    if is_plain and not (recipe.inputs or recipe.outputs or recipe.passes):
-        return model, EditResult(None, None, {})
-    passes = {index: step for index, step in enumerate(recipe.passes) if not step.plugin}
-    scripts = {
-        n: context.cache.hash(context.loaded.locate(p.run.rpartition(":")[0])) for n, p in passes.items() if p.run
-    }
-    done = context.run(EditInputs(model, recipe.inputs, recipe.outputs, passes, scripts))
-    return Model.of(done, done.result.outline) if done.result.outline else model, done.result
+    if not model.quantized:
+        asked = [(("precision",), recipe.precision), *((("tune", "precisions"), x) for x in recipe.tune.precisions)]
+        for where, name in asked:
+            if name in QUANTIZED and not recipe.calibration:
+                raise context.loaded.mistake(where, f"precision {name} needs real samples: add `calibration: FOLDER`")
+        return recipe.precision
+    if recipe.precision in QUANTIZED and recipe.precision != model.quantized:
+        message = f"the model is already quantized to {model.quantized}; write that, or use the model before that step"
+        raise context.loaded.mistake(("precision",), message)
+    if recipe.precision == "fp32":
+        context.journal.warn(
+            f"the model is already quantized, so the engine is {model.quantized} with FP32 around it; "
+            f"`precision: {model.quantized}` puts FP16 there, which is faster"
+        )
+    elif unused := [f"`{name}`" for name in ("calibration", "keep_fp16") if getattr(recipe, name)]:
+        context.journal.warn(
+            f"the model is already quantized and keeps its scales, whatever {' or '.join(unused)} says"
+        )
+    return model.quantized

@@ -7,19 +7,18 @@ from collections.abc import Callable, Iterator, Sequence
 
 from ..board.base.check import require_no_failure, to_records
 from ..board.base.errors import Error, UnavailableError
+from ..board.base.json_types import Json
 from ..board.job import latency
-from ..board.job.order import LATENCY, Built, ExtraStep
+from ..board.job.request import Built, Timing
+from ..executors.destination import Destination
 from ..graph import files
 from ..passes.convolutions import suitable_rewrites
 from ..recipe.profiles import POINTS, Profiles
 from ..recipe.targets import BuilderOptions
 from ..stages import Done
-from ..store.cache import Json
-from .context import Context
-from .destinations import Destination
-from .engine import build_engine
-from .order import budgets_of
-from .precision import QUANTIZED
+from ..stages.context import Context
+from ..stages.network import QUANTIZED
+from .job import budgets_of, build_engine
 from .prepare import Prepared, prepare, with_references
 from .publish import with_engine_score
 
@@ -46,7 +45,7 @@ class Tuned:
 
 
 def tune(context: Context, prepared: Prepared, destination: Destination) -> Tuned:
-    if obstacle := "there is no board" if destination.site is None else destination.cannot_run:
+    if obstacle := "there is no board" if destination.executor is None else destination.cannot_run:
         raise UnavailableError(
             f"--tune has to time engines on {destination.declared.name}",
             [("cause", obstacle)],
@@ -65,7 +64,7 @@ def tune(context: Context, prepared: Prepared, destination: Destination) -> Tune
             *(own, model, destination),
             profiles=with_fixed_profiles(model.setup.profiles, points) if variant.fixed_profiles else None,
             options=variant.options,
-            steps=[ExtraStep(LATENCY, {"budgets": {}, "points": points})],
+            timing=Timing({}, points),
             label=f"engine {destination.declared.name} ({variant.name})",
         )
         return Tuned(own, with_engine_score(own, model, destination, engine), engine)

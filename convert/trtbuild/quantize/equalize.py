@@ -1,4 +1,4 @@
-"""Evens out a tensor's channels before it is rounded, and undoes that in the weights that read it.
+"""Evens out a tensor's channels before it is quantized, and undoes that in the weights that read it.
 
 Between convolutions this is known as cross-layer equalisation, and after a normalization as smoothing. The factors fold
 into the tensor's producer where that is exact, and are a node of their own elsewhere.
@@ -23,7 +23,7 @@ _WORTHWHILE = {True: 1.6, False: 4.0}  # the noise that it must save, by whether
 
 
 def choose(readers: Sequence[gs.Node], peaks: Array, powers: Array, *, may_fold: bool) -> tuple[Array, float] | None:
-    """The factors with the least rounding noise in the readers' outputs, and the headroom that they need.
+    """The factors with the least quantization noise in the readers' outputs, and the headroom that they need.
 
     `peaks` is (samples, channels), and `powers` has each channel's mean square. A channel that is quiet on the samples
     need not be so on other inputs. So each sample is tried on the factors that the others alone would give.
@@ -45,8 +45,8 @@ def choose(readers: Sequence[gs.Node], peaks: Array, powers: Array, *, may_fold:
     def headroom(unseen: Array | float) -> float:
         return max(float(np.quantile((peaks * unseen).max(1) / (others * unseen).max(1), 0.95)), 1.0)
 
-    def noise(factors: Array, room: float) -> float:
-        total = float((room * (highest * factors).max()) ** 2 * (energies / factors**2).sum())
+    def noise(factors: Array, margin: float) -> float:
+        total = float((margin * (highest * factors).max()) ** 2 * (energies / factors**2).sum())
         for top, square in zip(tops, squares, strict=True):
             by_group = factors.reshape(len(top), -1)
             steps = (top / by_group[:, None] ** 2).max(2).sum(1)
@@ -106,8 +106,8 @@ def _path(x: gs.Tensor, readers: Sequence[gs.Node]) -> list[gs.Node]:
             if node.op == "LayerNormalization":
                 return path if is_fixed and axis == node.attrs.get("axis", -1) == -1 else []
             is_plain = node.op != "ConvTranspose" or node.attrs.get("group", 1) == 1
-            takes_them = node.op in (*layers.CONVOLUTIONS, "BatchNormalization") and axis == 1
-            return path if is_fixed and is_plain and takes_them else []
+            absorbs_factors = node.op in (*layers.CONVOLUTIONS, "BatchNormalization") and axis == 1
+            return path if is_fixed and is_plain and absorbs_factors else []
         x = node.inputs[0]
         if len(x.outputs) > 1:
             break

@@ -26,9 +26,9 @@ def has_casts_at_pairs(graph: gs.Graph) -> bool:
 
 
 def to_weakly_typed(graph: gs.Graph, suffix: str) -> None:
-    """All FP32 again, since such a builder's FP16 flag does the rest. `suffix` ends the names of the FP16 twins."""
+    """All FP32 again, since such a builder's FP16 flag does the rest. `suffix` ends the names of the FP16 copies."""
     types.infer(graph)
-    twins = {name: x for name, x in graph.tensors().items() if name.endswith(suffix)}
+    half_copies = {name: x for name, x in graph.tensors().items() if name.endswith(suffix)}
     for node in [node for node in graph.nodes if node.op == "Cast"]:
         (x,), (y,) = node.inputs, node.outputs
         if x.name == y.name + suffix:
@@ -37,7 +37,7 @@ def to_weakly_typed(graph: gs.Graph, suffix: str) -> None:
             _replace(x, y)
         elif node.name.startswith(suffix[1:] + "/") and y.dtype == np.float16:
             _replace(y, x)
-    for x in twins.values():
+    for x in half_copies.values():
         if isinstance(x, gs.Constant):
             widen = functools.partial(_as, x, np.float32)
             _replace(x, constants.deferred(x.name + "/fp32", x.shape, np.float32, widen))
@@ -50,7 +50,7 @@ def keep_products_pointwise(graph: gs.Graph) -> bool:
     """Writes `x * c` as `x * -(-c)` where `c` is fixed and has a value for each channel. Returns whether it did.
 
     TensorRT 8.5 makes a scale layer of the first, takes that for half of a pair, and fails an assertion where it meets
-    a real one, even across a ReLU or a Clip. The second joins the kernel of the activation and the rounding beside it.
+    a real one, even across a ReLU or a Clip. The second joins the kernel of the activation and the Q/DQ beside it.
     """
     types.infer(graph)
     data, ops = downstream(graph, [x.name for x in graph.inputs]), Ops(graph, "pointwise")

@@ -19,7 +19,7 @@ _FUSION_GAIN = 0.25  # of the layer that can then write INT8, where it would wri
 
 
 def moves_values(node: gs.Node) -> bool:
-    """Whether rounding before it is the same as rounding after it."""
+    """Whether quantizing before it is the same as quantizing after it."""
     is_nearest = node.op == "Resize" and node.attrs.get("mode", "nearest") == "nearest"
     return is_nearest or (node.op in ("Concat", "MaxPool", "Split", "Slice") and not node.domain)
 

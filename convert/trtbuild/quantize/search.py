@@ -1,4 +1,4 @@
-"""Recovers what rounding loses, on the calibration samples alone, and measures what each site costs."""
+"""Recovers what quantization loses, on the calibration samples alone, and measures what each site costs."""
 
 import itertools
 import time
@@ -24,7 +24,7 @@ class Search:
     def __init__(self, simulator: Simulator, distortion: Distortion, feeds: Iterable[State], seconds: float) -> None:
         self.simulator, self.scheme, self.distortion = simulator, simulator.scheme, distortion
         self._seconds, self._began = seconds, time.monotonic()
-        self.is_cut_short, self._told = False, self._began
+        self.is_cut_short, self._last_progress = False, self._began
         stream = iter(feeds)
         self.feeds = [next(stream)]
         states = list(self.feeds)
@@ -52,7 +52,7 @@ class Search:
             node = self.simulator.pieces[at][0]
             suits = self.scheme.precision == "int8" and node.op != "ConvTranspose" and layers.key(node) in quantized
             if suits and layers.has_weights(node) and self.has_time(0.3):
-                self._tell(f"the weights' rounding, layer {at + 1} of {len(self.simulator.pieces)}")
+                self._progress(f"the weights' rounding, layer {at + 1} of {len(self.simulator.pieces)}")
                 fit_layer(node, [state[node.inputs[0].name] for state in states], self.scheme)
 
     def measure(self) -> dict[str, float]:
@@ -63,11 +63,11 @@ class Search:
             found[site.name] = self._trial(states, [site], start)
         return found
 
-    def choose_calibrators(self, harms: dict[str, float]) -> None:
+    def choose_calibrators(self, sensitivity: dict[str, float]) -> None:
         """For the sites that matter most, by what each calibrator does to the model's answers."""
-        worst = sorted(harms, key=harms.__getitem__, reverse=True)[:_MOST_RETRIED]
-        before = itertools.accumulate((harms[name] for name in worst), initial=0.0)
-        names = {name for name, done in zip(worst, before, strict=False) if done < _RETRIED * sum(harms.values())}
+        worst = sorted(sensitivity, key=sensitivity.__getitem__, reverse=True)[:_MOST_RETRIED]
+        before = itertools.accumulate((sensitivity[name] for name in worst), initial=0.0)
+        names = {name for name, done in zip(worst, before, strict=False) if done < _RETRIED * sum(sensitivity.values())}
         scheme, sharing = self.scheme, {name: group for group in self.scheme.groups for name in group}
         tensors = dict.fromkeys(x for site in scheme.sites if site.name in names for x in site.tensors)
         groups = list({tuple(sharing.get(x, [x])): None for x in tensors})
@@ -84,7 +84,9 @@ class Search:
             best = min(found, key=lambda method: found[method] * (_CLEARLY_BETTER if method == first else 1))
             scheme.calibrators.update(dict.fromkeys(group, best))
             if best != first:
-                harms.update({s.name: self._trial(states, [s], start) if sites[1:] else found[best] for s in sites})
+                sensitivity.update(
+                    {s.name: self._trial(states, [s], start) if sites[1:] else found[best] for s in sites}
+                )
 
     def answers(self, left_out: Collection[str], runs: int) -> Iterator[tuple[State, State]]:
         """Those of the FP32 model and of the quantized one, on as many samples as that many such calls can have."""
@@ -101,14 +103,14 @@ class Search:
             while waiting and self.simulator.start_of(waiting[-1]) == at:
                 if not self.has_time(share):
                     return
-                self._tell(f"{what} on {count} samples, {len(trials) - len(waiting) + 1} of {len(trials)}")
+                self._progress(f"{what} on {count} samples, {len(trials) - len(waiting) + 1} of {len(trials)}")
                 yield waiting.pop(), at, states
             if not waiting:
                 return
 
-    def _tell(self, text: str) -> None:
-        if time.monotonic() - self._told > _SECONDS_BETWEEN_NEWS:
-            self._told = time.monotonic()
+    def _progress(self, text: str) -> None:
+        if time.monotonic() - self._last_progress > _SECONDS_BETWEEN_NEWS:
+            self._last_progress = time.monotonic()
             progress(SEARCHING + text)
 
     def _trial(self, states: list[State], sites: list[Site], start: int) -> float:

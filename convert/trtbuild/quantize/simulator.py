@@ -52,7 +52,7 @@ class Simulator:
         self._last = {name: at for at, names in enumerate(self._reads) for name in names}
         self._last |= dict.fromkeys(outputs, len(self.pieces))
         self._sessions: dict[tuple[int, bool], tuple[object, Session]] = {}
-        self._room = _KEPT_BYTES
+        self._free_bytes = _KEPT_BYTES
 
     def start_of(self, sites: Sequence[Site]) -> int:
         return min(self._piece_of[node] for site in sites for node, _, _ in site.reads)
@@ -98,8 +98,8 @@ class Simulator:
         if sites:
             pairs.quantize(piece, self.scheme, sites)
         session = Session(piece, fast=True)
-        if slot in self._sessions or size <= (min(self._room, _SMALL_BYTES) if sites else self._room):
-            self._room -= 0 if slot in self._sessions else size
+        if slot in self._sessions or size <= (min(self._free_bytes, _SMALL_BYTES) if sites else self._free_bytes):
+            self._free_bytes -= 0 if slot in self._sessions else size
             self._sessions[slot] = setting, session
         return session
 

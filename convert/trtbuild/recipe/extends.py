@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..board.base.errors import UsageError
-from ..board.targets import is_file
+from ..board.targets.lookup import is_file
 from .document import Document, Location, read_document, report
 from .fields import listed, locate
 from .plugins import BUILTIN

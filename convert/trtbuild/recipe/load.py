@@ -9,10 +9,9 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from ..board import targets
 from ..board.base.errors import UsageError
 from ..board.base.text import did_you_mean
-from ..board.targets import Target
+from ..board.targets import Target, lookup
 from .document import Document, Location, Problem, report
 from .extends import read_extended
 from .fields import UnknownKey, listed, locate
@@ -47,8 +46,8 @@ class LoadedRecipe:
         return report([self.document.problem(location, message)])
 
     def target(self, entry: TargetEntry) -> Target:
-        target = targets.resolve(entry.target, str(self.path.parent))
-        return targets.override(target, entry.tensorrt, entry.compute_capabilities)
+        target = lookup.resolve(entry.target, str(self.path.parent))
+        return lookup.override(target, entry.tensorrt, entry.compute_capabilities)
 
     def as_for(self, entry: TargetEntry) -> "LoadedRecipe":
         """With that entry's overrides in place of the recipe's own sections."""
@@ -62,8 +61,10 @@ class LoadedRecipe:
 def load_recipe(path: Path) -> LoadedRecipe:
     document = read_extended(path)
     _complete_cameras(document.data)
+    # The schema is in most stages' keys, so it is handed the presets and does not import them.
+    context = {"folder": path.parent, "resolve_target": lambda name: lookup.resolve(name, str(path.parent))}
     try:
-        recipe = Recipe.model_validate(document.data, context={"folder": path.parent})
+        recipe = Recipe.model_validate(document.data, context=context)
     except ValidationError as error:
         raise report(document.problems + [_problem(document, found) for found in error.errors()]) from error
     loaded = LoadedRecipe(recipe, path, document)

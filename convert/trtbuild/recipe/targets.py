@@ -4,11 +4,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from ..board import targets
 from ..board.base.errors import Error
 from ..board.base.versions import parse_version
-from ..board.targets.file import parse_gpus
 from ..board.targets.machine import BUILDERS
+from ..board.targets.values import parse_gpus
 from .fields import AnyCase, Model, one_or_list
 
 
@@ -65,7 +64,7 @@ class TargetEntry(Model):
     def _is_known(cls, value: Any, info: ValidationInfo) -> Any:
         try:
             if info.field_name == "target" and info.context:
-                targets.resolve(value, str(info.context["folder"]))
+                info.context["resolve_target"](value)
             elif info.field_name != "target" and value is not None:
                 (parse_version if info.field_name == "tensorrt" else parse_gpus)(value)
         except Error as error:

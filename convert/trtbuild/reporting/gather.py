@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..board.base.errors import UsageError
+from ..board.base.json_types import Json
 from ..board.base.text import read_text
-from ..board.formats import manifest
-from ..board.job import kit
-from ..board.job.gpu_checks import REFERENCES
+from ..board.formats import kit_index, manifest
+from ..board.formats.samples_file import REFERENCES
 from ..pipeline.report import Outcome, Report
-from .records import Bench, Json, parse_result
+from .records import Bench, parse_result
 
 _LIMIT = 64 << 20
 _WANTED = "name a bundle, a folder of bundles, or a file of saved `--json` lines"
@@ -44,10 +44,10 @@ def find_outcomes(folder: Path) -> list[Outcome]:
             continue
         seen.add(os.path.realpath(at))
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        if manifest.ENGINE in files or manifest.is_in(at) or (REFERENCES in files and kit.INDEX not in files):
+        if manifest.ENGINE in files or manifest.is_in(at) or (REFERENCES in files and kit_index.INDEX not in files):
             found.append(Outcome(target=None, bundle=at))
             folders.clear()
-        elif kit.INDEX in files:
+        elif kit_index.INDEX in files:
             found.append(Outcome(target=Path(at).name.removesuffix("-kit"), kit=at))
     if not found:
         raise UsageError(f"{folder} holds no bundle", fix="name the folder that `build --out` wrote to")

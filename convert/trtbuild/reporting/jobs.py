@@ -9,14 +9,14 @@ from pathlib import Path
 
 from ..board.base.check import FAIL, PASS, SKIPPED, UNKNOWN, Check
 from ..board.base.errors import Error, UnavailableError
+from ..board.base.json_types import Json
 from ..board.base.redaction import map_text, without_secrets
 from ..board.builders import dla
 from ..board.formats import manifest
-from ..board.job.order import target_of
+from ..board.job.request import target_of
 from ..board.targets import Target
 from ..board.verify import Verification, verify
 from ..pipeline.report import Outcome, Report
-from .records import Json
 
 ANY_TARGET = "(recipe)"
 

@@ -1,14 +1,14 @@
 """The JSON that reports are made from. It may come from another machine or release, so it is validated."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BaseModel, Field, ValidationError
 
 from ..board.base.clocks import Clocks
 from ..board.base.errors import UsageError
+from ..board.base.json_types import Json
 from ..pipeline.report import Report
 
-Json = dict[str, Any]
 Number = Annotated[float, Field(allow_inf_nan=False)]
 Duration = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 

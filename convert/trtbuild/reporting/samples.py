@@ -15,6 +15,7 @@ from PIL import Image
 
 from .. import pictures
 from ..board.base.errors import Error
+from ..board.base.json_types import Json
 from ..board.base.picture_inputs import picture_inputs
 from ..board.formats import samples_file
 from ..board.job.gpu_checks.references import Case, References
@@ -23,7 +24,6 @@ from ..pictures import drawing, frames
 from ..tasks.base import HostTask
 from ..tasks.registry import host_task
 from .jobs import Judgement
-from .records import Json
 
 _SAMPLES, _DRAWN = 3, 100
 _THUMBNAIL = (640, 640)

@@ -8,13 +8,14 @@ from ..board.base.atomic import write_atomically
 from ..board.base.check import UNKNOWN, Check
 from ..board.base.errors import UsageError
 from ..board.base.files import open_regular
+from ..board.base.json_types import Json
 from ..board.verify import Verification
 from ..board.verify.junit import check_destination, junit_report
 from ..bundle.enclosing import refuse_inside_bundle
 from .baseline import find_baselines
 from .overview import Overview, overview_of
 from .page import render_page
-from .records import Json, parse_result
+from .records import parse_result
 from .summary import MARK, render_summary
 
 _PAGE_MARK = '<meta name="generator" content="build-engine'

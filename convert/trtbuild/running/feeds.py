@@ -16,7 +16,7 @@ from ..board.base.media import VIDEOS, files_below
 from ..board.base.picture_inputs import is_state
 from ..board.runtime.signature import Signature
 from ..checks.arrays import read_arrays
-from ..pictures import frames, takes, video
+from ..pictures import frames, sample_groups, video
 from ..pictures.files import PictureReader
 from ..pictures.names import in_natural_order
 from ..pictures.rig import Arrays, Rig
@@ -80,59 +80,67 @@ class Feeder:
         whole = [[file] for file in shown if self._holds_every_frame(file)]
         stills = [file for file in shown if [file] not in whole and not is_video(file)]
         videos = [file for file in shown if [file] not in whole and is_video(file)]
-        groups = whole + takes.group(stills, self.rig.views) + takes.group(videos, self.rig.views)
-        taken = {*shown, *(takes.arrays_beside(take, Path.is_file) for take in groups if self.rig.others)}
+        groups = whole + sample_groups.group(stills, self.rig.views) + sample_groups.group(videos, self.rig.views)
+        taken = {
+            *shown,
+            *(sample_groups.arrays_beside(sample_files, Path.is_file) for sample_files in groups if self.rig.others),
+        }
         return groups + [[file] for file in files if file not in taken]
 
-    def read(self, take: Sequence[Path]) -> Feed:
-        first, rig = take[0], self.rig
+    def read(self, sample_files: Sequence[Path]) -> Feed:
+        first, rig = sample_files[0], self.rig
         if first.suffix.lower() in _ARRAYS:
             return Feed(self._checked(read_arrays(first, next(iter(rig.dtypes)))[0]))
-        self._require_whole(take)
+        self._require_whole(sample_files)
         if rig.camera and first.suffix.lower() not in pictures.SUFFIXES:
             camera, size = rig.camera, (rig.camera["width"], rig.camera["height"])
-            raw = [frame for path in take for frame in _raw_frames(path, camera, rig.count // len(take))]
+            raw = [
+                frame for path in sample_files for frame in _raw_frames(path, camera, rig.count // len(sample_files))
+            ]
             return Feed(
-                self._completed(rig.join(raw), take),
+                self._completed(rig.join(raw), sample_files),
                 pictures.fit(size, size, "stretch"),
                 lambda: frames.decode(np.fromfile(first, np.uint8, math.prod(camera["shape"])), camera),
             )
-        feed = self.of_pictures([self._reader.open(path) for path in take], take)
+        feed = self.of_pictures([self._reader.open(path) for path in sample_files], sample_files)
         return Feed(feed.arrays, feed.placement, functools.partial(self._reader.open, first))
 
-    def frames(self, take: Sequence[Path]) -> Iterator[Feed]:
+    def frames(self, sample_files: Sequence[Path]) -> Iterator[Feed]:
         """Of a video, or of one for each camera of a rig, at the times when all have a frame."""
-        self._require_whole(take)
-        return (self.of_pictures(seen, take) for _, seen in video.read_together(take, self.rig.bits, self._warn))
+        self._require_whole(sample_files)
+        return (
+            self.of_pictures(seen, sample_files)
+            for _, seen in video.read_together(sample_files, self.rig.bits, self._warn)
+        )
 
-    def of_pictures(self, seen: Sequence[Image.Image], take: Sequence[Path]) -> Feed:
-        """`take` is where they come from, such as a video. Any other inputs are looked for beside it."""
+    def of_pictures(self, seen: Sequence[Image.Image], sample_files: Sequence[Path]) -> Feed:
+        """`sample_files` is where they come from, such as a video. Any other inputs are looked for beside it."""
         arrays, placement = self.rig.feed(seen)
-        return Feed(self._completed(arrays, take), placement, lambda: seen[0])
+        return Feed(self._completed(arrays, sample_files), placement, lambda: seen[0])
 
-    def _require_whole(self, take: Sequence[Path]) -> None:
-        first, rig = take[0], self.rig
+    def _require_whole(self, sample_files: Sequence[Path]) -> None:
+        first, rig = sample_files[0], self.rig
         if not rig.count:
             fix = f"give an .npz file with the arrays {', '.join(rig.dtypes)}"
             raise UsageError(f"this engine does not take a picture such as {first}", fix=fix)
-        if len(take) != rig.count and not self._holds_every_frame(first):
+        if len(sample_files) != rig.count and not self._holds_every_frame(first):
             views = ", ".join(f"{count} for '{name}'" for name, count in rig.views.items())
             raise UsageError(
-                f"this engine takes {rig.count} pictures at a time, and only {len(take)} came with {first}",
+                f"this engine takes {rig.count} pictures at a time, and only {len(sample_files)} came with {first}",
                 [("expected", views)],
                 "give them in that order, or in a folder for each camera",
             )
 
-    def _completed(self, arrays: Arrays, take: Sequence[Path]) -> Arrays:
+    def _completed(self, arrays: Arrays, sample_files: Sequence[Path]) -> Arrays:
         """With the inputs that are no pictures. A state that is not given is zero, as at the start of a stream."""
         rig = self.rig
-        beside = takes.arrays_beside(take, Path.is_file) if rig.others else None
+        beside = sample_groups.arrays_beside(sample_files, Path.is_file) if rig.others else None
         given = {name: np.zeros(rig.shapes[name], rig.dtypes[name]) for name in self._states}
         given |= read_arrays(beside, "")[0] if beside else {}
         if missing := [name for name in rig.others if name not in given]:
             raise UsageError(
-                f"this engine takes {', '.join(missing)} beside the picture {take[0]}",
-                fix=f"save those arrays beside it, in {take[0].stem}.npz or {takes.SHARED_ARRAYS}",
+                f"this engine takes {', '.join(missing)} beside the picture {sample_files[0]}",
+                fix=f"save those arrays beside it, in {sample_files[0].stem}.npz or {sample_groups.SHARED_ARRAYS}",
             )
         for name in rig.others:
             value = given[name][None] if given[name].ndim < len(rig.shapes[name]) else given[name]

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ..board.base.child import Json
 from ..board.base.errors import UsageError
+from ..board.base.json_types import Json
 from ..board.base.media import SAVED_OUTPUTS, SAVED_RESULTS
 from ..board.base.workspace import run_folder
 from ..board.tasks.base import View

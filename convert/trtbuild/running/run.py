@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from ..board.base import cuda
-from ..board.base.child import Json, run_job
+from ..board.base.child import run_job
+from ..board.base.json_types import Json
 from ..board.base.media import RESULTS, is_result
 from ..board.formats import manifest
 from ..board.verify import verify

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from ..board.base import cuda
-from ..board.base.child import Json, Progress, run_job
+from ..board.base.child import Progress, run_job
 from ..board.base.errors import UnavailableError
-from ..board.runtime import line
-from ..board.runtime.flight import DEPTH
+from ..board.base.json_types import Json
+from ..board.runtime import ipc
+from ..board.runtime.queue import DEPTH
 
 Arrays = dict[str, Any]
 
@@ -56,25 +57,25 @@ class OnGpu:
         self._theirs.close()
 
     def infer(self, inputs: Arrays) -> Arrays:
-        return self._ask(line.INFER, inputs)
+        return self._ask(ipc.INFER, inputs)
 
     def map(self, frames: Iterable[Arrays]) -> Iterator[Arrays]:
         """The GPU works on the frames in flight while the next is decoded and the last is drawn."""
         flying = 0
         for frame in frames:
             with self._talking() as connection:
-                line.send(connection, line.SUBMIT, frame)
+                ipc.send(connection, ipc.SUBMIT, frame)
             if flying < DEPTH - 1:
                 flying += 1
             else:
-                yield self._ask(line.COLLECT, {})
+                yield self._ask(ipc.COLLECT, {})
         for _ in range(flying):
-            yield self._ask(line.COLLECT, {})
+            yield self._ask(ipc.COLLECT, {})
 
     def _ask(self, word: str, arrays: Arrays) -> Arrays:
         with self._talking() as connection:
-            line.send(connection, word, arrays)
-            return line.receive(connection)[1]
+            ipc.send(connection, word, arrays)
+            return ipc.receive(connection)[1]
 
     @contextlib.contextmanager
     def _talking(self) -> Iterator[Connection]:
@@ -89,7 +90,7 @@ class OnGpu:
 
     def _serve(self) -> Json:
         with self._theirs:  # closing it tells a reader that the child has ended
-            request = {**self._request, "line": self._theirs.fileno()}
+            request = {**self._request, "descriptor": self._theirs.fileno()}
             return run_job(self.job, request, "the inference", self._progress, shared=[self._theirs.fileno()])
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from ..board.base import child
-from ..board.base.child import Json
 from ..board.base.errors import Error
+from ..board.base.json_types import Json
 from ..graph.constants import Array
 from ..graph.outline import Signature
 from ..store.journal import note_read, progress
@@ -22,7 +22,7 @@ def export(request: Json, paths: Mapping[str, Path], folder: Path) -> Exported:
     result = _run("export", {**request, "out": str(folder)}, "the export")
     for path in sorted(set(result["modules"]) - set(map(os.path.abspath, paths.values()))):
         note_read(path)
-    return Exported(**result["facts"])
+    return Exported(**result["source_metadata"])
 
 
 def run_original(request: Json, inputs: Signature, outputs: Signature, feeds: list[Feed]) -> list[Feed]:
@@ -50,5 +50,5 @@ def run_original(request: Json, inputs: Signature, outputs: Signature, feeds: li
 
 def _run(job: str, request: Json, what: str) -> Json:
     with tempfile.TemporaryDirectory(prefix="build-engine-") as scratch:
-        order = {**request, "scratch": scratch}
-        return child.run_job(f"trtbuild.sources.jobs.entry:{job}", order, what, progress, request["python"])
+        message = {**request, "scratch": scratch}
+        return child.run_job(f"trtbuild.sources.jobs.entry:{job}", message, what, progress, request["python"])

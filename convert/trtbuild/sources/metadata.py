@@ -23,7 +23,7 @@ _PICTURES = {
 }
 
 
-def facts_of(metadata: Mapping[str, str]) -> Exported:
+def source_metadata_of(metadata: Mapping[str, str]) -> Exported:
     names = _literal(metadata.get("names"))
     names = list(names.values()) if isinstance(names, dict) else names
     if not (isinstance(names, list) and names and "stride" in metadata):

@@ -7,6 +7,7 @@ import onnx_graphsurgeon as gs
 from numpy.typing import DTypeLike
 
 from ..board.base.errors import Error
+from ..board.base.json_types import Json
 from ..checks.points import batches_at
 from ..graph import files
 from ..graph.ranges import measure_ranges
@@ -19,11 +20,10 @@ from ..passes.opset import convert_opset
 from ..passes.plugin_node import replace_with_plugin
 from ..quantize.grid import FIRST_OPSET
 from ..quantize.layers import Shapes, measure_shapes
-from ..store.cache import Json
 from ..store.journal import warn
+from .graph import GraphInputs
 from .network import Network
 from .precision import add_pairs, kept_nodes, own_pairs
-from .records import GraphInputs
 
 _SEEDED = 2
 _DECODING_OPSET = 11

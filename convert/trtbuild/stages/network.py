@@ -6,15 +6,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..board.base.json_types import Json
 from ..graph.outline import Outline, Signature
 from ..sources.exported import MODEL
-from ..store.cache import Json
 from ..store.digests import Hashed, digest_of
 from ..store.journal import progress
 from ..tasks.base import HostTask
 from ..tasks.catalog import SECTIONS
 from ..tasks.registry import host_task
 from . import Done
+
+QUANTIZED = ("int8", "fp8")
+
 
 if TYPE_CHECKING:
     from ..checks.samples import Feed, Samples
@@ -26,8 +29,6 @@ class Model:
     files: dict[str, Hashed]  # the ONNX file and its external data, by name beside it
     inputs: Signature
     outputs: Signature
-    operators: list[str] | None = None  # with `opset`, known of a user's file that no stage has changed
-    opset: int | None = None
     quantized: str | None = None  # see `Outline`
 
     @classmethod
@@ -91,6 +92,9 @@ class SampleSet:
         """A file's sub-folder counts, as it can say which camera of a rig took it."""
         top = os.path.commonpath([file.path.absolute().parent for file in self.files] or [Path()])
         return {**vars(self), "files": [(os.path.relpath(file.path, top), file.sha256) for file in self.files]}
+
+    def named_keys(self, name: str) -> Json:
+        return {name: {**self.key, "usual_shapes": None}, "profiles": self.usual_shapes}
 
     def open(self) -> "Samples":
         from ..checks.samples import Samples  # which imports NumPy and Pillow

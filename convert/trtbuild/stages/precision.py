@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import onnx_graphsurgeon as gs
 
+from ..board.base.json_types import Json
 from ..board.base.text import did_you_mean
 from ..graph.ops import matching_nodes
 from ..passes.fp16 import SUFFIX
@@ -11,9 +12,8 @@ from ..passes.opset import convert_opset
 from ..quantize import forms, layers, pairs
 from ..quantize.scheme import Scheme
 from ..recipe.mistake import Mistake
-from ..store.cache import Json
 from ..store.journal import warn
-from .records import Quantization
+from .graph import Quantization
 
 
 def kept_nodes(graph: gs.Graph, keep_fp32: Sequence[str], keep_fp16: Sequence[str]) -> set[str]:
@@ -49,7 +49,7 @@ def own_pairs(graph: gs.Graph, shapes: layers.Shapes | None) -> Json:
     return {"quantized_nodes": len(low), "quantization": {"share": share, "scales": "the model's own"}}
 
 
-def give_form(graph: gs.Graph, *, is_strongly_typed: bool, is_for_dla: bool = False) -> bool:
+def adapt_qdq(graph: gs.Graph, *, is_strongly_typed: bool, is_for_dla: bool = False) -> bool:
     """Puts FP16 and products around the pairs as that kind of builder takes them. Returns whether the graph changed."""
     has_casts = forms.has_casts_at_pairs(graph)
     if not is_strongly_typed:

@@ -12,13 +12,14 @@ from typing import Any
 
 from ..board.base.atomic import locked, remove_tree, write_atomically
 from ..board.base.errors import UnavailableError, UsageError
+from ..board.base.json_types import Json
 from ..board.base.places import cache_folder
 from ..board.base.sealed import read_record, seal, write_record
 from ..board.formats.manifest import sha256_file
 from .digests import WORTH_REMEMBERING, Hashed, digest_of, hash_file, stamp
+from .entry import Entry
 from .journal import Journal, Pending, Step
 
-Json = dict[str, Any]
 Make = Callable[[Path], Json]
 
 _RECORD = "entry.sealed"
@@ -35,25 +36,6 @@ def default_folder() -> Path:
     if is_url(cache_folder()):
         raise UsageError("BUILD_ENGINE_CACHE must be a folder on this machine", fix="give the URL to --cache")
     return Path(cache_folder())
-
-
-@dataclass(frozen=True)
-class Entry:
-    """What a stage left: files in `folder`, and a JSON result."""
-
-    home: Path
-    files: dict[str, Hashed]
-    result: Json
-    just_hashed: bool = False  # and not merely remembered from an earlier run
-
-    @property
-    def folder(self) -> Path:
-        return self.home / "files"
-
-    @property
-    def reads(self) -> dict[str, str | None]:
-        """The digest of each file that the stage read beyond its inputs, or None for one that it did not find."""
-        return dict(self.result.get("reads", {}))
 
 
 @dataclass(frozen=True)
@@ -183,7 +165,7 @@ class Cache:
         shared = open_shared(self.url)
         if again or not shared.has(stage, key):
             try:
-                shared.push(stage, key, {name: file.cargo for name, file in files.items()}, result)
+                shared.push(stage, key, {name: file.ref for name, file in files.items()}, result)
             except UnavailableError as error:  # a pull request's build may have the right only to read
                 cause = error.details[0][1].split(": '")[0]  # without the file's name, so that it is said once
                 self.journal.warn(f"cannot write to the cache {self.url}: {cause}")

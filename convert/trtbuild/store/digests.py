@@ -51,8 +51,8 @@ class Hashed:
         return self.sha256
 
     @property
-    def cargo(self) -> "Cargo":
-        return Cargo(self.path, self.sha256, self.size, os.access(self.path, os.X_OK))
+    def ref(self) -> "FileRef":
+        return FileRef(self.path, self.sha256, self.size, os.access(self.path, os.X_OK))
 
     def require_unchanged(self) -> None:
         if stamp(self.path) != self.stamp:
@@ -66,8 +66,8 @@ class Hashed:
 
 
 @dataclass(frozen=True)
-class Cargo:
-    """A file that travels with an order."""
+class FileRef:
+    """A file that is sent with a job, or to the shared cache."""
 
     path: Path
     sha256: str

@@ -1,4 +1,4 @@
-"""What each stage of a build did, and who is told while it happens."""
+"""What each stage of a build did, and its progress while it runs."""
 
 import time
 from collections.abc import Iterator
@@ -78,7 +78,7 @@ class Journal:
 
 @dataclass
 class Notes:
-    """What a running stage has said, which is cached with its result."""
+    """A running stage's warnings and the files that it read, which are cached with its result."""
 
     journal: Journal
     warnings: list[str] = field(default_factory=list)

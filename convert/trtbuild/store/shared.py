@@ -18,11 +18,11 @@ from pathlib import Path
 from typing import Any
 
 from ..board.base.errors import Error, UnavailableError, UsageError
+from ..board.base.json_types import Json
 from ..board.base.sealed import seal, unseal
 from ..board.base.strict_json import parse_object
 from ..board.commands.agent.store import inside
-from .cache import Json
-from .digests import Cargo
+from .digests import FileRef
 
 DAY = 86400
 SHA256 = re.compile(r"[0-9a-f]{64}")
@@ -96,23 +96,23 @@ class SharedCache:
         self._set_aside(name)
         raise Damaged("its list of files does not match its digest")
 
-    def push(self, stage: str, key: str, files: Mapping[str, Cargo], result: Json) -> None:
+    def push(self, stage: str, key: str, files: Mapping[str, FileRef], result: Json) -> None:
         record = {"files": self.put_all(files), "result": result}
         with tempfile.NamedTemporaryFile() as file:
             file.write(seal([stage, key], json.dumps(record).encode()))
             file.flush()
             self._write(f"entries/{stage}/{key}", file.name)
 
-    def put_all(self, files: Mapping[str, Cargo]) -> Json:
+    def put_all(self, files: Mapping[str, FileRef]) -> Json:
         """Returns the list that `get_all` takes."""
         for file in files.values():
             if self._size(f"blobs/{file.sha256}") != file.size:
                 self._write(f"blobs/{file.sha256}", str(file.path))
         return {name: file.to_json() for name, file in files.items()}
 
-    def get_all(self, files: Json, folder: Path) -> dict[str, Cargo]:
+    def get_all(self, files: Json, folder: Path) -> dict[str, FileRef]:
         """Goes on past a damaged file, so that one rebuild replaces all that are."""
-        found = {name: Cargo(Path(inside(str(folder), name)), **file) for name, file in files.items()}
+        found = {name: FileRef(Path(inside(str(folder), name)), **file) for name, file in files.items()}
         faults = [f"{name} {fault}" for name, file in found.items() if (fault := self._get(file))]
         if faults:
             raise Damaged(", ".join(faults[:3]))
@@ -134,7 +134,7 @@ class SharedCache:
         with self._reaching(), contextlib.suppress(FileNotFoundError):
             self._fs.rm_file(f"{self._root}/{name}")
 
-    def _get(self, file: Cargo) -> str | None:
+    def _get(self, file: FileRef) -> str | None:
         digest = hashlib.sha256()
         file.path.parent.mkdir(parents=True, exist_ok=True)
         with file.path.open("wb") as copy:
@@ -206,6 +206,6 @@ class SharedCache:
 
 def _is_well_formed(record: Json) -> bool:
     return isinstance(record["result"], dict) and all(
-        SHA256.fullmatch(Cargo(Path(inside("/files", name)), **file).sha256) and isinstance(file["size"], int)
+        SHA256.fullmatch(FileRef(Path(inside("/files", name)), **file).sha256) and isinstance(file["size"], int)
         for name, file in record["files"].items()
     )

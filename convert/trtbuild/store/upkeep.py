@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..board.base.atomic import remove_tree
-from .cache import Json
+from ..board.base.json_types import Json
 from .debris import cache_lock, clear_partial_entries
 from .shared import DAY, SHA256, Damaged, SharedCache
 

@@ -16,12 +16,12 @@ from .family import Section
 if TYPE_CHECKING:
     import onnx_graphsurgeon as gs
 
+    from ..board.base.json_types import Json
     from ..datasets.dataset import Dataset
     from ..metrics.metric import Metric
     from ..pictures.drawing import Overlay
     from ..quantize.distortion import Distortion
     from ..recipe.schema import Recipe
-    from ..store.cache import Json
     from .raw import RawModel
 
 Warn = Callable[[str], None]

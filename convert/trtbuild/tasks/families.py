@@ -3,7 +3,7 @@
 import contextlib
 from dataclasses import replace
 
-from ..store.cache import Json
+from ..board.base.json_types import Json
 from .catalog import FAMILIES
 from .raw import Misfit, RawModel
 from .registry import module_of

@@ -5,9 +5,9 @@ from collections.abc import Collection
 import numpy as np
 import onnx_graphsurgeon as gs
 
+from ..board.base.json_types import Json
 from ..board.tasks.base import RAW_SUFFIX
 from ..graph.ops import Ops
-from ..store.cache import Json
 
 
 def batch_of(graph: gs.Graph, head: Json) -> int | str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..store.cache import Json
+from ..board.base.json_types import Json
 
 
 class Misfit(Exception):

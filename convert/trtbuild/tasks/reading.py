@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from ..board.base.errors import UsageError
+from ..board.base.json_types import Json
 from ..board.base.limits import excess
 from ..graph import files
 from ..graph.outline import Signature
 from ..graph.session import Session
-from ..store.cache import Json
 from .raw import Output, RawModel
 
 _WEIGHTED = ("Conv", "ConvTranspose", "Gemm", "MatMul")

@@ -93,7 +93,7 @@ def test_a_builds_timing_has_its_clocks_and_its_budget_says_if_they_float(jetson
     monkeypatch.setattr(jobs, "open_engine", lambda *_: engine)
     monkeypatch.setattr(cuda, "free_memory", lambda: 0)
     monkeypatch.setattr(measure, "time_calls", lambda *_: {"mean": 4, "p99": 6})
-    found = latency.step({"budgets": {"one": 5}, "cannot_run": None}, print)
+    found = latency.job({"budgets": {"one": 5}, "cannot_run": None}, print)
     (check,) = found["checks"]
     assert found["latency"][0]["clocks"] == read_clocks()._asdict()
     assert check["actual"] == "p99 is 6 ms" + ("" if is_pinned else ", on floating clocks")

@@ -15,7 +15,7 @@ from trtbuild.board.base import limits
 from trtbuild.checks.arrays import read_arrays
 from trtbuild.checks.samples import Samples
 from trtbuild.recipe.load import load_recipe
-from trtbuild.recipe.profiles import resolve_profiles
+from trtbuild.recipe.resolve_profiles import resolve_profiles
 from trtbuild.sources.darknet.convert import convert
 
 

@@ -5,9 +5,9 @@ import pytest
 
 from support.graphs import small_cnn, write_recipe
 from trtbuild import UsageError
-from trtbuild.board import targets
 from trtbuild.board.base import text as text_module
 from trtbuild.board.base.text import read_text
+from trtbuild.board.targets import lookup
 
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 
@@ -53,11 +53,11 @@ def test_what_is_no_text_is_refused():
 
 def test_a_target_file_in_a_code_page_opens_on_a_host_and_a_board_asks_for_utf_8(monkeypatch):
     Path("car.yaml").write_bytes("preset: drive-agx-orin\ngpu: Prüfstand\n".encode("cp1252"))
-    assert targets.resolve("car.yaml").gpu == "Prüfstand"
+    assert lookup.resolve("car.yaml").gpu == "Prüfstand"
     monkeypatch.setattr(text_module, "_detect_encoding", json.detect_encoding)
     assert [read("Prüfstand", encoding) for encoding in UNICODE] == ["Prüfstand"] * len(UNICODE)
     with pytest.raises(UsageError, match="save it as UTF-8"):
-        targets.resolve("car.yaml")
+        lookup.resolve("car.yaml")
 
 
 def test_a_comment_in_any_code_page_does_not_close_a_file_of_settings():

@@ -7,7 +7,7 @@ import pytest
 from trtbuild import UsageError
 from trtbuild.board import builders
 from trtbuild.board.builders import features, tensorrt
-from trtbuild.board.targets import resolve
+from trtbuild.board.targets.lookup import resolve
 from trtbuild.board.targets.machine import BUILDERS
 
 NEW = """

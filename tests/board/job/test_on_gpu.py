@@ -102,7 +102,7 @@ def test_a_second_build_reuses_the_timing_cache_and_is_tested_again(make_kit):
 def test_a_bad_timing_cache_is_set_aside(make_kit, damage):
     from trtbuild.board.builders.timing_cache import timing_cache
     from trtbuild.board.job.machine import survey
-    from trtbuild.board.targets import resolve
+    from trtbuild.board.targets.lookup import resolve
 
     make_kit()
     with timing_cache("cache", survey(resolve("board.json"), None), print) as stored:

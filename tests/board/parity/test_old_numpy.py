@@ -16,8 +16,8 @@ from support.graphs import normal, run_file
 from support.needs import need
 from support.small_models import write_recipe
 from trtbuild.board.job.predict import append_arrays
-from trtbuild.pipeline.export import export
 from trtbuild.pipeline.setup import make_setup
+from trtbuild.stages.export.step import export
 from trtbuild.tasks.catalog import FAMILIES
 
 SCRIPT = """

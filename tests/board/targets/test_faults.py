@@ -14,8 +14,8 @@ from support.quantized import quantized, scheme_of, weights
 from trtbuild.board.builders import Request, trtexec
 from trtbuild.board.job.gpu_checks.judge import judge
 from trtbuild.board.job.gpu_checks.references import Case, References
-from trtbuild.board.targets import resolve
 from trtbuild.board.targets.faults import Build
+from trtbuild.board.targets.lookup import resolve
 from trtbuild.board.targets.machine import Machine
 from trtbuild.graph import files
 

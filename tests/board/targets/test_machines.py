@@ -11,7 +11,7 @@ from support.bundles import compile_library, make_bundle
 from support.machine import orin
 from support.needs import need
 from support.plans import container_plan
-from trtbuild.board import targets
+from trtbuild.board.targets import lookup
 
 
 @pytest.mark.parametrize(
@@ -40,8 +40,8 @@ def test_probe_records_the_count(cli):
 
 def test_presets_know_their_dla_and_jetpack_7_2_2():
     cores = {"jetson-agx-orin": 2, "drive-agx-xavier": 2, "jetson-orin-nano": 0, "jetson-thor": 0, "h100": 0}
-    assert {name: targets.resolve(name).dla_cores for name in cores} == cores
-    assert targets.resolve("jetson-agx-orin-7.2.2").tensorrt == "11.4.1"
+    assert {name: lookup.resolve(name).dla_cores for name in cores} == cores
+    assert lookup.resolve("jetson-agx-orin-7.2.2").tensorrt == "11.4.1"
 
 
 def test_a_tensorrt_that_fails_to_load_is_not_called_absent(cli):

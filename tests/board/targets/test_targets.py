@@ -5,7 +5,7 @@ import pytest
 
 import trtbuild
 from support.bundles import write
-from trtbuild.board import targets
+from trtbuild.board.targets import lookup
 
 
 @pytest.mark.parametrize(
@@ -23,19 +23,19 @@ from trtbuild.board import targets
     ],
 )
 def test_presets(name, tensorrt, gpu, builder):
-    found = targets.resolve(name)
+    found = lookup.resolve(name)
     assert (found.name, found.tensorrt, found.compute_capabilities, found.builder) == (name, tensorrt, (gpu,), builder)
 
 
 def test_every_preset_survives_being_a_target_file():
-    for name in targets.preset_names():
-        write(json.dumps(targets.resolve(name).to_json()).encode(), "t.json")
-        assert targets.resolve("t.json") == targets.resolve(name)
+    for name in lookup.preset_names():
+        write(json.dumps(lookup.resolve(name).to_json()).encode(), "t.json")
+        assert lookup.resolve("t.json") == lookup.resolve(name)
 
 
 def test_a_misspelt_preset():
     with pytest.raises(trtbuild.UsageError, match="did you mean 'drive-agx-orin'"):
-        targets.resolve("drive-agx-orn")
+        lookup.resolve("drive-agx-orn")
 
 
 @pytest.mark.parametrize(
@@ -49,25 +49,25 @@ def test_a_misspelt_preset():
 def test_a_version_never_passes_through_a_float(name, text, encoding):
     Path("sub").mkdir()
     Path("sub", name).write_text(text, encoding)
-    found = targets.resolve(name, base="sub")
+    found = lookup.resolve(name, base="sub")
     assert (found.name, found.tensorrt, found.compute_capabilities, found.gpu) == ("my-board", "10.10", ("8.7",), None)
     assert (found.flavor, found.builder) == ("tensorrt", "tensorrt")
 
 
 def test_a_file_overrides_the_preset_that_it_names():
-    found = targets.resolve(str(write(b"preset: drive-agx-orin-6.0.6\ntensorrt: 8.5.10.4\n", "car.yaml")))
+    found = lookup.resolve(str(write(b"preset: drive-agx-orin-6.0.6\ntensorrt: 8.5.10.4\n", "car.yaml")))
     assert (found.name, found.tensorrt, found.arch, found.family) == ("car", "8.5.10.4", "aarch64", "drive")
 
 
 def test_a_value_left_blank_is_not_taken_from_the_preset():
-    assert targets.resolve(str(write(b"preset: drive-agx-orin\ntensorrt:\n", "car.yaml"))).tensorrt is None
+    assert lookup.resolve(str(write(b"preset: drive-agx-orin\ntensorrt:\n", "car.yaml"))).tensorrt is None
 
 
 def test_only_the_rtx_preset_takes_the_version_installed_here():
-    assert targets.resolve("rtx").tensorrt is None
-    assert targets.with_installed_version(targets.resolve("rtx")).is_exact
-    elsewhere = targets.resolve(str(write(b"flavor: tensorrt-rtx", "rtx.yaml")))
-    assert targets.with_installed_version(elsewhere).tensorrt is None
+    assert lookup.resolve("rtx").tensorrt is None
+    assert lookup.with_installed_version(lookup.resolve("rtx")).is_exact
+    elsewhere = lookup.resolve(str(write(b"flavor: tensorrt-rtx", "rtx.yaml")))
+    assert lookup.with_installed_version(elsewhere).tensorrt is None
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_only_the_rtx_preset_takes_the_version_installed_here():
 )
 def test_a_wrong_file_is_explained(text, words):
     with pytest.raises(trtbuild.UsageError, match=words):
-        targets.resolve(str(write(text.encode(), "t.yaml")))
+        lookup.resolve(str(write(text.encode(), "t.yaml")))
 
 
 @pytest.mark.parametrize(
@@ -98,4 +98,4 @@ def test_a_wrong_file_is_explained(text, words):
 )
 def test_a_float_or_an_empty_variable_is_no_override(values):
     with pytest.raises(trtbuild.UsageError):
-        targets.override(None, **values)
+        lookup.override(None, **values)

@@ -12,7 +12,7 @@ from trtbuild import Error, UnavailableError, UsageError
 from trtbuild.board.formats.elf import read_elf
 from trtbuild.board.formats.manifest import sha256_file
 from trtbuild.board.toolchain.build import build_plugins, fingerprint
-from trtbuild.board.toolchain.spec import PluginSpec, unoptimised_twin
+from trtbuild.board.toolchain.spec import PluginSpec, unoptimised_spec
 from trtbuild.plugin_ops import library_sources
 
 
@@ -153,10 +153,10 @@ def test_what_the_spec_asks_for_is_allowed_and_recorded(project):
     assert [line for line in said if "warning" in line] == [f"warning: {spec.source} does not use the definition TYPO"]
 
 
-def test_the_twin_is_really_unoptimised_or_not_built(project):
-    (twin,) = build_plugins(unoptimised_twin(project()), RTX, "twin")
+def test_the_o0_build_is_really_unoptimised_or_not_built(project):
+    (twin,) = build_plugins(unoptimised_spec(project()), RTX, "twin")
     assert all(" -O0 " in line and "-O3" not in line for line in read_elf(twin.path).switches)
-    assert "it has no -O0 twin" in refusal(unoptimised_twin(project(before="add_compile_options(-O3)")))
+    assert "it has no -O0 twin" in refusal(unoptimised_spec(project(before="add_compile_options(-O3)")))
 
 
 def test_objects_from_a_script_are_reported_as_unaudited(project):
@@ -200,7 +200,7 @@ def test_a_toolchain_file_for_the_wrong_cpu_is_caught_in_the_result(project):
 def test_the_fingerprint_follows_everything_that_changes_the_library(project, tmp_path, monkeypatch):
     spec = project()
     seen = [fingerprint(spec, RTX)]
-    seen += [fingerprint(spec, RTX._replace(compute_capabilities=("8.9",))), fingerprint(unoptimised_twin(spec), RTX)]
+    seen += [fingerprint(spec, RTX._replace(compute_capabilities=("8.9",))), fingerprint(unoptimised_spec(spec), RTX)]
     for change in ({"build_type": "Debug"}, {"definitions": (("A", "1"),)}, {"cmake_targets": ("tiny",)}):
         seen.append(fingerprint(spec._replace(**change), RTX))
     subprocess.run(["cp", "-r", spec.headers, "copy"], check=True)

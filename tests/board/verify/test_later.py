@@ -14,7 +14,7 @@ from support.small_models import write_recipe
 from trtbuild.board.base.check import result, to_records
 from trtbuild.board.commands.check import command
 from trtbuild.board.formats import check_record, manifest
-from trtbuild.board.job.gpu_checks import not_run
+from trtbuild.board.job.gpu_checks.launch import not_run
 from trtbuild.board.job.recording import Checked
 from trtbuild.board.verify import Verification
 from trtbuild.bundle.signing import generate_keys, sign

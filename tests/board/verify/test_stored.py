@@ -19,7 +19,7 @@ from trtbuild.board.formats import manifest, samples_file
 from trtbuild.board.job.gpu_checks.judge import judge
 from trtbuild.board.job.gpu_checks.references import References
 from trtbuild.board.tasks.registry import open_task
-from trtbuild.sites.zipapp import zipapp
+from trtbuild.executors.zipapp import zipapp
 
 ORIN = {"tensorrt": "8.6.13.3", "compute_capability": "8.7"}
 

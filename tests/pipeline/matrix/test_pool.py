@@ -9,10 +9,10 @@ import pytest
 
 from support.bundles import compile_library
 from support.matrix import recipes
-from trtbuild.pipeline.context import Options
-from trtbuild.pipeline.matrix import build_matrix, process, room
+from trtbuild.pipeline.matrix import build_matrix, process, resources
 from trtbuild.pipeline.matrix.jobs import plan_rows
 from trtbuild.pipeline.report import Outcome, Report
+from trtbuild.stages.context import Options
 from trtbuild.store.journal import Journal
 
 
@@ -28,8 +28,8 @@ def run(monkeypatch):
             return Report.of(job.loaded.path, [Outcome(target=job.target.name)], warnings=[str(outcome)])
 
         monkeypatch.setattr(process, "build_job", job)
-        monkeypatch.setattr(room, "cores", lambda: 3)
-        monkeypatch.setattr(room, "free_memory", lambda: int(memory * room.GIB))
+        monkeypatch.setattr(resources, "cores", lambda: 3)
+        monkeypatch.setattr(resources, "free_memory", lambda: int(memory * resources.GIB))
         return list(build_matrix(list(map(Path, recipes(count, more))), Options(), at_once=at_once))
 
     return run
@@ -69,21 +69,21 @@ def test_jobs_spread_over_the_gpus_that_are_alike(run, monkeypatch):
     """
     monkeypatch.setenv("LD_LIBRARY_PATH", str(compile_library(Path("driver/libcuda.so.1").absolute(), driver).parent))
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,5,6")
-    monkeypatch.setattr(room, "_has_driver", lambda: True)
+    monkeypatch.setattr(resources, "_has_driver", lambda: True)
     found = run(lambda _: os.environ["CUDA_VISIBLE_DEVICES"], 2)
     assert [report.warnings for report in found] == [["4"], ["6"]]
 
 
 def test_the_estimate_grows_with_the_weights():
     (row,) = plan_rows([Path(*recipes(1))], Options(), Journal().listener)
-    small = room.memory_needed(row.jobs[0], Path("cache"))
+    small = resources.memory_needed(row.jobs[0], Path("cache"))
     with open("m0.onnx.data", "wb") as file:
-        file.truncate(room.GIB)
-    assert room.memory_needed(row.jobs[0], Path("cache")) - small >= 4 * room.GIB
+        file.truncate(resources.GIB)
+    assert resources.memory_needed(row.jobs[0], Path("cache")) - small >= 4 * resources.GIB
 
 
 def test_a_containers_limits_count(monkeypatch):
-    monkeypatch.setattr(room, "_CGROUP", Path())
+    monkeypatch.setattr(resources, "_CGROUP", Path())
     for name, text in {"memory.max": "5000\n", "memory.stat": "anon 1000\nanon_thp 7\n", "cpu.max": "50 100"}.items():
         Path(name).write_text(text)
-    assert (room.free_memory(), room.cores()) == (4000, 1)
+    assert (resources.free_memory(), resources.cores()) == (4000, 1)

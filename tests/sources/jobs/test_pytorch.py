@@ -34,7 +34,7 @@ def test_a_factory_with_several_inputs_and_nested_outputs(files, factory, export
     result = exported({**factory, "exporter": exporter, "weights": files / weights})
     assert shapes(result.model.inputs) == {"image": [-1, 3, 8, 8], "speed": [-1, 1]}
     assert list(shapes(result.model.outputs)) == ["logits", "extra_levels_0", "extra_levels_1"]
-    assert not result.facts.untrained
+    assert not result.source_metadata.untrained
     assert_gives(result, files / "nested.npz")
 
 
@@ -65,7 +65,7 @@ def test_a_saved_program(files, name, case):
 def test_torchvision_with_the_users_weights(files):
     source = {"kind": "pytorch", "model": "torchvision://squeezenet1_1", "inputs": {"images": [1, 3, 224, 224]}}
     result = exported({**source, "weights": files / "squeezenet.pth"})
-    assert (result.facts.labels, result.facts.image) == (None, None)
+    assert (result.source_metadata.labels, result.source_metadata.image) == (None, None)
     assert_gives(result, files / "squeezenet.npz")
 
 
@@ -76,22 +76,28 @@ def test_torchvision_takes_its_own_weights_from_its_cache_when_offline(files, mo
     assert "opens no connection" in refusal(source, 3)
     monkeypatch.setenv("TORCH_HOME", str(files / "torch-home"))
     result = exported(source)
-    assert (result.facts.labels[1], result.facts.image["mean"]) == ("goldfish", [0.485, 0.456, 0.406])
+    assert (result.source_metadata.labels[1], result.source_metadata.image["mean"]) == (
+        "goldfish",
+        [0.485, 0.456, 0.406],
+    )
     assert_gives(result, files / "squeezenet.npz")
 
 
 def test_a_transformers_folder():
     folder = models("transformers")
     result = exported({"kind": "pytorch", "model": folder / "bert"})
-    assert (result.facts.labels, set(result.inputs)) == (["a", "b"], {"model:config.json", "model:model.safetensors"})
+    assert (result.source_metadata.labels, set(result.inputs)) == (
+        ["a", "b"],
+        {"model:config.json", "model:model.safetensors"},
+    )
     assert_gives(result, folder / "bert.npz")
     assert "classifier.bias" in refusal({"kind": "pytorch", "model": folder / "headless"})
 
 
 def test_weights_that_a_factory_leaves_random_mark_the_model_untrained(factory):
     result = exported({**factory, "weights": None})
-    assert result.facts.untrained
-    assert "leaves 'features.0.weight' random" in result.facts.warnings[0]
+    assert result.source_metadata.untrained
+    assert "leaves 'features.0.weight' random" in result.source_metadata.warnings[0]
 
 
 def test_weights_never_run_code(files, factory, monkeypatch):
@@ -131,7 +137,10 @@ def test_a_fault_in_the_users_code_is_located():
 
 
 def test_a_branch_on_the_data_is_reported_and_fails_parity():
-    assert "net.py:4 turns a tensor" in exported(inline("return x * 2 if x.numel() > 4 else -x")).facts.warnings[0]
+    assert (
+        "net.py:4 turns a tensor"
+        in exported(inline("return x * 2 if x.numel() > 4 else -x")).source_metadata.warnings[0]
+    )
     with pytest.raises(Exception, match="the source-parity check failed"):
         built("recipe.yaml")
 

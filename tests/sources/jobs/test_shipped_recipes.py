@@ -14,9 +14,9 @@ from trtbuild import pictures
 from trtbuild.board.base.errors import Error
 from trtbuild.board.tasks.boxes.outputs import detections, iou
 from trtbuild.init import Wishes, write_recipe
-from trtbuild.pipeline.context import Options
-from trtbuild.pipeline.export import export
 from trtbuild.pipeline.prepare import prepare
+from trtbuild.stages.context import Options
+from trtbuild.stages.export.step import export
 from trtbuild.store.journal import Journal
 
 pytestmark = pytest.mark.usefixtures("frameworks")
@@ -59,10 +59,13 @@ def test_resnet50_passes_in_int8_with_no_layer_named(shared_data):
 
 def test_timm_brings_weights_labels_and_normalisation(shared_data):
     result = exported({"kind": "pytorch", "model": "timm://resnet18.a1_in1k"})
-    assert (result.facts.image["std"], result.facts.image["resize"]) == ([0.229, 0.224, 0.225], "crop")
+    assert (result.source_metadata.image["std"], result.source_metadata.image["resize"]) == (
+        [0.229, 0.224, 0.225],
+        "crop",
+    )
     manifest = built("recipe.yaml")
     best = look("recipe.yaml", manifest, shared_data / "images/eagle.jpg")["output"].argmax()
-    assert result.facts.labels[best] in ("bald eagle", "kite")
+    assert result.source_metadata.labels[best] in ("bald eagle", "kite")
 
 
 def test_distilbert_tells_praise_from_blame():

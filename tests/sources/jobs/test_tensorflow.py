@@ -66,11 +66,11 @@ def test_a_factory_gives_the_same_file_each_time():
 def test_a_factory_is_untrained_until_it_loads_weights():
     lines = ["import keras", "def build():", "    x = keras.Input((2,))", "    y = keras.layers.Dense(2)(x)"]
     Path("net.py").write_text("\n".join([*lines, "    return keras.Model(x, y)"]))
-    assert exported({"kind": "tensorflow", "model": "net.py:build"}).facts.untrained
+    assert exported({"kind": "tensorflow", "model": "net.py:build"}).source_metadata.untrained
     shutil.copy(models("tensorflow") / "keras3.h5", "trained.h5")
     Path("net.py").write_text("import keras\ndef build(): return keras.models.load_model('trained.h5')")
     result = exported({"kind": "tensorflow", "model": "net.py:build"})
-    assert not result.facts.untrained
+    assert not result.source_metadata.untrained
     assert {"read:net.py", "export:model.onnx"} <= result.inputs.keys()
 
 

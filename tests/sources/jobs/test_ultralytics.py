@@ -6,8 +6,8 @@ import pytest
 from support.frameworks import built, exported, models, open_recipe, passed, refusal, run_onnx, shapes, write_recipe
 from trtbuild.board.base.errors import UsageError
 from trtbuild.pipeline.build import write_onnx
-from trtbuild.pipeline.export import export
 from trtbuild.pipeline.prepare import prepare
+from trtbuild.stages.export.step import export
 
 pytestmark = pytest.mark.usefixtures("frameworks")
 
@@ -22,7 +22,7 @@ def test_detections_are_those_of_ultralytics_own_predictor(name, from_yaml):
     described = source(f"{name}.yaml", weights=folder / f"{name}-state.pt", width=128, height=128)
     recipe = write_recipe(described if from_yaml else source(f"{name}.pt"), detect={"max_detections": 200})
     assert "source-parity" in passed(built(recipe))
-    assert export(open_recipe(recipe)).facts.head["end_to_end"] == (name == "end2end")
+    assert export(open_recipe(recipe)).source_metadata.head["end_to_end"] == (name == "end2end")
     write_onnx(open_recipe(recipe), Path("detector.onnx"))
     case = np.load(folder / f"{name}.npz")
     found = run_onnx("detector.onnx", {"images": case["images"]})
@@ -38,12 +38,12 @@ def test_a_checkpoint_brings_its_size_and_labels():
     result = exported(source("segment.pt"))
     assert shapes(result.model.inputs) == {"images": [-1, 3, 128, 128]}
     assert shapes(result.model.outputs) == {"output0": [-1, 15, 320], "output1": [-1, 8, 32, 32]}
-    assert (result.facts.labels, result.facts.resize, result.facts.untrained) == (
+    assert (result.source_metadata.labels, result.source_metadata.resize, result.source_metadata.untrained) == (
         ["car", "bus", "van"],
         "letterbox",
         False,
     )
-    assert result.facts.head["name"] == "yolov8-seg"
+    assert result.source_metadata.head["name"] == "yolov8-seg"
 
 
 def test_masks_from_a_checkpoint_and_from_our_own_export_of_it():

@@ -9,11 +9,11 @@ import signal
 import subprocess
 import sys
 import tempfile
-from typing import IO, Any, Callable, Dict, Optional, Sequence
+from typing import IO, Any, Callable, Optional, Sequence
 
 from . import errors
+from .json_types import Json
 
-Json = Dict[str, Any]
 Progress = Callable[[str], None]
 
 # Mounts this package alone, so that the child may be any interpreter and sees none of our dependencies. The
@@ -117,19 +117,19 @@ def serve(descriptor: int) -> None:
     """The child's side of `run_job`."""
     die_with_parent()
     os.set_inheritable(descriptor, False)
-    order = json.load(sys.stdin)
+    message = json.load(sys.stdin)
     with open(descriptor, "w", encoding="utf-8") as events:
 
         def send(**event: Any) -> None:
             events.write(json.dumps(event) + "\n")
             events.flush()
 
-        module, function = order["job"].split(":")
+        module, function = message["job"].split(":")
         try:
             job = getattr(importlib.import_module(module), function)
-            send(result=job(order["request"], lambda text: send(progress=text)))
+            send(result=job(message["request"], lambda text: send(progress=text)))
         except Exception as error:  # whatever a library raises must reach the user as a message
-            send(error=errors.as_error(error, order["what"]).to_json())
+            send(error=errors.as_error(error, message["what"]).to_json())
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(0)  # the work is done; tearing TensorRT down takes time and can itself crash

@@ -5,9 +5,10 @@ import re
 import time
 from typing import Any, List, Tuple
 
-from ..base.child import Json, Progress
+from ..base.child import Progress
 from ..base.errors import Error
 from ..base.hashing import write_hashed
+from ..base.json_types import Json
 from ..base.trt import RTX, Library, is_noise
 from ..formats.onnx_skeleton import skeleton_of
 from ..targets.machine import Machine

@@ -3,8 +3,8 @@
 import os
 from typing import Any, Dict, List
 
-from ..base.child import Json
 from ..base.errors import Error, UsageError
+from ..base.json_types import Json
 from ..base.trt import RTX, Library
 from .request import Request
 

@@ -5,8 +5,8 @@ import re
 import struct
 from typing import Iterator, Optional, Sequence
 
-from ..base.child import Json
 from ..base.errors import UsageError
+from ..base.json_types import Json
 from ..base.text import some
 from ..base.versions import parts
 from ..formats.kit_index import read_index

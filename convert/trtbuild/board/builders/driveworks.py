@@ -6,8 +6,9 @@ import shutil
 import tempfile
 from typing import Optional
 
-from ..base.child import Json, Progress
+from ..base.child import Progress
 from ..base.errors import UnavailableError, UsageError
+from ..base.json_types import Json
 from ..formats import plan
 from . import dla, program
 from .request import ALWAYS, DLA, Builder, Made, Request

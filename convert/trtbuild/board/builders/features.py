@@ -2,8 +2,8 @@
 
 from typing import List, Optional, Sequence
 
-from ..base.child import Json
 from ..base.errors import UsageError
+from ..base.json_types import Json
 from ..base.text import some
 from ..base.trt import RTX
 from ..base.versions import parts

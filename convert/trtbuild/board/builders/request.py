@@ -2,7 +2,8 @@
 
 from typing import Callable, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
-from ..base.child import Json, Progress, run_job
+from ..base.child import Progress, run_job
+from ..base.json_types import Json
 from ..base.trt import RTX
 from ..base.versions import parts
 from ..targets.machine import BUILDERS, Machine

@@ -4,8 +4,9 @@ import os
 import tempfile
 from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence
 
-from ..base.child import Json, Progress
+from ..base.child import Progress
 from ..base.errors import UsageError
+from ..base.json_types import Json
 from ..base.versions import parts
 from . import dla, program, tensorrt
 from .configure import DEFAULT_WORKSPACE_MIB, TACTIC_SOURCES

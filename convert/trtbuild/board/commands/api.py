@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING, Optional, Sequence, Union
 
-from .. import __version__, targets
+from .. import __version__
 from .. import verify as verifier
 from ..base.check import Check
 from ..base.device_array import DeviceArray
@@ -11,6 +11,7 @@ from ..base.errors import Error, UnavailableError, UsageError
 from ..base.system import require_supported_system
 from ..formats import plan
 from ..formats.plan import Inspection
+from ..targets import lookup
 from ..verify import Verification
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def verify(
     require_supported_system()
     return verifier.verify(
         os.fspath(path),
-        targets.choose(None if target is None else os.fspath(target), tensorrt, compute_capability),
+        lookup.choose(None if target is None else os.fspath(target), tensorrt, compute_capability),
         allow_untrained=allow_untrained,
         strict=strict,
         key=None if key is None else os.fspath(key),

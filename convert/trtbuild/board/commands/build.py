@@ -2,8 +2,8 @@ import os
 import sys
 from typing import Optional, Sequence
 
-from ..base.child import Json
 from ..base.errors import Error, as_error, worst_exit_code
+from ..base.json_types import Json
 from ..base.places import cache_folder
 from ..job.kit import build_kit
 from .options import JSON, VERBOSE, argument, option, switch

@@ -4,7 +4,7 @@ import os
 from typing import Iterator, List, Tuple
 
 from ..base.check import PASS, SKIPPED, Check, from_records
-from ..base.child import Json
+from ..base.json_types import Json
 from ..builders import dla
 from ..formats import kit_index, manifest, quantization
 from ..formats.accuracy import describe

@@ -1,8 +1,7 @@
 from typing import List, Optional
 
-from .. import targets
 from ..base.trt import RTX
-from ..targets import Target
+from ..targets import Target, lookup
 from .options import JSON, argument, switch
 from .output import print_json, print_table, say
 
@@ -19,7 +18,7 @@ def command(
     as_json: bool = JSON,
 ) -> None:
     """List the families of targets, or their presets, and the builder that each needs."""
-    found = [targets.with_installed_version(target) for target in targets.search(name or "")]
+    found = [lookup.with_installed_version(target) for target in lookup.search(name or "")]
     if as_json:
         for target in found:
             print_json({**target.to_json(), "exact": target.is_exact})

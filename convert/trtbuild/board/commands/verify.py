@@ -1,10 +1,10 @@
 import sys
 from typing import Optional, Sequence
 
-from .. import targets
 from ..base.check import from_error
 from ..base.errors import UsageError, worst_exit_code
 from ..base.files import write_whole
+from ..targets import lookup
 from ..verify import Verification, verify
 from ..verify.junit import check_destination, junit_report
 from .options import JSON, STRICT, argument, option, switch
@@ -26,7 +26,7 @@ def command(
     """Check that engines or bundles are whole and will load on a target. Needs no GPU and no TensorRT."""
     if target and len(target) > 1:  # letting the last one win would pass a file that fails on the others
         raise UsageError("--target can be given only once", fix="run verify once for each target")
-    chosen = targets.choose(target[0] if target else None, tensorrt, gpus)
+    chosen = lookup.choose(target[0] if target else None, tensorrt, gpus)
     if junit is not None:
         check_destination(junit)
     results, codes = [], []

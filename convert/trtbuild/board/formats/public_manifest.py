@@ -6,7 +6,7 @@ It has no secret, no folder of the machine that built it, and no name of a sampl
 import re
 from typing import Any, Dict, Iterable
 
-from ..base.child import Json
+from ..base.json_types import Json
 from ..base.redaction import (
     PRIVATE,
     map_text,

@@ -13,8 +13,9 @@ from typing import List, Optional
 
 from ..base.atomic import flush, locked, remove_tree, write_atomically
 from ..base.check import PASS
-from ..base.child import Json, Progress
+from ..base.child import Progress
 from ..base.errors import Error, UnavailableError
+from ..base.json_types import Json
 from ..formats import check_record, manifest, samples_file
 from ..verify.record import GPU_PARITY
 from . import recording

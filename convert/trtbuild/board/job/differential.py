@@ -7,40 +7,56 @@ import tempfile
 from typing import List, Optional
 
 from ..base.check import Check, from_records, result, skipped
-from ..base.child import Json, Progress, run_job, tensorrt_python
+from ..base.child import Progress, run_job, tensorrt_python
 from ..base.errors import Error, UnavailableError
+from ..base.json_types import Json
 from ..builders import Request, program
 from ..targets import Target
 from .libraries import compile_all
-from .order import Order
+from .request import BuildRequest
 
 _DIFFERENTIAL, _SANITIZER = "plugin-differential", "plugin-sanitizer"
-_JOBS = "trtbuild.board.job.gpu_checks.twins:"
+_JOBS = "trtbuild.board.job.gpu_checks.unoptimised:"
 _SHOWN_LINES = 12
 
 
 def check_plugins(
-    order: Order, target: Target, request: Request, settings: Json, obstacle: Optional[str], progress: Progress
+    request: BuildRequest,
+    target: Target,
+    builder_request: Request,
+    settings: Json,
+    obstacle: Optional[str],
+    progress: Progress,
 ) -> List[Check]:
-    sanitize = any(entry.sanitize for entry in order.plugins)
+    sanitize = any(entry.sanitize for entry in request.plugins)
     if obstacle:
         return [skipped(check, obstacle) for check in [_DIFFERENTIAL] + [_SANITIZER] * sanitize]
-    job = {**settings, "bundle": request.out}
+    job = {**settings, "bundle": builder_request.out}
     found = [skipped(_DIFFERENTIAL, "no library is built from source with `differential` on")]
     with tempfile.TemporaryDirectory(prefix="build-engine-") as folder:
-        if order.twin_entries:
-            twins = order.twins or compile_all(order.twin_entries, target, request.cache, progress).plugins
-            found = [_compare({**job, "answers": folder}, {t.record["file"]: t.path for t in twins}, progress)]
+        if request.unoptimised_entries:
+            unoptimised_builds = (
+                request.unoptimised_builds
+                or compile_all(request.unoptimised_entries, target, builder_request.cache, progress).plugins
+            )
+            found = [
+                _compare({**job, "answers": folder}, {t.record["file"]: t.path for t in unoptimised_builds}, progress)
+            ]
         if sanitize:
             found.append(_sanitize(job, folder, progress))
     return found
 
 
-def _compare(job: Json, twins: Json, progress: Progress) -> Check:
+def _compare(job: Json, unoptimised_builds: Json, progress: Progress) -> Check:
     progress("comparing the plugins with their -O0 builds")
     run_job(_JOBS + "record_job", job, "the run with the plugins", progress)
     try:
-        found = run_job(_JOBS + "compare_job", {**job, "twins": twins}, "the run with the plugins at -O0", progress)
+        found = run_job(
+            _JOBS + "compare_job",
+            {**job, "unoptimised_builds": unoptimised_builds},
+            "the run with the plugins at -O0",
+            progress,
+        )
     except Error as error:
         fix = "look for undefined behaviour in the plugin; `sanitize: true` may find it"
         return result(_DIFFERENTIAL, "fail", "the same answers at -O0", str(error), fix)

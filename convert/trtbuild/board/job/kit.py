@@ -1,46 +1,43 @@
-"""A kit is an order with all of its files, in a folder that is carried to a board. This builds one there."""
+"""A kit is a build request with all of its files, in a folder that is carried to a board. This builds one there."""
 
 import os
 import tempfile
 from pathlib import Path
 
-from ..base.child import Json, Progress
+from ..base.child import Progress
 from ..base.errors import Error
+from ..base.json_types import Json
 from ..base.workspace import run_folder
 from ..formats import manifest
-from ..formats.kit_index import FORMAT as FORMAT
-from ..formats.kit_index import INDEX as INDEX
-from ..formats.kit_index import PROGRAM as PROGRAM
-from ..formats.kit_index import RECOPY
-from ..formats.kit_index import read_index as read_index
+from ..formats.kit_index import RECOPY, read_index
 from .machine import as_built, survey
-from .order import Order
 from .publish import publish
 from .publish_samples import publish_samples
 from .record import compose, describe_files, files_in, require_sound
+from .request import BuildRequest
 from .run import run
 
 
 def build_kit(folder: str, out: str, cache: str, progress: Progress) -> Json:
     """Builds, checks and publishes `out`/NAME/TARGET. Returns that path as `bundle`, with the `manifest`."""
     index = read_index(folder)
-    order = Order.from_json(index["order"]).within(os.path.abspath(folder))
-    target = order.target
-    machine = survey(target, order.builder)
+    request = BuildRequest.from_json(index["order"]).within(os.path.abspath(folder))
+    target = request.target
+    machine = survey(target, request.builder)
     _require_whole(folder, index["files"])
-    bundle = os.path.join(out, order.manifest["name"], target.name)
+    bundle = os.path.join(out, request.manifest["name"], target.name)
     os.makedirs(os.path.dirname(bundle), exist_ok=True)  # so that a wrong --out shows before the build, not after
     with run_folder(Path(cache, "work").absolute()) as own:
         work = tempfile.mkdtemp(dir=str(own))  # empty, where `own` holds its lock
-        built = run(order, machine, work, os.path.abspath(cache), progress)
+        built = run(request, machine, work, os.path.abspath(cache), progress)
         files = describe_files(work)
         paths = {name: os.path.join(work, name) for name in files}
-        content = compose(order.manifest, as_built(target, machine), built, paths[manifest.ENGINE], files)
-        if order.references:
+        content = compose(request.manifest, as_built(target, machine), built, paths[manifest.ENGINE], files)
+        if request.references:
             listed = index["files"][index["order"]["references"]]
             content["samples"] = {"size": listed["size"], "sha256": listed["sha256"]}
         publish(bundle, content, paths, lambda staged: require_sound(staged, content, bundle))
-        publish_samples(bundle, content, order.references)
+        publish_samples(bundle, content, request.references)
     return {"bundle": bundle, "manifest": content, "warnings": [*machine.warnings, *built.warnings]}
 
 

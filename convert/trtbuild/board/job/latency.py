@@ -1,15 +1,16 @@
-"""The job's step that times a new engine, and the latency budgets that judge it."""
+"""Times a new engine, and holds it to the latency budgets."""
 
 from typing import List, Mapping, Sequence
 
 from ..base.check import Check, result, skipped, to_records
-from ..base.child import Json, Progress
+from ..base.child import Progress
 from ..base.clocks import PIN_THEM, Clocks
+from ..base.json_types import Json
 
 _CALLS = 200
 
 
-def step(request: Json, progress: Progress) -> Json:
+def job(request: Json, progress: Progress) -> Json:
     """`budgets` has milliseconds by profile. `points`, for tuning, has input shapes to time on their best profile."""
     budgets = request["budgets"]
     if request["cannot_run"]:

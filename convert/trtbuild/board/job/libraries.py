@@ -7,14 +7,15 @@ import os
 from typing import Callable, Iterator, List, Optional, Sequence
 
 from ..base.atomic import locked, remove_tree
-from ..base.child import Json, Progress
+from ..base.child import Progress
 from ..base.errors import Error, UsageError
+from ..base.json_types import Json
 from ..base.sealed import read_record, write_record
 from ..formats.manifest import sha256_file
 from ..targets import Target
 from ..toolchain.build import build_plugins, fingerprint
 from ..toolchain.spec import Plugin
-from .order import Libraries, PluginEntry
+from .request import Libraries, PluginEntry
 
 
 def key_of(entry: PluginEntry, target: Target) -> Json:

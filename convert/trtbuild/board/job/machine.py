@@ -7,13 +7,15 @@ from typing import List, Optional, Tuple
 
 from .. import builders
 from ..base import cuda
-from ..base.child import Json, Progress, run_job, tensorrt_python
+from ..base.child import Progress, run_job, tensorrt_python
 from ..base.clocks import board_settings
 from ..base.errors import UnavailableError
+from ..base.json_types import Json
 from ..base.trt import RTX, STANDARD
 from ..base.versions import agree, parts
 from ..builders import program
-from ..targets import Target, resolve, with_installed_version
+from ..targets import Target
+from ..targets.lookup import resolve, with_installed_version
 from ..targets.machine import Machine
 from ..targets.presets import most_multiprocessors
 from ..targets.probe import load_failure, probe
@@ -136,9 +138,11 @@ def has_bindings(live: Target) -> bool:
     return bool(found) and (live.flavor == RTX or parts(found[0].version) >= _FIRST_WITH_USABLE_BINDINGS)
 
 
-def _differing(*facts: Tuple[str, Optional[str], Optional[str]]) -> List[_Row]:
+def _differing(*comparisons: Tuple[str, Optional[str], Optional[str]]) -> List[_Row]:
     return [
-        (key, f"it is {has}, the target is {wanted}") for key, has, wanted in facts if has and wanted not in (None, has)
+        (key, f"it is {has}, the target is {wanted}")
+        for key, has, wanted in comparisons
+        if has and wanted not in (None, has)
     ]
 
 

@@ -4,8 +4,9 @@ import os
 from typing import Any, BinaryIO, Dict, Iterator, Mapping
 
 from ..base import cuda
-from ..base.child import Json, Progress, run_job
+from ..base.child import Progress, run_job
 from ..base.errors import UnavailableError
+from ..base.json_types import Json
 from .gpu_lock import gpu_lock
 from .machine import has_numpy
 

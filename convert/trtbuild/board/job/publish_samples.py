@@ -6,9 +6,9 @@ import shutil
 from typing import Optional
 
 from ..base.atomic import locked
-from ..base.child import Json
 from ..base.errors import Error
 from ..base.files import write_whole
+from ..base.json_types import Json
 from ..formats import manifest, samples_file
 
 

@@ -4,7 +4,7 @@ import os
 from typing import List, Mapping, Optional
 
 from ..base.check import FAIL, UNKNOWN, Check
-from ..base.child import Json
+from ..base.json_types import Json
 from ..base.versions import agree
 from ..formats import manifest
 from ..formats.plan import inspect
@@ -12,7 +12,7 @@ from ..formats.public_manifest import public_manifest
 from ..targets import Target
 from ..targets.installations import with_tensorrt_of
 from ..verify import verify
-from .order import Built, target_of
+from .request import Built, target_of
 
 _NOT_RELEASE = "plugin-build:"
 
@@ -28,7 +28,7 @@ def describe_files(folder: str) -> Json:
 
 
 def compose(known: Json, target: Target, built: Built, engine: str, files: Mapping[str, Json]) -> Json:
-    """`known` is the order's `manifest`, `target` is from `as_built`, and `engine` is the plan's path."""
+    """`known` is the request's `manifest`, `target` is from `as_built`, and `engine` is the plan's path."""
     plan = inspect(engine)
     version = plan.version or built.environment["tensorrt"]
     gpus = plan.compute_capabilities

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Optional
 
 from ..base.atomic import locked, write_atomically
 from ..base.check import FAIL, Check, to_records
-from ..base.child import Json
 from ..base.errors import Error
+from ..base.json_types import Json
 from ..formats import check_record, dsse, manifest
 from ..verify import Verification
 from ..verify.later import other_gpu

@@ -25,8 +25,8 @@ from ..toolchain.loading import load_bundled
 from ..verify import verify
 from .context import Arrays, Context
 from .execution import IndexedExecution, NamedExecution, counts_bindings
-from .flight import DEPTH, Queue
 from .kernel_cache import KernelCache
+from .queue import DEPTH, Queue
 from .signature import Signature
 from .stream import Stream
 
@@ -55,16 +55,16 @@ class Engine:
     ) -> None:
         self._folder = os.path.realpath(bundle)  # a deployment may move its `current` link at any time
         self.manifest = manifest.read(self._folder)
-        facts = self.manifest["engine"]
+        engine_info = self.manifest["engine"]
         with ThreadPoolExecutor(2) as pool:  # starting CUDA takes about as long as both of these
-            reading, importing = pool.submit(self._read_plan), pool.submit(_library, facts["flavor"])
+            reading, importing = pool.submit(self._read_plan), pool.submit(_library, engine_info["flavor"])
             gpu = cuda.current_gpu()
             cuda.activate()
             self._library = importing.result()
             plan, digest = reading.result()
         here = Target(
             "this machine",
-            facts["flavor"],
+            engine_info["flavor"],
             loaded_version(self._library),
             (gpu.compute_capability,),
             arch=platform.machine(),
@@ -76,7 +76,7 @@ class Engine:
         ).error()
         if error or manifest.read(self._folder) != self.manifest:
             raise error or self._changed()
-        self._signature = Signature(facts, (self.manifest.get("model") or {}).get("camera"))
+        self._signature = Signature(engine_info, (self.manifest.get("model") or {}).get("camera"))
         load_bundled(self._library, self._folder, self.manifest["plugins"])
         self._lock, self._local = threading.RLock(), threading.local()
         self._task: Optional[BoardTask[Any]] = None  # an engine of a task that we do not know can still infer

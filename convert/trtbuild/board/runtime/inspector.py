@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any, Dict, List, Mapping, Optional
 
-from ..base.child import Json
+from ..base.json_types import Json
 
 # TensorRT 8 writes a sentence about each tensor's format, and later releases a word. The narrowest type comes first.
 _TYPES = (("int8", r"int8"), ("fp8", r"fp8"), ("fp16", r"fp16|half"), ("bf16", r"bf16"), ("fp32", r"fp32|float"))
@@ -42,5 +42,5 @@ def _precision(layer: Json) -> Optional[str]:
     """That of what it reads. A part that TensorRT 8 hands to its graph compiler does not show its insides."""
     if layer.get("LayerType") == "Myelin":
         return None
-    told = " ".join(str(x.get("Format/Datatype") or x.get("Datatype")) for x in layer.get("Inputs", ()))
-    return next((name for name, pattern in _TYPES if re.search(pattern, told, re.IGNORECASE)), None)
+    description = " ".join(str(x.get("Format/Datatype") or x.get("Datatype")) for x in layer.get("Inputs", ()))
+    return next((name for name, pattern in _TYPES if re.search(pattern, description, re.IGNORECASE)), None)

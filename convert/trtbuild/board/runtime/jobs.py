@@ -5,14 +5,15 @@ from multiprocessing.connection import Connection
 from typing import Any, List
 
 from ..base import cuda
-from ..base.child import Json, Progress
+from ..base.child import Progress
+from ..base.json_types import Json
 from ..base.trt import RTX
 from ..base.versions import RTX_GPUS
 from ..formats import manifest
-from . import line
+from . import ipc
 from .engine import Engine
-from .flight import Queue
 from .measure import measure_profile, peak_host_bytes
+from .queue import Queue
 
 _KEPT: List[Any] = []  # freeing an engine can itself crash, and the child is about to end
 
@@ -20,8 +21,8 @@ _KEPT: List[Any] = []  # freeing an engine can itself crash, and the child is ab
 def open_engine(request: Json, progress: Progress) -> Engine:
     """These commands are for finding out, so unlike `verify` and `load` they try a GPU that RTX does not list."""
     content, gpu = manifest.read(request["bundle"]), cuda.current_gpu()
-    stated = (*RTX_GPUS, *(content["target"].get("unlisted_gpus") or ()))
-    unlisted = content["engine"]["flavor"] == RTX and gpu.compute_capability not in stated
+    listed = (*RTX_GPUS, *(content["target"].get("unlisted_gpus") or ()))
+    unlisted = content["engine"]["flavor"] == RTX and gpu.compute_capability not in listed
     if unlisted:
         progress(f"warning: TensorRT-RTX does not list the {gpu.name} ({gpu.compute_capability}); trying all the same")
     if content["untrained"]:
@@ -35,24 +36,24 @@ def serve_job(request: Json, progress: Progress) -> Json:
 
 
 def serve(engine: Engine, request: Json) -> Json:
-    """Answers what comes over the descriptor `line`, until its other end is closed."""
-    connection, profile = Connection(request["line"]), request["profile"]
+    """Answers what comes over `descriptor`, until its other end is closed."""
+    connection, profile = Connection(request["descriptor"]), request["profile"]
     queue = None
     while True:
         try:
-            word, arrays = line.receive(connection)
+            operation, arrays = ipc.receive(connection)
         except EOFError:
             return {}
-        if word == line.INFER:
-            line.send(connection, word, (engine.context(profile) if profile else engine).infer(arrays, copy=False))
-        elif word == line.SUBMIT:
+        if operation == ipc.INFER:
+            ipc.send(connection, operation, (engine.context(profile) if profile else engine).infer(arrays, copy=False))
+        elif operation == ipc.SUBMIT:
             if queue is None:  # every frame is brought to the same shape
                 name = profile or engine._signature.choose({name: x.shape for name, x in arrays.items()})
                 queue = Queue([engine.context(name)])
                 _KEPT.append(queue)
             queue.submit(arrays)
         elif queue is not None:
-            line.send(connection, word, queue.collect(copy=False))
+            ipc.send(connection, operation, queue.collect(copy=False))
 
 
 def bench_job(request: Json, progress: Progress) -> Json:

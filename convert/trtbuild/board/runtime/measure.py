@@ -9,12 +9,12 @@ from typing import Any, Callable, Dict, Iterable, Mapping, Sequence
 import numpy as np
 
 from ..base import cuda
-from ..base.child import Json
 from ..base.clocks import read_clocks
+from ..base.json_types import Json
 from .context import Binding
 from .engine import Engine
-from .flight import Queue
 from .inspector import describe_layers, inspect_layers
+from .queue import Queue
 from .stream import Event, Stream
 
 _WARM_UP = 20

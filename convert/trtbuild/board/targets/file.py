@@ -2,18 +2,18 @@
 
 import os
 import re
-import reprlib
 from typing import Any, Callable, Dict, Sequence, Tuple
 
 from ..base.errors import UnavailableError, UsageError
 from ..base.strict_json import parse_object
 from ..base.text import did_you_mean, read_text
 from ..base.trt import RTX, STANDARD
-from ..base.versions import RTX_GPUS, parse_compute_capability, parse_version, parts
+from ..base.versions import RTX_GPUS, parse_version, parts
 from ..base.yaml_text import load_plain
 from .machine import BUILDERS
 from .presets import presets
 from .target import Installation, Target
+from .values import as_text, parse_gpus
 
 _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 _ARCH_ALIASES = {"arm64": "aarch64", "amd64": "x86_64", "x86-64": "x86_64"}
@@ -23,12 +23,6 @@ _FIRST_STANDARD_MAJOR = 4  # TensorRT-RTX counts from 1
 def safe_name(text: str) -> str:
     """The nearest thing to `text` that can name a target, and so a folder."""
     return re.sub(r"[^A-Za-z0-9._-]+", "-", text).strip("._-")[:100] or "target"
-
-
-def as_text(value: Any) -> str:
-    if not isinstance(value, str):
-        raise UsageError(f"{reprlib.repr(value)} is not a text value", fix='write one value, in quotes: "8.7"')
-    return value.strip()
 
 
 def _name(value: Any) -> str:
@@ -47,14 +41,6 @@ def _one_of(choices: Sequence[str]) -> Callable[[Any], str]:
         return word
 
     return parse
-
-
-def parse_gpus(value: Any) -> Tuple[str, ...]:
-    """One compute capability, a list of them, or several with commas between."""
-    items = value if isinstance(value, (list, tuple)) else [value]
-    return tuple(
-        sorted({parse_compute_capability(word) for item in items for word in as_text(item).split(",")}, key=parts)
-    )
 
 
 def _count(least: int) -> Callable[[Any], int]:

@@ -8,8 +8,9 @@ import re
 from typing import List, Optional, Tuple
 
 from ..base import cuda
-from ..base.child import Json, Progress, run_job
+from ..base.child import Progress, run_job
 from ..base.errors import Error, UnavailableError
+from ..base.json_types import Json
 from ..base.trt import RTX, STANDARD, Library
 from .file import safe_name
 from .target import Installation, Target

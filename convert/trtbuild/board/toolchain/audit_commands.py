@@ -36,7 +36,7 @@ def audit_commands(commands: Commands, spec: PluginSpec, build_type: str, source
             lost += [f"{name} is compiled without {flag}" for flag in absent]
 
     wanted_levels = " and ".join(dict.fromkeys(str(effect(flags).level) for flags in asked.values()))
-    twin = (
+    unoptimised = (
         "; while the project sets -O itself, it has no -O0 twin to be compared with" if wanted_levels == "-O0" else ""
     )
     restore = f"let the project append to CMAKE_<LANG>_FLAGS_{spec.build_type.upper()}, not replace it"
@@ -48,7 +48,7 @@ def audit_commands(commands: Commands, spec: PluginSpec, build_type: str, source
             [f"the project sets CMAKE_BUILD_TYPE to {build_type or 'nothing'}"] if overridden else [],
             "let the project set CMAKE_BUILD_TYPE only if it is empty, or ask for that type in build_type",
         ),
-        judge("optimisation", wanted_levels, levels, _ASK + twin),
+        judge("optimisation", wanted_levels, levels, _ASK + unoptimised),
         judge("ndebug", "NDEBUG where asked for", asserts, "keep -DNDEBUG in the project, or ask for -UNDEBUG"),
         judge("device-flags", "no -G or other unoptimised GPU code unless asked for", debug, _ASK),
         judge("fast-math", "no fast-math unless asked for", fast, _ASK),

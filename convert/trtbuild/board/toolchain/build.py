@@ -6,8 +6,9 @@ import tempfile
 from typing import Any, Callable, Dict, List, NamedTuple, Sequence, Tuple
 
 from ..base.check import Check, to_records
-from ..base.child import Json, Progress
+from ..base.child import Progress
 from ..base.errors import UnavailableError, UsageError
+from ..base.json_types import Json
 from ..base.redaction import map_text
 from ..base.trt import STANDARD
 from ..formats.elf import read_elf

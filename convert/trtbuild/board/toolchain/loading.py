@@ -8,8 +8,9 @@ import os
 import tempfile
 from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Set
 
-from ..base.child import Json, Progress, run_job
+from ..base.child import Progress, run_job
 from ..base.errors import Error, UnavailableError
+from ..base.json_types import Json
 from ..base.text import did_you_mean
 from ..base.trt import RTX, Library
 from ..base.versions import agree
@@ -76,9 +77,9 @@ def load_bundled(trt: Library, bundle: str, records: Sequence[Mapping[str, Any]]
     load_libraries(trt, [])
 
 
-def load_in_place_of(trt: Library, path: str, twin: str) -> None:
-    """For the differential check: loads `twin`, and from then on takes the library at `path` as loaded."""
-    _loaded[trt.flavor + sha256_file(path)] = _load(trt, twin)
+def load_in_place_of(trt: Library, path: str, unoptimised: str) -> None:
+    """For the differential check: loads `unoptimised`, and from then on takes the library at `path` as loaded."""
+    _loaded[trt.flavor + sha256_file(path)] = _load(trt, unoptimised)
 
 
 def trial_load(

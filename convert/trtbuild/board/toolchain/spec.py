@@ -4,8 +4,8 @@ import os
 import re
 from typing import List, NamedTuple, Optional, Sequence, Tuple
 
-from ..base.child import Json
 from ..base.errors import UsageError
+from ..base.json_types import Json
 from ..base.text import did_you_mean
 
 # By build type: the host compiler's flags and nvcc's, which has no -Os.
@@ -51,7 +51,7 @@ class Plugin(NamedTuple):
         return self._replace(path=os.path.join(folder, os.path.basename(self.path)))
 
 
-def unoptimised_twin(spec: PluginSpec) -> PluginSpec:
+def unoptimised_spec(spec: PluginSpec) -> PluginSpec:
     """The same build at -O0. The build type stays, as projects change definitions and names with it."""
     return spec._replace(cxx_flags=(*spec.cxx_flags, "-O0"), cuda_flags=(*spec.cuda_flags, "-O0"))
 

@@ -6,7 +6,8 @@ from ..base.check import PASS, SKIPPED, Check, from_error
 from ..base.errors import Error, UnavailableError
 from ..formats import manifest
 from ..formats.plan.inspection import Inspection, inspect_file
-from ..targets import Target, with_installed_version
+from ..targets import Target
+from ..targets.lookup import with_installed_version
 from .compatibility import Origin, check_compatibility
 from .contents import check_contents
 from .integrity import check_integrity

@@ -8,7 +8,8 @@ from ..base.versions import RTX_GPUS, agree, parts
 from ..formats.plan import Inspection
 from ..formats.plan.container import ENGINE, WEIGHTS
 from ..formats.plan.inspection import product
-from ..targets import Target, preset_names
+from ..targets import Target
+from ..targets.lookup import preset_names
 from ..targets.presets import most_multiprocessors
 
 PROBE = "run `build-engine probe -o target.json` on the target and pass --target target.json"

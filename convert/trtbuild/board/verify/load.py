@@ -5,8 +5,9 @@ from typing import Any, List, Sequence
 
 from ..base import cuda
 from ..base.check import PASS, Check, from_error
-from ..base.child import Json, Progress, run_job
+from ..base.child import Progress, run_job
 from ..base.errors import Error, UnavailableError
+from ..base.json_types import Json
 from ..base.trt import Library
 from ..base.versions import agree
 from ..formats.plan import Inspection

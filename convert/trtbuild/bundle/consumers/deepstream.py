@@ -2,22 +2,12 @@
 
 from ... import pictures
 from ...board.base.errors import Error
+from ...board.base.json_types import Json
 from ...board.base.picture_inputs import batched_inputs
 from ...board.base.versions import parts
 from ...board.formats import manifest
 from ...tasks.registry import host_task
-from .setup import (
-    LABELS,
-    LIBRARY,
-    Json,
-    Setup,
-    add_sources,
-    header,
-    label_file,
-    refusal,
-    require_standard_plan,
-    tensors,
-)
+from .setup import LABELS, LIBRARY, Setup, add_sources, header, label_file, refusal, require_standard_plan, tensors
 
 _NAME = "DeepStream"
 _DETECTOR, _INSTANCE_MASKS, _OTHER, _NO_CLUSTERING = 0, 3, 100, 4

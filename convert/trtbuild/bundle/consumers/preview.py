@@ -1,9 +1,10 @@
 """The manifest that a kit's bundle is expected to have, as far as a config needs it."""
 
 from ...board.base.errors import UsageError
+from ...board.base.json_types import Json
 from ...board.builders.request import expected_tensors
 from ...board.formats.kit_index import PROGRAM, read_index
-from .setup import Json, Setup
+from .setup import Setup
 
 
 def expected_manifest(kit: str) -> Json:

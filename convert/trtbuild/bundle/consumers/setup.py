@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass, field
 from importlib import resources
-from typing import Any
 
 from ...board.base.errors import Error
+from ...board.base.json_types import Json
 from ...board.base.trt import RTX
-
-Json = dict[str, Any]
 
 MARK = "# Made by build-engine"
 LABELS = "labels.txt"

@@ -1,5 +1,6 @@
 """A model for a Triton repository. Its version 1 is the bundle itself, and every type and shape is the engine's."""
 
+from ...board.base.json_types import Json
 from ...board.base.picture_inputs import frame_inputs
 from ...board.base.versions import parts
 from ...board.formats import manifest
@@ -7,7 +8,6 @@ from ...tasks.registry import host_task
 from .setup import (
     LABELS,
     LIBRARY,
-    Json,
     Setup,
     add_sources,
     header,

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from ...board.base.errors import UsageError
-from ...sites.file import read_hosts
+from ...executors.hosts import read_hosts
+from ...stages.context import Options
 from ...store.debris import tidy_run
 from ...store.journal import Listener
-from ..context import Options
 from ..report import Report
 from .jobs import Job, build_job, plan_rows
 from .merge import merge

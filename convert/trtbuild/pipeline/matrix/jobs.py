@@ -11,9 +11,9 @@ from ...board.targets import Target
 from ...recipe.extends import is_partial
 from ...recipe.load import LoadedRecipe, load_recipe
 from ...recipe.targets import TargetEntry
+from ...stages.context import Context, Options
 from ...store.journal import Journal, Listener
 from ..build import build
-from ..context import Context, Options
 from ..destinations import chosen_targets
 from ..report import Outcome, Report
 

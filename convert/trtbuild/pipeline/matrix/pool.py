@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from multiprocessing.connection import wait
 
 from ...board.base.errors import Error
+from ...stages.context import Options
 from ...store.journal import Listener, Step
-from ..context import Options
 from ..report import Report
-from . import room
+from . import resources
 from .jobs import Job
 from .process import Process
 
@@ -48,11 +48,11 @@ class _Pool:
         self, jobs: Sequence[Job], options: Options, listener: Callable[[str], Listener], at_once: int | None
     ) -> None:
         self.jobs, self.options = jobs, options
-        self.cores, self.most = at_once or room.cores(), at_once or _MOST_PROCESSES
-        self.memory, self.gpus = room.free_memory(), [] if options.scheduler else room.like_gpus()
+        self.cores, self.most = at_once or resources.cores(), at_once or _MOST_PROCESSES
+        self.memory, self.gpus = resources.free_memory(), [] if options.scheduler else resources.like_gpus()
         cache = options.cache_folder
         turns = [
-            _Turn(index, job, room.memory_needed(job, cache), listener(job.name)) for index, job in enumerate(jobs)
+            _Turn(index, job, resources.memory_needed(job, cache), listener(job.name)) for index, job in enumerate(jobs)
         ]
         # Each recipe's first target goes first, or its others would hold a core while they wait for the shared stages.
         self.waiting = deque(sorted(turns, key=lambda turn: turn.job.column))
@@ -107,7 +107,7 @@ class _Pool:
         if not others or turn.alone or any(other.alone for other in others):
             return not others
         working = [other for other in others if not (self.options.scheduler and other.stage.startswith("engine "))]
-        memory = sum(other.memory for other in working) + room.WAITING * (len(others) - len(working))
+        memory = sum(other.memory for other in working) + resources.WAITING * (len(others) - len(working))
         return len(working) < self.cores and len(others) < self.most and memory + turn.memory <= self.memory
 
     def _quietest_gpu(self) -> str | None:

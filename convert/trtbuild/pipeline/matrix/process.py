@@ -10,8 +10,8 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from ...board.base.child import die_with_parent
+from ...stages.context import Options
 from ...store.journal import Listener, Step
-from ..context import Options
 from .jobs import Job, build_job
 
 _SECONDS_TO_END = 10

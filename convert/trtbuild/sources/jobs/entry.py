@@ -30,13 +30,16 @@ def export(request: dict[str, Any], progress: Callable[[str], None]) -> dict[str
     _import_framework(request, progress)
     before = imported_files()
     original = _load(request, progress)
-    if refusal := request.get("refusals", {}).get((original.facts.get("head") or {}).get("name")):
+    if refusal := request.get("refusals", {}).get((original.source_metadata.get("head") or {}).get("name")):
         raise UsageError(refusal)
     progress("exporting to ONNX")
     warnings = original.export(os.path.join(request["out"], MODEL))
-    facts = {**original.facts, "warnings": [*original.facts.get("warnings", []), *warnings]}
+    source_metadata = {
+        **original.source_metadata,
+        "warnings": [*original.source_metadata.get("warnings", []), *warnings],
+    }
     modules = [path for path in imported_files() - before if not path.startswith(request["scratch"])]
-    return {"facts": facts, "modules": modules}
+    return {"source_metadata": source_metadata, "modules": modules}
 
 
 def run(request: dict[str, Any], progress: Callable[[str], None]) -> dict[str, Any]:

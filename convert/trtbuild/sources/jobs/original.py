@@ -26,7 +26,7 @@ _CAUSE_LINES = 8
 class Original:
     run: Callable[[dict[str, Any]], dict[str, Any]]  # arrays by the exported model's names
     export: Callable[[str], list[str]]  # writes the ONNX file and returns warnings
-    facts: dict[str, Any] = field(default_factory=dict)  # of `Exported`
+    source_metadata: dict[str, Any] = field(default_factory=dict)  # of `Exported`
 
 
 def named_leaves(value: Any, is_tensor: Callable[[Any], bool], taken: Sequence[str]) -> dict[str, Any]:

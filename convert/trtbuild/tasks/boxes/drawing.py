@@ -6,11 +6,11 @@ from collections.abc import Callable
 from PIL import Image, ImageDraw
 from pydantic import BaseModel, FiniteFloat
 
+from ...board.base.json_types import Json
 from ...board.tasks.boxes import rotated
 from ...board.tasks.boxes.outputs import Detection
 from ...board.tasks.boxes.prediction import Detections
 from ...pictures.drawing import Marker, Overlay, colour_of, line_width, tint
-from ...store.cache import Json
 from ..records import PackedMap
 
 _SEEN = 0.5  # the confidence from which a keypoint is drawn

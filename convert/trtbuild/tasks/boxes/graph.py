@@ -6,13 +6,13 @@ from typing import Protocol, cast
 import numpy as np
 import onnx_graphsurgeon as gs
 
+from ...board.base.json_types import Json
 from ...board.base.placement import Placement
 from ...board.tasks.boxes.outputs import FINAL_OUTPUTS
 from ...graph.ops import Ops
 from ...passes.nms import above
 from ...plugin_ops import add_yolo_detect
 from ...plugin_ops.yolo_layer import YoloLayer
-from ...store.cache import Json
 from ..graph import batch_of, take_outputs
 from ..registry import module_of
 from . import rotated

@@ -3,7 +3,7 @@
 import itertools
 from typing import Any
 
-from ...store.cache import Json
+from ...board.base.json_types import Json
 from ..raw import Output, RawModel, described
 
 _STRIDES = (4, 8, 16, 32, 64, 128)

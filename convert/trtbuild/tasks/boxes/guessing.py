@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from ...board.base.errors import Error
+from ...board.base.json_types import Json
 from ...board.tasks.boxes.layouts import LAYOUTS
-from ...store.cache import Json
 from ..base import Proposal
 from ..families import fit_or_none
 from ..raw import RawModel

@@ -10,7 +10,7 @@ from pycocotools import mask as run_lengths
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval, Params
 
-Json = dict[str, Any]
+from ...board.base.json_types import Json
 
 _BITS = 1 << np.arange(10)
 

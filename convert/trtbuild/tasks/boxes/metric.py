@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from ...board.base.errors import UsageError
+from ...board.base.json_types import Json
 from ...board.tasks.boxes import rotated
 from ...board.tasks.boxes.masks import instance_mask
 from ...board.tasks.boxes.outputs import limits_hit
@@ -16,7 +17,7 @@ from ...datasets.dataset import Dataset, Item
 from ...metrics.metric import Answer, Figure, Metric, at_picture_size, require_numbers
 from ...store.journal import warn
 from .annotation import Annotation
-from .matching import Json, encoded, match, usual_sigmas
+from .matching import encoded, match, usual_sigmas
 from .yolo_labels import read_objects
 
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import onnx_graphsurgeon as gs
 
+from ...board.base.json_types import Json
 from ...board.base.nms_limits import CANDIDATES_HIT, ROUNDS_HIT
 from ...board.tasks.boxes.decoding import counts_each_class
 from ...graph.ops import Ops
 from ...passes import nms
 from ...passes.table import Table
-from ...store.cache import Json
 from . import rotated
 from .options import Detect
 from .proposals import Proposals

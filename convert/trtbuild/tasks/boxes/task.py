@@ -18,13 +18,13 @@ from .options import FAMILIES, SECTION, Detect
 if TYPE_CHECKING:
     import onnx_graphsurgeon as gs
 
+    from ...board.base.json_types import Json
     from ...board.tasks.boxes.prediction import Detections
     from ...datasets.dataset import Dataset
     from ...metrics.metric import Metric
     from ...pictures.drawing import Overlay
     from ...quantize.distortion import Distortion
     from ...recipe.schema import Recipe
-    from ...store.cache import Json
     from ..raw import RawModel
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from ...store.cache import Json
+from ...board.base.json_types import Json
 from ..raw import RawModel, described
 
 

@@ -13,12 +13,12 @@ from ..base import HostTask
 if TYPE_CHECKING:
     import onnx_graphsurgeon as gs
 
+    from ...board.base.json_types import Json
     from ...board.tasks.classifier.task import BestClasses
     from ...datasets.dataset import Dataset
     from ...metrics.metric import Metric
     from ...pictures.drawing import Overlay
     from ...quantize.distortion import Distortion
-    from ...store.cache import Json
 
 _GREY = (225, 225, 225)
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from PIL import Image
 from pydantic import BaseModel
 
+from ...board.base.json_types import Json
 from ...board.tasks.semantic.task import Area, ClassMasks
 from ...pictures.drawing import Colour, Overlay, colour_of, tint
-from ...store.cache import Json
 from ..records import PackedMap
 
 _BACKGROUNDS = ("background", "__background__", "_background_", "bg", "void", "unlabeled", "unlabelled", "class 0")

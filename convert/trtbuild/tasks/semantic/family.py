@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...store.cache import Json
+from ...board.base.json_types import Json
 from ..raw import Output, RawModel, described
 
 _COARSEST = 8  # the stride up to which `init` takes a stack of maps for classes

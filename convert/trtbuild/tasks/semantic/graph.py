@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import onnx_graphsurgeon as gs
 
+from ...board.base.json_types import Json
 from ...board.base.placement import Placement, cut_at, seen_span, stretched
 from ...board.tasks.maps import nearest_cells
 from ...board.tasks.semantic.decoding import enlarges_scores
 from ...graph.ops import Ops
 from ...passes.nms import above
-from ...store.cache import Json
 from ..graph import batch_of, take_outputs
 from .family import cells_of
 

@@ -14,13 +14,13 @@ from .options import SECTION
 if TYPE_CHECKING:
     import onnx_graphsurgeon as gs
 
+    from ...board.base.json_types import Json
     from ...board.tasks.semantic.task import ClassMasks, SemanticTask
     from ...datasets.dataset import Dataset
     from ...metrics.metric import Metric
     from ...pictures.drawing import Overlay
     from ...quantize.distortion import Distortion
     from ...recipe.schema import Recipe
-    from ...store.cache import Json
 
 
 class Semantic(HostTask["ClassMasks"]):

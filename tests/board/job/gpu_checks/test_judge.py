@@ -11,10 +11,10 @@ from support.small_models import TWO_PROFILES, save_model, statuses, write_recip
 from trtbuild.board.base.check import to_records
 from trtbuild.board.job.gpu_checks.judge import judge
 from trtbuild.board.job.gpu_checks.references import Case, References
-from trtbuild.board.job.gpu_checks.twins import compare
-from trtbuild.pipeline.context import Context, Options
+from trtbuild.board.job.gpu_checks.unoptimised import compare
 from trtbuild.pipeline.prepare import prepare, with_references
 from trtbuild.recipe.load import load_recipe
+from trtbuild.stages.context import Context, Options
 from trtbuild.store.journal import Journal
 
 EVERYTHING = {"checks": ["run", "parity", "batch-invariance"], "tolerance": {}}

@@ -6,16 +6,17 @@ import tempfile
 from typing import BinaryIO, Iterator, List
 
 from ...base.atomic import remove_tree
-from ...base.child import Json, Progress
+from ...base.child import Progress
+from ...base.json_types import Json
 from ...formats import manifest, samples_file
 from ...job.admission import ChecksFailedError, Policy
 from ...job.deploy import deploy, roll_back
 from ...job.gpu_checks.later import check_bundle
 from ...job.libraries import compile_all
 from ...job.machine import survey
-from ...job.order import Order, PluginEntry, target_of
 from ...job.predict import BUNDLE, FEEDS, RESULTS, predict
 from ...job.record import describe_files
+from ...job.request import BuildRequest, PluginEntry, target_of
 from ...job.run import run
 from ...targets.machine import Machine
 from .store import Store, inside
@@ -42,9 +43,9 @@ class Calls:
         placed = [PluginEntry.from_json(entry).within(folder) for entry in entries]
         return compile_all(placed, target_of(target), self._cache, self._progress, force)._asdict()
 
-    def build(self, order: Json, machine: Json, files: Json) -> Json:
+    def build(self, request: Json, machine: Json, files: Json) -> Json:
         self._out = tempfile.mkdtemp(dir=self._work)
-        placed = Order.from_json(order).within(self._store.lay_out(files))
+        placed = BuildRequest.from_json(request).within(self._store.lay_out(files))
         built = run(placed, Machine(**machine), self._out, self._cache, self._progress)._asdict()
         return {"built": built, "files": describe_files(self._out)}
 

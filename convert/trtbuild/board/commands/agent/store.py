@@ -9,8 +9,8 @@ import tempfile
 import time
 from typing import BinaryIO, Iterator, List, Mapping
 
-from ...base.child import Json
 from ...base.errors import Error
+from ...base.json_types import Json
 from ...formats.manifest import sha256_file
 
 CHUNK = 1 << 20

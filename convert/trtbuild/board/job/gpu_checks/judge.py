@@ -6,13 +6,14 @@ import numpy as np
 
 from ...base import cuda
 from ...base.check import Check, from_records, result, skipped, to_records
-from ...base.child import Json, Progress
+from ...base.child import Progress
+from ...base.json_types import Json
 from ...differences.tolerance import Tolerance, tolerance_for
 from ...parity.check import UNSTEADY, ParityCheck
 from ...parity.comparison import Comparison
 from ...targets import faults
 from ...tasks.registry import open_task, task_name
-from . import RUNNING, is_by_row
+from .launch import RUNNING, is_by_row
 from .references import Arrays, Case, References, Run
 
 Infer = Callable[[str, Arrays, int], Arrays]  # profile, inputs, and the byte to fill the outputs with beforehand

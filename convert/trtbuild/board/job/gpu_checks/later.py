@@ -6,8 +6,9 @@ from typing import List, Optional
 
 from ...base import cuda
 from ...base.check import FAIL, SKIPPED, from_records, result, to_records
-from ...base.child import Json, Progress, run_job
+from ...base.child import Progress, run_job
 from ...base.errors import Error, UnavailableError, UsageError
+from ...base.json_types import Json
 from ...differences.tolerance import settings_of
 from ...formats import check_record, manifest, samples_file
 from ...verify import Verification, verify
@@ -15,7 +16,7 @@ from ...verify.record import GPU_RUN
 from ..gpu_lock import gpu_lock
 from ..machine import has_numpy
 from ..recording import Checked
-from . import RUNNING, run_gpu_checks
+from .launch import RUNNING, run_gpu_checks
 
 _OUT_OF_MEMORY = re.compile(r"out.?of.?memory|MemoryError", re.IGNORECASE)
 
@@ -45,7 +46,7 @@ def run_checks(folder: str, references: Optional[str], progress: Progress, timed
         budgets = _unjudged_budgets(content) if timed else {}
         if budgets and not any(check["status"] == FAIL for check in results):
             request = {"bundle": os.path.abspath(folder), "budgets": budgets, "cannot_run": None}
-            results += run_job("trtbuild.board.job.latency:step", request, "the timing", progress)["checks"]
+            results += run_job("trtbuild.board.job.latency:job", request, "the timing", progress)["checks"]
     machine = {"gpu": gpu.name, "compute_capability": gpu.compute_capability, "driver": gpu.driver}
     ran = {"subject": check_record.subject(content, digest), "machine": machine}
     return Checked(Verification(folder, None, tuple(from_records(results))), ran)

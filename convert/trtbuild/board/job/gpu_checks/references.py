@@ -12,7 +12,7 @@ from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional, Seq
 
 import numpy as np
 
-from ...base.child import Json
+from ...base.json_types import Json
 from ...parity.check import SEEDED
 
 Arrays = Dict[str, Any]

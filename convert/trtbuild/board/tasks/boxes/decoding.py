@@ -9,14 +9,14 @@ from ...base.placement import placement_of
 from . import rotated
 from .layouts import LAYOUTS, Head, Proposals
 
-Json = Mapping[str, Any]
-
 DEFAULTS = {"score": 0.25, "iou": 0.45, "max_detections": 100, "classes": None, "across_classes": False}
 
 _MOST_CANDIDATES = 30000
 
 
-def decode(outputs: Json, model: Json, detect: Optional[Json] = None) -> Dict[str, Any]:
+def decode(
+    outputs: Mapping[str, Any], model: Mapping[str, Any], detect: Optional[Mapping[str, Any]] = None
+) -> Dict[str, Any]:
     """`detect` changes the default settings."""
     head = model["head"]
     raw = [np.asarray(outputs[name], np.float32) for name in head["outputs"]]
@@ -27,7 +27,7 @@ def decode(outputs: Json, model: Json, detect: Optional[Json] = None) -> Dict[st
     return {**results, "mask_prototypes": raw[1]} if head["task"] == "segment" else results
 
 
-def _decode_row(raw: List[Any], model: Json, detect: Json) -> Dict[str, Any]:
+def _decode_row(raw: List[Any], model: Mapping[str, Any], detect: Mapping[str, Any]) -> Dict[str, Any]:
     head, limit = model["head"], detect["max_detections"]
     found = LAYOUTS[head["layout"]](raw, head)
     index, labels, scores = _candidates(found, head, detect)
@@ -66,7 +66,7 @@ def counts_each_class(head: Head, across_classes: bool) -> bool:
     return bool(head["each_class"] and not across_classes)
 
 
-def _candidates(found: Proposals, head: Head, detect: Json) -> Tuple[Any, Any, Any]:
+def _candidates(found: Proposals, head: Head, detect: Mapping[str, Any]) -> Tuple[Any, Any, Any]:
     """The row, class and score of each, the best first."""
     threshold = np.float32(detect["score"])
     if found.labels is not None:
@@ -113,7 +113,7 @@ def _one_pass(boxes: Any, groups: Any, iou: float, limit: int) -> List[int]:
 _SUPPRESSIONS = {"greedy": _greedy, "rotated": _one_pass}
 
 
-def _to_frame(results: Dict[str, Any], placement: Json) -> None:
+def _to_frame(results: Dict[str, Any], placement: Mapping[str, Any]) -> None:
     def points(values: Any) -> Any:
         return ((values - placement["offset"]) / placement["scale"]).clip(0, placement["size"])
 

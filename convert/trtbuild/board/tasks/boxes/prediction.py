@@ -10,8 +10,6 @@ from . import rotated
 from .masks import mask_in_box
 from .outputs import Detection, detections, limits_hit
 
-Json = Mapping[str, Any]
-
 _KEPT_OBJECTS = 100  # bounds what a manifest carries
 
 
@@ -22,7 +20,7 @@ class Detections(NamedTuple):
     limits: Sequence[str] = ()
 
 
-def in_picture(results: Json, model: Json, view: Optional[View]) -> Detections:
+def in_picture(results: Mapping[str, Any], model: Mapping[str, Any], view: Optional[View]) -> Detections:
     objects = _objects(results, view)
     owners = None
     if "mask_prototypes" in results:
@@ -34,7 +32,7 @@ def in_picture(results: Json, model: Json, view: Optional[View]) -> Detections:
     return Detections(len(objects), list(objects.values()), owners, limits)
 
 
-def _objects(results: Json, view: Optional[View]) -> Dict[int, Detection]:
+def _objects(results: Mapping[str, Any], view: Optional[View]) -> Dict[int, Detection]:
     """By their place in the results. One that is not a number cannot be shown."""
 
     def moved(points: Any) -> Any:
@@ -56,7 +54,9 @@ def _objects(results: Json, view: Optional[View]) -> Dict[int, Detection]:
     return objects
 
 
-def _owners(results: Json, model: Json, indices: List[int], size: Optional[Sequence[int]]) -> Any:
+def _owners(
+    results: Mapping[str, Any], model: Mapping[str, Any], indices: List[int], size: Optional[Sequence[int]]
+) -> Any:
     """The smallest mask is on top, so that a table does not hide the cup on it."""
     camera = model.get("camera")
     width, height = size or ((camera["width"], camera["height"]) if camera else model["head"]["input"])

@@ -43,7 +43,7 @@ def _from_factory(request: dict[str, Any]) -> Network:
     if not random:
         return Network(model)
     warning = UNTRAINED.format(f"{request['origin']} leaves '{random[0]}' random", "Give `source.weights`")
-    return Network(model, facts={"untrained": True, "warnings": [warning]})
+    return Network(model, source_metadata={"untrained": True, "warnings": [warning]})
 
 
 def _from_torchscript(request: dict[str, Any]) -> Network:

@@ -43,7 +43,7 @@ def from_folder(request: dict[str, Any]) -> Network:
     config.use_cache = False
     labels = [label for _, label in sorted((config.id2label or {}).items())]
     has_labels = any(not label.startswith("LABEL_") for label in labels)
-    facts: dict[str, Any] = {"labels": labels if has_labels else None}
+    source_metadata: dict[str, Any] = {"labels": labels if has_labels else None}
     inputs = {}
     if model.main_input_name == "input_ids":
         names = ["input_ids", "attention_mask"] + ["token_type_ids"] * (getattr(config, "type_vocab_size", 0) > 1)
@@ -51,17 +51,17 @@ def from_folder(request: dict[str, Any]) -> Network:
         inputs = {name: {"shape": [1, length], "dtype": "int64"} for name in names if name in parameters(model)}
     elif model.main_input_name == "pixel_values":
         processor = _read(folder, "preprocessor_config.json")
-        facts["image"] = _image(processor)
+        source_metadata["image"] = _image(processor)
         size = _picture_size(processor) or _picture_size({"size": getattr(config, "image_size", None)})
         inputs = {"pixel_values": {"shape": [1, getattr(config, "num_channels", 3), *size]}} if size else {}
     if name := _head(architecture, config):
         # A processor that names no mean subtracts none, whatever the family usually does.
-        facts["head"] = {
+        source_metadata["head"] = {
             "name": name,
             "classes": config.num_labels,
-            "image": {"mean": [0], "std": [1], **facts["image"]} if facts.get("image") else {},
+            "image": {"mean": [0], "std": [1], **source_metadata["image"]} if source_metadata.get("image") else {},
         }
-    return Network(model, inputs, facts)
+    return Network(model, inputs, source_metadata)
 
 
 def _head(architecture: str, config: Any) -> str | None:

@@ -22,7 +22,7 @@ _EXAMPLE_SIZE = 64
 class Network:
     model: Any
     inputs: dict[str, Any] = field(default_factory=dict)  # as in the recipe, which goes first
-    facts: dict[str, Any] = field(default_factory=dict)
+    source_metadata: dict[str, Any] = field(default_factory=dict)
 
 
 class _Flat(torch.nn.Module):  # type: ignore[misc, unused-ignore]
@@ -92,7 +92,7 @@ def as_original(network: Network, request: dict[str, Any]) -> Original:
             outputs = list(flat.named(*(example.clone() for example in examples)))
         return exporters.export(flat, examples, dynamic, outputs, path, request)
 
-    return Original(run, export, network.facts)
+    return Original(run, export, network.source_metadata)
 
 
 def as_arrays(tensors: dict[str, Any]) -> dict[str, Any]:

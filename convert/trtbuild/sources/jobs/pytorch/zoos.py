@@ -41,15 +41,20 @@ def from_torchvision(request: dict[str, Any]) -> Network:
             [("cause", str(getattr(error, "reason", error)))],
             f"build online, put that file in {folder}, or give `source.weights`",
         ) from None
-    facts: dict[str, Any] = {"labels": weights.meta.get("categories")}
+    source_metadata: dict[str, Any] = {"labels": weights.meta.get("categories")}
     transforms = weights.transforms()
     size = getattr(transforms, "crop_size", None)
     if hasattr(transforms, "mean"):
-        facts["image"] = _image(transforms.mean, transforms.std, "crop" if size else "stretch")
+        source_metadata["image"] = _image(transforms.mean, transforms.std, "crop" if size else "stretch")
     is_classifier = type(transforms).__name__ == "ImageClassification"
     if is_classifier or type(transforms).__name__ == "SemanticSegmentation":
-        facts["head"] = {"name": "classifier" if is_classifier else "semantic", "classes": len(facts["labels"] or [])}
-    return Network(model, {"images": {"shape": [1, 3, size[0], size[-1]]}} if size and is_classifier else {}, facts)
+        source_metadata["head"] = {
+            "name": "classifier" if is_classifier else "semantic",
+            "classes": len(source_metadata["labels"] or []),
+        }
+    return Network(
+        model, {"images": {"shape": [1, 3, size[0], size[-1]]}} if size and is_classifier else {}, source_metadata
+    )
 
 
 def from_timm(request: dict[str, Any]) -> Network:
@@ -60,15 +65,17 @@ def from_timm(request: dict[str, Any]) -> Network:
     load_weights(model, request["weights"])
     data = timm.data.resolve_model_data_config(model)
     count = getattr(model, "num_classes", 0)
-    facts: dict[str, Any] = {"head": {"name": "classifier", "classes": count}} if count > 1 else {}
+    source_metadata: dict[str, Any] = {"head": {"name": "classifier", "classes": count}} if count > 1 else {}
     if request["published"]:  # the user's own weights may have been trained on anything
-        facts["image"] = _image(data["mean"], data["std"], "stretch" if data["crop_mode"] == "squash" else "crop")
+        source_metadata["image"] = _image(
+            data["mean"], data["std"], "stretch" if data["crop_mode"] == "squash" else "crop"
+        )
         subset = timm.data.infer_imagenet_subset(model)
         if subset:
             classes = timm.data.ImageNetInfo(subset)
-            facts["labels"] = [classes.index_to_description(index) for index in range(classes.num_classes())]
+            source_metadata["labels"] = [classes.index_to_description(index) for index in range(classes.num_classes())]
     channels = request["arguments"].get("in_chans", data["input_size"][0])
-    return Network(model, {"images": {"shape": [1, channels, *data["input_size"][1:]]}}, facts)
+    return Network(model, {"images": {"shape": [1, channels, *data["input_size"][1:]]}}, source_metadata)
 
 
 def _image(mean: Any, std: Any, resize: str) -> dict[str, Any]:

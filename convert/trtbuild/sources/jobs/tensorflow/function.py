@@ -22,7 +22,7 @@ EXPORT_FIX = "change `source.opset`, or replace the operation in the model"
 class Function:
     call: Callable[[list[Any]], Any]  # takes the inputs in order
     inputs: dict[str, Any]  # a TensorSpec by name
-    facts: dict[str, Any] = field(default_factory=dict)
+    source_metadata: dict[str, Any] = field(default_factory=dict)
     channels: dict[str, int] = field(default_factory=dict)  # of inputs with no shape, where their first layer tells
 
 
@@ -67,7 +67,7 @@ def as_original(function: Function, request: dict[str, Any]) -> Original:
         onnx.save(model, path)
         return []
 
-    return Original(run, export, function.facts)
+    return Original(run, export, function.source_metadata)
 
 
 def _narrowed(function: Function, given: dict[str, Any]) -> dict[str, Any]:

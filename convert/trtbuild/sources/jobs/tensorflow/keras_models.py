@@ -72,7 +72,9 @@ def from_factory(request: dict[str, Any]) -> Function:
     random = [i for i, values in enumerate(model.get_weights()) if not np.array_equal(values, other[i])]
     if random:
         reason = f"{request['origin']} leaves '{model.weights[random[0]].name}' random"
-        function.facts.update(untrained=True, warnings=[UNTRAINED.format(reason, "Load weights in the factory")])
+        function.source_metadata.update(
+            untrained=True, warnings=[UNTRAINED.format(reason, "Load weights in the factory")]
+        )
     return function
 
 

@@ -17,7 +17,7 @@ from ultralytics import YOLO
 from ultralytics.nn import tasks
 
 from ....board.base.errors import UsageError
-from ...metadata import facts_of
+from ...metadata import source_metadata_of
 from ..original import UNTRAINED, Original, refuse
 from ..pytorch.module import BATCH, Network, as_original
 from ..pytorch.weights import load_weights
@@ -49,7 +49,7 @@ def load(request: dict[str, Any]) -> Original:
     height, width = _size(model, request, from_yaml)
     channels = model.yaml.get("channels", 3)
     names = [str(name) for _, name in sorted(getattr(model, "names", {}).items())]
-    facts: dict[str, Any] = {
+    source_metadata: dict[str, Any] = {
         "resize": "crop" if loaded.task == "classify" else "letterbox",
         "image": {"fill": _GREY},
         "labels": None if all(name.isdigit() for name in names) else names,
@@ -58,7 +58,7 @@ def load(request: dict[str, Any]) -> Original:
         load_weights(model, request["weights"])
     elif from_yaml:
         enliven(model, height, width)
-        facts.update(
+        source_metadata.update(
             untrained=True, warnings=[UNTRAINED.format(f"{request['origin']} has no weights", "Give `source.weights`")]
         )
     head = model.model[-1]
@@ -66,10 +66,10 @@ def load(request: dict[str, Any]) -> Original:
     said = {"task": loaded.task, "head": type(head).__name__, "stride": int(max(model.stride)), "end2end": suppressed}
     said.update(names=dict(enumerate(names)), **({"kpt_shape": list(head.kpt_shape)} if loaded.task == "pose" else {}))
     metadata = {key: str(value) for key, value in said.items()}
-    facts["head"] = facts_of(metadata).head
-    if facts["head"] and isinstance(head, tasks.Detect):
+    source_metadata["head"] = source_metadata_of(metadata).head
+    if source_metadata["head"] and isinstance(head, tasks.Detect):
         cells = sum((height // int(stride)) * (width // int(stride)) for stride in head.stride)
-        facts["head"].update(cells=cells, normalized=False)
+        source_metadata["head"].update(cells=cells, normalized=False)
 
     def original(network: Any) -> Original:
         _set_to_export(network.model[-1], suppressed)
@@ -81,7 +81,7 @@ def load(request: dict[str, Any]) -> Original:
         _describe(path, fused.run({"images": torch.zeros(1, channels, height, width).numpy()}), metadata)
         return warnings
 
-    return Original(original(model).run, export, facts)
+    return Original(original(model).run, export, source_metadata)
 
 
 def _under_plain_name(request: dict[str, Any], from_yaml: bool) -> str:

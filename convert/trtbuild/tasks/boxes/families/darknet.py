@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import onnx_graphsurgeon as gs
 
+from ....board.base.json_types import Json
 from ....board.tasks.boxes.layouts import LARGEST_SIZE_LOGIT, cells_of
 from ....graph.ops import Ops
 from ....passes.table import Table
-from ....store.cache import Json
 from ...raw import Misfit, RawModel
 from ..grids import boxes_head
 from ..proposals import Proposals

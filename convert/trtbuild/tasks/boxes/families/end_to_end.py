@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import onnx_graphsurgeon as gs
 
+from ....board.base.json_types import Json
 from ....graph.ops import Ops
 from ....passes.nms import above
 from ....passes.table import Table
-from ....store.cache import Json
 from ...raw import RawModel
 from ..grids import boxes_head
 from ..proposals import Proposals

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import onnx_graphsurgeon as gs
 
+from ....board.base.json_types import Json
 from ....graph.ops import Ops
-from ....store.cache import Json
 from ...raw import RawModel
 from ..grids import boxes_head, strides_of
 from ..proposals import Proposals

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import onnx_graphsurgeon as gs
 
+from ....board.base.json_types import Json
 from ....graph.ops import Ops
 from ....passes.table import Table
-from ....store.cache import Json
 from ...raw import Misfit, Output, RawModel
 from ..grids import boxes_head, prototypes_of, strides_of
 from ..proposals import Proposals

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import onnx_graphsurgeon as gs
 
+from ....board.base.json_types import Json
 from ....board.tasks.boxes.layouts import LARGEST_SIZE_LOGIT, grids_of
 from ....graph.ops import Ops
-from ....store.cache import Json
 from ...raw import RawModel
 from ..grids import boxes_head, strides_of
 from ..proposals import Proposals

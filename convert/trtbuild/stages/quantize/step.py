@@ -1,0 +1,126 @@
+"""Takes a recipe in INT8 or FP8 to the graph with the most work quantized that still meets its accuracy budget.
+
+The calibration samples alone decide the scales, the weights and the order in which layers go back to FP16. The check
+samples and the labelled data only say how far along that order to go.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from ...board.base.json_types import Json
+from ...board.differences.tolerance import tolerance_for
+from ..calibrate import SCHEME, CalibrateInputs
+from ..checks.step import checks_inputs
+from ..context import Context
+from ..drift import DriftInputs
+from ..graph import GraphInputs, Quantization
+from ..judge import JudgeInputs
+from ..network import Model
+from ..score.step import baseline_of, limits_of, on_cpu
+from ..setup import Setup
+from . import Point, QuantizeInputs, QuantizeResult
+
+_AIM = 0.8  # of the budget, since the engine rounds a little differently and is judged again
+_WORTH_A_DOUBT, _WORTH_A_MARGIN = 0.03, 0.02  # of the multiply-adds
+_HOPELESS = 4  # times the budget, lost on the calibration samples
+_LUCK = 2  # how much better than predicted a point may turn out
+
+
+@dataclass(frozen=True)
+class Tried:
+    excess: float  # the loss as a multiple of the budget
+    graph: GraphInputs
+    model: Model
+    decisions: Json
+    figures: Json
+
+
+def quantized(context: Context, setup: Setup, graph: GraphInputs) -> Tried:
+    """If no point meets the budget, the best of them. The checks then fail it."""
+    recipe, precision = context.recipe, setup.network.precision
+    has_parity = "parity" not in recipe.checks.skip
+    baseline = baseline_of(context, setup) if recipe.accuracy and not setup.export.source_metadata.untrained else None
+    budget = _budget(context, baseline.source.result.value) if baseline else None
+    quantization, found = _recover(context, setup, graph, is_judged=has_parity or budget is not None)
+    limits = limits_of(context, baseline)
+    allowed = tolerance_for(precision, **limits).task
+
+    def attempt(point: Point) -> Tried:
+        own, figures, excess = replace(graph, quantization=replace(quantization, left_out=point.left_out)), {}, 0.0
+        where = f"({point.share:.1%} {precision}, {point.layers} in fp16)" if point.left_out else ""
+        done = context.run(own, f"graph {where}".strip())
+        model = Model.of(done, done.result.outline)
+        if baseline and budget is not None:
+            scored = on_cpu(context, baseline, own, model, where)
+            figures, excess = {key: scored[key] for key in ("metric", "value", "drop")}, scored["drop"] / budget
+        if has_parity and excess <= 1 and len(found.points) > 1:
+            judged = context.run(
+                JudgeInputs(checks_inputs(context, setup, own, model, limits)), f"judge {where}".strip()
+            ).result
+            figures["check_loss"], excess = round(judged * allowed, 5), max(excess, judged)
+        return Tried(excess, own, model, done.result.decisions, figures)
+
+    chosen, tried = walk(found.points, min(allowed, budget or allowed), attempt)
+    best = tried[chosen]
+    left_out = found.points[chosen].left_out
+    record = {
+        **best.decisions["quantization"],
+        "meets_budget": best.excess <= 1,
+        "sensitivity": [{**row, "left_in_fp16": row["site"] in left_out} for row in found.sensitivity],
+        "curve": [
+            {"share": round(point.share, 4), "fp16_layers": point.layers, "calibration_loss": point.loss}
+            | (tried[number].figures if number in tried else {})
+            | {"chosen": number == chosen}
+            for number, point in enumerate(found.points)
+            if number in tried or point.loss is not None
+        ],
+    }
+    return replace(best, decisions={**best.decisions, "quantization": record})
+
+
+def walk(points: Sequence[Point], budget: float, attempt: Callable[[Point], Tried]) -> tuple[int, dict[int, Tried]]:
+    """The number of the point to build, and all that were tried. It passes over those that cannot be good enough."""
+    last, tried = len(points) - 1, dict[int, Tried]()
+    at = 0
+    for number, point in enumerate(points[:-1]):
+        # A few labelled pictures can pass a point by luck, so one that is in doubt goes too, if that costs little.
+        is_cheap = points[0].share - points[number + 1].share <= _WORTH_A_DOUBT
+        if (point.loss or 0) > budget * (1 if is_cheap else _HOPELESS):
+            at = number + 1
+    while True:
+        excess = tried.setdefault(at, attempt(points[at])).excess
+        passing = [number for number, each in tried.items() if each.excess <= 1]
+        if (
+            excess <= _AIM
+            or at == last
+            or (passing and points[passing[0]].share - points[at + 1].share > _WORTH_A_MARGIN)
+        ):
+            break
+        goal = points[at].distortion * _LUCK / excess
+        at = next((n for n in range(at + 1, last) if points[n].distortion <= goal), last)
+    return min(tried, key=lambda number: tried[number].excess), tried
+
+
+def _budget(context: Context, source: float) -> float | None:
+    """How much of the labelled metric may be lost. None if there is no limit, or FP32 itself is below it."""
+    accuracy = context.recipe.accuracy
+    assert accuracy
+    limits = [accuracy.max_drop, None if accuracy.at_least is None else source - accuracy.at_least]
+    least = min((limit for limit in limits if limit is not None), default=-1)
+    return None if least < 0 else max(least, 1e-9)
+
+
+def _recover(
+    context: Context, setup: Setup, graph: GraphInputs, *, is_judged: bool
+) -> tuple[Quantization, QuantizeResult]:
+    recipe, network, samples = context.recipe, setup.network.undecoded, setup.calibration
+    assert recipe.calibration and samples
+    if setup.samples.files and setup.samples.files != samples.files:
+        context.run(DriftInputs(samples, setup.samples))
+    # FP8 keeps small values precise by itself, so nothing is gained by clipping the large ones.
+    method = "max" if network.precision == "fp8" else recipe.calibration.method
+    first = "max" if method == "auto" else method  # a range that is cut to fit a few samples suits others less well
+    done = context.run(CalibrateInputs(network, samples, first, graph.keep_fp32, graph.keep_fp16, graph.other_shapes))
+    seconds = recipe.calibration.seconds
+    fitted = context.run(QuantizeInputs(network, samples, done.files[SCHEME], method == "auto", is_judged, seconds))
+    return Quantization(fitted.files[SCHEME], done.result), fitted.result

@@ -1,0 +1,18 @@
+"""A few samples with the FP32 model's answers, for the GPU checks now and for `check` later."""
+
+from dataclasses import dataclass
+
+from ...recipe.profiles import Profiles
+from .. import Inputs
+from ..network import Model, Network, SampleSet
+
+
+@dataclass(frozen=True)
+class ReferencesInputs(Inputs[None]):
+    stage = "references"
+
+    network: Network
+    final_model: Model
+    samples: SampleSet
+    profiles: Profiles
+    by_row: bool  # a sample's answer is known to be the same alone and in a batch, so one row of each is enough
