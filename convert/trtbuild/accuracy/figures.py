@@ -12,12 +12,14 @@ ON_GPU = "gpu-accuracy"
 
 _PLACES = 6
 _CLASSES_NAMED = 3
-_LEAST, _MOST = "of at least {:g}", "within {:g} of FP32's"
+_LEAST = "of at least {:g}"
+_MOST = "within {:g} of FP32's"
 
 
 def figures_of(final: Score, source: Json | None, interval: Sequence[float] | None, data: Json) -> Json:
     """`source` is `as_source` of the FP32 model's score, if that is known."""
-    known, value = source or {}, round(final.value, _PLACES)
+    known = source or {}
+    value = round(final.value, _PLACES)
     by_class = {each["index"]: each["source"] for each in known.get("classes", ())}
     return {
         "metric": final.metric,
@@ -52,13 +54,17 @@ def _rounded(metrics: dict[str, float]) -> dict[str, float]:
 def judge(figures: Json, limits: Json, warn: Callable[[str], None]) -> list[Check]:
     """`limits` is the recipe's `accuracy`. With no limit there is nothing to pass, and so no check."""
     check = ON_GPU if figures["scored_on"] == "engine" else "accuracy"
-    most, least, metric = limits.get("max_drop"), limits.get("at_least"), figures["metric"]
+    most = limits.get("max_drop")
+    least = limits.get("at_least")
+    metric = figures["metric"]
     is_blind = figures["source"] is not None and figures["source"] < NEXT_TO_NOTHING
     if is_blind:
         warn(f"the FP32 model itself scores only {figures['source']:.4f}; check `image`, `head` and the data's classes")
     wanted = [text.format(limit) for text, limit in ((_LEAST, least), (_MOST, most)) if limit is not None]
-    expected, actual = f"{metric} {' and '.join(wanted)}", describe(figures)
-    is_low, is_lossy = least is not None and figures["value"] < least, most is not None and figures["drop"] > most
+    expected = f"{metric} {' and '.join(wanted)}"
+    actual = describe(figures)
+    is_low = least is not None and figures["value"] < least
+    is_lossy = most is not None and figures["drop"] > most
     if is_low and figures["source"] < least:
         fix = "the FP32 model is below `accuracy.at_least` too: check `image` and `detect.score`, or lower the limit"
         return [result(check, FAIL, expected, actual, fix)]

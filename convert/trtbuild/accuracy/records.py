@@ -77,7 +77,8 @@ def make_spec(
     stated: list[Any] = [data.names, data.count, data.keypoints, data.sigmas, data.mapping]
     stated += [list(item.truth) for item in data.items[:1] if isinstance(item.truth, dict)]
     stated.append([item.truth for item in data.items if isinstance(item.truth, int)])
-    note, owner = str(memory / digest_of(["data", str(place.resolve())])), digest_of([stamps, stated])
+    note = str(memory / digest_of(["data", str(place.resolve())]))
+    owner = digest_of([stamps, stated])
     if not (digest := read_record(note, owner)):
         digest = digest_of([stated, [[sha256_file(str(path)) for path in group] for group in _files(data)]])
         if settled:

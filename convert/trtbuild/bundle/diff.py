@@ -60,7 +60,8 @@ def _read(name: str) -> _Side:
 
 def _bundle_facts(folder: str) -> Iterator[tuple[str, Any]]:
     content = manifest.read(folder)
-    engine, environment = dict(content["engine"]), content["environment"]
+    engine = dict(content["engine"])
+    environment = content["environment"]
     machine = {**environment, **engine, "tensorrt": engine.pop("version")}
     yield from ((key, machine.get(key)) for key in _MACHINE)
     lists = {"tensors": engine.pop("tensors", None), "profiles": engine.pop("profiles", None)}

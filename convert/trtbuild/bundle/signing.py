@@ -22,7 +22,8 @@ def generate_keys(name: Path) -> tuple[Path, Path]:
     if name.is_dir():
         name /= "build-engine"
     stem = name.with_suffix("") if name.suffix in (".key", ".pub") else name
-    private_path, public_path = Path(f"{stem}.key"), Path(f"{stem}.pub")
+    private_path = Path(f"{stem}.key")
+    public_path = Path(f"{stem}.pub")
     refuse_existing(str(private_path))
     refuse_existing(str(public_path))
     formats = dsse.primitive("serialization")

@@ -16,7 +16,8 @@ from .subject import Subject
 
 _AT_ONCE = 100  # tensors in memory, while looking for the first that diverges
 _DIVERGES = {"fp16": 0.03, "int8": 0.25, "fp8": 0.25}  # the largest error, as a share of the tensor's range
-_MOST_TRIALS, _MOST_SECONDS = 80, 180
+_MOST_TRIALS = 80
+_MOST_SECONDS = 180
 _MARGIN = 0.5  # of the allowed loss, as the GPU rounds in another order
 _SHORT = 4  # names; a longer list is shortened with wildcards
 
@@ -51,11 +52,14 @@ def sets_to_keep(subject: Subject, excess: Callable[[Sequence[str]], float]) -> 
     set that works whenever its time is up.
     """
     nodes = _rounded_nodes(subject)
-    kept, goal = list(nodes), _MARGIN * min(excess(()), 1)
+    kept = list(nodes)
+    goal = _MARGIN * min(excess(()), 1)
     if not kept or excess(kept) > goal:
         return
-    history, size = [kept], len(kept)
-    trials, deadline = 0, time.monotonic() + _MOST_SECONDS
+    history = [kept]
+    size = len(kept)
+    trials = 0
+    deadline = time.monotonic() + _MOST_SECONDS
     while size > 1:
         size = (min(size, len(kept)) + 1) // 2
         for chunk in [set(kept[start : start + size]) for start in range(0, len(kept), size)]:
@@ -72,7 +76,8 @@ def sets_to_keep(subject: Subject, excess: Callable[[Sequence[str]], float]) -> 
 def _rounded_nodes(subject: Subject) -> dict[str, str]:
     """The pattern for each node that runs in FP16, with its operator. A node with no name goes by its operator."""
     assert subject.final_graph
-    there, nodes = subject.final_graph(()).tensors(), subject.bare_graph().nodes
+    there = subject.final_graph(()).tensors()
+    nodes = subject.bare_graph().nodes
     rounded = {y.name for node in nodes for y in node.outputs if y.name + SUFFIX in there}
     return {
         glob.escape(node.name or node.op): node.op

@@ -13,7 +13,8 @@ from .points import batch_at
 from .samples import Feed, Samples
 from .subject import Subject, undecided
 
-_CHECK, _EXPECTED = "batch-invariance", "the same answer alone and in a batch"
+_CHECK = "batch-invariance"
+_EXPECTED = "the same answer alone and in a batch"
 _FIX = (
     "look for a reshape, reduction or training-mode norm across the batch axis; "
     "if the model mixes samples on purpose, set `checks: {skip: [batch-invariance]}`"
@@ -21,7 +22,8 @@ _FIX = (
 
 
 def check(subject: Subject) -> list[Check]:
-    session, samples = subject.reference, subject.samples
+    session = subject.reference
+    samples = subject.samples
     has_order = open_task(subject.model).has_ranked_results
     plain = Comparison(TOLERANCES["fp32"])
     comparison = Comparison(plain.tolerance, subject.model) if has_order else plain
@@ -31,8 +33,10 @@ def check(subject: Subject) -> list[Check]:
     for where, shapes in profile_points(subject.profiles):
         progress(f"batch invariance at {where}")
         batch = batch_at(samples, where, shapes)
-        together, size = session.run(batch.feed), len(batch.rows)  # at size 1 too: the model must take these shapes
-        singles, compared = [], set()
+        together = session.run(batch.feed)  # at size 1 too: the model must take these shapes
+        size = len(batch.rows)
+        singles = []
+        compared = set()
         for row, sample in enumerate(batch.rows if size > 1 else ()):
             key = (sample.name, str([value.shape for value in sample.feed.values()]))
             if key not in alone:

@@ -12,8 +12,11 @@ from .points import Batch
 from .samples import Feed
 from .subject import Subject
 
-DESCRIPTION, RESULTS = "failure.json", "results.npz"
-_MODEL, _INPUTS, _EXPECTED = "model.onnx", "inputs.json", "expected.json"
+DESCRIPTION = "failure.json"
+RESULTS = "results.npz"
+_MODEL = "model.onnx"
+_INPUTS = "inputs.json"
+_EXPECTED = "expected.json"
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,8 @@ def save_failure(subject: Subject, case: Case, problem: str) -> None:
     from polygraphy.comparator import IterationResult, RunResults
     from polygraphy.json import to_json
 
-    folder, feed = subject.failures, case.batch.feed
+    folder = subject.failures
+    feed = case.batch.feed
     folder.mkdir(parents=True, exist_ok=True)
     graph = subject.final_graph(()) if subject.final_graph else subject.reference_graph()
     names = [output.name for output in graph.outputs]

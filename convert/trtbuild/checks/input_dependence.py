@@ -10,20 +10,23 @@ from ..board.tasks.registry import open_task
 from .samples import Sample
 from .subject import Subject, undecided
 
-_CHECK, _EXPECTED = "input-dependence", "outputs that change with the input"
+_CHECK = "input-dependence"
+_EXPECTED = "outputs that change with the input"
 _MOST = 16  # samples, of which the first two mostly settle it
 
 
 def check(subject: Subject) -> list[Check]:
     """A class number, or finding nothing, may well be the same for all. So only a float output can fail."""
-    samples, shapes = subject.samples, subject.usual_shapes
+    samples = subject.samples
+    shapes = subject.usual_shapes
     first, *others = samples.distinct(shapes, 2)
     if not others:
         return [skipped(_CHECK, "there are no two different samples")]
     answer = subject.reference.run(samples.alone(first))
     names = [name for name in answer if name not in open_task(subject.model).final_outputs]
     floats = [name for name in names if answer[name].dtype.kind == "f"]
-    constant, tried = floats or names, [first.seeded]
+    constant = floats or names
+    tried = [first.seeded]
 
     def more() -> Iterator[Sample]:
         yield from others
@@ -35,7 +38,8 @@ def check(subject: Subject) -> list[Check]:
         tried.append(sample.seeded)
         if not constant or (not floats and constant != names):
             return [result(_CHECK, "pass", _EXPECTED, f"{len(tried)} samples give different answers")]
-    listed, real = ", ".join(constant), tried.count(False)
+    listed = ", ".join(constant)
+    real = tried.count(False)
     if real < 2:
         why = f"{listed}: the same for {len(tried)} seeded inputs, so real samples are needed to tell"
         return [undecided(_CHECK, why, REAL_SAMPLES)]

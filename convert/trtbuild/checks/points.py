@@ -47,7 +47,8 @@ def samples_at(samples: Samples, shapes: Shapes, count: int) -> list[Sample]:
     """Different samples that can share a batch. Arrays of another size are repeated or cut to fit."""
     chosen = samples.distinct(shapes, count)
     if samples.files and chosen[0].seeded:
-        like, real = chosen[0].feed, list(itertools.islice(samples.stream(shapes, 0), count))
+        like = chosen[0].feed
+        real = list(itertools.islice(samples.stream(shapes, 0), count))
         if all(
             sample.feed[name].ndim == x.ndim and sample.feed[name].size for sample in real for name, x in like.items()
         ):

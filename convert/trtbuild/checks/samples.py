@@ -122,7 +122,8 @@ class Samples:
         return is_state(tensor, self.inputs, self.outputs)
 
     def _seeded(self, index: int, rig: Rig) -> Sample:
-        random, feed = np.random.default_rng(index), {}
+        random = np.random.default_rng(index)
+        feed = {}
         holds_pixels = self.camera or all(rig.dtypes[name].startswith(("float", "uint8")) for name in rig.views)
         if holds_pixels and 0 < rig.count <= _MOST_VIEWS:
             feed = rig.feed([pictures.seeded_picture(random) for _ in range(rig.count)], "stretch")[0]
@@ -167,7 +168,8 @@ class Samples:
                 yield Sample(f"{path.name}[{number + row}]", loaded)
 
     def _conform(self, path: Path, arrays: Mapping[str, Array], tensor: Mapping[str, Any]) -> Array:
-        name, shape = tensor["name"], tensor["shape"]
+        name = tensor["name"]
+        shape = tensor["shape"]
         if name not in arrays:
             raise self._misfit(path, f"it has no array '{name}', only {', '.join(arrays) or 'none'}")
         value = arrays[name]
@@ -211,7 +213,8 @@ def _pictures(
 
 
 def _noise(random: np.random.Generator, rig: Rig, name: str) -> Array:
-    shape, dtype = rig.shapes[name], np.dtype(rig.dtypes[name])
+    shape = rig.shapes[name]
+    dtype = np.dtype(rig.dtypes[name])
     if dtype.kind == "f":
         return np.asarray(random.random(shape), dtype)
     # 0 and 1 are valid as token ids, masks and segment ids alike; a mask must let something through.

@@ -113,7 +113,8 @@ def _compare(subject: Subject, lineage: Lineage, runs: list[tuple[Batch, Feed]])
 
 def _sorting_model(subject: Subject, lineage: Lineage) -> dict[str, Any] | None:
     """The description of the original, if its head sorts its rows, which a tie then swaps."""
-    head, origins = subject.model["head"] or {}, {edited: name for name, edited in lineage.values.items()}
+    head = subject.model["head"] or {}
+    origins = {edited: name for name, edited in lineage.values.items()}
     outputs = [origins.get(lineage.converted.get(name, name)) for name in head.get("outputs", ())]
     return {"head": head | {"outputs": outputs}} if head.get("sorts_rows") and all(outputs) else None
 
@@ -140,7 +141,8 @@ def _unedited(subject: Subject, names: list[str]) -> Callable[[Feed], Feed]:
 def _edited_answers(seen: Feed, expected: Feed, lineage: Lineage) -> Iterator[tuple[str, Array]]:
     yield from ((count, seen[count]) for count in lineage.counts.values())
     for name, edited in lineage.values.items():
-        value, wanted = seen[edited], expected[name]
+        value = seen[edited]
+        wanted = expected[name]
         if name in lineage.padded and value.ndim == wanted.ndim:
             value = value[tuple(map(slice, wanted.shape))]
         # One row stands for all the copies that filled the source's fixed batch.
@@ -151,7 +153,8 @@ def _edited_answers(seen: Feed, expected: Feed, lineage: Lineage) -> Iterator[tu
 
 def _spoilt_by_cast(seen: Feed, lineage: Lineage, allowed: float | None) -> str | None:
     for name, inner in lineage.converted.items():
-        before, after = seen[inner], seen[name].transpose(0, 2, 3, 1) if name in lineage.transposed else seen[name]
+        before = seen[inner]
+        after = seen[name].transpose(0, 2, 3, 1) if name in lineage.transposed else seen[name]
         if not np.isfinite(before).all():
             continue
         is_whole = before.dtype.kind != "f"
@@ -165,7 +168,8 @@ def _as_source_feed(seen: Feed, inputs: Signature, names: Mapping[str, str]) -> 
     """The source's inputs, from the tensors that took their place in one run. A fixed batch is filled with copies."""
     feed = {}
     for tensor in inputs:
-        value, fixed = seen[names[tensor["name"]]].astype(tensor["dtype"], copy=False), (tensor["shape"] or [-1])[0]
+        value = seen[names[tensor["name"]]].astype(tensor["dtype"], copy=False)
+        fixed = (tensor["shape"] or [-1])[0]
         feed[tensor["name"]] = np.repeat(value, fixed, axis=0) if fixed > 1 and value.shape[:1] == (1,) else value
     return feed
 

@@ -55,7 +55,8 @@ def build_command(
 
         load_private_key(sign)
     options = Options(tuple(target or ()), out, cache, offline, force, sign, hosts, tune, dry_run, scheduler)
-    codes, results = [], []
+    codes = []
+    results = []
     for report in build_matrix(recipes, options, partial(listener, verbose, shown=set()), jobs):
         codes.append(report.exit_code)
         results.append(report.model_dump())

@@ -35,7 +35,8 @@ def cache_command(
         raise UnavailableError("a shared cache cannot be reached offline", fix="do without --offline")
     else:
         contents = tend_folder(options.cache_folder, limits)
-    place, found = options.cache_url or str(options.cache_folder), contents.to_json()
+    place = options.cache_url or str(options.cache_folder)
+    found = contents.to_json()
     if json:
         print_json({"cache": place, **found})
         return

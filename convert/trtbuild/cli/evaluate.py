@@ -36,7 +36,8 @@ def eval_command(
 ) -> None:
     """Score a recipe on the CPU, or a bundle on a GPU, on labelled pictures: mAP, top-1 or mIoU."""
     options = Options((target,) if target else (), cache=cache, offline=offline, force=force, hosts=hosts)
-    journal, data = Journal(listener(verbose)), data and data.expanduser()
+    journal = Journal(listener(verbose))
+    data = data and data.expanduser()
     try:
         with tidy_run(options.cache_folder):
             if folder := manifest.bundle_of(str(subject)):
@@ -72,7 +73,8 @@ def _print_figures(figures: dict[str, Any]) -> None:
             else (f"{value:.4f}", f"{source:.4f}", shown(source - value).rjust(7))
         )
 
-    classes, sources = figures["classes"], figures["source_metrics"] or {}
+    classes = figures["classes"]
+    sources = figures["source_metrics"] or {}
     worst = sorted(classes, key=lambda each: (each["value"] - (each["source"] or 0), each["value"]))
     listed = classes if len(classes) <= _MOST_CLASSES else worst[:20]
     heading = ("value", "FP32", "   drop") if sources else ("value", "", "")

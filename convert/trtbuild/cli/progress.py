@@ -32,8 +32,10 @@ class _Lines(Listener):
     last_count = float("-inf")
 
     def __init__(self, verbose: bool, job: str, shown: set[tuple[str, str]]) -> None:
-        self.verbose, self.shown = verbose, shown
-        self.prefix, self.recipe = job and f"{job}: ", job.partition("/")[0]
+        self.verbose = verbose
+        self.shown = shown
+        self.prefix = job and f"{job}: "
+        self.recipe = job.partition("/")[0]
 
     def started(self, stage: str) -> None:
         self.stage = self.prefix + stage

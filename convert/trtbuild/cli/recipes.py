@@ -79,7 +79,9 @@ def plugins_command(
         raise UsageError(f"{recipe} has no `plugins`", fix="add `plugins: [{source: FOLDER}]`")
     results = []
     for chosen, loaded in (variant for variant in variants if variant[1].recipe.plugins):
-        folder, plugins, error = out.expanduser() / context.recipe.name / f"{chosen.name}-plugins", [], None
+        folder = out.expanduser() / context.recipe.name / f"{chosen.name}-plugins"
+        plugins = []
+        error = None
         try:
             with tidy_run(options.cache_folder):
                 own = Context(loaded, options, context.journal)

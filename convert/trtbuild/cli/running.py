@@ -101,7 +101,8 @@ def _print_timings(result: dict[str, Any]) -> None:
         f"{result['gpu_bytes'] / 1e6:.0f} MB on the GPU, {result['peak_host_bytes'] / 1e6:.0f} MB on the host at most"
     )
     for found in result["profiles"]:
-        times, flight = found["ms"], found["sustained"]
+        times = found["ms"]
+        flight = found["sustained"]
         clocks = Clocks(**found["clocks"])
         say(f"{found['profile']}: " + ", ".join(f"{name} {shape}" for name, shape in found["shapes"].items()))
         rows = [

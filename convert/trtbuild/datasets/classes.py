@@ -29,7 +29,8 @@ _SYNSET = re.compile(r"(n\d{8})[ _-]*(.*)")
 
 def line_up(data: Dataset, used: Collection[int], labels: Sequence[str] | None, count: int | None) -> dict[int, int]:
     """The model's class for each of the data's. `used` are those that occur, and `count` is the model's, if known."""
-    names, count = data.names, count or (len(labels) if labels else None)
+    names = data.names
+    count = count or (len(labels) if labels else None)
     if unknown := sorted(set(used) - set(names)) if names else []:
         raise _mismatch(data, f"the labels use class {some(unknown)}, and the data names {len(names)} classes")
     if labels and count and len(labels) < count == len(_COCO_IDS) and len(labels) == len(_COCO[80]):
@@ -70,7 +71,8 @@ def _by_name(data: Dataset, used: Collection[int], labels: Sequence[str]) -> dic
             for spelling in dict.fromkeys(_spellings(label)[depth]):
                 level.setdefault(spelling, []).append(index)
         known = level | known
-    found, unclear = {}, []
+    found = {}
+    unclear = []
     for position, (number, name) in enumerate(sorted(data.names.items())):
         matches = next((known[spelling] for spelling in _spellings(name) if spelling in known), [])
         if len(matches) > 1:  # ImageNet has two cranes

@@ -57,7 +57,8 @@ def _load(path: Path) -> dict[str, Any]:
 
 
 def _described(found: Dataset, keys: dict[str, Any]) -> Dataset:
-    listed, count = keys.get("names") or {}, int(keys["nc"]) if keys.get("nc") else None
+    listed = keys.get("names") or {}
+    count = int(keys["nc"]) if keys.get("nc") else None
     pairs = enumerate(listed) if isinstance(listed, list) else listed.items()
     names = {int(number): str(name) for number, name in pairs}
     if names and count not in (None, len(names)):

@@ -13,7 +13,8 @@ _FUSED = ("QuantizeLinear", "DequantizeLinear")  # in the graphs of strongly typ
 
 def working_nodes(graph: gs.Graph) -> list[gs.Node]:
     """Those that compute on the inputs' values. With fixed shapes, TensorRT folds the others."""
-    data, nodes = {x.name for x in graph.inputs}, []
+    data = {x.name for x in graph.inputs}
+    nodes = []
     for node in graph.nodes:
         if node.op not in ("Shape", "Size") and (any(x.name in data for x in node.inputs) or any(node.subgraphs())):
             data.update(y.name for y in node.outputs if y.name)
@@ -26,7 +27,9 @@ def predict(graph: gs.Graph, dla: Dla, held: Collection[str]) -> Json:
     data = {x.name for x in graph.inputs}
     # Even turns are the DLA's and odd ones the GPU's. Each node takes the first of its own after its inputs are made.
     turns: dict[str, int] = {}
-    on_dla, on_gpu, pieces = [], [], set()
+    on_dla = []
+    on_gpu = []
+    pieces = set()
     for node in working_nodes(graph):
         turn = max((turns.get(x.name, -1) for x in node.inputs), default=-1)
         if node.op in _FUSED:

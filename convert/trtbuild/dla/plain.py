@@ -19,10 +19,12 @@ def bypass(graph: gs.Graph, node: gs.Node, x: gs.Tensor) -> gs.Tensor:
     y = node.outputs[0]
     is_output = any(y is each for each in graph.outputs)
     if is_output and (not x.inputs or any(x is each for each in graph.outputs)):
-        node.op, node.inputs = "Identity", [x]
+        node.op = "Identity"
+        node.inputs = [x]
         node.attrs.clear()
         return x
-    node.inputs, node.outputs = [], []
+    node.inputs = []
+    node.outputs = []
     if is_output:
         producer = x.inputs[0]
         producer.outputs = [y if each is x else each for each in producer.outputs]
@@ -71,7 +73,8 @@ def remove_pairs(graph: gs.Graph) -> tuple[dict[str, float], list[gs.Node]]:
     scales: dict[str, float] = {}
     readers = []
     for node in [node for node in graph.nodes if node.op == _PAIR[1]]:
-        stored, y = node.inputs[0], node.outputs[0]
+        stored = node.inputs[0]
+        y = node.outputs[0]
         first = stored.inputs[0] if stored.inputs and stored.inputs[0].op == _PAIR[0] else None
         x = first.inputs[0] if first else stored
         _require(node, all(isinstance(each, gs.Constant) for each in node.inputs[1:]), "its scale is computed")
@@ -83,7 +86,8 @@ def remove_pairs(graph: gs.Graph) -> tuple[dict[str, float], list[gs.Node]]:
         _require(node, first and types.type_name(stored) == "int8", "it is not half of an INT8 pair")
         _require(node, scale.size == 1 and not np.any(zero), "it has a zero point, or a scale for each channel")
         readers += y.outputs
-        earlier, name = scales.pop(x.name, 0.0), bypass(graph, node, x).name
+        earlier = scales.pop(x.name, 0.0)
+        name = bypass(graph, node, x).name
         scales[name] = max(earlier, float(scale.item()))
     graph.cleanup()
     for node in all_nodes(graph):

@@ -17,13 +17,16 @@ _FLATTENING = ("Flatten", "Reshape", "Squeeze")
 
 def rewrite(graph: gs.Graph, dla: Dla, held: Collection[str], scales: dict[str, float]) -> dict[str, str]:
     """What was done, by the name of the node's result. A tensor that takes another's place gets its scale."""
-    writer, done = _Rewriter(graph, dla, held, scales), {}
+    writer = _Rewriter(graph, dla, held, scales)
+    done = {}
     falling = {each["node"] for each in predict(graph, dla, held)["on_gpu"]}
     for node in list(graph.nodes):
         is_wanted = node.name in falling or node.op in ("Gemm", "MatMul")  # the flattening before those falls back
         if not is_wanted or node.name in held or node.domain or node.op not in _WAYS or len(node.outputs) != 1:
             continue
-        (way, what), title, y = _WAYS[node.op], f"{node.name} ({node.op})", node.outputs[0]
+        (way, what) = _WAYS[node.op]
+        title = f"{node.name} ({node.op})"
+        y = node.outputs[0]
         writer.ops.scope = node.name
         writer.dtype = types.type_name(y)
         if writer.dtype in ("float32", "float16") and (new := way(writer, node)) is not None:
@@ -57,14 +60,18 @@ class _Rewriter:
     """Each method returns the tensor that replaces the node's result, or None where it does not apply."""
 
     def __init__(self, graph: gs.Graph, dla: Dla, held: Collection[str], scales: dict[str, float]) -> None:
-        self.ops, self.dla, self.held, self.scales = Ops(graph), dla, held, scales
+        self.ops = Ops(graph)
+        self.dla = dla
+        self.held = held
+        self.scales = scales
         self.dtype = "float32"  # of the node at hand
 
     def _floats(self, values: object) -> gs.Constant:
         return self.ops.constant(values, self.dtype)
 
     def over_picture(self, node: gs.Node) -> gs.Tensor | None:
-        x, axes = node.inputs[0], values_of(node, 1, "axes", None) if "Reduce" in node.op else [2, 3]
+        x = node.inputs[0]
+        axes = values_of(node, 1, "axes", None) if "Reduce" in node.op else [2, 3]
         if not (shape := _chw(x)) or sorted(axis % 4 for axis in axes or ()) != [2, 3] or shape[1:] == [1, 1]:
             return None
         y = self._largest(x, shape[1:]) if "Max" in node.op else self._mean(x, *shape)
@@ -83,7 +90,8 @@ class _Rewriter:
 
     def _mean(self, x: gs.Tensor, channels: int, height: int, width: int) -> gs.Tensor | None:
         """Pools, and for what they cannot divide, one convolution of each channel."""
-        down, across = _windows(height), _windows(width)
+        down = _windows(height)
+        across = _windows(width)
         rest = [height // math.prod(down), width // math.prod(across)]
         if max(rest) > self.dla.largest_kernel:
             return None
@@ -96,7 +104,8 @@ class _Rewriter:
         return self.ops("Conv", x, weights, group=channels, kernel_shape=rest)
 
     def wide_pool(self, node: gs.Node) -> gs.Tensor | None:
-        x, attrs = node.inputs[0], node.attrs
+        x = node.inputs[0]
+        attrs = node.attrs
         reach = [size // 2 for size in attrs["kernel_shape"]]
         is_centred = list(attrs.get("pads", ())) == reach * 2 or "SAME" in attrs.get("auto_pad", "")
         is_dense = max([*attrs.get("strides", [1]), *attrs.get("dilations", [1])]) == 1
@@ -109,7 +118,8 @@ class _Rewriter:
         return x
 
     def hard_gate(self, node: gs.Node) -> gs.Tensor | None:
-        x, slope = node.inputs[0], 1 / 6 if node.op == "HardSwish" else node.attrs.get("alpha", 0.2)
+        x = node.inputs[0]
+        slope = 1 / 6 if node.op == "HardSwish" else node.attrs.get("alpha", 0.2)
         if not _chw(x):
             return None
         line = self._affine(x, slope, node.attrs.get("beta", 0.5))
@@ -120,7 +130,8 @@ class _Rewriter:
         return self.ops("Mul", x, gate) if node.op == "HardSwish" else gate
 
     def by_constant(self, node: gs.Node) -> gs.Tensor | None:
-        x, other = node.inputs[0], node.inputs[-1]
+        x = node.inputs[0]
+        other = node.inputs[-1]
         if not (shape := _chw(x)):
             return None
         if node.op == "Neg":
@@ -142,7 +153,9 @@ class _Rewriter:
 
     def padding(self, node: gs.Node) -> gs.Tensor | None:
         """The convolutions and averages that read it pad instead, so nothing reads its result any more."""
-        x, y, pads = node.inputs[0], node.outputs[0], values_of(node, 1, "pads", None)
+        x = node.inputs[0]
+        y = node.outputs[0]
+        pads = values_of(node, 1, "pads", None)
         is_zero = node.attrs.get("mode", "constant") == "constant" and values_of(node, 2, "value", 0) in (0, [0])
         if not (_chw(x) and pads and is_zero and len(node.inputs) < 4) or min(pads) < 0 or any(pads[:2] + pads[4:6]):
             return None
@@ -152,7 +165,8 @@ class _Rewriter:
         if any(np.any(total >= kernel_of(reader) * 2) for reader, total in wider):
             return None
         for reader, total in wider:
-            reader.inputs[0], reader.attrs["pads"] = x, total.tolist()
+            reader.inputs[0] = x
+            reader.attrs["pads"] = total.tolist()
             reader.attrs.pop("auto_pad", None)
             reader.attrs.update({"count_include_pad": 1} if reader.op == "AveragePool" else {})
         self._inherit(x, y)
@@ -160,7 +174,8 @@ class _Rewriter:
 
     def dense(self, node: gs.Node) -> gs.Tensor | None:
         """The node keeps its name, and the flattening moves behind it."""
-        (flat, weights, *bias), attrs = node.inputs, dict(node.attrs)
+        (flat, weights, *bias) = node.inputs
+        attrs = dict(node.attrs)
         is_plain = not attrs.get("transA") and attrs.get("alpha", 1) == attrs.get("beta", 1) == 1
         if not is_plain or not all(isinstance(x, gs.Constant) for x in node.inputs[1:]) or len(weights.shape) != 2:
             return None
@@ -172,7 +187,8 @@ class _Rewriter:
         rows = (lambda: constants.peek(weights)) if attrs.get("transB") else (lambda: constants.peek(weights).T)
         kernel = constants.deferred(self.ops.name("kernel"), [count, *x.shape[1:]], self.dtype, rows)
         result = gs.Variable(self.ops.name("result"), np.dtype(self.dtype), [x.shape[0], count, 1, 1])
-        node.op, node.outputs = "Conv", [result]
+        node.op = "Conv"
+        node.outputs = [result]
         node.inputs = [x, kernel, *(self._floats(constants.peek(each).ravel()) for each in bias)]
         node.attrs = type(node.attrs)(kernel_shape=list(x.shape[2:]))
         return self.ops("Flatten", result)

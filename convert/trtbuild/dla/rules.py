@@ -97,7 +97,9 @@ def kernel_of(node: gs.Node) -> list[int]:
 
 
 def _conv(node: gs.Node, dla: Dla) -> _Found:
-    kernel, pads, dilations = kernel_of(node), node.attrs.get("pads", [0] * 4), node.attrs.get("dilations", [1, 1])
+    kernel = kernel_of(node)
+    pads = node.attrs.get("pads", [0] * 4)
+    dilations = node.attrs.get("dilations", [1, 1])
     yield from _unless(len(kernel) == 2, "the DLA has only 2D convolutions")
     yield from _within("a kernel", kernel, dla.largest_kernel)
     yield from _within("a stride", node.attrs.get("strides", ()), 8)
@@ -108,7 +110,8 @@ def _conv(node: gs.Node, dla: Dla) -> _Found:
 
 
 def _conv_transpose(node: gs.Node, _dla: Dla) -> _Found:
-    kernel, attrs = kernel_of(node), node.attrs
+    kernel = kernel_of(node)
+    attrs = node.attrs
     yield from _unless(len(kernel) == 2, "the DLA has only 2D convolutions")
     is_plain = attrs.get("group", 1) == 1 and max(attrs.get("dilations", [1])) == 1
     is_padded = any([*attrs.get("pads", ()), *attrs.get("output_padding", ())]) or "SAME" in attrs.get("auto_pad", "")
@@ -119,7 +122,8 @@ def _conv_transpose(node: gs.Node, _dla: Dla) -> _Found:
 
 
 def _pool(node: gs.Node, dla: Dla) -> _Found:
-    kernel, pads = node.attrs.get("kernel_shape") or node.inputs[0].shape[2:], node.attrs.get("pads", ())
+    kernel = node.attrs.get("kernel_shape") or node.inputs[0].shape[2:]
+    pads = node.attrs.get("pads", ())
     yield from _unless(len(kernel) == 2 and max(node.attrs.get("dilations", [1])) == 1, "the DLA pools only plain 2D")
     yield from _within("a window", kernel, LARGEST_WINDOW)
     yield from _within("a stride", node.attrs.get("strides", ()), 16)
@@ -148,13 +152,16 @@ def _concat(node: gs.Node, _dla: Dla) -> _Found:
 
 
 def _resize(node: gs.Node, dla: Dla) -> _Found:
-    before, after, attrs = node.inputs[0].shape, node.outputs[0].shape, node.attrs
+    before = node.inputs[0].shape
+    after = node.outputs[0].shape
+    attrs = node.attrs
     if len(before) != 4 or not all(isinstance(size, int) for size in [*before[1:], *after[1:]]):
         yield Obstacle("its scales are not known before the build", False)
         return
     is_whole = before[1] == after[1] and not any(new % old for old, new in zip(before[2:], after[2:], strict=True))
     yield from _unless(is_whole, "the DLA resizes only height and width, by whole numbers")
-    mode, has_ways = attrs.get("mode", "nearest"), len(node.inputs) > 2  # from opset 11
+    mode = attrs.get("mode", "nearest")
+    has_ways = len(node.inputs) > 2  # from opset 11
     grid = attrs.get("coordinate_transformation_mode", "half_pixel" if has_ways else "asymmetric")
     floors = attrs.get("nearest_mode", "round" if has_ways else "floor")
     if not (mode == "nearest" and grid == "asymmetric" and floors == "floor"):
@@ -167,14 +174,17 @@ def _resize(node: gs.Node, dla: Dla) -> _Found:
 
 
 def _slice(node: gs.Node, _dla: Dla) -> _Found:
-    x, steps = node.inputs[0], values_of(node, 4, "steps", [1]) if node.op == "Slice" else [1]
+    x = node.inputs[0]
+    steps = values_of(node, 4, "steps", [1]) if node.op == "Slice" else [1]
     yield from _unless(len(x.shape) == 4, "the DLA slices only tensors of 4 axes")
     yield from _unless(steps and set(steps) == {1}, "the DLA slices only in steps of 1", is_confirmed=bool(steps))
     yield from _keeps_batch(node, _dla)
 
 
 def _keeps_batch(node: gs.Node, _dla: Dla) -> _Found:
-    x, y, is_cut = node.inputs[0], node.outputs[0], node.op in ("Slice", "Split")
+    x = node.inputs[0]
+    y = node.outputs[0]
+    is_cut = node.op in ("Slice", "Split")
     is_moved = node.op == "Transpose" and node.attrs.get("perm", [1])[0] != 0
     is_resized = all(isinstance(size, int) for size in [*x.shape[:1], *y.shape[:1]]) and x.shape[:1] != y.shape[:1]
     yield from _unless(not is_moved and not is_resized, "the DLA leaves the batch alone", is_confirmed=is_cut)

@@ -61,10 +61,13 @@ def measure(graph: gs.Graph, names: list[str], feeds: Iterable[Mapping[str, Arra
 
 def simulate(graph: gs.Graph, scales: Mapping[str, float]) -> gs.Graph:
     """Rounds every tensor that has a scale, for all of its readers, as a build from the cache may."""
-    ops, tensors = Ops(graph, "rounding"), graph.tensors()
+    ops = Ops(graph, "rounding")
+    tensors = graph.tensors()
     for name, scale in scales.items():
-        x, readers = tensors[name], list(tensors[name].outputs)
-        step, zero = ops.constant(scale), ops.constant(0, np.int8)
+        x = tensors[name]
+        readers = list(tensors[name].outputs)
+        step = ops.constant(scale)
+        zero = ops.constant(0, np.int8)
         y = ops("DequantizeLinear", ops("QuantizeLinear", x, step, zero), step, zero)
         for reader in readers:
             reader.inputs = [y if each is x else each for each in reader.inputs]

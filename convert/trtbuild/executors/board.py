@@ -28,7 +28,8 @@ class Board:
     def __init__(self, host: Host, progress: Reporter, offline: bool = False) -> None:
         if offline or is_offline():
             raise UnavailableError(f"{host.ssh} cannot be reached offline", fix="do without --offline")
-        self.host, self._progress = host, progress
+        self.host = host
+        self._progress = progress
         self._link = Link(host, progress)
 
     def __enter__(self) -> "Board":

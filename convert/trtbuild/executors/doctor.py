@@ -31,7 +31,8 @@ def examine(target: Target, hosts: Path | None) -> dict[str, list[Tool]]:
 def _for_engines() -> Iterator[Tool]:
     for name, flavor, fix in _PRODUCTS:
         try:
-            found, failure = find_installations(flavor), load_failure(flavor)
+            found = find_installations(flavor)
+            failure = load_failure(flavor)
             if found:
                 yield Tool(name, found[0].path, found[0].version)
             if failure or not found:

@@ -97,7 +97,8 @@ def read_hosts(path: Path | None) -> Hosts:
 
 
 def _worded(found: ErrorDetails) -> str:
-    where, value = [str(part) for part in found["loc"] if part != "[key]"], found["input"]
+    where = [str(part) for part in found["loc"] if part != "[key]"]
+    value = found["input"]
     if isinstance(value, UnknownKey):
         key = where.pop()
         problem = f"has the unknown key '{key}'{did_you_mean(key, value.allowed)} (allowed: {', '.join(value.allowed)})"

@@ -73,7 +73,9 @@ def ssh_command(host: Host, script_size: int) -> list[str]:
 
 class Link:
     def __init__(self, host: Host, progress: Progress) -> None:
-        self.name, self._host, self._progress = host.ssh, host, progress
+        self.name = host.ssh
+        self._host = host
+        self._progress = progress
         self._is_up = False
         program = zipapp()
         constants = {"GREETING": _GREETING, "DIGEST": hashlib.sha256(program).hexdigest(), "SIZE": len(program)}
@@ -87,7 +89,8 @@ class Link:
             raise errors.UnavailableError(
                 f"cannot run ssh: {error.strerror}", fix="install OpenSSH's client"
             ) from error
-        self._out, self._in = cast(BinaryIO, self._ssh.stdin), cast(BinaryIO, self._ssh.stdout)
+        self._out = cast(BinaryIO, self._ssh.stdin)
+        self._in = cast(BinaryIO, self._ssh.stdout)
         try:
             self._start(script, program)
         except BaseException:

@@ -39,7 +39,8 @@ class Predictor:
                 yield from read_arrays(str(folder / RESULTS))
 
     def _run(self, folder: Path) -> str:
-        feeds, results = folder / FEEDS, folder / RESULTS
+        feeds = folder / FEEDS
+        results = folder / RESULTS
         if self.board is None:
             return predict(str(folder / BUNDLE), str(feeds), str(results), self.decoding, self.progress)
         job_files = {f"{BUNDLE}/{name}": ref for name, ref in self.bundle.items()}

@@ -77,7 +77,8 @@ class Fitting:
         return any(node.op == "If" for node in all_nodes(self.graph)) and self._fold()
 
     def _obstacles(self) -> list[Obstacle]:
-        graph, parser = self.graph, self.parser
+        graph = self.graph
+        parser = self.parser
         types.infer(graph)
         found = node_obstacles(graph, parser, self.has_plugins)
         # The opset comes last, as repairs are written for the model's own. Only folding needs a released one first.
@@ -97,13 +98,15 @@ class Fitting:
         return found + [Obstacle.at(node, text, REMOVE, takers, spellings(node.op)) for node, text in problems]
 
     def _reach_old_opset(self) -> None:
-        opset, highest = self.graph.opset, self.parser.highest_opset
+        opset = self.graph.opset
+        highest = self.parser.highest_opset
         cause = convert_opset(self.graph, highest) if highest < _OLDEST_OPSET else "an operator is not in that one"
         if not self._note(not cause, f"opset {opset} is too new", f"opset {highest}"):
             self.warnings.append(f"TensorRT reads opsets up to {highest}, and the model stays at {opset}: {cause}")
 
     def _repair(self, found: list[Obstacle]) -> bool:
-        graph, opset = self.graph, self.graph.opset
+        graph = self.graph
+        opset = self.graph.opset
         if not any(each.repairs for each in found):
             return False
         if opset < _OLDEST_OPSET <= self.parser.highest_opset and not convert_opset(graph, _OLDEST_OPSET):
@@ -150,7 +153,8 @@ class Fitting:
             points = [shape for profile in self.profiles for shape in profile["shapes"].get(x.name, {}).values()]
             if points and x.shape is not None:
                 sizes = [size[0] if len(set(size)) == 1 else own for own, *size in zip(x.shape, *points, strict=True)]
-                is_narrowed, x.shape = is_narrowed or sizes != list(x.shape), sizes
+                is_narrowed = is_narrowed or sizes != list(x.shape)
+                x.shape = sizes
         if is_narrowed:
             types.infer(self.graph)
         yield

@@ -71,7 +71,8 @@ def _limits_met(node: gs.Node, opset: int, parser: Parser) -> list[Limit]:
 
 def node_obstacles(graph: gs.Graph, parser: Parser, has_plugins: bool) -> list[Obstacle]:
     """One for each node at most. The graph's types must have been inferred."""
-    found, by_data = [], {id(node): name for node, name in _shaped_by_data(graph, {})}
+    found = []
+    by_data = {id(node): name for node, name in _shaped_by_data(graph, {})}
     for node in all_nodes(graph):
         if parser.lacks(node.op):
             if onnx.defs.has(node.op) or not has_plugins:
@@ -96,7 +97,8 @@ def _who_takes(node: gs.Node, opset: int, parser: Parser, first: Version, end: V
         if not barring:
             break
         last = max(barring, key=lambda limit: limit.until)
-        first, why = last.until, f", as it {last.problem}"
+        first = last.until
+        why = f", as it {last.problem}"
     return parser.who_takes(first, end) + why
 
 

@@ -91,7 +91,8 @@ def compute_late(graph: gs.Graph) -> None:
         return isinstance(x, gs.Constant) or not x.name or x.name in waiting
 
     def place(names: Iterable[str]) -> None:
-        needed, stack = [], list(names)
+        needed = []
+        stack = list(names)
         while stack:
             if (node := waiting.pop(stack.pop(), None)) is not None:
                 needed.append(node)

@@ -108,7 +108,8 @@ def _hoist_initializers(graph: onnx.GraphProto) -> None:
     """GraphSurgeon copies a constant into every branch that reads it. One copy, at the top, serves them all."""
     hoisted = {tensor.name for tensor in graph.initializer}
     for inner in list(all_graphs(graph))[1:]:
-        results, own = {value.name for value in inner.output}, {name for node in inner.node for name in node.output}
+        results = {value.name for value in inner.output}
+        own = {name for node in inner.node for name in node.output}
         for index in reversed(range(len(inner.value_info))):
             if inner.value_info[index].name not in own:  # a copy of an outer tensor's shape would go stale
                 del inner.value_info[index]

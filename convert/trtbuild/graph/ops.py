@@ -57,7 +57,8 @@ class Ops:
 
     def detach(self, tensor: gs.Variable, stem: str) -> gs.Variable:
         """Gives its producer a new, untyped output in its place, so that another node can write `tensor`."""
-        producer, spare = tensor.inputs[0], gs.Variable(self.name(stem))
+        producer = tensor.inputs[0]
+        spare = gs.Variable(self.name(stem))
         producer.outputs = [spare if y is tensor else y for y in producer.outputs]
         return spare
 
@@ -95,7 +96,9 @@ class Ops:
 
     def output(self, x: gs.Tensor, name: str, dtype: DTypeLike, shape: Sequence[int | str]) -> gs.Variable:
         result = self("Identity", x)
-        result.name, result.dtype, result.shape = name, np.dtype(dtype), list(shape)
+        result.name = name
+        result.dtype = np.dtype(dtype)
+        result.shape = list(shape)
         self.graph.outputs.append(result)
         return result
 

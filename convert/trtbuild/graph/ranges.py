@@ -22,7 +22,8 @@ def measure_ranges(graph: gs.Graph, feeds: Iterable[Mapping[str, Array]]) -> dic
             if tensor.dtype is not None and tensor.dtype == np.float32:
                 probes[tensor.name] = ops("ReduceMax", ops("Abs", tensor), keepdims=0).name
 
-    nodes, graph.nodes = list(graph.nodes), []
+    nodes = list(graph.nodes)
+    graph.nodes = []
     probe(graph.inputs)
     for node in nodes:
         graph.nodes.append(node)

@@ -44,11 +44,13 @@ def _is_half(tensor: gs.Tensor) -> bool:
 
 def quantize_weights(graph: gs.Graph) -> None:
     """Rounds INT8 weights once. ONNX Runtime would do it for every sample, from a second FP32 copy of the model."""
-    outputs, folded = {tensor.name for tensor in graph.outputs}, set()
+    outputs = {tensor.name for tensor in graph.outputs}
+    folded = set()
     for node in graph.nodes:
         is_inner = all(y.outputs and y.name not in outputs for y in node.outputs)
         if node.op == "QuantizeLinear" and is_inner and _is_plain(node, np.float32):
-            (weights, scale, zero), result = node.inputs, node.outputs[0]
+            (weights, scale, zero) = node.inputs
+            result = node.outputs[0]
             make = functools.partial(_to_int8, weights, scale, zero, node.attrs.get("axis", 1))
             constants.become(result, constants.deferred(result.name, weights.shape, np.int8, make))
             node.inputs.clear()
@@ -66,7 +68,8 @@ def _dequantize_weights(graph: gs.Graph, outputs: set[str]) -> None:
     ]
     if sum(math.prod(node.inputs[0].shape) for node in nodes) <= _MOST_DEQUANTIZED:
         for node in nodes:
-            (levels, scale, zero), result = node.inputs, node.outputs[0]
+            (levels, scale, zero) = node.inputs
+            result = node.outputs[0]
             make = functools.partial(_from_int8, levels, scale, zero, node.attrs.get("axis", 1))
             constants.become(result, constants.deferred(result.name, levels.shape, np.float32, make))
             node.inputs.clear()

@@ -36,7 +36,8 @@ class Session:
     """
 
     def __init__(self, graph: gs.Graph, also: Sequence[str] = (), *, fast: bool = False, keeps: bool = True) -> None:
-        tensors, outputs = graph.tensors(), {output.name for output in graph.outputs}
+        tensors = graph.tensors()
+        outputs = {output.name for output in graph.outputs}
         graph.outputs += [tensors[name] for name in also if name not in outputs]
         self.names = [output.name for output in graph.outputs]
         self._answers: dict[object, dict[str, Array]] = {}
@@ -88,7 +89,8 @@ class Session:
         answer = self._run(feeds)
         size = sum(getattr(value, "nbytes", 0) for value in answer.values())
         if size <= self._room:
-            self._answers[key], self._room = answer, self._room - size
+            self._answers[key] = answer
+            self._room -= size
         return answer
 
     def _run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:

@@ -44,7 +44,8 @@ def infer(graph: gs.Graph) -> None:
         value for each in list(all_graphs(model.graph))[1:] for value in [*each.input, *each.value_info, *each.output]
     ]
     for value in [*model.graph.value_info, *model.graph.output, *inner]:
-        tensor, kind = tensors.get(value.name), value.type.tensor_type
+        tensor = tensors.get(value.name)
+        kind = value.type.tensor_type
         if isinstance(tensor, gs.Variable) and kind.elem_type:
             tensor.dtype = onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type)
             if kind.HasField("shape"):
@@ -63,10 +64,12 @@ def _describe_known_plugins(graph: gs.Graph) -> None:
     """ONNX then goes on from there."""
     for node in graph.nodes:
         if node.op == efficient_nms.OP:
-            boxes, limit = node.inputs[0], {**efficient_nms.DEFAULTS, **node.attrs}["max_output_boxes"]
+            boxes = node.inputs[0]
+            limit = {**efficient_nms.DEFAULTS, **node.attrs}["max_output_boxes"]
             kinds = efficient_nms.dtypes(np.float32 if boxes.dtype is None else boxes.dtype)
             for y, dtype, shape in zip(node.outputs, kinds, efficient_nms.shapes(limit), strict=False):
-                y.dtype, y.shape = y.dtype or np.dtype(dtype), y.shape or [(boxes.shape or [None])[0], *shape]
+                y.dtype = y.dtype or np.dtype(dtype)
+                y.shape = y.shape or [(boxes.shape or [None])[0], *shape]
 
 
 def type_name(tensor: gs.Tensor) -> str:

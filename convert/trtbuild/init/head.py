@@ -17,7 +17,8 @@ _ANY_PICTURES = "# image: {resize: crop, mean: [0.485, 0.456, 0.406], std: [0.22
 
 
 def head_lines(export: Export, shapes: dict[str, list[int]]) -> list[str]:
-    model, facts = export.model, export.source_metadata
+    model = export.model
+    facts = export.source_metadata
     picture = picture_input(model)
     labels = [] if facts.labels else ["# labels: labels.txt # class names, one a line"]
     unknown = [_ANY_PICTURES] * bool(picture and not facts.image)

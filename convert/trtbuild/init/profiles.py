@@ -10,7 +10,8 @@ from ..recipe.profiles import show_shape
 from ..stages.export.step import Export
 from .draft import Draft, flow
 
-_PICTURE, _SEQUENCE = 224, 128
+_PICTURE = 224
+_SEQUENCE = 128
 _KEEP_CHANNELS = ("Add", "Cast", "Div", "Identity", "Mul", "Pad", "Resize", "Sub", "Transpose")
 
 
@@ -23,7 +24,8 @@ def input_shapes(draft: Draft, export: Export) -> dict[str, list[int]]:
 
 
 def profile_lines(draft: Draft, export: Export, shapes: dict[str, list[int]]) -> list[str]:
-    inputs, lines = export.model.inputs, []
+    inputs = export.model.inputs
+    lines = []
     batched = [x["name"] for x in inputs if x["shape"] is None or x["shape"][:1] == [-1]]
     if doubtful := [name for name in batched if len(shapes[name]) < 4 or 3 not in (shapes[name][-3], shapes[name][-1])]:
         lines += [
@@ -53,7 +55,8 @@ def _numbers(given: list[int | str] | None) -> list[int]:
 
 
 def _sizes(export: Export, tensor: dict[str, Any], given: list[int | str] | None) -> list[int]:
-    name, own = tensor["name"], tensor["shape"]
+    name = tensor["name"]
+    own = tensor["shape"]
     if own is None and given is None:
         raise UsageError(f"the model does not say what shape '{name}' has", fix=f"add --input {name}=SIZE,SIZE")
     own = [-1] * len(given or []) if own is None else own
@@ -63,7 +66,8 @@ def _sizes(export: Export, tensor: dict[str, Any], given: list[int | str] | None
     guess = [1] + [_SEQUENCE] * len(own)
     if len(own) == 4:
         size = (export.source_metadata.head or {}).get("trained_size", [_PICTURE] * 2)
-        is_last, channels = own[3] in (1, 3, 4), 3
+        is_last = own[3] in (1, 3, 4)
+        channels = 3
         if not is_picture(own) and -1 in (own[1], own[3]):
             is_last, channels = _channels(export, name) or (is_last, channels)
         guess = [1, *size, channels] if is_last else [1, channels, *size]

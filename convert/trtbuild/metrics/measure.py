@@ -76,7 +76,8 @@ def _precision(found: Array, labelled: Array, weights: Array, overlaps: range) -
 
     def part(rows: slice) -> Array:
         drawn = weights[rows][:, found["picture"]]
-        seen, total = drawn.cumsum(1, np.int32), np.zeros(len(drawn))
+        seen = drawn.cumsum(1, np.int32)
+        total = np.zeros(len(drawn))
         for hit, crowd in zip(hits, crowds, strict=True):
             right = drawn[:, hit].cumsum(1, np.int32)
             ignored = np.pad(drawn[:, crowd].cumsum(1, np.int32), ((0, 0), (1, 0)))[:, np.searchsorted(crowd, hit)]
@@ -94,7 +95,8 @@ def once_each(pictures: int) -> Array:
 
 def drop_interval(source: Measure, final: Measure, pictures: int) -> tuple[float, float]:
     """A paired bootstrap's 95% interval: both models are scored on the same redrawn pictures. It is seeded."""
-    random, weights = np.random.default_rng(0), np.empty((_RESAMPLES, pictures), np.uint8)
+    random = np.random.default_rng(0)
+    weights = np.empty((_RESAMPLES, pictures), np.uint8)
     for row in weights:
         row[:] = np.bincount(random.integers(pictures, size=pictures), minlength=pictures)
     low, high = np.nanpercentile(source.mean(weights) - final.mean(weights), (2.5, 97.5))

@@ -49,7 +49,8 @@ class Metric:
         raise NotImplementedError
 
     def name_of(self, index: int) -> str:
-        names, labels = self.data.names, self.model.get("labels") or ()
+        names = self.data.names
+        labels = self.model.get("labels") or ()
         named = (names[own] for own, other in self.classes.items() if other == index and own in names)
         label = labels[index] if len(labels) > max(index, *self.classes.values()) else None
         return label or next(named, f"class {index}")

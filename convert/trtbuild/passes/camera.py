@@ -37,15 +37,19 @@ def add_camera(
 ) -> pictures.Placement:
     """Computes in `dtype`. Returns where the frame lies in the first of the inputs that `camera` feeds."""
     names = {own: name for name, own in (camera.get("inputs") or {FRAME: graph.inputs[0].name}).items()}
-    ops, placements = Ops(graph, "camera"), []
+    ops = Ops(graph, "camera")
+    placements = []
     for index, target in enumerate(list(graph.inputs)):
         if target.name not in names:
             continue
-        name, leading, shape = names[target.name], list(target.shape[:-3]), list(target.shape[-3:])
+        name = names[target.name]
+        leading = list(target.shape[:-3])
+        shape = list(target.shape[-3:])
         target.name = inner_name(target.name, camera)
         height, width = shape[1:] if pictures.channel_axis([1, *shape]) == 1 else shape[:2]
         fit = pictures.fit((camera["width"], camera["height"]), (width, height), image["resize"], camera.get("region"))
-        rows, row = camera["shape"][0], math.prod(camera["shape"][1:])
+        rows = camera["shape"][0]
+        row = math.prod(camera["shape"][1:])
         if camera["plugin"]:
             frame = gs.Variable(name, np.dtype(np.int32), [*leading, rows, row // 4])
             x = ops("Reshape", frame, ops.integers(-1, rows, row // 4)) if leading[1:] else frame
@@ -72,10 +76,12 @@ def _add_operators(
     dtype: DTypeLike,
 ) -> gs.Variable:
     is_planar = pictures.channel_axis([1, *target.shape[-3:]]) == 1
-    channels, (width, height) = target.shape[-3 if is_planar else -1], fit.canvas
+    channels = target.shape[-3 if is_planar else -1]
+    (width, height) = fit.canvas
     x = _resized(ops, frame, camera, fit, image["channels"], dtype)
     top, left = max(fit.corner[1], 0), max(fit.corner[0], 0)
-    bottom, right = height - top - len(fit.taps(1)[0]), width - left - len(fit.taps(0)[0])
+    bottom = height - top - len(fit.taps(1)[0])
+    right = width - left - len(fit.taps(0)[0])
     if any((top, left, bottom, right)):
         x = ops("Pad", x, ops.integers(0, 0, top, left, 0, 0, bottom, right), ops.constant(image["fill"], dtype))
     if channels == 1:
@@ -131,7 +137,8 @@ def _resized(
     def blend(first: gs.Variable, second: gs.Variable, weight: Array) -> gs.Variable:
         return ops("Add", first, ops("Mul", ops("Sub", second, first), ops.constant(weight, dtype)))
 
-    (above, below, down), (left, right, across) = fit.taps(1), fit.taps(0)
+    (above, below, down) = fit.taps(1)
+    (left, right, across) = fit.taps(0)
     corners = [
         _pixels(ops, rows, colour_rows, camera, y, x, order, dtype) for y in (above, below) for x in (left, right)
     ]
@@ -160,7 +167,8 @@ def _pixels(
     def for_each_pixel(values: Array) -> Array:
         return np.tile(values, len(x) // 3)
 
-    kind, x = camera["format"], x.repeat(3)
+    kind = camera["format"]
+    x = x.repeat(3)
     if kind == "grey":
         return pick(y, x)
     if kind not in frames.YUV:

@@ -31,7 +31,8 @@ def suitable_rewrites(graph: gs.Graph) -> list[str]:
 
 def rewrite_convolutions(graph: gs.Graph, names: Collection[str]) -> None:
     for name in names:
-        rewrite, ops = _REWRITES[name], Ops(graph, "rewrite")
+        rewrite = _REWRITES[name]
+        ops = Ops(graph, "rewrite")
         for node in list(filter(rewrite.suits, _convolutions(graph))):
             result = node.outputs[0]
             ops.detach(result, "wide")
@@ -70,7 +71,8 @@ def _split(ops: Ops, node: gs.Node) -> gs.Variable:
         weights.dtype,
         lambda: np.concatenate(np.split(constants.peek(weights), 2, axis=1)),
     )
-    node.inputs, node.attrs["group"] = [x, halves, *(_padded(ops, one, 2 * filters) for one in bias)], 2
+    node.inputs = [x, halves, *(_padded(ops, one, 2 * filters) for one in bias)]
+    node.attrs["group"] = 2
     return ops("Add", *(ops.slice(node.outputs[0], 1, start, start + filters) for start in (0, filters)))
 
 

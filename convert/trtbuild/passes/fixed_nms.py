@@ -51,7 +51,8 @@ def _rewrite(ops: Ops, node: gs.Node, suffix: str, where: Location, candidates: 
     given = {index: constants.peek(x).item() for index, x in enumerate(settings) if x.name}
     batch, classes, count = scores.shape
     size = min(count, candidates)
-    per_class, groups = min(int(given.get(0, 0)), size), batch * classes
+    per_class = min(int(given.get(0, 0)), size)
+    groups = batch * classes
     if not 0 < groups * per_class <= _MOST_ROWS:
         raise Mistake(
             where,
@@ -62,7 +63,8 @@ def _rewrite(ops: Ops, node: gs.Node, suffix: str, where: Location, candidates: 
     threshold = given.get(2, float(np.finfo(np.float32).min))
     ranked, order = nms.top(ops, ops("Reshape", scores, ops.integers(groups, count)), min(count, size + 1))
     passing = nms.above(ops, ranked, threshold)
-    order, valid = ops.slice(order, 1, 0, size), ops.reshape(ops.slice(passing, 1, 0, size), 1, size)
+    order = ops.slice(order, 1, 0, size)
+    valid = ops.reshape(ops.slice(passing, 1, 0, size), 1, size)
     flat = ops("Reshape", _corners(ops, boxes, node.attrs.get("center_point_box", 0)), ops.integers(-1, 4))
     starts = ops.constant(np.repeat(np.arange(batch) * count, classes)[:, None], np.int32)
     suppresses = nms.suppression_matrix(

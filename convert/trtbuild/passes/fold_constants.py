@@ -30,7 +30,9 @@ _QUIET = 4
 def fold_constants(graph: gs.Graph, *, weights: bool = False) -> bool:
     """Returns whether anything changed. Unless `weights` is asked for and they fit, those are left to TensorRT."""
     sizes = [x._values.nbytes for x in all_tensors(graph).values() if weights and isinstance(x, gs.Constant)]
-    weights, start, last = weights and sum(sizes) < _MOST_WEIGHTS, _state(graph), None
+    weights = weights and sum(sizes) < _MOST_WEIGHTS
+    start = _state(graph)
+    last = None
     onnxruntime.set_default_logger_severity(_QUIET)
     while last != _state(graph):  # each fold can make more shapes known
         last = _state(graph)
@@ -64,7 +66,8 @@ def _evaluate(graph: gs.Graph, largest: int) -> None:
     for x in all_tensors(graph).values():
         if isinstance(x, gs.Constant) and constants.is_plain(x.dtype):
             x.values = constants.peek(x)
-    outputs, ops = list(graph.outputs), Ops(graph, "folded")
+    outputs = list(graph.outputs)
+    ops = Ops(graph, "folded")
     nothing_else = {"fold_shapes": False, "recurse_subgraphs": False, "flatten_subgraphs": False}
     fold = functools.partial(
         graph.fold_constants, size_threshold=largest, should_exclude_node=is_excluded, **nothing_else

@@ -38,7 +38,8 @@ def _free_ahead(ops: Ops, baked: int) -> None:
         doubt = any(x.name in doubted for x in node.inputs) or (bool(doubted) and any(node.subgraphs()))
         if (old := before.get(id(node))) is not None:
             if doubt := doubt or not _is_freeable(old, baked):
-                node.inputs[1], node.attrs = old.inputs[1], old.attrs
+                node.inputs[1] = old.inputs[1]
+                node.attrs = old.attrs
             old.inputs.clear()
         doubted.update(y.name for y in node.outputs if doubt and y.name)
 
@@ -59,7 +60,8 @@ def _is_candidate(node: gs.Node) -> bool:
 
 
 def _is_freeable(node: gs.Node, baked: int) -> bool:
-    shape, target = node.inputs[0].shape, constants.peek(node.inputs[1])
+    shape = node.inputs[0].shape
+    target = constants.peek(node.inputs[1])
     if not shape or shape[0] != BATCH or (node.attrs.get("allowzero") and 0 in target):
         return False
     if target[0] == -1 and all(isinstance(size, int) for size in shape[1:]):  # right already, but it hides the axis

@@ -27,8 +27,11 @@ def inline_functions(graph: gs.Graph) -> bool:
             cause = [("cause", str(error).strip())]
             raise UsageError("the model's functions cannot be inlined", cause, "export it without them") from error
         inlined = gs.import_onnx(model)
-        graph.nodes, graph.inputs, graph.outputs = inlined.nodes, inlined.inputs, inlined.outputs
-        graph.functions, graph.import_domains = [], inlined.import_domains
+        graph.nodes = inlined.nodes
+        graph.inputs = inlined.inputs
+        graph.outputs = inlined.outputs
+        graph.functions = []
+        graph.import_domains = inlined.import_domains
         make_names_unique(graph)
     return True
 
@@ -78,7 +81,9 @@ def _call(node: gs.Node, opset: int) -> onnx.ModelProto:
         text = schema.get_context_dependent_function_with_opset_version(max(versions), *described)
     function = onnx.FunctionProto.FromString(text)
     require(function.node)
-    function.name, function.domain, call.domain = node.op, _DOMAIN, _DOMAIN
+    function.name = node.op
+    function.domain = _DOMAIN
+    call.domain = _DOMAIN
     imports = [helper.make_opsetid("", opset), helper.make_opsetid(_DOMAIN, 1)]
     del function.opset_import[:]
     function.opset_import.append(imports[0])

@@ -11,7 +11,8 @@ from ..graph.ops import Ops
 from ..recipe.graph import Input, Output
 from ..recipe.mistake import Mistake
 
-_TO_NCHW, _TO_NHWC = [0, 3, 1, 2], [0, 2, 3, 1]
+_TO_NCHW = [0, 3, 1, 2]
+_TO_NHWC = [0, 2, 3, 1]
 
 
 def cut(graph: gs.Graph, inputs: Mapping[str, Input], outputs: Mapping[str, Output]) -> None:
@@ -92,7 +93,8 @@ def _connect(ops: Ops, source: gs.Variable, target: gs.Variable, permutation: li
     if permutation and source.dtype == np.uint8:  # all that TensorRT does with uint8 is to cast it
         x = ops.cast(x, np.float32)
     if permutation:
-        dtype, x = x.dtype, ops("Transpose", x, perm=permutation)
+        dtype = x.dtype
+        x = ops("Transpose", x, perm=permutation)
         x.dtype = dtype
     x = x if x.dtype == target.dtype else ops.cast(x, target.dtype)
     x.inputs[0].outputs = [target]

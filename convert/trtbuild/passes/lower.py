@@ -116,11 +116,13 @@ def _infer_past_unknown_operators(graph: gs.Graph) -> None:
     has_crop = any(op == "Crop" for _, op, _ in unknown)
     shapes = [(y, y.shape) for node in all_nodes(graph) for y in node.outputs if has_crop]
     for node, _, _ in unknown:
-        node.op, node.attrs = "Identity", {}
+        node.op = "Identity"
+        node.attrs = {}
     try:
         types.infer(graph)
     finally:
         for node, op, attributes in unknown:
-            node.op, node.attrs = op, attributes
+            node.op = op
+            node.attrs = attributes
         for y, shape in shapes:
             y.shape = shape

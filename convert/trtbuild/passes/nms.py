@@ -35,12 +35,14 @@ class Candidates(NamedTuple):
 
 def best_boxes(ops: Ops, scores: gs.Variable, count: int, size: int, threshold: float | None) -> Candidates:
     """`scores` is (N, count). Without a threshold, no overflow is looked for."""
-    size, overflow = min(size, count), None
+    size = min(size, count)
+    overflow = None
     sorted_size = min(size + (threshold is not None), count)
     scores, rows = _select(ops, scores, count, sorted_size)
     if sorted_size > size and threshold is not None:
         overflow = above(ops, ops.slice(scores, 1, size, sorted_size), threshold)
-        scores, rows = ops.slice(scores, 1, 0, size), ops.slice(rows, 1, 0, size)
+        scores = ops.slice(scores, 1, 0, size)
+        rows = ops.slice(rows, 1, 0, size)
     return Candidates(size, scores, rows, None, overflow)
 
 
@@ -118,7 +120,8 @@ def settle(ops: Ops, valid: gs.Variable, suppresses: gs.Variable, rounds: int) -
     for _ in range(rounds):
         suppressed = ops("MatMul", keep, suppresses)
         suppressed.inputs[0].name = ops.name(ROUND)
-        before, keep = keep, ops("Relu", ops("Sub", valid, suppressed))
+        before = keep
+        keep = ops("Relu", ops("Sub", valid, suppressed))
     return keep, ops.reduce("ReduceMax", ops("Abs", ops("Sub", keep, before)), [2])
 
 

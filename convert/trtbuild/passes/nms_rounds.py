@@ -14,7 +14,8 @@ def avoid_matmul_in_nms(graph: gs.Graph) -> bool:
     ops = Ops(graph, "nms_round")
     nodes = [node for node in graph.nodes if node.op == "MatMul" and ROUND in node.name]
     for node in nodes:
-        (keep, suppresses), result = node.inputs, node.outputs[0]
+        (keep, suppresses) = node.inputs
+        result = node.outputs[0]
         ops.detach(result, "replaced")
         product = ops("Mul", ops("Transpose", keep, perm=[0, 2, 1]), suppresses)
         ops.reduce("ReduceMax", product, [1], keep=True).inputs[0].outputs = [result]

@@ -34,8 +34,11 @@ def convert_opset(graph: gs.Graph, opset: int) -> str | None:
         except (RuntimeError, onnx.version_converter.ConvertError, *types.INVALID) as error:
             return str(error).strip().rpartition("failed: ")[2].split("\n")[0]
         converted = gs.import_onnx(model)
-        graph.nodes, graph.inputs, graph.outputs = converted.nodes, converted.inputs, converted.outputs
-        graph.opset, graph.import_domains = opset, converted.import_domains
+        graph.nodes = converted.nodes
+        graph.inputs = converted.inputs
+        graph.outputs = converted.outputs
+        graph.opset = opset
+        graph.import_domains = converted.import_domains
     graph.ir_version = max([graph.ir_version or 0, *(ir for first, ir in _FIRST_IR_VERSION.items() if opset >= first)])
     return None
 
@@ -43,7 +46,8 @@ def convert_opset(graph: gs.Graph, opset: int) -> str | None:
 def _check_node(node: onnx.NodeProto, opset: int, ir_version: int) -> None:
     if onnx.defs.has(node.op_type) and not node.domain and not any(a.HasField("g") for a in node.attribute):
         context = onnx.checker.C.CheckerContext()
-        context.ir_version, context.opset_imports = ir_version, {"": opset}
+        context.ir_version = ir_version
+        context.opset_imports = {"": opset}
         onnx.checker.check_node(node, context)
 
 
@@ -52,7 +56,8 @@ def lower_opset(graph: gs.Graph, opset: int) -> list[tuple[gs.Node, str]]:
 
     ONNX's converter has few steps downwards, though most new versions of an operator only allow more types.
     """
-    forms, blocked = [], []
+    forms = []
+    blocked = []
     for node in all_nodes(graph):
         if node.domain or not onnx.defs.has(node.op, graph.opset):
             continue
@@ -64,7 +69,8 @@ def lower_opset(graph: gs.Graph, opset: int) -> list[tuple[gs.Node, str]]:
     if blocked:
         return blocked
     for node, inputs, attributes in forms:
-        node.inputs, node.attrs = inputs, attributes
+        node.inputs = inputs
+        node.attrs = attributes
     for each in all_graphs(graph):
         each.opset = opset
     others = [entry for entry in graph.import_domains or () if entry.domain not in ("", "ai.onnx")]
@@ -78,7 +84,8 @@ def lower_opset(graph: gs.Graph, opset: int) -> list[tuple[gs.Node, str]]:
 def _older_form(node: gs.Node, opset: int, older: int) -> tuple[list[gs.Tensor], dict[str, Any]]:
     if not onnx.defs.has(node.op, older) or older < _CHANGED_IN.get(node.op, 0) <= opset:
         raise Inapplicable("is not in it")
-    new, old = onnx.defs.get_schema(node.op, opset), onnx.defs.get_schema(node.op, older)
+    new = onnx.defs.get_schema(node.op, opset)
+    old = onnx.defs.get_schema(node.op, older)
     inputs, attributes = _moved(node, opset, older)
     for name in attributes.keys() - old.attributes.keys():
         default = new.attributes[name].default_value if name in new.attributes else onnx.AttributeProto()
@@ -92,7 +99,8 @@ def _older_form(node: gs.Node, opset: int, older: int) -> tuple[list[gs.Tensor],
         raise Inapplicable("has other inputs there")
     for tensors, formal in ((inputs, old.inputs), (node.outputs, old.outputs)):
         for index, tensor in enumerate(tensors):
-            kinds, name = formal[min(index, len(formal) - 1)].types, types.type_name(tensor)
+            kinds = formal[min(index, len(formal) - 1)].types
+            name = types.type_name(tensor)
             spelt = {"float32": "float", "float64": "double"}.get(name, name.replace("_", ""))
             if name and types.is_tensor(tensor) and f"tensor({spelt})" not in kinds:
                 raise Inapplicable(f"takes no {name} there")
@@ -101,7 +109,8 @@ def _older_form(node: gs.Node, opset: int, older: int) -> tuple[list[gs.Tensor],
 
 def _moved(node: gs.Node, opset: int, older: int) -> tuple[list[gs.Tensor], dict[str, Any]]:
     """The inputs and attributes, where the older opset has them in another place or under another name."""
-    inputs, attributes = list(node.inputs), dict(node.attrs)
+    inputs = list(node.inputs)
+    attributes = dict(node.attrs)
 
     def passes(change: int) -> bool:
         return older < change <= opset

@@ -40,7 +40,8 @@ def replace_with_plugin(graph: gs.Graph, wanted: Pass, where: Location) -> None:
 
 def _other_sources(graph: gs.Graph, wanted: Pass) -> str | None:
     """An input of the model that reaches the outputs without passing through the plugin's inputs."""
-    tensors, seen = graph.tensors(), set(wanted.inputs)
+    tensors = graph.tensors()
+    seen = set(wanted.inputs)
     waiting = list(wanted.outputs)
     while waiting:
         tensor = tensors[waiting.pop()]

@@ -31,12 +31,16 @@ def name_of(node: gs.Node) -> str:
 
 def rewrite_nodes(graph: gs.Graph, rewrites_for: Callable[[gs.Node], Iterable[Rewrite]]) -> list[Rewritten]:
     """Each node gets the first of its rewrites that applies."""
-    done, ops = [], Ops(graph)
+    done = []
+    ops = Ops(graph)
     for each in reversed(list(all_graphs(graph))):  # branches first, as a rewrite may move or drop their nodes
-        each.opset, ops.graph = graph.opset, each
-        nodes, each.nodes = each.nodes, []  # filled in order, as sorting recurses once for each node out of place
+        each.opset = graph.opset
+        ops.graph = each
+        nodes = each.nodes
+        each.nodes = []  # filled in order, as sorting recurses once for each node out of place
         for node in nodes:
-            name, start = name_of(node), len(each.nodes)
+            name = name_of(node)
+            start = len(each.nodes)
             ops.scope = name
             if any(_apply(ops, node, rewrite) for rewrite in rewrites_for(node)):
                 done.append(Rewritten(node, name, each.nodes[start:]))
@@ -48,7 +52,8 @@ def rewrite_nodes(graph: gs.Graph, rewrites_for: Callable[[gs.Node], Iterable[Re
 
 
 def _apply(ops: Ops, node: gs.Node, rewrite: Rewrite) -> bool:
-    nodes, start = ops.graph.nodes, len(ops.graph.nodes)
+    nodes = ops.graph.nodes
+    start = len(ops.graph.nodes)
     try:
         made = rewrite(ops, node)
         results = [made] if isinstance(made, gs.Tensor) else list(made)
@@ -58,8 +63,10 @@ def _apply(ops: Ops, node: gs.Node, rewrite: Rewrite) -> bool:
             added.inputs.clear()
         del nodes[start:]
         return False
-    outputs, fresh = list(node.outputs), {id(y) for added in nodes[start:] for y in added.outputs}
-    node.inputs, node.outputs = [], []
+    outputs = list(node.outputs)
+    fresh = {id(y) for added in nodes[start:] for y in added.outputs}
+    node.inputs = []
+    node.outputs = []
     for output, result in zip(outputs, results, strict=False):
         if not output.name:
             continue
@@ -133,5 +140,7 @@ def again(
     attributes = {name: value for name, value in {**node.attrs, **changes}.items() if value is not None}
     outputs = ops.several(node.op, count or len(node.outputs), *(node.inputs if inputs is None else inputs))
     made = ops.graph.nodes[-1]
-    made.name, made.attrs, made.domain = node.name, attributes, node.domain
+    made.name = node.name
+    made.attrs = attributes
+    made.domain = node.domain
     return outputs

@@ -12,7 +12,8 @@ from ..recipe.graph import Output
 
 class Tracer:
     def __init__(self, graph: gs.Graph) -> None:
-        self._inputs, self._outputs = [x.name for x in graph.inputs], [y.name for y in graph.outputs]
+        self._inputs = [x.name for x in graph.inputs]
+        self._outputs = [y.name for y in graph.outputs]
         self._origins = {name: name for name in graph.tensors()}  # present name: exported name
         self._padded: set[str] = set()
         self._counts: dict[str, str] = {}

@@ -31,7 +31,9 @@ def run_user_pass(graph: gs.Graph, file: Path, function: str, folder: Path) -> t
 
 
 def job(request: Json, progress: Progress) -> Json:
-    file, folder, printed = request["file"], Path(request["folder"]), io.StringIO()
+    file = request["file"]
+    folder = Path(request["folder"])
+    printed = io.StringIO()
     # A child has our package without its public names, and a pass may use them.
     spec = importlib.util.spec_from_file_location("trtbuild", Path(plugin_ops.__file__).parents[1] / "__init__.py")
     assert spec and spec.loader

@@ -40,7 +40,8 @@ class Placement:
 
         That is bilinear with no smoothing, as in OpenCV. Pillow smooths when it shrinks, which moves scores.
         """
-        start, last = self.region[axis], self.region[2 + axis] - 1
+        start = self.region[axis]
+        last = self.region[2 + axis] - 1
         cropped = max(-self.corner[axis], 0)
         visible = np.arange(cropped, min(self.resized[axis], cropped + self.canvas[axis]))
         position = np.clip((visible + 0.5) / self.scale[axis] - 0.5, 0, last)

@@ -54,7 +54,8 @@ def draw(picture: Image.Image, overlay: Overlay) -> Image.Image:
     line = line_width(picture.size)
     picture = picture.copy()
     picture.paste(layer, mask=layer)
-    canvas, font = ImageDraw.Draw(picture), _font(6 * line)
+    canvas = ImageDraw.Draw(picture)
+    font = _font(6 * line)
     taken: list[tuple[float, float, float]] = []
 
     def place(text: str, left: float, top: float) -> tuple[float, float, float]:
@@ -94,7 +95,8 @@ def tint(layer: Image.Image, values: NDArray[np.int16], colours: dict[int, Colou
     for number, colour in colours.items():
         palette[number] = (*colour, _TINT)
     values = np.asarray(Image.fromarray(values.astype(np.int32)).resize(layer.size, Image.Resampling.NEAREST))
-    pixels, around = palette[values.clip(-1)], np.pad(values, 1, mode="edge")
+    pixels = palette[values.clip(-1)]
+    around = np.pad(values, 1, mode="edge")
     is_edge = (around[:-2, 1:-1] != around[2:, 1:-1]) | (around[1:-1, :-2] != around[1:-1, 2:])
     pixels[is_edge & (pixels[..., 3] > 0), 3] = 255
     layer.alpha_composite(Image.fromarray(pixels))

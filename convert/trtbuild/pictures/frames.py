@@ -20,14 +20,17 @@ def yuv_to_rgb(camera: Camera) -> tuple[NDArray[Any], NDArray[Any]]:
     red, blue = _LUMA_WEIGHTS[camera["standard"]]
     black, luma, chroma = _RANGES[camera["range"]]
     green = 1 - red - blue
-    from_u, from_v = 2 * (1 - blue), 2 * (1 - red)
+    from_u = 2 * (1 - blue)
+    from_v = 2 * (1 - red)
     matrix = np.array([[1, 0, from_v], [1, -from_u * blue / green, -from_v * red / green], [1, from_u, 0]])
     return matrix * 255 / np.array([luma, chroma, chroma]), np.array([black, 128, 128])
 
 
 def planes(frame: NDArray[np.uint8], camera: Camera) -> list[NDArray[np.uint8]]:
     """Views of the frame: Y, U and V at their own sizes; R, G and B; or grey three times."""
-    width, height, kind = camera["width"], camera["height"], camera["format"]
+    width = camera["width"]
+    height = camera["height"]
+    kind = camera["format"]
     rows = frame.reshape(camera["shape"][0], -1)
     if kind == "grey":
         return [rows[:, :width]] * 3
@@ -42,7 +45,9 @@ def planes(frame: NDArray[np.uint8], camera: Camera) -> list[NDArray[np.uint8]]:
 
 def encode(picture: Image.Image, camera: Camera) -> NDArray[np.uint8]:
     """The frame in which the camera would show this picture, stretched to its size."""
-    width, height, kind = camera["width"], camera["height"], camera["format"]
+    width = camera["width"]
+    height = camera["height"]
+    kind = camera["format"]
     picture = picture.resize((width, height), Image.Resampling.BILINEAR)
     values: NDArray[Any] = np.asarray(picture.convert("L").convert("RGB") if kind == "grey" else picture)
     if kind in YUV:

@@ -20,7 +20,8 @@ class Rig:
     def __init__(
         self, inputs: Tensors, outputs: Tensors, model: Mapping[str, Any], shapes: Mapping[str, Sequence[int]]
     ) -> None:
-        self._image, self.camera = model["image"], model.get("camera")
+        self._image = model["image"]
+        self.camera = model.get("camera")
         self.bits: int | None = self._image.get("bits")
         self.dtypes: dict[str, str] = {x["name"]: x["dtype"] for x in inputs}
         self.batched = batched_inputs(inputs, outputs)

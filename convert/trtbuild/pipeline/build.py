@@ -58,7 +58,8 @@ def write_onnx(context: Context, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with context.journal.step("write"), run_folder(path.parent) as partial:
         (folder := partial / "model").mkdir()
-        graph, entry = files.load(prepared.model.path), context.recipe.targets[0]
+        graph = files.load(prepared.model.path)
+        entry = context.recipe.targets[0]
         if prepared.model.quantized:
             options = entry.options.given
             is_strong = is_strongly_typed(context.loaded.target(entry), options)
@@ -76,7 +77,9 @@ def _build_target(context: Context, prepared: Prepared, destination: Destination
             from .tune import tune
 
             tuned = tune(context, prepared, destination)
-            context, prepared, engine = tuned.context, tuned.prepared, tuned.engine
+            context = tuned.context
+            prepared = tuned.prepared
+            engine = tuned.engine
         elif destination.executor is None:
             return Outcome(target=name, kit=publish_kit(context, prepared, destination))
         else:

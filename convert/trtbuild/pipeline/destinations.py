@@ -41,7 +41,8 @@ def reach(
         raise UsageError(f"the builder '{entry.builder}' cannot build for {target.name}", fix="remove `builder`")
     features.require(choose_builder(target, entry.builder), target, features.wanted(entry.options.given))
     require_possible(target, entry.options.given, context.recipe.precision)
-    host, options = hosts.find(target.name, target.preset), context.options
+    host = hosts.find(target.name, target.preset)
+    options = context.options
     executor: Executor = LocalExecutor(context.cache.root, context.journal.listener.progress)
     if scheduler := options.scheduler:
         from ..executors.farm.executor import NoWorker, connect
@@ -53,7 +54,8 @@ def reach(
             except NoWorker as error:
                 if entry.without_board != "kit":
                     raise
-                step.outcome, step.reason = "skipped", error.message
+                step.outcome = "skipped"
+                step.reason = error.message
                 return Destination(target, entry)
             step.reason = f"the farm has TensorRT {machine.tensorrt}, {machine.gpu or 'no GPU'}"
     elif host and not options.is_offline:

@@ -108,7 +108,8 @@ def _find_data(data: Json, options: Options) -> Path | None:
 def _spec(content: Json, data: Path, cache: Cache) -> EvalSpec:
     tensors = content["engine"].get("tensors") or ()
     inputs, outputs = ([x for x in tensors if x["mode"] == mode] for mode in ("input", "output"))
-    model, profile = content.get("model") or {}, (content["engine"].get("profiles") or [{}])[0]
+    model = content.get("model") or {}
+    profile = (content["engine"].get("profiles") or [{}])[0]
     spec = make_spec(data, model, inputs, outputs, profile, cache.root / "digests")
     for warning in spec.data.warnings:
         cache.journal.warn(warning)

@@ -32,7 +32,9 @@ def prepare_job(
     options: Json,
     timing: Timing | None = None,
 ) -> PreparedJob:
-    target, profiles, checks = destination.target, prepared.setup.profiles, context.recipe.checks
+    target = destination.target
+    profiles = prepared.setup.profiles
+    checks = context.recipe.checks
     features.require(destination.builder, target, features.wanted(options, profiles))
     require_possible(target, options, context.recipe.precision, profiles)
     fitted = fit(context, prepared.setup, prepared.model, target)

@@ -73,14 +73,17 @@ def _judged(context: Context, setup: Setup, baseline: Baseline | None, converted
 
 def convert(context: Context, setup: Setup) -> Converted:
     """The model that TensorRT gets, not yet checked."""
-    graph, network = graph_inputs(context, setup), setup.network
+    graph = graph_inputs(context, setup)
+    network = setup.network
     if is_calibrated(network):
         best = quantized(context, setup, graph)
         return Converted(best.graph, best.model, best.decisions)
-    model, decisions = network.model, {}
+    model = network.model
+    decisions = {}
     if network.precision != "fp32" or network.decodes or network.camera or graph.passes or graph.rewrites:
         done = context.run(graph)
-        model, decisions = Model.of(done, done.result.outline), done.result.decisions
+        model = Model.of(done, done.result.outline)
+        decisions = done.result.decisions
     return Converted(graph, model, decisions)
 
 
@@ -88,7 +91,8 @@ def with_references(context: Context, prepared: Prepared) -> Prepared:
     """They serve any profiles whose inputs differ from the recipe's only in batch size."""
     if "parity" in context.recipe.checks.skip:
         return prepared
-    setup, by_row = prepared.setup, is_by_row(prepared.checks)
+    setup = prepared.setup
+    by_row = is_by_row(prepared.checks)
     done = context.run(ReferencesInputs(setup.network, prepared.model, setup.samples, setup.profiles, by_row))
     return replace(prepared, references=done.files[REFERENCES])
 

@@ -27,7 +27,8 @@ from .prepare import Prepared, known_manifest
 
 def publish_bundle(context: Context, prepared: Prepared, destination: Destination, engine: Done[Built]) -> str:
     """Verifies here what was built anywhere."""
-    target, key = destination.target, context.options.signing_key
+    target = destination.target
+    key = context.options.signing_key
     folder = context.options.out.expanduser() / context.recipe.name / target.name
 
     def check(bundle: str) -> None:
@@ -46,7 +47,8 @@ def publish_bundle(context: Context, prepared: Prepared, destination: Destinatio
         content, files = _contents(context, prepared, destination, engine)
         if context.options.dry_run:
             _require_current(folder, content)
-            step.outcome, step.reason = "reused", "verified"
+            step.outcome = "reused"
+            step.reason = "verified"
             return str(folder)
         samples = prepared.references
         try:
@@ -59,13 +61,15 @@ def publish_bundle(context: Context, prepared: Prepared, destination: Destinatio
                 if manifest.sha256_file(str(file.path)) != file.sha256:
                     file.path.unlink()
             raise
-        step.outcome, step.reason = ("done" if changed else "reused"), "verified"
+        step.outcome = "done" if changed else "reused"
+        step.reason = "verified"
     return str(folder)
 
 
 def with_engine_score(context: Context, prepared: Prepared, destination: Destination, engine: Done[Built]) -> Prepared:
     """Where the engine can run, its own figures take the place of the CPU's, and have to meet the limits too."""
-    executor, on_cpu = destination.executor, prepared.accuracy
+    executor = destination.executor
+    on_cpu = prepared.accuracy
     if not (executor and prepared.baseline and on_cpu) or destination.cannot_run:
         return prepared
     if not (executor.is_local or hasattr(executor, "predict")):
@@ -117,7 +121,8 @@ def publish_kit(context: Context, prepared: Prepared, destination: Destination) 
         if context.options.dry_run:
             raise Pending("there is no board to build on, so a kit is written, or brought up to date")
         changed = write_kit(folder, request, job.job_files, lambda path: context.cache.hash(path).sha256)
-        step.outcome, step.reason = ("done" if changed else "reused"), "there is no board to build on"
+        step.outcome = "done" if changed else "reused"
+        step.reason = "there is no board to build on"
     return str(folder)
 
 

@@ -25,7 +25,8 @@ _SUFFIXES = (*PICTURES, *VIDEOS, ".json", ".npy", ".npz")
 
 def image_settings(context: Context, export: Export, edited: EditResult, fitted: Fitted) -> Json:
     """What `camera` says, else `image`, else the model, else its head, else the default."""
-    recipe, source_metadata = context.recipe, export.source_metadata
+    recipe = context.recipe
+    source_metadata = export.source_metadata
     own = {
         **({"resize": source_metadata.resize} if source_metadata.resize else {}),
         **edited.image,
@@ -40,7 +41,8 @@ def image_settings(context: Context, export: Export, edited: EditResult, fitted:
 
 def camera_settings(context: Context, model: Model) -> Json | None:
     """The manifest's `camera`. Its `inputs` gives, for each of the engine's frame inputs, the model's that it feeds."""
-    camera, names = context.recipe.camera, _named_inputs(context, model)
+    camera = context.recipe.camera
+    names = _named_inputs(context, model)
     if camera is None:
         return None
     names = names or picture_inputs(model.inputs, model.outputs, {})
@@ -98,7 +100,8 @@ def sample_sets(
     context: Context, model: Model, image: Json, camera: Json | None, profiles: Profiles
 ) -> tuple[SampleSet, SampleSet | None]:
     """For the checks, and for calibration."""
-    recipe, inputs = context.recipe, engine_inputs(model, camera)
+    recipe = context.recipe
+    inputs = engine_inputs(model, camera)
     files = sample_files(context, recipe.checks.samples, ("checks", "samples"))
     batched = [tensor["name"] for tensor in inputs if (tensor["shape"] or [0])[0] == -1][:1]
     smallest = min((profile["shapes"][name]["min"][0] for profile in profiles for name in batched), default=1)

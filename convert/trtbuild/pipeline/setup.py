@@ -16,8 +16,10 @@ from .samples import camera_settings, engine_inputs, image_settings, sample_sets
 def make_setup(context: Context, export: Export) -> Setup:
     model, edited = edit(context, export.model)
     fitted = fit_head(context, export.source_metadata, model)
-    model, head = fitted.model, fitted.head
-    image, camera = image_settings(context, export, edited, fitted), camera_settings(context, model)
+    model = fitted.model
+    head = fitted.head
+    image = image_settings(context, export, edited, fitted)
+    camera = camera_settings(context, model)
     if head:
         head = {**head, "placement": head["input"] and placement_of({"head": head, "image": image, "camera": camera})}
     task = host_task({"head": head, "labels": export.source_metadata.labels})

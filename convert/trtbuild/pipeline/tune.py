@@ -51,17 +51,21 @@ def tune(context: Context, prepared: Prepared, destination: Destination) -> Tune
             [("cause", obstacle)],
             "build where that GPU is, or leave out --tune",
         )
-    points, budgets = shapes_in_use(prepared.setup.profiles, context.recipe.tune.batches), budgets_of(context)
+    points = shapes_in_use(prepared.setup.profiles, context.recipe.tune.batches)
+    budgets = budgets_of(context)
 
     def attempt(variant: Variant) -> Tuned:
-        own, model = context, prepared
+        own = context
+        model = prepared
         if variant.precision != context.recipe.precision or variant.rewrites:
             recipe = context.recipe.model_copy(update={"precision": variant.precision})
             loaded = dataclasses.replace(context.loaded, recipe=recipe)
             own = dataclasses.replace(context, loaded=loaded, rewrites=variant.rewrites)
             model = with_references(own, prepare(own))
         engine = build_engine(
-            *(own, model, destination),
+            own,
+            model,
+            destination,
             profiles=with_fixed_profiles(model.setup.profiles, points) if variant.fixed_profiles else None,
             options=variant.options,
             timing=Timing({}, points),
@@ -124,8 +128,10 @@ def search(
         return {**settings, "outcome": outcome, "reason": reason, "ms": times, "clocks": clocks, **scored}
 
     start = time.monotonic()
-    chosen, best = first, attempt(first)
-    longest, rows = time.monotonic() - start, [row(first, "timed", tuned=best)]
+    chosen = first
+    best = attempt(first)
+    longest = time.monotonic() - start
+    rows = [row(first, "timed", tuned=best)]
     for name, change in changes:
         change = {**change, "rewrites": chosen.rewrites + change.get("rewrites", ())}
         variant = dataclasses.replace(chosen, name=name if chosen is first else f"{chosen.name}, {name}", **change)
@@ -141,7 +147,8 @@ def search(
         else:
             rows.append(row(variant, "timed", "over its latency budget" * cost(tuned)[0], tuned))
             if cost(tuned) < (cost(best)[0], cost(best)[1] * (1 / _WORTHWHILE if is_yardstick else _WORTHWHILE)):
-                chosen, best = variant, tuned
+                chosen = variant
+                best = tuned
         longest = max(longest, time.monotonic() - began)
     return best, {"chosen": chosen.name, "candidates": rows}
 

@@ -81,7 +81,8 @@ def add_camera(
 
 def letterbox(frame_width: int, frame_height: int, width: int, height: int) -> tuple[int, int, int, int]:
     ratio = min(width / frame_width, height / frame_height)
-    across, down = max(1, round(frame_width * ratio)), max(1, round(frame_height * ratio))
+    across = max(1, round(frame_width * ratio))
+    down = max(1, round(frame_height * ratio))
     return (width - across) // 2, (height - down) // 2, across, down
 
 
@@ -93,7 +94,8 @@ def _choice(word: str, choices: Sequence[str], what: str) -> str:
 
 def _yuv_to_rgb(standard: str, full_range: bool) -> Array:
     red, blue = _RED_AND_BLUE_IN_LUMA[_choice(standard, list(_RED_AND_BLUE_IN_LUMA), "colour standard")]
-    from_v, from_u = 2 * (1 - red), 2 * (1 - blue)
+    from_v = 2 * (1 - red)
+    from_u = 2 * (1 - blue)
     green = 1 - red - blue
     matrix = np.array([[1, 0, from_v], [1, -from_u * blue / green, -from_v * red / green], [1, from_u, 0]])
     if not full_range:
@@ -104,7 +106,8 @@ def _yuv_to_rgb(standard: str, full_range: bool) -> Array:
 def reference(inputs: Sequence[Array], attributes: Attributes) -> list[Array]:
     frames = np.ascontiguousarray(inputs[0]).view(np.uint8)
     left, top, across, down = attributes["window"]
-    (height, width), (frame_height, frame_width) = attributes["output_size"], attributes["frame_size"]
+    (height, width) = attributes["output_size"]
+    (frame_height, frame_width) = attributes["frame_size"]
     rows, columns = np.arange(height) - top, np.arange(width) - left
     above, below, lower_share = (each[:, None] for each in _taps(rows, down, frame_height))
     before, after, right_share = _taps(columns, across, frame_width)
@@ -127,7 +130,8 @@ def _taps(positions: Array, scaled: int, original: int) -> tuple[Array, Array, A
 
 
 def _pixels(frames: Array, x: Array, y: Array, attributes: Attributes) -> Array:
-    pair, chroma_row = x // 2, attributes["frame_size"][0] + y // 2
+    pair = x // 2
+    chroma_row = attributes["frame_size"][0] + y // 2
     places = {
         "rgb": [(y, 3 * x + i) for i in range(3)],
         "rgba": [(y, 4 * x + i) for i in range(3)],

@@ -33,7 +33,8 @@ def add_crop_and_resize(
 
 def reference(inputs: Sequence[Array], attributes: Attributes) -> list[Array]:
     features, boxes = inputs
-    size, crop = attributes["input_size"], attributes["crop_size"]
+    size = attributes["input_size"]
+    crop = attributes["crop_size"]
     above, below, down = (a[..., :, None] for a in _taps(boxes[..., 1::2], crop[0], size[0], features.shape[2]))
     left, right, across = (a[..., None, :] for a in _taps(boxes[..., 0::2], crop[1], size[1], features.shape[3]))
     image = np.arange(len(features)).reshape(-1, 1, 1, 1)

@@ -26,7 +26,8 @@ def reference(inputs: Sequence[Array], attributes: Attributes) -> list[Array]:
     """The count, boxes as corners, scores and classes. Rows beyond the count are zeros."""
     settings = {**DEFAULTS, **attributes}
     boxes, scores, *anchors = (x.astype(np.float32) for x in inputs)
-    (batch, count, classes), limit = scores.shape, settings["max_output_boxes"]
+    (batch, count, classes) = scores.shape
+    limit = settings["max_output_boxes"]
     boxes = _corners(boxes.reshape(batch, count, -1, 4), [x[:, :, None] for x in anchors], settings["box_coding"])
     boxes = np.broadcast_to(boxes, (batch, count, classes, 4)).reshape(batch, -1, 4)
     with np.errstate(over="ignore"):
@@ -63,7 +64,9 @@ def _ordered(boxes: Array) -> Array:
 def _corners(boxes: Array, anchors: list[Array], is_centred: int) -> Array:
     if not is_centred:
         return _ordered(boxes) + _ordered(anchors[0]) if anchors else boxes
-    centre, size = boxes[..., :2], boxes[..., 2:]
+    centre = boxes[..., :2]
+    size = boxes[..., 2:]
     if anchors:
-        centre, size = centre * anchors[0][..., 2:] + anchors[0][..., :2], np.exp(size) * anchors[0][..., 2:]
+        centre = centre * anchors[0][..., 2:] + anchors[0][..., :2]
+        size = np.exp(size) * anchors[0][..., 2:]
     return np.concatenate([centre - size / 2, centre + size / 2], axis=-1)

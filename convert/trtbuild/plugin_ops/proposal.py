@@ -56,18 +56,22 @@ def add_proposal(
 
 def reference(inputs: Sequence[Array], attributes: Attributes) -> list[Array]:
     all_scores, deltas = inputs
-    batch, rows = len(all_scores), attributes["max_proposals"]
+    batch = len(all_scores)
+    rows = attributes["max_proposals"]
     count = np.zeros((batch, 1), np.int32)
-    boxes, scores = np.zeros((batch, rows, 4), np.float32), np.zeros((batch, rows), np.float32)
+    boxes = np.zeros((batch, rows, 4), np.float32)
+    scores = np.zeros((batch, rows), np.float32)
     for image in range(batch):
         flat = all_scores[image].ravel()
         chosen = best(flat, ~np.isnan(flat), attributes["candidates"])
         moved = _move_anchors(deltas[image], attributes)[chosen]
         large = (moved[:, 2:] - moved[:, :2] >= np.float32(attributes["min_size"])).all(axis=1)
-        chosen, moved = chosen[large], moved[large]
+        chosen = chosen[large]
+        moved = moved[large]
         kept = survivors(moved, np.zeros(len(moved)), attributes["iou"], rows)
         count[image] = len(kept)
-        boxes[image, : len(kept)], scores[image, : len(kept)] = moved[kept], flat[chosen[kept]]
+        boxes[image, : len(kept)] = moved[kept]
+        scores[image, : len(kept)] = flat[chosen[kept]]
     return [count, boxes, scores]
 
 

@@ -64,9 +64,11 @@ def reference(inputs: Sequence[Array], attributes: Attributes) -> list[Array]:
     with np.errstate(over="ignore", invalid="ignore"):
         decoded = [_decode(values, index, attributes) for index, values in enumerate(inputs)]
     all_boxes, all_scores = (np.concatenate(each, axis=1) for each in zip(*decoded, strict=True))
-    batch, rows = len(all_boxes), attributes["max_detections"]
+    batch = len(all_boxes)
+    rows = attributes["max_detections"]
     count, limits_hit = np.zeros((2, batch, 1), np.int32)
-    boxes, scores = np.zeros((batch, rows, 4), np.float32), np.zeros((batch, rows), np.float32)
+    boxes = np.zeros((batch, rows, 4), np.float32)
+    scores = np.zeros((batch, rows), np.float32)
     classes = np.full((batch, rows), -1, np.int32)
     for image in range(batch):
         flat = all_scores[image].ravel()
@@ -74,7 +76,8 @@ def reference(inputs: Sequence[Array], attributes: Attributes) -> list[Array]:
         pairs = best(flat, passing, attributes["candidates"])
         which, labels = np.divmod(pairs, attributes["classes"])
         kept = survivors(all_boxes[image, which], labels, attributes["iou"], rows)
-        count[image], limits_hit[image] = len(kept), passing.sum() > attributes["candidates"]
+        count[image] = len(kept)
+        limits_hit[image] = passing.sum() > attributes["candidates"]
         boxes[image, : len(kept)] = all_boxes[image, which[kept]]
         scores[image, : len(kept)] = flat[pairs[kept]]
         classes[image, : len(kept)] = labels[kept]
@@ -83,13 +86,17 @@ def reference(inputs: Sequence[Array], attributes: Attributes) -> list[Array]:
 
 def _decode(values: Array, head: int, attributes: Attributes) -> tuple[Array, Array]:
     batch, _, rows, columns = values.shape
-    first, count = sum(attributes["anchor_counts"][:head]), attributes["anchor_counts"][head]
+    first = sum(attributes["anchor_counts"][:head])
+    count = attributes["anchor_counts"][head]
     anchors = np.array(attributes["anchors"], np.float32).reshape(-1, 1, 1, 2)[first : first + count]
     raw = np.moveaxis(values.reshape(batch, count, 5 + attributes["classes"], rows, columns), 2, -1)
     if attributes["new_coords"][head]:
-        active, growth, shares = raw, 4 * raw[..., 2:4] * raw[..., 2:4], raw[..., 5:]
+        active = raw
+        growth = 4 * raw[..., 2:4] * raw[..., 2:4]
+        shares = raw[..., 5:]
     else:
-        active, growth = 1 / (1 + np.exp(-raw)), np.exp(np.fmin(raw[..., 2:4], 30))
+        active = 1 / (1 + np.exp(-raw))
+        growth = np.exp(np.fmin(raw[..., 2:4], 30))
         shares = active[..., 5:]
         if attributes["softmax"][head]:
             shares = np.exp(raw[..., 5:] - raw[..., 5:].max(-1, keepdims=True))
@@ -97,7 +104,8 @@ def _decode(values: Array, head: int, attributes: Attributes) -> tuple[Array, Ar
     scale = np.float32(attributes["scale_x_y"][head])
     cells = np.stack(np.meshgrid(np.arange(columns), np.arange(rows)), -1).astype(np.float32)
     stride = np.array(attributes["input_size"][::-1], np.float32) / np.array([columns, rows], np.float32)
-    centre, half = (active[..., :2] * scale - (scale - 1) / 2 + cells) * stride, growth * anchors / 2
+    centre = (active[..., :2] * scale - (scale - 1) / 2 + cells) * stride
+    half = growth * anchors / 2
     objectness = active[..., 4:5]
     scores = np.where(objectness > np.float32(attributes["score"]), objectness * shares, 0)
     boxes = np.concatenate([centre - half, centre + half], -1)

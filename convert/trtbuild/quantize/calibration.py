@@ -27,7 +27,8 @@ _MOST_WIDENING = 4.0  # two bits: a tensor that would lose more to a shared scal
 def calibrate(load: Callable[[], gs.Graph], scheme: Scheme, feeds: Feeds, method: str) -> None:
     """Fills in the scheme's factors and ranges."""
     names = list(dict.fromkeys(tensor for site in scheme.sites for tensor in site.tensors))
-    graph, session = load(), Session(load(), also=names, fast=True)
+    graph = load()
+    session = Session(load(), also=names, fast=True)
     readers = _readers(graph, scheme) if scheme.precision == "int8" else {}
     headroom = _equalize(graph, scheme, readers, map(session.run, feeds())) if readers else {}
     counts = {name: np.zeros(_BINS, np.int64) for name in names}
@@ -124,9 +125,11 @@ def _least_divergence(values: Array, weights: Array) -> float:
 
     def divergence(width: int) -> float:
         end = width * (_STEPS + 1)
-        clipped, rounded = fine[:end].copy(), np.repeat(fine[:end].reshape(-1, width).mean(1), width)
+        clipped = fine[:end].copy()
+        rounded = np.repeat(fine[:end].reshape(-1, width).mean(1), width)
         clipped[-1] += fine[end:].sum()
-        clipped, rounded = clipped / clipped.sum(), rounded / rounded.sum()
+        clipped = clipped / clipped.sum()
+        rounded = rounded / rounded.sum()
         return float(clipped @ np.log(clipped / rounded))
 
     return float(edges[min(range(2, _FINE_BINS // (_STEPS + 1) + 1), key=divergence) * (_STEPS + 1)])

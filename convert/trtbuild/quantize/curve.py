@@ -34,5 +34,6 @@ def points(scheme: Scheme, order: Sequence[Site], sensitivity: Mapping[str, floa
         is_far = lost - lost_before >= max(_LEAST_GAP, lost_before / 3)
         if left <= before * (_LESS if is_far else _MUCH_LESS) or count == len(others):
             found.append(tuple(each.name for each in others[:count]))
-            before, lost_before = left, lost
+            before = left
+            lost_before = lost
     return found[: _MOST_POINTS - 1] + found[_MOST_POINTS - 1 :][-1:]

@@ -46,7 +46,8 @@ class Distortion:
                 error, size = (np.concatenate(each) for each in zip(*parts, strict=True))
                 if error.shape != errors.shape and errors.ndim:  # the number of classes depends on the input
                     error, size = (np.full(errors.shape, each.mean()) for each in (error, size))
-                errors, sizes = errors + error, sizes + size
+                errors = errors + error
+                sizes = sizes + size
             return float(np.nan_to_num(np.mean(errors / (sizes + _TINY)), nan=1.0, posinf=1.0))
 
 

@@ -30,7 +30,8 @@ def choose(readers: Sequence[gs.Node], peaks: Array, powers: Array, *, may_fold:
     """
     squares = [np.square(layers.to_blocks(node, constants.peek(node.inputs[1]))) for node in readers]
     energies = sum(each.sum((1, 3)).ravel() for each in squares)
-    tops, ranked = [each.max(3) for each in squares], np.sort(peaks, 0)
+    tops = [each.max(3) for each in squares]
+    ranked = np.sort(peaks, 0)
     highest = ranked[-1]
     others = np.where(peaks == highest, ranked[-2] if len(peaks) > 1 else highest / 2, highest)
     if not (others.max(1).min() > 0 and np.max(energies) > 0):
@@ -98,7 +99,8 @@ def _path(x: gs.Tensor, readers: Sequence[gs.Node]) -> list[gs.Node]:
     """The nodes from `x` back to one whose constants can take the factors. None, if anything else would see them."""
     if {id(node) for node in x.outputs} != set(map(id, readers)):
         return []
-    axis, path = layers.channel_axis(readers[0]), []
+    axis = layers.channel_axis(readers[0])
+    path = []
     while x.inputs and not x.inputs[0].domain:
         path.append(node := x.inputs[0])
         if node.op not in _COMMUTING or (node.op == "MaxPool" and axis != 1):

@@ -30,9 +30,11 @@ def to_weakly_typed(graph: gs.Graph, suffix: str) -> None:
     types.infer(graph)
     half_copies = {name: x for name, x in graph.tensors().items() if name.endswith(suffix)}
     for node in [node for node in graph.nodes if node.op == "Cast"]:
-        (x,), (y,) = node.inputs, node.outputs
+        (x,) = node.inputs
+        (y,) = node.outputs
         if x.name == y.name + suffix:
-            node.inputs, node.outputs = [], []
+            node.inputs = []
+            node.outputs = []
             x.inputs[0].outputs = [y if each is x else each for each in x.inputs[0].outputs]
             _replace(x, y)
         elif node.name.startswith(suffix[1:] + "/") and y.dtype == np.float16:
@@ -53,11 +55,13 @@ def keep_products_pointwise(graph: gs.Graph) -> bool:
     a real one, even across a ReLU or a Clip. The second joins the kernel of the activation and the Q/DQ beside it.
     """
     types.infer(graph)
-    data, ops = downstream(graph, [x.name for x in graph.inputs]), Ops(graph, "pointwise")
+    data = downstream(graph, [x.name for x in graph.inputs])
+    ops = Ops(graph, "pointwise")
     count = len(graph.nodes)
     for node in [node for node in graph.nodes if node.op == "Mul" and not node.domain]:
         at = int(node.inputs[0].name in data)
-        x, factor = node.inputs[1 - at], node.inputs[at]
+        x = node.inputs[1 - at]
+        factor = node.inputs[at]
         if x.name not in data or factor.name in data or not _becomes_a_scale_layer(node, x, factor):
             continue
         if (constant := constants.as_constant(factor)) is None:
@@ -93,11 +97,13 @@ def to_strongly_typed(graph: gs.Graph) -> None:
         if node.op == _PAIR[0]:
             source = x.inputs[0].inputs[0] if x.inputs and x.inputs[0].op == "Cast" else x
             if source is not x and source.dtype == np.float16:
-                node.inputs[0], node.inputs[1] = source, scale
+                node.inputs[0] = source
+                node.inputs[1] = scale
         elif y.name not in outputs and len(casts := _half_readers(node)) == len(y.outputs):
             if x.inputs and len(x.outputs) == 1 and _rounds_weights(x.inputs[0]):
                 _halve_weights(x.inputs[0], scale)
-            node.inputs[1], y.dtype = scale, np.dtype(np.float16)
+            node.inputs[1] = scale
+            y.dtype = np.dtype(np.float16)
             for cast in casts:
                 _replace(cast.outputs[0], y)
     graph.cleanup().toposort()
@@ -124,7 +130,8 @@ def _rounds_weights(node: gs.Node) -> bool:
 def _halve_weights(node: gs.Node, half: gs.Constant) -> None:
     """Each keeps its level: rounding it to FP16 as it is could tip it over to the next."""
     weights, scale = node.inputs[:2]
-    axis, is_int8 = node.attrs.get("axis", 1) % max(len(weights.shape), 1), node.outputs[0].dtype == np.int8
+    axis = node.attrs.get("axis", 1) % max(len(weights.shape), 1)
+    is_int8 = node.outputs[0].dtype == np.int8
     shape = [-1 if index == axis and half.values.size > 1 else 1 for index in range(len(weights.shape))]
 
     def make() -> Array:

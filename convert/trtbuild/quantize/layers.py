@@ -85,7 +85,9 @@ def is_faster(node: gs.Node, shapes: Shapes, *, batch: int, is_first: bool) -> b
         if min(x[-1], y[-1]) < _TILE:
             return False
         return batch * math.prod(x[:-1]) > 1 if has_weights(node) else x[-2] > 1 and max(w[-2:]) <= _MOST_TOKENS
-    channels, filters, kernel = x[1], y[1], w[2:]
+    channels = x[1]
+    filters = y[1]
+    kernel = w[2:]
     if node.attrs.get("group", 1) == channels > 1:
         return filters % 8 == 0 and min(kernel) >= 3
     if math.prod(y[2:]) * batch == 1 or filters < 8:
@@ -108,7 +110,8 @@ def channel_axis(node: gs.Node) -> int:
 
 def to_blocks(node: gs.Node, weights: Array) -> Array:
     """The weights as (groups, outputs of a group, inputs of a group, kernel positions)."""
-    rows, groups = np.moveaxis(weights, output_axis(node), 0), node.attrs.get("group", 1)
+    rows = np.moveaxis(weights, output_axis(node), 0)
+    groups = node.attrs.get("group", 1)
     return rows.reshape(groups, len(rows) // groups, rows.shape[1], -1)
 
 

@@ -20,7 +20,8 @@ _NEED_THEIR_OWN = ("MaxPool", "Resize")  # a pair before them; TensorRT moves on
 
 def quantize(graph: gs.Graph, scheme: Scheme, sites: Sequence[Site], kept: Collection[str] = ()) -> None:
     """Nodes of `sites` that the graph lacks are passed over. No node with its key in `kept` is touched."""
-    ops, nodes = Ops(graph, scheme.precision), {key(node): node for node in graph.nodes if node.outputs}
+    ops = Ops(graph, scheme.precision)
+    nodes = {key(node): node for node in graph.nodes if node.outputs}
     reads = [(nodes[name], index, tensor) for site in sites for name, index, tensor in site.reads if name in nodes]
     weighted = {id(node) for node in layers.all_layers(graph) if layers.has_weights(node)}
     weights = [_Weights(ops, node, scheme, tensor) for node, _, tensor in reads if id(node) in weighted]
@@ -40,7 +41,8 @@ def quantize(graph: gs.Graph, scheme: Scheme, sites: Sequence[Site], kept: Colle
                 readers = [reader for reader, _, tensor in reads if tensor == name]
                 x = equalize.apply(ops, x, scheme.factors[name], readers, amplify)
             scale = grid.as_scale(scheme.limit(name) / grid.LARGEST[scheme.precision])
-            rounded[name], scales[name] = _round_trip(ops, x, scale, scheme.precision), float(scale)
+            rounded[name] = _round_trip(ops, x, scale, scheme.precision)
+            scales[name] = float(scale)
         node.inputs[index] = rounded[name]
     for each in weights:
         each.write()
@@ -53,14 +55,18 @@ class _Weights:
     """A layer's weights, which are written last, as the layer after it may scale its output channels."""
 
     def __init__(self, ops: Ops, node: gs.Node, scheme: Scheme, tensor: str) -> None:
-        self.ops, self.node, self.precision = ops, node, scheme.precision
-        self.factors, self.levels = scheme.factors.get(tensor), scheme.levels.get(key(node))
+        self.ops = ops
+        self.node = node
+        self.precision = scheme.precision
+        self.factors = scheme.factors.get(tensor)
+        self.levels = scheme.levels.get(key(node))
         self.gains: Array = np.ones(1, np.float32)
         if key(node) in scheme.shifts:
             _shift_bias(ops, node, scheme.shifts[key(node)])
 
     def write(self) -> None:
-        node, original = self.node, self.node.inputs[1]
+        node = self.node
+        original = self.node.inputs[1]
         steps = grid.weight_steps(grid.equalized(node, constants.peek(original), self.factors), self.precision)
         scale = grid.as_scale(steps.ravel() * self.gains)
 
@@ -112,7 +118,8 @@ def _carry(ops: Ops, pairs: dict[str, tuple[float, gs.Variable]], kept: Collecti
         for x in data_inputs(node) if node.op in _NEED_THEIR_OWN else ():
             if x.name not in pairs and x.inputs:
                 y = _round_trip(ops, x, np.array(scale), "int8")
-                pairs[x.name], scale_of[id(y.inputs[0].inputs[0].inputs[0])] = (scale, y), scale
+                pairs[x.name] = (scale, y)
+                scale_of[id(y.inputs[0].inputs[0].inputs[0])] = scale
     for node in filter(moves_values, ops.graph.nodes):
         for index, x in enumerate(data_inputs(node)):
             if x.name in pairs and pairs[x.name][0] == scale_of.get(id(node)):

@@ -88,9 +88,11 @@ def _convolution_of(x: gs.Tensor, site_of: dict[str, Site]) -> tuple[gs.Node | N
             first, second = map(_before_activations, node.inputs)
             if first is not second:
                 return None, False
-            x, is_linear = first, False
+            x = first
+            is_linear = False
         elif node.op in (*_ACTIVATIONS, "BatchNormalization"):
-            x, is_linear = node.inputs[0], is_linear and node.op == "BatchNormalization"
+            x = node.inputs[0]
+            is_linear = is_linear and node.op == "BatchNormalization"
         else:
             return None, False
     return (x.inputs[0] if x.name in site_of else None), is_linear
@@ -125,7 +127,8 @@ def _fusing_sites(graph: gs.Graph, sites: Sequence[Site], kept: Collection[str],
             continue
         if node.op == "Add" and _is_residual(node):
             for index in sorted((0, 1), key=lambda at: -depth.get(node.inputs[at].name, 0)):
-                branch, skip = node.inputs[index], node.inputs[1 - index]
+                branch = node.inputs[index]
+                skip = node.inputs[1 - index]
                 conv, is_linear = _convolution_of(branch, site_of)
                 if conv is not None and len(branch.outputs) == 1 and (is_linear or skip.name in reading):
                     sums[key(node)] = fusing(node, [1 - index] if is_linear else [0, 1], site_of[key(conv)])
@@ -151,7 +154,8 @@ def _is_residual(node: gs.Node) -> bool:
 def _groups(graph: gs.Graph, sites: Sequence[Site]) -> list[list[str]]:
     """Quantized tensors that hold the same values. With different scales, TensorRT would copy and round them again."""
     quantized = {tensor for site in sites for tensor in site.tensors}
-    reached, links = set(quantized), []
+    reached = set(quantized)
+    links = []
     for node in reversed(graph.nodes):
         if moves_values(node) and (outputs := [y.name for y in node.outputs if y.name in reached]):
             links.append([*outputs, *(x.name for x in data_inputs(node) if not isinstance(x, gs.Constant))])

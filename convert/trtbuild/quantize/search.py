@@ -11,7 +11,8 @@ from .scheme import Site
 from .simulator import Simulator, State
 from .weights import fit_layer
 
-_MOST_SAMPLES, _FEWEST_SAMPLES = 32, 2
+_MOST_SAMPLES = 32
+_FEWEST_SAMPLES = 2
 _MOST_BYTES = 600 << 20  # of all samples' tensors at one time; a trial holds as much again
 _MACS_A_SECOND, _BYTES_A_SECOND = 3e10, 2e9  # so that the samples used do not depend on the machine
 _RETRIED = 0.8  # other calibrators are tried on the sites that make up this share of the distortion
@@ -22,9 +23,13 @@ _SECONDS_BETWEEN_NEWS = 5
 
 class Search:
     def __init__(self, simulator: Simulator, distortion: Distortion, feeds: Iterable[State], seconds: float) -> None:
-        self.simulator, self.scheme, self.distortion = simulator, simulator.scheme, distortion
-        self._seconds, self._began = seconds, time.monotonic()
-        self.is_cut_short, self._last_progress = False, self._began
+        self.simulator = simulator
+        self.scheme = simulator.scheme
+        self.distortion = distortion
+        self._seconds = seconds
+        self._began = time.monotonic()
+        self.is_cut_short = False
+        self._last_progress = self._began
         stream = iter(feeds)
         self.feeds = [next(stream)]
         states = list(self.feeds)
@@ -57,7 +62,8 @@ class Search:
 
     def measure(self) -> dict[str, float]:
         """Each site's distortion when it alone is quantized. Those that there was no time for are left out."""
-        sites, found = self.scheme.sites, {}
+        sites = self.scheme.sites
+        found = {}
         count = self.affordable(len(sites) / 2 + 1, 0.05)
         for (site,), start, states in self._at_each([[site] for site in sites], count, "sensitivity", 0.7):
             found[site.name] = self._trial(states, [site], start)
@@ -68,14 +74,16 @@ class Search:
         worst = sorted(sensitivity, key=sensitivity.__getitem__, reverse=True)[:_MOST_RETRIED]
         before = itertools.accumulate((sensitivity[name] for name in worst), initial=0.0)
         names = {name for name, done in zip(worst, before, strict=False) if done < _RETRIED * sum(sensitivity.values())}
-        scheme, sharing = self.scheme, {name: group for group in self.scheme.groups for name in group}
+        scheme = self.scheme
+        sharing = {name: group for group in self.scheme.groups for name in group}
         tensors = dict.fromkeys(x for site in scheme.sites if site.name in names for x in site.tensors)
         groups = list({tuple(sharing.get(x, [x])): None for x in tensors})
         readers = [[site for site in scheme.sites if set(site.tensors) & set(group)] for group in groups]
         count = self.affordable(len(scheme.sites) / 2 + 1, 0.05)
         for sites, start, states in self._at_each(readers, count, "calibrators", 0.85):
             group = next(group for group, own in zip(groups, readers, strict=True) if own is sites)
-            first, limits = scheme.calibrators[group[0]], scheme.limits[group[0]]
+            first = scheme.calibrators[group[0]]
+            limits = scheme.limits[group[0]]
             found = {first: self._trial(states, sites, start)}
             for method in limits:
                 if all(abs(limits[method] / limits[tried] - 1) > 0.1 for tried in found):

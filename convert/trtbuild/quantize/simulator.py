@@ -22,7 +22,8 @@ _READ_SEQUENCES = ("SequenceAt", "SequenceLength", "ConcatFromSequence")
 
 def _pieces(graph: gs.Graph) -> list[list[gs.Node]]:
     """Only tensors pass between pieces, so none ends while a sequence is still to be read."""
-    starts, waiting = set(map(id, layers.all_layers(graph))), set[int]()
+    starts = set(map(id, layers.all_layers(graph)))
+    waiting = set[int]()
     pieces: list[list[gs.Node]] = []
     for node in graph.nodes:
         if not pieces or (id(node) in starts and not waiting):
@@ -44,7 +45,9 @@ class Simulator:
     """A piece is a layer and all that follows it up to the next. What is not quantized runs in FP32."""
 
     def __init__(self, graph: gs.Graph, scheme: Scheme, outputs: Sequence[str]) -> None:
-        self.graph, self.scheme, self._tensors = graph, scheme, graph.tensors()
+        self.graph = graph
+        self.scheme = scheme
+        self._tensors = graph.tensors()
         constants.compute_late(graph)
         self.pieces = _pieces(graph)
         self._piece_of = {y.name: at for at, piece in enumerate(self.pieces) for node in piece for y in node.outputs}

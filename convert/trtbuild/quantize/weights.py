@@ -23,7 +23,8 @@ _DAMPING = 0.02
 
 def fit_layer(node: gs.Node, inputs: Sequence[Array], scheme: Scheme) -> None:
     """`inputs` are what the layer reads in the FP32 model."""
-    tensor, random = node.inputs[0].name, np.random.default_rng(0)
+    tensor = node.inputs[0].name
+    random = np.random.default_rng(0)
     factors = scheme.factors.get(tensor)
     blocks = grid.equalized(node, constants.peek(node.inputs[1]), factors)
     steps = grid.weight_steps(blocks, "int8")[..., 0]
@@ -72,7 +73,8 @@ def _round(weights: Array, rows: Array) -> Array:
     upper = np.linalg.cholesky(covariance[:, ::-1, ::-1])[:, ::-1, ::-1]
     shares = np.ascontiguousarray((upper / np.einsum("gii->gi", upper)[:, None]).transpose(0, 2, 1), np.float32)
     exact = np.ascontiguousarray(weights.transpose(0, 2, 1))
-    levels, errors = np.empty_like(exact), np.empty_like(exact)
+    levels = np.empty_like(exact)
+    errors = np.empty_like(exact)
     for start in range(0, width, 32):
         block = slice(start, start + 32)
         wanted = exact[:, block] + shares[:, block, :start] @ errors[:, :start]

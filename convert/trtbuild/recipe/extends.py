@@ -58,7 +58,8 @@ def is_partial(path: Path) -> bool:
 
 def _read(path: Path, below: tuple[str, ...], seen: list[str]) -> Document:
     document = read_document(path)
-    chain, names = (*below, os.path.realpath(path)), listed(document.data.pop("extends", None) or [])
+    chain = (*below, os.path.realpath(path))
+    names = listed(document.data.pop("extends", None) or [])
     inherited: Document | None = None
     for name in names:
         if not isinstance(name, str) or not name or "\0" in name:

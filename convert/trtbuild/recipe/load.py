@@ -96,12 +96,16 @@ def _complete_cameras(data: dict[str, Any]) -> None:
 
 
 def _problem(document: Document, found: ErrorDetails) -> Problem:
-    location, kind, value, context = found["loc"], found["type"], found["input"], found.get("ctx", {})
+    location = found["loc"]
+    kind = found["type"]
+    value = found["input"]
+    context = found.get("ctx", {})
     shown = "nothing" if value in ("", None) else f"'{value}'" if isinstance(value, str) else _describe(value)
     if isinstance(value, UnknownKey):
         message = f"unknown key{_choices(str(location[-1]), list(value.allowed))}"
     elif kind == "missing":
-        location, message = location[:-1], f"`{location[-1]}` is required"
+        message = f"`{location[-1]}` is required"
+        location = location[:-1]
     elif kind == "union_tag_not_found":
         message = "`kind` is required, as in `source: {kind: onnx, model: FILE}`"
     elif kind == "union_tag_invalid":

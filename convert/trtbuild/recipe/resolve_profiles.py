@@ -52,7 +52,8 @@ def _ranges(
     ranges = {}
     unbatched = []
     for tensor in inputs:
-        name, shape = tensor["name"], tensor["shape"]
+        name = tensor["name"]
+        shape = tensor["shape"]
         if name in profile.shapes:
             ranges[name] = profile.shapes[name].model_dump()
             if not all(_fits(shape, given) for given in ranges[name].values()):

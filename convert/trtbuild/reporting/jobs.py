@@ -32,7 +32,9 @@ class Verdict(Enum):
     PASSED = ("passed", "✓", 0)
 
     def __init__(self, word: str, sign: str, exit_code: int) -> None:
-        self.word, self.sign, self.exit_code = word, sign, exit_code
+        self.word = word
+        self.sign = sign
+        self.exit_code = exit_code
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,8 @@ def judge_bundle(
         content = map_text(manifest.read(path), without_secrets)  # a stored bundle may hold one
     folder = Path(os.path.abspath(path))
     own = (content["name"], content["target"].get("name")) if content else (None, None)
-    name, target = name or own[0] or folder.parent.name, target or own[1] or folder.name
+    name = name or own[0] or folder.parent.name
+    target = target or own[1] or folder.name
     checks = _verify(path, content, key)
     if content and (own != (name, target) or untrained > content["untrained"]):
         detail = f"{path} ({own[0]} / {own[1]}) is not the bundle that this result is about"
@@ -134,9 +137,11 @@ def _verdict(checks: tuple[Check, ...], untrained: bool) -> Verdict:
 
 
 def _stopped(name: str, target: str, problem: Error) -> Judgement:
-    status, verdict = FAIL, Verdict.FAILED
+    status = FAIL
+    verdict = Verdict.FAILED
     if problem.exit_code == UnavailableError.exit_code:
-        status, verdict = UNKNOWN, Verdict.UNKNOWN
+        status = UNKNOWN
+        verdict = Verdict.UNKNOWN
     actual = "\n".join(f"{label}: {text}" for label, text in problem.details) or None
     return Judgement(
         name, target, verdict, (Check("build", status, problem.message, None, actual, problem.fix),), problem=problem

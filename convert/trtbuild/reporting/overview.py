@@ -64,7 +64,8 @@ class Overview:
 
 
 def overview_of(results: Sequence[Report | Bench], baseline: Path | None, key: str | None) -> Overview:
-    runs, benches = [r for r in results if isinstance(r, Report)], [r for r in results if isinstance(r, Bench)]
+    runs = [r for r in results if isinstance(r, Report)]
+    benches = [r for r in results if isinstance(r, Bench)]
     jobs = [job for run in runs for job in judge(run, key)]
     baselines = [judge_bundle(path) for path in find_baselines(baseline)] if baseline else []
     entries = []

@@ -25,7 +25,8 @@ from ..tasks.base import HostTask
 from ..tasks.registry import host_task
 from .jobs import Judgement
 
-_SAMPLES, _DRAWN = 3, 100
+_SAMPLES = 3
+_DRAWN = 100
 _THUMBNAIL = (640, 640)
 _UNREADABLE = (Error, OSError, ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error)
 
@@ -97,7 +98,8 @@ def _of_failure(problem: Error, known: dict[str, list[Sample]]) -> Gallery | Non
     told = json.loads(Path(saved, failure.DESCRIPTION).read_text(encoding="utf-8"))
     if told["problem"] not in "\n".join([problem.message, *(text for _, text in problem.details)]):
         return Gallery(absent="A later build has replaced the sample that failed.")
-    model, (expected, actual) = told["model"], References.read(str(Path(saved, failure.RESULTS))).groups[0]
+    model = told["model"]
+    (expected, actual) = References.read(str(Path(saved, failure.RESULTS))).groups[0]
     if not (task_name(model) and _views(expected.feed, model)):
         return None
     (sample,) = known[saved] = [_sample(told["sample"], expected, model)]
@@ -140,7 +142,8 @@ def _picture(batch: Any, model: Json) -> Image.Image:
     """The reverse of `pictures.to_input`, less the resizing: what the network saw."""
     if model.get("camera"):
         return frames.decode(batch[0], model["camera"])
-    axis, settings = pictures.channel_axis(batch.shape), model["image"]
+    axis = pictures.channel_axis(batch.shape)
+    settings = model["image"]
     if axis is None:
         raise ValueError("the input is not a picture")
     values = (batch[0].transpose(1, 2, 0) if axis == 1 else batch[0]).astype(np.float32)

@@ -17,7 +17,8 @@ _COLUMNS = ("Verdict", "Model", "Target", "Precision", "Engine", "Median latency
 
 
 def render_summary(overview: Overview) -> str:
-    lines, total = [], 0
+    lines = []
+    total = 0
     for line in _lines(overview, overview.worst_first):
         total += len(line.encode()) + 1
         if total > _LIMIT:
@@ -56,7 +57,8 @@ def _lines(overview: Overview, entries: list[Entry]) -> Iterator[str]:
 
 
 def _cells(entry: Entry) -> list[str]:
-    job, changes = entry.job, entry.changes
+    job = entry.job
+    changes = entry.changes
     times = ", ".join(
         f"{bar.timing.profile} {wording.milliseconds(bar.timing.ms.p50)}{bar.caveat}" for bar in entry.latency.own
     )

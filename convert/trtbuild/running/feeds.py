@@ -61,7 +61,8 @@ class Feeder:
     """`content` is a manifest."""
 
     def __init__(self, content: Mapping[str, Any], profile: str | None, warn: Callable[[str], None] = warn) -> None:
-        self._profile, self._signature = profile, Signature(content["engine"], content["model"].get("camera"))
+        self._profile = profile
+        self._signature = Signature(content["engine"], content["model"].get("camera"))
         ranges = list(self._signature.profiles.values())[self._signature.index(profile) if profile else 0]
         inputs, outputs = ([x for x in content["engine"]["tensors"] if x["mode"] == m] for m in ("input", "output"))
         self.rig = Rig(inputs, outputs, content["model"], {name: limits["opt"] for name, limits in ranges.items()})
@@ -88,12 +89,14 @@ class Feeder:
         return groups + [[file] for file in files if file not in taken]
 
     def read(self, sample_files: Sequence[Path]) -> Feed:
-        first, rig = sample_files[0], self.rig
+        first = sample_files[0]
+        rig = self.rig
         if first.suffix.lower() in _ARRAYS:
             return Feed(self._checked(read_arrays(first, next(iter(rig.dtypes)))[0]))
         self._require_whole(sample_files)
         if rig.camera and first.suffix.lower() not in pictures.SUFFIXES:
-            camera, size = rig.camera, (rig.camera["width"], rig.camera["height"])
+            camera = rig.camera
+            size = (rig.camera["width"], rig.camera["height"])
             raw = [
                 frame for path in sample_files for frame in _raw_frames(path, camera, rig.count // len(sample_files))
             ]
@@ -119,7 +122,8 @@ class Feeder:
         return Feed(self._completed(arrays, sample_files), placement, lambda: seen[0])
 
     def _require_whole(self, sample_files: Sequence[Path]) -> None:
-        first, rig = sample_files[0], self.rig
+        first = sample_files[0]
+        rig = self.rig
         if not rig.count:
             fix = f"give an .npz file with the arrays {', '.join(rig.dtypes)}"
             raise UsageError(f"this engine does not take a picture such as {first}", fix=fix)
@@ -156,7 +160,8 @@ class Feeder:
         return arrays
 
     def _holds_every_frame(self, path: Path) -> bool:
-        camera, is_raw = self.rig.camera, path.suffix.lower() not in pictures.SUFFIXES
+        camera = self.rig.camera
+        is_raw = path.suffix.lower() not in pictures.SUFFIXES
         return bool(camera and is_raw and path.stat().st_size == self.rig.count * math.prod(camera["shape"]))
 
 
@@ -165,7 +170,8 @@ def read_feed(path: Path, content: Mapping[str, Any], profile: str | None) -> Fe
 
 
 def _raw_frames(path: Path, camera: frames.Camera, count: int) -> Any:
-    expected, actual = count * math.prod(camera["shape"]), path.stat().st_size
+    expected = count * math.prod(camera["shape"])
+    actual = path.stat().st_size
     if actual != expected:
         raise UsageError(
             f"{path} is not one {camera['width']}x{camera['height']} {camera['format']} frame",

@@ -50,7 +50,8 @@ def present_video(content: Json, frames: Iterable[tuple[Feed, Json]], source: Pa
             paths = (partial / name for name in names.values())
             result = _draw_frames(task, frames, video.rate(source), *paths)
         else:
-            names, result = {"written": stem.name + SAVED_OUTPUTS}, {"frames": 0}
+            names = {"written": stem.name + SAVED_OUTPUTS}
+            result = {"frames": 0}
             with zipfile.ZipFile(partial / names["written"], "w") as archive:
                 for number, (_, outputs) in enumerate(frames):
                     _save_arrays(archive, {f"{number}/{name}": value for name, value in outputs.items()})
@@ -66,9 +67,12 @@ def present_video(content: Json, frames: Iterable[tuple[Feed, Json]], source: Pa
 def _draw_frames(
     task: HostTask[Any], frames: Iterable[tuple[Feed, Json]], rate: Fraction, drawn: Path, lines: Path
 ) -> Json:
-    count, limits, seen = 0, set[str](), collections.Counter[str]()
+    count = 0
+    limits = set[str]()
+    seen = collections.Counter[str]()
     with contextlib.ExitStack() as stack:
-        add, file = stack.enter_context(video.writing(drawn, rate)), stack.enter_context(lines.open("w"))
+        add = stack.enter_context(video.writing(drawn, rate))
+        file = stack.enter_context(lines.open("w"))
         for feed, outputs in frames:
             assert feed.picture
             prediction = task.board.predict(outputs, _view(feed))

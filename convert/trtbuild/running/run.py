@@ -86,7 +86,8 @@ def _answered(runner: Runner, feeds: Iterator[Feed]) -> Iterator[tuple[Feed, Jso
 def _unique_stems(files: Sequence[Path]) -> list[str]:
     stems: dict[str, None] = {}
     for file in files:
-        stem, count = file.stem, 1
+        stem = file.stem
+        count = 1
         while stem in stems:
             count += 1
             stem = f"{file.stem}-{count}"

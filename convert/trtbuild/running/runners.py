@@ -46,7 +46,8 @@ class OnGpu:
     job = "trtbuild.board.runtime.jobs:serve_job"
 
     def __init__(self, folder: Path, profile: str | None, progress: Progress) -> None:
-        self._request, self._progress = {"bundle": str(folder), "profile": profile}, progress
+        self._request = {"bundle": str(folder), "profile": profile}
+        self._progress = progress
         self._line, self._theirs = Pipe()
         self._child: Future[Json] | None = None
         self._waiter = ThreadPoolExecutor(1)

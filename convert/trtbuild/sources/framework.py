@@ -29,7 +29,8 @@ def run_original(request: Json, inputs: Signature, outputs: Signature, feeds: li
     """What the model gives in its own framework, by the exported model's tensor names."""
     if not feeds:
         return []
-    names, wanted = [tensor["name"] for tensor in inputs], [tensor["name"] for tensor in outputs]
+    names = [tensor["name"] for tensor in inputs]
+    wanted = [tensor["name"] for tensor in outputs]
     with tempfile.TemporaryDirectory(prefix="build-engine-") as folder:
         paths = [f"{folder}/{index}.npz" for index in range(len(feeds))]
         for path, feed in zip(paths, feeds, strict=True):

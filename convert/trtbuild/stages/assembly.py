@@ -36,7 +36,8 @@ def reference_graph(network: Network) -> gs.Graph:
 
 def final_graph(inputs: GraphInputs, ranges: dict[str, float] | None = None) -> tuple[gs.Graph, Json]:
     """The graph, and what the passes decided. `ranges` spares calling `fp16_ranges` again."""
-    graph, is_half = load_model(inputs.network), inputs.floats == "fp16"
+    graph = load_model(inputs.network)
+    is_half = inputs.floats == "fp16"
     kept = kept_nodes(graph, inputs.keep_fp32, inputs.keep_fp16)
     decisions: Json = {}
     for index, step in inputs.passes.items():

@@ -60,10 +60,12 @@ class Context:
 
     @property
     def cache(self) -> Cache:
-        options, scope = self.options, os.path.realpath(self.loaded.path) + (self.loaded.variant or "")
+        options = self.options
+        scope = os.path.realpath(self.loaded.path) + (self.loaded.variant or "")
         if is_url(str(options.cache)) and not options.cache_url:
             self.journal.warn("the shared cache is not used, as this build is offline")
-        shared, project = options.cache_url, self.loaded.path.parent.resolve()
+        shared = options.cache_url
+        project = self.loaded.path.parent.resolve()
         return Cache(
             options.cache_folder, self.journal, scope, options.force, options.run, shared, options.dry_run, project
         )
@@ -82,5 +84,6 @@ class Context:
 
     @property
     def fetcher(self) -> Fetcher:
-        offline, dry_run = self.options.is_offline, self.options.dry_run
+        offline = self.options.is_offline
+        dry_run = self.options.dry_run
         return Fetcher(self.cache, self.loaded.path.parent, offline or dry_run, dry_run and not offline)

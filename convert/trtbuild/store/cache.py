@@ -67,7 +67,8 @@ class Cache:
             last = read_record(str(history), label) or {}
             while True:
                 home = self.root / "stages" / stage / digest_of(digests)
-                step.outcome, step.reason = "reused", ""
+                step.outcome = "reused"
+                step.reason = ""
                 entry = self._find(home) or self._obtain(home, make, step, self._reason(home, last, digests))
                 with contextlib.suppress(OSError):
                     os.utime(home)  # pruning goes by last use
@@ -182,7 +183,8 @@ class Cache:
                 raise Pending(reason)
             remove_tree(str(folder))
             folder.mkdir()
-            step.outcome, step.reason = "built", reason
+            step.outcome = "built"
+            step.reason = reason
             self.journal.listener.progress(step.reason)
             return self._with_notes(make, folder)
 

@@ -29,7 +29,10 @@ def code_key(module: str) -> dict[str, str]:
 
 def imported_by(module: str) -> tuple[set[Path], set[str]]:
     """Our files and the libraries. An import inside a function counts, and so does a job for a child process."""
-    files, libraries, waiting, seen = set(), set(), [module], {"", "trtbuild"}
+    files = set()
+    libraries = set()
+    waiting = [module]
+    seen = {"", "trtbuild"}
     while waiting:
         if (name := waiting.pop()) in seen:
             continue

@@ -80,7 +80,8 @@ class FileRef:
 
 def hash_file(path: Path, memory: Path) -> Hashed:
     """Hashes a large file once per change, keeping the result in the folder `memory`."""
-    now, before = time.time_ns(), stamp(path)
+    now = time.time_ns()
+    before = stamp(path)
     note = str(memory / digest_of(os.path.realpath(path)))
     if sha256 := read_record(note, before):
         return Hashed(path, sha256, before)

@@ -36,7 +36,8 @@ class Unreachable(Exception):
 def download(url: str, partial: Path, progress: Progress) -> None:
     """Completes `partial`."""
     with partial.open("ab") as file:
-        most, stalls = file.tell(), 0
+        most = file.tell()
+        stalls = 0
         while True:
             with _get(url, have := file.tell()) as response:
                 if response.status == 416 and have:  # there is no more
@@ -52,7 +53,8 @@ def download(url: str, partial: Path, progress: Progress) -> None:
                         progress(file.tell(), total)
                     return
                 except HTTPError as error:
-                    most, stalls = max(most, file.tell()), 0 if file.tell() > most else stalls + 1
+                    stalls = 0 if file.tell() > most else stalls + 1
+                    most = max(most, file.tell())
                     if stalls > _MOST_STALLS:
                         raise Unreachable(f"the connection broke after {most:,} bytes: {_cause(error)}") from error
 

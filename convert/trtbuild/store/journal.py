@@ -50,10 +50,12 @@ class Journal:
         try:
             yield step
         except Pending as pending:
-            step.outcome, step.reason = "pending", str(pending)
+            step.outcome = "pending"
+            step.reason = str(pending)
             raise
         except BaseException:
-            step.outcome, step.reason = "failed", ""
+            step.outcome = "failed"
+            step.reason = ""
             raise
         finally:
             step.seconds = round(time.perf_counter() - start, 3)

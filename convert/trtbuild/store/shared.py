@@ -63,7 +63,9 @@ def _unreachable(url: str, error: Exception) -> UnavailableError:
 
 class SharedCache:
     def __init__(self, url: str, file_system: Any, root: str) -> None:
-        self.url, self._fs, self._root = url, file_system, root.rstrip("/")
+        self.url = url
+        self._fs = file_system
+        self._root = root.rstrip("/")
         protocols = [file_system.protocol] if isinstance(file_system.protocol, str) else file_system.protocol
         self._is_object_store = bool(_OBJECT_STORES & set(protocols))
         self._has_written = False
@@ -120,7 +122,8 @@ class SharedCache:
 
     def listing(self, folder: str) -> dict[str, tuple[int, float]]:
         """The size and time of writing of our files in one of the cache's folders. Others' files are left out."""
-        found, top = {}, f"{self._root}/{folder}"
+        found = {}
+        top = f"{self._root}/{folder}"
         with self._reaching():
             for path, info in self._fs.find(top, detail=True).items():
                 if SHA256.fullmatch(path.rpartition("/")[2]):

@@ -55,7 +55,9 @@ def _select(items: list[Item], limits: Limits | None) -> Contents:
     """What is damaged goes, then what is too old, then the oldest until the rest fits."""
     if limits is None:
         return Contents(items)
-    contents, size, users = Contents([]), _size(items), Counter(name for item in items for name in item.files)
+    contents = Contents([])
+    size = _size(items)
+    users = Counter(name for item in items for name in item.files)
     for item in sorted(items, key=lambda item: (item.kind != _DAMAGED, item.used)):
         is_old = limits.days is not None and time.time() - item.used >= limits.days * DAY
         if item.kind == _DAMAGED or is_old or (limits.size is not None and (size > limits.size or not limits.size)):
@@ -107,7 +109,8 @@ def _remove(path: Path) -> None:
 
 def tend_shared(shared: SharedCache, limits: Limits | None) -> Contents:
     """An entry's age is that of its writing. A file that no entry lists may be on its way to one, and gets a day."""
-    blobs, items = shared.listing("blobs"), []
+    blobs = shared.listing("blobs")
+    items = []
     for name, (size, written) in shared.listing("entries").items():
         stage, key = name.split("/")[-2:]
         try:

@@ -13,7 +13,8 @@ from ..graph.ops import Ops
 def batch_of(graph: gs.Graph, head: Json) -> int | str:
     """The input's, unless the head's outputs fix another, as those of a rig that folds its pictures into the batch."""
     first = next(tensor for tensor in graph.outputs if tensor.name == head["outputs"][0])
-    own, picture = (first.shape or ["?"])[0], graph.inputs[0].shape
+    own = (first.shape or ["?"])[0]
+    picture = graph.inputs[0].shape
     batch: int | str = own if (isinstance(own, int) and own > 0) or len(picture) != 4 else picture[0]
     return batch
 

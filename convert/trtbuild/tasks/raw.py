@@ -43,5 +43,6 @@ class RawModel:
 
 
 def described(outputs: list[Output], classes: int | None, **more: Any) -> Json:
-    names, shapes = [output.name for output in outputs], [list(output.shape) for output in outputs]
+    names = [output.name for output in outputs]
+    shapes = [list(output.shape) for output in outputs]
     return {"classes": classes, "outputs": names, "shapes": shapes, **more}

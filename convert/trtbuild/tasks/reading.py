@@ -36,7 +36,8 @@ def read_raw(
 
     if any(shape is None or -1 in shape[1:] for shape in found.values()):
         found = {name: np.shape(value) for name, value in answer().items()}
-    size, channels_last = None, False
+    size = None
+    channels_last = False
     if picture:
         channels_last = shapes[picture][-3] not in (1, 3) and shapes[picture][-1] < shapes[picture][-3]
         height, width = shapes[picture][-3:-1] if channels_last else shapes[picture][-2:]
@@ -52,7 +53,9 @@ def read_raw(
 
 
 def _last_operators(path: Path, name: str) -> set[str]:
-    found, seen, waiting = set(), {name}, [files.load(path).tensors()[name]]
+    found = set()
+    seen = {name}
+    waiting = [files.load(path).tensors()[name]]
     while waiting:
         for node in waiting.pop().inputs:
             found.add(node.op)

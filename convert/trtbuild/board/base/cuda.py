@@ -117,7 +117,8 @@ def release(function: str, handle: int) -> None:
     """Frees something from a destructor, which may run on any thread, mid-capture, or as the process ends."""
     if sys.is_finalizing():
         return
-    library, mode = _driver(), ctypes.c_int(_CAPTURE_RELAXED)
+    library = _driver()
+    mode = ctypes.c_int(_CAPTURE_RELAXED)
     library.cuCtxPushCurrent_v2(_primary_context())
     library.cuThreadExchangeStreamCaptureMode(ctypes.byref(mode))
     getattr(library, function)(ctypes.c_void_p(handle))
@@ -126,6 +127,7 @@ def release(function: str, handle: int) -> None:
 
 
 def free_memory() -> int:
-    free, total = ctypes.c_size_t(), ctypes.c_size_t()
+    free = ctypes.c_size_t()
+    total = ctypes.c_size_t()
     call("cuMemGetInfo_v2", ctypes.byref(free), ctypes.byref(total))
     return free.value

@@ -8,7 +8,8 @@ Placement = Dict[str, Any]  # `scale`, `offset`, `size` and `bounds`: input = re
 
 def placement_of(model: Mapping[str, Any], size: Optional[Sequence[int]] = None) -> Placement:
     """Of the results' own pixels, or of a picture of `size` that was fed. A camera sees a picture stretched."""
-    canvas, camera = model["head"]["input"], model.get("camera")
+    canvas = model["head"]["input"]
+    camera = model.get("camera")
     if not camera:
         return _fit([0, 0, *(size or canvas)], size or canvas, canvas, model["image"]["resize"] if size else "stretch")
     frame = [camera["width"], camera["height"]]
@@ -48,7 +49,8 @@ def _fit(region: Sequence[int], size: Sequence[int], canvas: Sequence[int], mode
 
 def seen_span(placement: Placement, canvas: Sequence[int], axis: int) -> List[int]:
     """The first column (0) or row (1) whose centre the network sees, and the one after the last."""
-    scale, offset = placement["scale"][axis], placement["offset"][axis]
+    scale = placement["scale"][axis]
+    offset = placement["offset"][axis]
     low, high = placement["bounds"][axis::2]
     return [math.ceil(edge - 0.5) for edge in (max(low, -offset / scale), min(high, (canvas[axis] - offset) / scale))]
 

@@ -17,7 +17,8 @@ _STANDARD = "tag:yaml.org,2002:"
 class Mistake(ValueError):
     def __init__(self, line: int, message: str) -> None:
         super().__init__(f"line {line}: {message}")
-        self.line, self.message = line, message
+        self.line = line
+        self.message = message
 
 
 def load_plain(text: str) -> Any:
@@ -34,7 +35,8 @@ class Loaded:
     def __init__(self, text: str, tags: bool = True) -> None:
         self.lines: Dict[Location, int] = {}
         self.mistakes: List[Mistake] = []
-        self._tags, self._values = tags, 0
+        self._tags = tags
+        self._values = 0
         root = _compose(text)
         self.data = None if root is None else self._read(root, (), 0)
 

@@ -61,7 +61,8 @@ def _build(library: Library, request: Request, engine: str, progress: Progress) 
 
     progress("building the engine")
     if request.flavor == RTX:  # it times nothing
-        plan, timings = builder.build_serialized_network(network, config), None
+        plan = builder.build_serialized_network(network, config)
+        timings = None
     else:
         plan, timings = _build_timed(library, builder, network, config, request, progress)
     # TensorRT only warns of a profile that part of the graph cannot take, and the engine then fails at run time.
@@ -72,10 +73,8 @@ def _build(library: Library, request: Request, engine: str, progress: Progress) 
         if "tactic_sources" in request.options and any("ForeignNode" in text for text in library.errors):
             fix = "remove `tactic_sources`, or add cublas_lt to it: TensorRT 8 may need that for a MatMul"
         elif any(re.search(_INNER_FAULT, text) for text in library.errors):
-            message, fix = (
-                f"{'TensorRT-RTX' if request.flavor == RTX else 'TensorRT'} failed inside its builder",
-                _OTHER_WAYS,
-            )
+            message = f"{'TensorRT-RTX' if request.flavor == RTX else 'TensorRT'} failed inside its builder"
+            fix = _OTHER_WAYS
         # The error says only that no kernel was found. Why each was passed over is in the warnings.
         reasons = [text for text in library.warnings if text.startswith("Skipping tactic")][-3:]
         raise _failure(message, library.errors + inconsistent + reasons, dla.advice(request) or fix)
@@ -122,7 +121,8 @@ def _is_unreadable(errors: List[str]) -> bool:
 
 
 def _monitor(trt: Any, progress: Progress) -> Any:
-    totals, last = {}, [time.monotonic()]
+    totals = {}
+    last = [time.monotonic()]
 
     def phase_start(_self: Any, phase: str, _parent: Any, steps: int) -> None:
         totals[phase] = steps

@@ -14,7 +14,8 @@ _MOST_THREADS = 4
 
 
 def configure(library: Library, builder: Any, network: Any, config: Any, request: Request) -> None:
-    trt, options = library.api, request.options
+    trt = library.api
+    options = request.options
     if request.flavor == RTX:
         _choose_gpus(library, config, request.gpus)
         builder.max_threads = min(_MOST_THREADS, os.cpu_count() or 1)  # it times nothing, so the plan is the same
@@ -102,7 +103,8 @@ def _hold_in_fp32(trt: Any, network: Any, fp32: Json) -> None:
     So this goes from the last layer to the first, and a layer with no such name does as the one that reads it.
     """
     held: Dict[str, bool] = {**dict.fromkeys(fp32["others"], False), **dict.fromkeys(fp32["tensors"], True)}
-    named, count = set(held), 0
+    named = set(held)
+    count = 0
     floats = (trt.DataType.FLOAT, trt.DataType.HALF)
     for layer in map(network.get_layer, reversed(range(network.num_layers))):
         inputs = [x for x in map(layer.get_input, range(layer.num_inputs)) if x is not None]

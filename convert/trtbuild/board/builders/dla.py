@@ -14,7 +14,8 @@ from ..targets import Target
 from .request import Request
 
 CACHE = "calibration.cache"
-XAVIER, ORIN = "7.2", "8.7"
+XAVIER = "7.2"
+ORIN = "8.7"
 
 _MOST_CORES = 2
 _REMOVE = "remove `dla_core` and `gpu_fallback` from the target's `options`, and it runs on the GPU"
@@ -23,7 +24,8 @@ _BEFORE_8 = re.compile(r"Layers running on (DLA|GPU):")
 
 
 def require_possible(target: Target, options: Json, precision: str, profiles: Sequence[Json] = ()) -> None:
-    core, cores = options.get("dla_core"), target.dla_cores
+    core = options.get("dla_core")
+    cores = target.dla_cores
     if core is None:
         return
     if cores is None:
@@ -75,7 +77,9 @@ def compare(request: Request, log: Sequence[str]) -> Optional[Json]:
     predicted = request.graph.get("dla")
     if not predicted:
         return None
-    pieces, on_gpu, section = 0, [], None
+    pieces = 0
+    on_gpu = []
+    section = None
     for line in dict.fromkeys(log):  # each profile repeats them
         heading = _BEFORE_8.search(line)
         if "[DlaLayer]" in line or (section == "DLA" and not heading):
@@ -85,7 +89,8 @@ def compare(request: Request, log: Sequence[str]) -> Optional[Json]:
         section = heading.group(1) if heading else None
     if not pieces and not any("[GpuLayer]" in line or _BEFORE_8.search(line) for line in log):
         return {"predicted": predicted, "actual": None}
-    text, expected = "\n".join(on_gpu), [each["node"] for each in predicted["on_gpu"]]
+    text = "\n".join(on_gpu)
+    expected = [each["node"] for each in predicted["on_gpu"]]
 
     def is_named(node: str) -> bool:
         return node in text and bool(
@@ -117,7 +122,8 @@ def surprises(found: Optional[Json]) -> Iterator[str]:
 def describe(found: Json, most: int = 8) -> Iterator[str]:
     """A summary of `engine.dla`, and then a line for each reason why nodes fall back."""
     predicted = found["predicted"]
-    on_dla, on_gpu = len(predicted["on_dla"]), predicted["on_gpu"]
+    on_dla = len(predicted["on_dla"])
+    on_gpu = predicted["on_gpu"]
     int8 = f", {len(predicted['in_int8'])} of them in INT8" if "in_int8" in predicted else ""
     yield f"predicted: {on_dla} of {on_dla + len(on_gpu)} nodes on the DLA{int8}, in {_pieces(predicted)}"
     if found.get("actual"):

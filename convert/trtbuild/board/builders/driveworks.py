@@ -21,7 +21,8 @@ _FEATURES = {"building from ONNX": ALWAYS, "workspace_mib": ALWAYS, "dla_core": 
 
 def build(request: Request, engine: str, progress: Progress) -> Made:
     """The bundle gets the program's file untouched, and as `model.engine` the plan in it, which the checks run."""
-    options, container = request.options, os.path.join(request.out, MODEL)
+    options = request.options
+    container = os.path.join(request.out, MODEL)
     conditioning = preprocessing(request.graph, request.image)
     if "dla_core" in options and (options["dla_core"] or "gpu_fallback" not in options):
         raise UsageError(

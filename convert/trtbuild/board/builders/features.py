@@ -42,7 +42,8 @@ def wanted(options: Json, profiles: Sequence[Json] = (), graph: Optional[Json] =
 
 def require(builder: str, target: Target, features: Sequence[str], graph: Optional[Json] = None) -> None:
     """Where the target states too little of its version to tell, the job asks again on the board."""
-    rows, fixes = [], []
+    rows = []
+    fixes = []
     for name in features:
         spans = named(builder).features.get(name, ())
         if _family_lacks(target, name):
@@ -77,7 +78,8 @@ def _able_builders(target: Target, features: Sequence[str]) -> List[str]:
 
 
 def _describe(span: Span) -> str:
-    first, end = ".".join(map(str, span[0])), span[1]
+    first = ".".join(map(str, span[0]))
+    end = span[1]
     if end == NEVER:
         return f"{first} or later"
     return f"before {end}" if first == "0" else f"{first} to before {end}"

@@ -38,7 +38,9 @@ _OPTIONS: Dict[str, Callable[[Any], str]] = {
 def build(request: Request, engine: str, progress: Progress) -> Made:
     command = [program.require(PROGRAM), *arguments(request, engine)]
     fix = "check that this TensorRT has the model's operators, and that the model runs at every profile's shapes"
-    fix, state, cache = dla.advice(request) or fix, None, dla.write_calibration_cache(request)
+    fix = dla.advice(request) or fix
+    state = None
+    cache = dla.write_calibration_cache(request)
     command += ["--calib=" + cache] if cache else []
     lines: List[str] = []
 
@@ -54,7 +56,8 @@ def build(request: Request, engine: str, progress: Progress) -> Made:
                 if stored.data:
                     with open(plain, "wb") as file:
                         file.write(stored.data)
-                log, state = program.run([*command, "--timingCacheFile=" + plain], folder, heard, fix), stored.state
+                log = program.run([*command, "--timingCacheFile=" + plain], folder, heard, fix)
+                state = stored.state
                 if os.path.isfile(plain):
                     with open(plain, "rb") as written:
                         stored.save(written.read())
@@ -128,9 +131,11 @@ def _precision(request: Request) -> Iterator[str]:
         yield "--stronglyTyped"
     if request.keeps_details:
         yield "--profilingVerbosity=detailed"
-    layers, outputs = dict(request.graph.get("precisions", {}) if request.since(8, 4) else {}), {}
+    layers = dict(request.graph.get("precisions", {}) if request.since(8, 4) else {})
+    outputs = {}
     if request.needs_constraints:
-        layers["fp32"], outputs["fp32"] = request.graph["fp32"]["nodes"], request.graph["fp32"]["float_nodes"]
+        layers["fp32"] = request.graph["fp32"]["nodes"]
+        outputs["fp32"] = request.graph["fp32"]["float_nodes"]
     if layers:
         yield "--precisionConstraints=" + ("obey" if request.obeys else "prefer")
     for flag, kinds in (("--layerPrecisions", layers), ("--layerOutputTypes", outputs)):

@@ -21,7 +21,9 @@ def command(
     as_json: bool = JSON,
 ) -> None:
     """Build, check and publish the bundle of each kit."""
-    out, cache, codes = "artifacts" if out is None else out, os.path.expanduser(cache or cache_folder()), []
+    out = "artifacts" if out is None else out
+    cache = os.path.expanduser(cache or cache_folder())
+    codes = []
     for kit in kits or [os.path.dirname(sys.argv[0]) or "."]:
         say(f"building the kit in {kit}", err=True)
         error: Optional[Error] = None

@@ -28,12 +28,14 @@ def command(
     if sign is None and record:
         sign = os.environ.get("BUILD_ENGINE_SIGNING_KEY") or None
     key = None if sign is None else dsse.load_key(sign, private=True)
-    record, codes = record or key is not None, []
+    record = record or key is not None
+    codes = []
     for path in bundles:
         written = None
         try:
             checked = check(path, strict, log(verbose), record, samples)
-            found, error = checked.found, checked.found.error()
+            found = checked.found
+            error = checked.found.error()
             written = _record(path, checked, key) if record else None
         except (Error, OSError) as caught:
             error = as_error(caught)

@@ -43,7 +43,8 @@ def _print_sections(sections: List[Tuple[str, List[str]]]) -> None:
 
 
 def _engine(folder: str, content: Json) -> Iterator[str]:
-    engine, size = content["engine"], content["files"][manifest.ENGINE]["size"]
+    engine = content["engine"]
+    size = content["files"][manifest.ENGINE]["size"]
     yield f"{os.path.join(folder, manifest.ENGINE)}, {size / 1e6:.1f} MB, {engine['precision']}"
     yield f"for {engine['flavor']} {engine['version']} on GPU {', '.join(engine['compute_capabilities'])}"
 

@@ -29,13 +29,15 @@ def command(
     chosen = lookup.choose(target[0] if target else None, tensorrt, gpus)
     if junit is not None:
         check_destination(junit)
-    results, codes = [], []
+    results = []
+    codes = []
     for path in paths:
         try:
             result = verify(path, chosen, allow_untrained=allow_untrained, strict=strict, key=key, load=load)
             error = result.error()
         except UsageError as caught:
-            result, error = Verification(path, chosen, (from_error("input", caught),), strict), caught
+            result = Verification(path, chosen, (from_error("input", caught),), strict)
+            error = caught
         if as_json:
             print_json(result.to_json())
         elif not isinstance(error, UsageError):

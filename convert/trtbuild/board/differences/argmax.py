@@ -14,7 +14,8 @@ _COARSE_ROWS = 0.1  # the share of rows whose clear best index INT8 may change
 
 class ArgmaxAgreement:
     def __init__(self, name: str, tolerance: Tolerance) -> None:
-        self._name, self._tolerance = name, tolerance
+        self._name = name
+        self._tolerance = tolerance
         self._pixels = Classes(tolerance)
         self._rows = self._agreeing = self._clearly_changed = 0
 
@@ -25,7 +26,8 @@ class ArgmaxAgreement:
             lead = _lead(expected, actual, 1)
             scale = np.maximum(np.ptp(expected.astype(np.float64), axis=1), 1)
             margin = self._tolerance.error / 4 if self._tolerance.error else 0.4 * self._tolerance.channel
-            self._rows, self._agreeing = self._rows + len(lead), self._agreeing + int((lead == 0).sum())
+            self._rows = self._rows + len(lead)
+            self._agreeing = self._agreeing + int((lead == 0).sum())
             self._clearly_changed += int((lead > margin * scale).sum())
         elif expected.ndim == 4:
             axis = channel_axes(expected.shape)[0]

@@ -24,7 +24,8 @@ class Classes:
     """The loss is one less the mean IoU of all outputs' classes, over all samples."""
 
     def __init__(self, tolerance: Tolerance, label: Callable[[int], str] = "class {}".format) -> None:
-        self._tolerance, self._label = tolerance, label
+        self._tolerance = tolerance
+        self._label = label
         self._same: Dict[Tuple[str, int], int] = Counter()
         self._differing: Dict[Tuple[str, int], int] = Counter()
         self._sample_size: Dict[str, int] = {}
@@ -32,7 +33,8 @@ class Classes:
         self._worst_sample = (0.0, "")
 
     def add(self, name: str, expected: Any, actual: Any, where: str) -> float:
-        wanted, found = expected.ravel().astype(np.int64), actual.ravel().astype(np.int64)
+        wanted = expected.ravel().astype(np.int64)
+        found = actual.ravel().astype(np.int64)
         differs = wanted != found
         for sums, values in (
             (self._same, wanted[~differs]),
@@ -41,7 +43,8 @@ class Classes:
             for number, count in zip(*np.unique(values, return_counts=True)):
                 sums[name, int(number)] += int(count)
         changed = int(differs.sum())
-        self._count, self._changed = self._count + wanted.size, self._changed + changed
+        self._count = self._count + wanted.size
+        self._changed = self._changed + changed
         self._sample_size[name] = max(self._sample_size.get(name, 0), wanted.size)
         share = max(changed - 1, 0) / max(wanted.size, 1)
         self._worst_sample = max(self._worst_sample, (share, f"{share:.1%} of the values of '{name}' differ ({where})"))

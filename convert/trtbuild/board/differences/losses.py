@@ -21,7 +21,8 @@ class Item(NamedTuple):
 
 class Losses:
     def __init__(self, tolerance: Tolerance, label: Callable[[int], str]) -> None:
-        self._tolerance, self._label = tolerance, label
+        self._tolerance = tolerance
+        self._label = label
         self.items: List[Item] = []
         self._spoilt: List[Discrepancy] = []
         self._ratios: List[float] = []
@@ -42,7 +43,8 @@ class Losses:
 
     def mean(self) -> float:
         """Less its standard error, up to a third, as a few items may be unlucky ones."""
-        counted, total = self.counted(), sum(item.weight for item in self.items) or 1
+        counted = self.counted()
+        total = sum(item.weight for item in self.items) or 1
         mean = sum(map(_cost, counted)) / total
         error = math.sqrt(sum((item.weight * (item.loss - mean)) ** 2 for item in counted)) / total
         return mean - min(error, mean / 3)
@@ -60,7 +62,8 @@ class Losses:
 
     def _if_lost(self, items: Sequence[Item], text: str) -> List[Discrepancy]:
         clear = [item for item in items if not item.may_be_tie]
-        lost, needed = sum(item.loss for item in clear), 2.5 if self._tolerance.is_coarse else 0.9
+        lost = sum(item.loss for item in clear)
+        needed = 2.5 if self._tolerance.is_coarse else 0.9
         if lost < needed or lost <= _MOSTLY * sum(max(item.at_stake, item.loss) for item in items):
             return []
         return [Discrepancy(min(lost / needed, 2) + 1e-9, f"{text}: {max(clear, key=_cost).text}")]

@@ -32,7 +32,8 @@ def relative_error(expected: Any, actual: Any) -> float:
     if not (np.isfinite(expected).all() and np.isfinite(actual).all()):
         return float("inf")
     expected = expected.astype(np.float64)
-    difference, largest = float(np.abs(expected - actual).max()), float(np.abs(expected).max())
+    difference = float(np.abs(expected - actual).max())
+    largest = float(np.abs(expected).max())
     # A tensor with next to no spread, such as a single number, is judged by its size.
     spread = float(np.ptp(expected))
     scale = spread if spread > largest / 100 and expected.size > 8 else max(spread, largest)
@@ -45,18 +46,22 @@ class _Axis:
     def __init__(self, size: int) -> None:
         self.total, self.energy, self.error, self.outlier, self.product = np.zeros((5, size))
         self.count = self.samples = 0
-        self.peak, self.is_chance = 0.0, np.ones(size, bool)
+        self.peak = 0.0
+        self.is_chance = np.ones(size, bool)
 
     def add(self, expected: Any, error: Any) -> Any:
         """Returns each channel's mean squared error in these values alone."""
-        squared_error, count = error**2, error.shape[1]
-        total, outlier = squared_error.sum(axis=1), squared_error.max(axis=1)
+        squared_error = error**2
+        count = error.shape[1]
+        total = squared_error.sum(axis=1)
+        outlier = squared_error.max(axis=1)
         self.product += np.einsum("ij,ij->i", expected, error)
         self.total += expected.sum(axis=1)
         self.energy += np.einsum("ij,ij->i", expected, expected)
         self.error += total
         self.outlier = np.maximum(self.outlier, outlier)
-        self.count, self.samples = self.count + count, self.samples + 1
+        self.count = self.count + count
+        self.samples = self.samples + 1
         self.peak = max(self.peak, float(np.abs(expected).max()))
         self.is_chance &= (expected.min(axis=1) >= 0) & (expected.max(axis=1) <= 1)
         return (total - outlier * (count >= _FEW)) / count
@@ -87,7 +92,8 @@ class _Axis:
 
 def channel_axes(shape: Sequence[int]) -> List[int]:
     """Nothing says whether the second axis or the last has the channels, so this gives both, the likelier first."""
-    second, last = min(1, len(shape) - 1), len(shape) - 1
+    second = min(1, len(shape) - 1)
+    last = len(shape) - 1
     if len(shape) >= 4:  # a map's height and width are mostly alike
         is_last = abs(math.log(shape[-1] / shape[-2])) > abs(math.log(shape[1] / shape[2]))
     else:
@@ -98,7 +104,8 @@ def channel_axes(shape: Sequence[int]) -> List[int]:
 
 class Channels:
     def __init__(self, name: str, tolerance: Tolerance) -> None:
-        self._name, self._tolerance = name, tolerance
+        self._name = name
+        self._tolerance = tolerance
         self._axes: Dict[Tuple[int, int, bool], _Axis] = {}  # by axis, its size, and whether it is the likelier one
         self._worst_value = self._worst_sample = (0.0, "")
 
@@ -108,7 +115,8 @@ class Channels:
         if self._tolerance.error:
             self._worst_value = max(self._worst_value, (relative_error(expected, actual), where))
         wanted = np.atleast_1d(expected).astype(np.float64)
-        difference, excess = actual - wanted, 0.0
+        difference = actual - wanted
+        excess = 0.0
         for axis, is_likely in zip(channel_axes(wanted.shape), (True, False)):
             size = wanted.shape[axis]
             values, errors = (np.moveaxis(x, axis, 0).reshape(size, -1) for x in (wanted, difference))
@@ -136,7 +144,8 @@ class Channels:
         if not self._tolerance.error:
             return found
         error, where = self._worst_value
-        excess, is_evidence = (error / self._tolerance.error) ** 2, found[0].is_evidence
+        excess = (error / self._tolerance.error) ** 2
+        is_evidence = found[0].is_evidence
         text = f"'{self._name}' differs by {error:.2g} of its range ({where})"
         if excess <= 1:
             text = f"largest error {error:.2g} of the range" if is_evidence else found[0].text
@@ -144,10 +153,12 @@ class Channels:
         return [largest] if self._tolerance.is_own else [largest, *(one for one in found if one.excess > 1)]
 
     def _judge(self, axis: int, is_likely: bool, sums: _Axis) -> Discrepancy:
-        errors, usual = sums.errors(), self._tolerance.channel
+        errors = sums.errors()
+        usual = self._tolerance.channel
         if not is_likely:
             errors = np.minimum(errors, np.sort(errors)[-1 - len(errors) // _UNSTEADY])
-        worst, median = float(errors.max()), float(np.median(errors / sums.leeway())) * is_likely
+        worst = float(errors.max())
+        median = float(np.median(errors / sums.leeway())) * is_likely
         if not sums.peak and not worst:
             return Discrepancy(0.0, f"'{self._name}' is all zeros", False)
         # The worst of many channels is worse than the worst of few, by chance alone.

@@ -40,7 +40,8 @@ def settings_of(recipe: Mapping[str, Any], figures: Optional[Mapping[str, Any]] 
 
     Labels judge rounding only if a loss can show in them, wherever in the results it is.
     """
-    error, max_drop = (recipe.get("checks") or {}).get("tolerance"), (recipe.get("accuracy") or {}).get("max_drop")
+    error = (recipe.get("checks") or {}).get("tolerance")
+    max_drop = (recipe.get("accuracy") or {}).get("max_drop")
     if not figures or figures["source"] < NEXT_TO_NOTHING or figures.get("unscored"):
         max_drop = None
     return {key: value for key, value in (("error", error), ("max_drop", max_drop)) if value is not None}

@@ -48,7 +48,8 @@ def _base64(text: Any) -> bytes:
 def parse(data: bytes) -> Envelope:
     """Raises ValueError. Nothing in the result can be trusted until `is_signed_by` says so."""
     envelope = parse_object(data)
-    kind, signatures = envelope.get("payloadType"), envelope.get("signatures")
+    kind = envelope.get("payloadType")
+    signatures = envelope.get("signatures")
     if not isinstance(kind, str) or not isinstance(signatures, list) or not signatures:
         raise ValueError("it is not a DSSE envelope with a signature")
     found = [_base64(entry.get("sig") if isinstance(entry, dict) else None) for entry in signatures]

@@ -7,9 +7,17 @@ from typing import Callable, Dict, Iterator, Tuple, Union
 LARGE = 4096  # bytes; shape inference needs the values of smaller constants
 
 # Field numbers of onnx.proto, and wire types
-_GRAPH, _INITIALIZER, _RAW_DATA, _EXTERNAL_DATA, _DATA_LOCATION = 7, 5, 9, 13, 14
-_METADATA, _KEY, _VALUE, _EXTERNAL = 14, 1, 2, 1
-_VARINT, _BYTES = 0, 2
+_GRAPH = 7
+_INITIALIZER = 5
+_RAW_DATA = 9
+_EXTERNAL_DATA = 13
+_DATA_LOCATION = 14
+_METADATA = 14
+_KEY = 1
+_VALUE = 2
+_EXTERNAL = 1
+_VARINT = 0
+_BYTES = 2
 _FIXED_SIZES = {1: 8, 5: 4}
 
 _Data = Union[bytes, mmap.mmap]

@@ -27,7 +27,8 @@ _KEPT = 4  # the current release and three to go back to
 
 def deploy(bundle: str, home: str, policy: Policy, progress: Progress) -> Json:
     """The bundle's samples are used if they lie beside it, and are not installed."""
-    releases, staged = os.path.join(home, "releases"), os.path.join(home, ".partial")
+    releases = os.path.join(home, "releases")
+    staged = os.path.join(home, ".partial")
     os.makedirs(releases, exist_ok=True)
     with locked(home, lambda: progress("waiting for another deployment")):
         current = _current(home)
@@ -94,7 +95,8 @@ def _keep_checks(home: str, number: int, admitted: Admitted) -> None:
     """A signed bundle gets no record of its own: the board has no key, and `--key` fails a record that is unsigned."""
     if not (admitted.checked and admitted.answers_checked):
         return
-    release, data = _release(home, number), recording.encode(admitted.checked)
+    release = _release(home, number)
+    data = recording.encode(admitted.checked)
     write_atomically(_checks_of(release), data)
     if not any(os.path.exists(os.path.join(release, name)) for name in manifest.UNLISTED if name != manifest.MANIFEST):
         write_atomically(os.path.join(release, manifest.RECORD), data)
@@ -137,7 +139,8 @@ def _current(home: str) -> Optional[int]:
 
 def _is_same(staged: str, release: str) -> bool:
     is_linked = os.path.islink(os.path.join(os.path.dirname(staged), "current"))
-    new, present = describe_files(staged), describe_files(release)
+    new = describe_files(staged)
+    present = describe_files(release)
     if manifest.RECORD not in new and _is_own_record(release):
         del present[manifest.RECORD]
     return is_linked and new == present

@@ -15,7 +15,8 @@ from ..targets import Target
 from .libraries import compile_all
 from .request import BuildRequest
 
-_DIFFERENTIAL, _SANITIZER = "plugin-differential", "plugin-sanitizer"
+_DIFFERENTIAL = "plugin-differential"
+_SANITIZER = "plugin-sanitizer"
 _JOBS = "trtbuild.board.job.gpu_checks.unoptimised:"
 _SHOWN_LINES = 12
 
@@ -68,7 +69,8 @@ def _sanitize(job: Json, folder: str, progress: Progress) -> Check:
     sanitizer = program.find(["compute-sanitizer", os.path.join(home, "bin", "compute-sanitizer")])
     if sanitizer is None:
         raise UnavailableError("compute-sanitizer was not found", fix="install the CUDA toolkit's, or drop `sanitize`")
-    log, wrapper = os.path.join(folder, "sanitizer.log"), os.path.join(folder, "python")
+    log = os.path.join(folder, "sanitizer.log")
+    wrapper = os.path.join(folder, "python")
     # TensorRT makes calls that it expects to fail.
     command = [sanitizer, "--tool=memcheck", "--target-processes=all", "--report-api-errors=no", "--log-file=" + log]
     with open(wrapper, "w") as script:

@@ -34,7 +34,8 @@ def compile_entry(
 def compile_all(
     entries: Sequence[PluginEntry], target: Target, cache: str, progress: Progress, force: bool = False
 ) -> Libraries:
-    plugins, compiled = [], False
+    plugins = []
+    compiled = False
     os.makedirs(os.path.join(cache, "plugins"), exist_ok=True)
     for entry in entries:
         key = hashlib.sha256(json.dumps([entry.code, key_of(entry, target)], sort_keys=True).encode()).hexdigest()
@@ -44,7 +45,8 @@ def compile_all(
             if found is None:
                 remove_tree(home)
                 read: List[str] = []
-                found, compiled = compile_entry(entry, target, home, progress, read.append), True
+                found = compile_entry(entry, target, home, progress, read.append)
+                compiled = True
                 write_record(os.path.join(home, "record"), key, [found, {path: sha256_file(path) for path in read}])
         plugins += [plugin.within(home) for plugin in found]
     return Libraries(distinct(plugins), compiled)

@@ -99,7 +99,8 @@ def _for_standard(target: Target, builder: Optional[str], gpu: Optional[cuda.Gpu
         rows.append(("gpu", f"it has {gpu.compute_capability} ({gpu.name}), the target is {wanted}"))
     else:  # the engine would load on another model of the same capability, but `verify` would not pass it
         rows += _differing(("gpu", gpu.name, target.gpu))
-        count, wanted_count = gpu.multiprocessors, target.multiprocessors or most_multiprocessors(target)
+        count = gpu.multiprocessors
+        wanted_count = target.multiprocessors or most_multiprocessors(target)
         if wanted_count and (count != wanted_count if target.multiprocessors else count > wanted_count):
             rows.append(("gpu", f"it has {count} multiprocessors in this power mode, the target has {wanted_count}"))
     _refuse(target, rows)  # before TensorRT is started, which takes seconds

@@ -10,7 +10,9 @@ from ..base.json_types import Json
 from .gpu_lock import gpu_lock
 from .machine import has_numpy
 
-BUNDLE, FEEDS, RESULTS = "bundle", "feeds", "results"
+BUNDLE = "bundle"
+FEEDS = "feeds"
+RESULTS = "results"
 
 
 def predict(bundle: str, feeds: str, results: str, decoding: Json, progress: Progress) -> str:

@@ -55,7 +55,8 @@ def claimed(folder: str) -> Iterator[str]:
 @contextlib.contextmanager
 def replacing(folder: str, files: Mapping[str, str], written: Mapping[str, bytes]) -> Iterator[str]:
     """A new folder with these contents, which takes the place of a claimed one unless the body raises."""
-    staged, retired = _beside(folder, "partial"), _beside(folder, "previous")
+    staged = _beside(folder, "partial")
+    retired = _beside(folder, "previous")
     try:
         _stage(staged, files, written)
         paths = [os.path.join(staged, name) for name in [*files, *written]]

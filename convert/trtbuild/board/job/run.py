@@ -32,15 +32,24 @@ _ENVIRONMENT = ("tensorrt", "cuda", "driver", "gpu", "multiprocessors", "os", "a
 
 def run(request: BuildRequest, machine: Machine, out: str, cache: str, progress: Progress) -> Built:
     """Fills the empty folder `out` with a bundle's files, less the manifest. A check that fails raises Error."""
-    target, builder = as_built(request.target, machine), builders.named(machine.builder)
+    target = as_built(request.target, machine)
+    builder = builders.named(machine.builder)
     features.require(
         machine.builder, target, features.wanted(request.options, request.profiles, request.graph), request.graph
     )
     plugins, checks = _add_plugins(request, target, out, cache, progress) if request.plugins else ([], [])
     libraries = [os.path.join(out, record["file"]) for record in plugins]
     builder_request = builders.Request(
-        *(machine, request.onnx, request.graph, request.profiles, request.options),
-        *(request.manifest["model"]["image"], rtx_gpus(target), libraries, cache, out),
+        machine,
+        request.onnx,
+        request.graph,
+        request.profiles,
+        request.options,
+        request.manifest["model"]["image"],
+        rtx_gpus(target),
+        libraries,
+        cache,
+        out,
     )
     with contextlib.ExitStack() as stack:
         if builder.needs_gpu:
@@ -93,11 +102,9 @@ def _check(
     request: BuildRequest, target: Target, built: Built, builder_request: builders.Request, progress: Progress
 ) -> None:
     """Where anything is to run, `out` is made a whole bundle for the time being, and verified before it is opened."""
-    out, machine, engine = (
-        builder_request.out,
-        builder_request.machine,
-        os.path.join(builder_request.out, manifest.ENGINE),
-    )
+    out = builder_request.out
+    machine = builder_request.machine
+    engine = os.path.join(builder_request.out, manifest.ENGINE)
     obstacle = machine.cannot_run if request.checks else "the recipe skips it"
     by_trtexec = bool(request.checks and obstacle and builder_request.flavor != RTX and program.find(trtexec.PROGRAM))
     found = []

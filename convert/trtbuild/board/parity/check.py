@@ -14,7 +14,8 @@ FEW = 2  # times the allowed loss for a few samples that repeat a check; with co
 
 class ParityCheck:
     def __init__(self, tolerance: Tolerance, model: Optional[Mapping[str, Any]] = None) -> None:
-        self.tolerance, self._model = tolerance, model
+        self.tolerance = tolerance
+        self._model = model
         self._comparisons: Dict[Tuple[bool, str], Comparison] = {}
         self._names: Dict[Tuple[bool, str], List[str]] = {}
 
@@ -23,7 +24,8 @@ class ParityCheck:
         key = (sample.startswith(SEEDED), point)
         if key not in self._comparisons:
             tolerance = self.tolerance.times(FEW) if point and self.tolerance.is_coarse else self.tolerance
-            self._comparisons[key], self._names[key] = Comparison(tolerance, self._model), []
+            self._comparisons[key] = Comparison(tolerance, self._model)
+            self._names[key] = []
         self._names[key].append(sample)
         return self._comparisons[key].add(expected, actual, sample + row + (f", {point}" if point else ""))
 

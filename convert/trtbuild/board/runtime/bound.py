@@ -14,7 +14,8 @@ from .signature import Signature
 class Bound:
     def __init__(self, signature: Signature, inputs: Any) -> None:
         cuda.activate()
-        self._owners, self._arrays = signature.by_name(inputs), signature.arrays(inputs)
+        self._owners = signature.by_name(inputs)
+        self._arrays = signature.arrays(inputs)
         on_host = {name: x for name, x in self._arrays.items() if not isinstance(x, DeviceArray)}
         for name, array in on_host.items():
             if not np.may_share_memory(array, np.asarray(self._owners[name])):

@@ -31,11 +31,15 @@ class Context:
         after_first_run: Callable[[Mapping[str, Shape]], None],
     ) -> None:
         self.profile = profile
-        self._signature, self._execution, self._stream = signature, execution, stream
-        self._failure, self._after_first_run = failure, after_first_run
+        self._signature = signature
+        self._execution = execution
+        self._stream = stream
+        self._failure = failure
+        self._after_first_run = after_first_run
         self._shapes: Optional[Mapping[str, Shape]] = None  # those that are set and have been run
         self._epoch = 0
-        self._buffers, self._routes = self._new_buffers(), Routes()
+        self._buffers = self._new_buffers()
+        self._routes = Routes()
 
     def infer(self, inputs: Any, *, copy: bool = True) -> Arrays:
         """Outputs by name, for one array or a mapping of them. Without `copy`, the next call overwrites them."""
@@ -65,7 +69,8 @@ class Context:
         cuda.activate()
         route = self._place(arrays, self._buffers)
         for name, array in arrays.items():
-            buffer, size = self._buffers.inputs[name], size_of(route.shapes[name], array.dtype)
+            buffer = self._buffers.inputs[name]
+            size = size_of(route.shapes[name], array.dtype)
             if name in pinned:
                 route.uploads.append((buffer.device, pinned[name], size))
             elif not isinstance(array, DeviceArray):
@@ -87,13 +92,15 @@ class Context:
         for name, (shape, offset) in layout.items():
             route.addresses[name] = block.device + offset
             route.outputs[name] = block.view(shape, self._signature.outputs[name], offset)
-        route.download, route.buffers = (block.host, block.device, size), [block]
+        route.download = (block.host, block.device, size)
+        route.buffers = [block]
         return route
 
     def _lay_out(self, shapes: Mapping[str, Shape]) -> Tuple[Dict[str, Tuple[Shape, int]], int]:
         """All outputs in one block, so that one copy brings them back."""
         self._set_shapes(shapes)
-        layout, size = {}, 0
+        layout = {}
+        size = 0
         for name, dtype in self._signature.outputs.items():
             shape = self._execution.shape(name)
             if min(shape, default=0) < 0:
@@ -145,7 +152,8 @@ class Context:
             self._first_run(route, enqueue)
             return
         if route.epoch != self._epoch:
-            route.graph, route.epoch = self._stream.capture(lambda: enqueue(route)), self._epoch
+            route.graph = self._stream.capture(lambda: enqueue(route))
+            route.epoch = self._epoch
         if route.graph:
             self._stream.launch(route.graph)
         else:
@@ -166,7 +174,8 @@ class Binding(Bound):
 
     def __init__(self, context: Context, inputs: Any) -> None:
         super().__init__(context._signature, inputs)
-        self._context, self._route = context, context._route(self._arrays, self._pinned)
+        self._context = context
+        self._route = context._route(self._arrays, self._pinned)
 
     def infer(self, *, copy: bool = True) -> Arrays:
         return self._context._run(self._route, self._arrays, copy)

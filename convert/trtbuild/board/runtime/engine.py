@@ -57,7 +57,8 @@ class Engine:
         self.manifest = manifest.read(self._folder)
         engine_info = self.manifest["engine"]
         with ThreadPoolExecutor(2) as pool:  # starting CUDA takes about as long as both of these
-            reading, importing = pool.submit(self._read_plan), pool.submit(_library, engine_info["flavor"])
+            reading = pool.submit(self._read_plan)
+            importing = pool.submit(_library, engine_info["flavor"])
             gpu = cuda.current_gpu()
             cuda.activate()
             self._library = importing.result()
@@ -78,10 +79,12 @@ class Engine:
             raise error or self._changed()
         self._signature = Signature(engine_info, (self.manifest.get("model") or {}).get("camera"))
         load_bundled(self._library, self._folder, self.manifest["plugins"])
-        self._lock, self._local = threading.RLock(), threading.local()
+        self._lock = threading.RLock()
+        self._local = threading.local()
         self._task: Optional[BoardTask[Any]] = None  # an engine of a task that we do not know can still infer
         self._copies = [self._deserialize(plan, digest)]
-        self._cache, self._identity = cache or cache_folder(), (digest, gpu)
+        self._cache = cache or cache_folder()
+        self._identity = (digest, gpu)
 
     @property
     def profiles(self) -> List[str]:
@@ -191,5 +194,6 @@ class Engine:
         return Error(f"{self._folder} changed after it was verified", fix="load it again")
 
     def _failure(self, message: str) -> Error:
-        causes, self._library.errors[:] = self._library.errors[-4:], []
+        causes = self._library.errors[-4:]
+        self._library.errors[:] = []
         return Error(message, [("cause", cause) for cause in causes], "`build-engine check BUNDLE` tests it here")

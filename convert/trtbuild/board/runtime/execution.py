@@ -12,7 +12,10 @@ _MOST_RESERVED = 64 << 20  # bytes, ahead of the run; the upper bound may be far
 
 class NamedExecution:
     def __init__(self, api: Any, engine: Any, context: Any, profile: int) -> None:
-        self.api, self.engine, self.context, self.profile = api, engine, context, profile
+        self.api = api
+        self.engine = engine
+        self.context = context
+        self.profile = profile
         self.unsized: Dict[str, UnsizedOutput] = {}
 
     def leave_unsized(self, name: str, dtype: Any) -> None:

@@ -6,7 +6,9 @@ from typing import Any, Dict, Mapping, Tuple
 
 import numpy as np
 
-INFER, SUBMIT, COLLECT = "infer", "submit", "collect"
+INFER = "infer"
+SUBMIT = "submit"
+COLLECT = "collect"
 
 _PROTOCOL = 4  # the newest that Python 3.6 reads
 

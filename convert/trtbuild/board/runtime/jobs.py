@@ -20,7 +20,8 @@ _KEPT: List[Any] = []  # freeing an engine can itself crash, and the child is ab
 
 def open_engine(request: Json, progress: Progress) -> Engine:
     """These commands are for finding out, so unlike `verify` and `load` they try a GPU that RTX does not list."""
-    content, gpu = manifest.read(request["bundle"]), cuda.current_gpu()
+    content = manifest.read(request["bundle"])
+    gpu = cuda.current_gpu()
     listed = (*RTX_GPUS, *(content["target"].get("unlisted_gpus") or ()))
     unlisted = content["engine"]["flavor"] == RTX and gpu.compute_capability not in listed
     if unlisted:
@@ -37,7 +38,8 @@ def serve_job(request: Json, progress: Progress) -> Json:
 
 def serve(engine: Engine, request: Json) -> Json:
     """Answers what comes over `descriptor`, until its other end is closed."""
-    connection, profile = Connection(request["descriptor"]), request["profile"]
+    connection = Connection(request["descriptor"])
+    profile = request["profile"]
     queue = None
     while True:
         try:
@@ -57,7 +59,8 @@ def serve(engine: Engine, request: Json) -> Json:
 
 
 def bench_job(request: Json, progress: Progress) -> Json:
-    gpu, start = cuda.current_gpu(), time.perf_counter()
+    gpu = cuda.current_gpu()
+    start = time.perf_counter()
     cuda.activate()
     free = cuda.free_memory()
     engine = open_engine(request, progress)

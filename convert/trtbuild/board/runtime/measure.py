@@ -23,7 +23,8 @@ _LAYERS_SHOWN = 5
 
 
 def seeded_inputs(engine: Engine, shapes: Mapping[str, Sequence[int]]) -> Dict[str, Any]:
-    random, inputs = np.random.RandomState(0), {}
+    random = np.random.RandomState(0)
+    inputs = {}
     for name, dtype in engine._signature.inputs.items():
         if dtype.kind == "f":
             inputs[name] = np.asarray(random.random_sample(shapes[name])).astype(dtype)
@@ -58,7 +59,9 @@ def sustained_ms(queue: Queue, frames: Iterable[Any], count: int, copy: bool = F
 def measure_profile(engine: Engine, profile: str, count: int, details: bool = True) -> Json:
     """One call at the profile's `opt` shapes, from a bound buffer in host memory to the results in host memory."""
     shapes = {name: ranges["opt"] for name, ranges in engine._signature.profiles[profile].items()}
-    inputs, free, start = seeded_inputs(engine, shapes), cuda.free_memory(), time.perf_counter()
+    inputs = seeded_inputs(engine, shapes)
+    free = cuda.free_memory()
+    start = time.perf_counter()
     binding = engine.context(profile).bind(inputs)
     binding.infer(copy=False)
     first_result = time.perf_counter() - start
@@ -112,7 +115,8 @@ def peak_host_bytes() -> int:
 
 def compute_ms(binding: Binding) -> float:
     """The GPU's time for the engine alone, run after run. The binding must have run."""
-    context, route = binding._context, binding._route
+    context = binding._context
+    route = binding._route
     stream = context._stream
     graph = stream.capture(lambda: context._compute(route))
     return _on_gpu(stream, lambda: stream.launch(graph) if graph else context._compute(route))
@@ -120,7 +124,8 @@ def compute_ms(binding: Binding) -> float:
 
 def _parts(binding: Binding, total: float) -> Dict[str, float]:
     """Copies and compute are timed on the GPU, each alone. The host's share is what is left of a call."""
-    stream, route = binding._context._stream, binding._route
+    stream = binding._context._stream
+    route = binding._route
     staged = [(route.addresses[name], x.ctypes.data, x.nbytes) for name, x in route.staging.items()]
 
     def copies() -> None:

@@ -19,8 +19,10 @@ class Buffer:
 
     def __init__(self, size: int) -> None:
         self.size = max(size, 1)
-        self._device, self._host = _Allocation(self.size, pinned=False), _Allocation(self.size, pinned=True)
-        self.device, self.host = self._device.address, self._host.address
+        self._device = _Allocation(self.size, pinned=False)
+        self._host = _Allocation(self.size, pinned=True)
+        self.device = self._device.address
+        self.host = self._host.address
         self._bytes = np.asarray(self._host)
 
     def view(self, shape: Sequence[int], dtype: Any, offset: int = 0) -> Any:
@@ -74,7 +76,8 @@ class Registration:
     _lock = threading.RLock()
 
     def __init__(self, array: Any) -> None:
-        self.array, self.pinned = array, False
+        self.array = array
+        self.pinned = False
         self._span: Optional[Tuple[int, int]] = None
         span = (int(array.ctypes.data), int(array.nbytes))
         with self._lock:
@@ -87,7 +90,8 @@ class Registration:
                     )
                     return
             self._users[span] = self._users.get(span, 0) + 1
-            self._span, self.pinned = span, True
+            self._span = span
+            self.pinned = True
 
     def __del__(self) -> None:
         if self._span:

@@ -23,7 +23,8 @@ DEPTH = 3  # one frame for each of uploading, computing and downloading
 
 class _Slot:
     def __init__(self, context: Context, buffers: Buffers) -> None:
-        self.context, self.buffers = context, buffers
+        self.context = context
+        self.buffers = buffers
         self.routes = Routes()
         self.unsized: Dict[str, Buffer] = {}
         self.uploaded, self.computed, self.done = (Event(timed=False) for _ in range(3))
@@ -36,9 +37,12 @@ class Queue:
 
     def __init__(self, contexts: Sequence[Context], depth: int = DEPTH, on_gpu: bool = False) -> None:
         cuda.activate()
-        self.profile, self.depth = contexts[0].profile, depth
-        self._signature, self._on_gpu = contexts[0]._signature, on_gpu
-        self._uploads, self._downloads = Stream(), Stream()
+        self.profile = contexts[0].profile
+        self.depth = depth
+        self._signature = contexts[0]._signature
+        self._on_gpu = on_gpu
+        self._uploads = Stream()
+        self._downloads = Stream()
         # More slots than frames in flight, so that the results last collected stay as they are.
         self._slots = collections.deque(
             _Slot(context, context._new_buffers() if turn else context._buffers)
@@ -46,7 +50,9 @@ class Queue:
             for context in contexts
         )
         self._in_flight: Deque[_Slot] = collections.deque()
-        self._submitting, self._collecting, self._changed = threading.Lock(), threading.Lock(), threading.Condition()
+        self._submitting = threading.Lock()
+        self._collecting = threading.Lock()
+        self._changed = threading.Condition()
 
     def __len__(self) -> int:
         return len(self._in_flight)
@@ -123,7 +129,8 @@ class Queue:
         cuda.activate()
         is_bound = isinstance(inputs, Bound)
         arrays = self._signature.by_name(inputs._arrays) if is_bound else self._signature.arrays(inputs)
-        context, compute = slot.context, slot.context._stream
+        context = slot.context
+        compute = slot.context._stream
         key = tuple((tuple(x.shape), x.dtype) for x in arrays.values())
         route = slot.routes.get(key) or slot.routes.keep(key, context._place(arrays, slot.buffers))
         slot.inputs = (inputs, self._signature.by_name(inputs) if not is_bound else None)  # the dict may be refilled
@@ -137,7 +144,8 @@ class Queue:
     def _upload(self, arrays: Arrays, pinned: Mapping[str, int], buffers: Buffers) -> None:
         """GPU arrays are copied too, so that a slot has one recording wherever its inputs lie."""
         for name, array in arrays.items():
-            buffer, size = buffers.inputs[name], size_of(array.shape, array.dtype)
+            buffer = buffers.inputs[name]
+            size = size_of(array.shape, array.dtype)
             if name in pinned:
                 self._uploads.copy(buffer.device, pinned[name], size)
             elif not isinstance(array, DeviceArray):
@@ -150,7 +158,9 @@ class Queue:
                 self._uploads.hold_back(array.stream)
 
     def _hand_over(self, slot: _Slot, route: Route) -> None:
-        compute, outputs, downloads = slot.context._stream, dict(route.outputs), [route.download]
+        compute = slot.context._stream
+        outputs = dict(route.outputs)
+        downloads = [route.download]
         places = {name: (route.addresses[name], route.buffers[0]) for name in outputs}
         for name, output in slot.context._execution.unsized.items():  # the context's next run overwrites these
             size = size_of(output.shape, output.dtype)
@@ -159,7 +169,8 @@ class Queue:
             own = slot.unsized[name]
             compute.copy(own.device, output.buffer.device, size)
             downloads.append((own.host, own.device, size))
-            outputs[name], places[name] = own.view(output.shape, output.dtype), (own.device, own)
+            outputs[name] = own.view(output.shape, output.dtype)
+            places[name] = (own.device, own)
         self._downloads.wait(slot.computed.record(compute.number))
         if self._on_gpu:
             outputs = {name: GpuResult.of(view, *places[name]) for name, view in outputs.items()}

@@ -14,7 +14,8 @@ class Buffers:
     """Room for one frame of a profile's largest shapes."""
 
     def __init__(self, inputs: Dict[str, Buffer], outputs: Buffer) -> None:
-        self.inputs, self.outputs = inputs, outputs
+        self.inputs = inputs
+        self.outputs = outputs
 
 
 class Route:

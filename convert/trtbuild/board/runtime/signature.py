@@ -16,7 +16,8 @@ Ranges = Dict[str, Dict[str, List[int]]]
 
 class Signature:
     def __init__(self, engine: Mapping[str, Any], camera: Optional[Mapping[str, Any]] = None) -> None:
-        self._camera, self._frames = camera or {}, frame_inputs(camera)
+        self._camera = camera or {}
+        self._frames = frame_inputs(camera)
         try:
             self.inputs, self.outputs = (
                 {tensor["name"]: np.dtype(tensor["dtype"]) for tensor in engine["tensors"] if tensor["mode"] == mode}

@@ -20,7 +20,8 @@ class _Helper:
     """A thread behind two bare locks. A thread pool's own Python code takes longer than a piece's copy."""
 
     def __init__(self) -> None:
-        self._given, self._done = threading.Lock(), threading.Lock()
+        self._given = threading.Lock()
+        self._done = threading.Lock()
         self._given.acquire()
         self._work: Optional[Callable[[], None]] = None
         threading.Thread(target=self._serve, name="trtbuild-staging", daemon=True).start()
@@ -47,13 +48,15 @@ _idle: List[_Helper] = []
 
 def stage(array: Any, pinned: Any, device: int, stream: Stream) -> None:
     """Copies `array` to `pinned`, which has its shape, and queues the upload. The caller may then change `array`."""
-    count, host = pinned.nbytes // PIECE_BYTES, pinned.ctypes.data
+    count = pinned.nbytes // PIECE_BYTES
+    host = pinned.ctypes.data
     if count < 2:
         np.copyto(pinned, array)
         stream.copy(device, host, pinned.nbytes)
         return
     source, target = (x.reshape(-1) if array.flags.c_contiguous else x.squeeze() for x in (array, pinned))
-    rows, row_bytes = -(-len(target) // min(count, _PIECES)), target.strides[0]
+    rows = -(-len(target) // min(count, _PIECES))
+    row_bytes = target.strides[0]
     starts = range(0, len(target), rows)
     copies = [functools.partial(np.copyto, target[n : n + rows], source[n : n + rows]) for n in starts]
     helpers: Dict[int, _Helper] = {}

@@ -88,7 +88,8 @@ class Stream(_Owned):
         if not self.may_capture:
             return None
         self.synchronize()  # recording calls TensorRT, which may change what a frame in flight still reads
-        recording, graph = _Owned("cuGraphDestroy"), Graph()
+        recording = _Owned("cuGraphDestroy")
+        graph = Graph()
         try:
             cuda.call("cuStreamBeginCapture_v2", self.handle, _CAPTURE_THIS_THREAD)
             try:

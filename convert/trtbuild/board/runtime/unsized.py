@@ -31,7 +31,8 @@ class UnsizedOutput:
 
     def raise_refusal(self) -> None:
         """TensorRT would swallow an exception of the allocator, so it waits here."""
-        refusal, self._refusal = self._refusal, None
+        refusal = self._refusal
+        self._refusal = None
         if refusal:
             raise refusal
 

@@ -114,7 +114,8 @@ def _in_python(library: Library) -> List[Installation]:
 
 
 def system_job(request: Json, _progress: Progress) -> Json:
-    name, failure = _LIBRARIES[request["flavor"]], None
+    name = _LIBRARIES[request["flavor"]]
+    failure = None
     for candidate in [name] + [f"{name}.{major}" for major in _MAJORS[request["flavor"]]]:
         try:
             ctypes.CDLL(candidate)

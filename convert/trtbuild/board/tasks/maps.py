@@ -37,7 +37,8 @@ def framed(seen: Any, placement: Placement, canvas: Sequence[int]) -> Any:
 def blend(placement: Placement, canvas: Sequence[int], cells: Sequence[int], axis: int, pixels: Any) -> Any:
     """The matrix that enlarges a run of the `cells` that cover the input to these pixels, and that run."""
     between, spans = cut_at(placement, canvas, cells)
-    (low, high), (first, last) = spans[axis], seen_span(placement, canvas, axis)
+    (low, high) = spans[axis]
+    (first, last) = seen_span(placement, canvas, axis)
     to_pixels, read = _bilinear(low + (pixels - first + 0.5) * (high - low) / (last - first), low, high)
     if between[axis] == cells[axis]:
         return to_pixels, read

@@ -20,10 +20,15 @@ def asked_flags(spec: PluginSpec) -> Dict[str, List[str]]:
 def audit_commands(commands: Commands, spec: PluginSpec, build_type: str, source_folder: str) -> List[Check]:
     """`build_type` is the one that the project ended up with."""
     asked = asked_flags(spec)
-    levels, asserts, debug, fast, lost = [], [], [], [], []
+    levels = []
+    asserts = []
+    debug = []
+    fast = []
+    lost = []
     for unit in commands.units:
         name = os.path.relpath(unit.source, source_folder) if os.path.isabs(unit.source) else unit.source
-        actual, wanted = effect(unit.flags), effect(asked[unit.language])
+        actual = effect(unit.flags)
+        wanted = effect(asked[unit.language])
         if not level_suits(actual.level, wanted.level):
             levels.append(f"{name} is compiled with {actual.level or 'no -O'}")
         if wanted.ndebug and not actual.ndebug:

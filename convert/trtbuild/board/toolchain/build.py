@@ -75,12 +75,14 @@ def build_plugins(
     validate(spec)
     with tempfile.TemporaryDirectory(prefix="build-engine-") as work:
         if spec.is_prebuilt:
-            candidates, cuobjdump = [_prebuilt(spec, work)], find_cuobjdump()
+            candidates = [_prebuilt(spec, work)]
+            cuobjdump = find_cuobjdump()
         else:
             tools, headers = _prerequisites(spec, target)
             staged = stage_sources(spec, os.path.join(work, "source"), offline)
             project = Project(spec.source, staged, tools, os.path.join(work, "build"))
-            candidates, cuobjdump = _compile(project, target, headers, progress), tools.cuobjdump
+            candidates = _compile(project, target, headers, progress)
+            cuobjdump = tools.cuobjdump
             covered = [*headers.files, os.path.abspath(spec.toolchain_file or work)]
             for path in sorted(set(project.inputs()).difference(covered)):
                 if not os.path.realpath(path).startswith(os.path.realpath(work) + "/"):

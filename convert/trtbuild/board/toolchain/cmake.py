@@ -51,11 +51,15 @@ class Project:
     """One build folder. `name` is the source as the user knows it, and `spec.source` the copy that is built."""
 
     def __init__(self, name: str, spec: PluginSpec, tools: Toolchain, folder: str) -> None:
-        self.name, self.spec, self.tools, self.folder = name, spec, tools, folder
+        self.name = name
+        self.spec = spec
+        self.tools = tools
+        self.folder = folder
         self.environment: Dict[str, str] = {}
 
     def configure(self, target: Target, headers: Headers, progress: Progress) -> None:
-        spec, tools = self.spec, self.tools
+        spec = self.spec
+        tools = self.tools
         cuda = cuda_root(tools.nvcc)
         tensorrt = re.sub(r"/include(/[^/]+-linux-gnu)?$", "", headers.folder)
         # Naming a folder that the compiler searches anyway breaks the order of its own headers.

@@ -8,7 +8,9 @@ from typing import Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from .flags import effect, normalise
 
-CXX, CUDA, C = "cxx", "cuda", "c"
+CXX = "cxx"
+CUDA = "cuda"
+C = "c"
 
 _SOURCE = re.compile(r"[^-].*\.(c|cc|cpp|cxx|c\+\+|cu)", re.IGNORECASE)
 _LAUNCHERS = ("ccache", "sccache", "distcc")
@@ -29,7 +31,9 @@ class Commands(NamedTuple):
 
 
 def read_commands(listing: str, build_folder: str) -> Commands:
-    units, libraries, made = [], [], set()
+    units = []
+    libraries = []
+    made = set()
     objects: Set[str] = set()
     for words in _commands(listing, build_folder):
         words = list(itertools.dropwhile(lambda word: os.path.basename(word) in _LAUNCHERS, words))

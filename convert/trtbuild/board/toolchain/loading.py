@@ -104,7 +104,8 @@ def _load(trt: Library, path: str) -> List[Creator]:
     key = trt.flavor + sha256_file(path)
     if key in _loaded:
         return _loaded[key]
-    before, logged = _registered(trt), len(trt.errors)
+    before = _registered(trt)
+    logged = len(trt.errors)
     name = os.path.basename(path)
     try:
         library = ctypes.CDLL(path)  # binds every symbol now, and runs REGISTER_TENSORRT_PLUGIN

@@ -63,7 +63,8 @@ def install_runtime(prefix: str, verify_only: bool, definitions: Mapping[str, st
     generator = [] if tools.ninja.problem else ["-GNinja", "-DCMAKE_MAKE_PROGRAM=" + tools.ninja.path]
     os.makedirs(prefix, exist_ok=True)  # so that a wrong one shows before the compiler runs
     with tempfile.TemporaryDirectory(prefix="build-engine-") as work:
-        source, build = os.path.join(work, "source"), os.path.join(work, "build")
+        source = os.path.join(work, "source")
+        build = os.path.join(work, "build")
         write_sources(source)
         place = ("-S" if parts(tools.cmake.version) >= _KNOWS_SOURCE_OPTION else "-H") + source
         settings = [f"-D{name}={value}" for name, value in {**variables, **definitions}.items()]

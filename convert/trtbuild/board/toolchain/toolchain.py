@@ -71,10 +71,12 @@ def find_toolchain(target: Target, toolchain_file: Optional[str] = None) -> Tool
         f"{_EXTRA}, or `apt install cmake`",
         lambda version: "is older than 3.10" if parts(version) < _OLDEST_CMAKE else None,
     )
-    cxx, nvcc = os.environ.get("CXX"), os.environ.get("CUDACXX")
+    cxx = os.environ.get("CXX")
+    nvcc = os.environ.get("CUDACXX")
     if toolchain_file and not cmake.problem:
         named = _compilers_in(toolchain_file, cmake)
-        cxx, nvcc = named[0] or cxx, named[1] or nvcc
+        cxx = named[0] or cxx
+        nvcc = named[1] or nvcc
     home = os.environ.get("CUDA_HOME")
     nvcc = nvcc or (os.path.join(home, "bin", "nvcc") if home else None)
     cuda = _first(

@@ -37,7 +37,8 @@ class Origin(NamedTuple):
 
     @classmethod
     def of(cls, manifest: Dict[str, Any]) -> "Origin":
-        engine, environment = manifest["engine"], manifest["environment"]
+        engine = manifest["engine"]
+        environment = manifest["environment"]
         machine = (environment.get(key) for key in ("os", "arch", "gpu", "multiprocessors"))
         found = cls(bool(engine.get("version_compatible")), engine.get("hardware_compatibility"), *machine)
         return found._replace(dla_core=(engine.get("options") or {}).get("dla_core"))
@@ -61,14 +62,19 @@ def check_compatibility(plan: Inspection, origin: Origin, target: Optional[Targe
 
 
 def _check_gpu_model(origin: Origin, target: Target) -> Iterator[Check]:
-    count, most, fix = origin.multiprocessors, most_multiprocessors(target), _rebuild(target)
+    count = origin.multiprocessors
+    most = most_multiprocessors(target)
+    fix = _rebuild(target)
     if origin.gpu and target.gpu and origin.gpu != target.gpu:
-        built, wanted = origin.gpu, target.gpu
+        built = origin.gpu
+        wanted = target.gpu
     elif count and target.multiprocessors and count != target.multiprocessors:
-        built, wanted = f"{count} multiprocessors", f"{target.multiprocessors} multiprocessors"
+        built = f"{count} multiprocessors"
+        wanted = f"{target.multiprocessors} multiprocessors"
         fix += "\nif it is the same module, use the power mode that it was built in: `nvpmodel` turns some off"
     elif count and not target.multiprocessors and most and count > most:
-        built, wanted = f"{count} multiprocessors", f"at most {most} multiprocessors"
+        built = f"{count} multiprocessors"
+        wanted = f"at most {most} multiprocessors"
     else:
         return
     detail = f"built on {built}, the target has {wanted}; it loads, but NVIDIA warns of errors or deadlock"
@@ -99,7 +105,8 @@ def _check_flavor(plan: Inspection, target: Target) -> Check:
 
 
 def _check_version(plan: Inspection, origin: Origin, target: Target) -> Check:
-    built, wanted = plan.version, target.tensorrt
+    built = plan.version
+    wanted = target.tensorrt
     if built is None:
         return Check("version", UNKNOWN, "the plan's TensorRT version cannot be read", wanted, None, _UNREADABLE)
     if wanted is None:
@@ -133,7 +140,8 @@ def _check_version(plan: Inspection, origin: Origin, target: Target) -> Check:
 
 def _forward_obstacle(plan: Inspection, built: str, target: Target, wanted: str) -> Optional[str]:
     """Why even a version-compatible plan would not load."""
-    old, new = parts(built), parts(wanted)
+    old = parts(built)
+    new = parts(wanted)
     if plan.flavor == RTX or target.family == "drive" or old < _FIRST_VERSION_COMPATIBLE:
         return "version compatibility needs standard TensorRT 8.6 or later, and not DRIVE"
     if new < old:
@@ -146,7 +154,8 @@ def _forward_obstacle(plan: Inspection, built: str, target: Target, wanted: str)
 
 
 def _check_gpu(plan: Inspection, origin: Origin, target: Target) -> Check:
-    built, wanted = plan.compute_capabilities, ", ".join(target.compute_capabilities) or None
+    built = plan.compute_capabilities
+    wanted = ", ".join(target.compute_capabilities) or None
     if built is None:
         return Check("gpu", UNKNOWN, "the plan's compute capability cannot be read", wanted, None, _UNREADABLE)
     if not built:
@@ -174,7 +183,8 @@ def _check_gpu(plan: Inspection, origin: Origin, target: Target) -> Check:
 
 
 def _judge_standard(plan: Inspection, origin: Origin, target: Target, result: Callable[..., Check]) -> Check:
-    gpus, built = target.compute_capabilities, plan.compute_capabilities or ()
+    gpus = target.compute_capabilities
+    built = plan.compute_capabilities or ()
     is_board = target.family in _BOARDS or bool(set(gpus) & set(_TEGRA))
     is_marked = plan.header is not None and bool(plan.header.hardware_level)
     if is_board and (origin.hardware_compatibility or is_marked):
@@ -200,7 +210,8 @@ def _check_platform(plan: Inspection, origin: Origin, target: Target) -> Check:
     built = recorded or plan.platform
     if plan.flavor == RTX and (target.os == "qnx" or target.family in _BOARDS):
         system = "QNX" if target.os == "qnx" else _BOARDS[str(target.family)]
-        detail, fix = f"TensorRT-RTX does not run on {system}", "build it for that board with standard TensorRT"
+        detail = f"TensorRT-RTX does not run on {system}"
+        fix = "build it for that board with standard TensorRT"
         return Check("platform", FAIL, detail, wanted or target.family, "a Linux or Windows PC", fix)
     if plan.platform == "any":
         return Check("platform", PASS, "a TensorRT-RTX plan is not tied to a platform", wanted, "any")

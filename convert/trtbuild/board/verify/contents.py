@@ -66,7 +66,8 @@ def _walk(folder: str) -> Dict[str, Optional[str]]:
 
 
 def _check_file(name: str, path: str, recorded: Dict[str, Any], known: Optional[str]) -> Check:
-    check, digest = f"digest:{name}", recorded["sha256"]
+    check = f"digest:{name}"
+    digest = recorded["sha256"]
     try:
         size = os.path.getsize(path)
         if size != recorded["size"]:

@@ -36,7 +36,8 @@ def _check_crc(plan: Inspection, recorded: int) -> Check:
     with open_regular(plan.path) as file:
         for chunk in Window(file).part(plan.offset, plan.declared_size).part(archive.HEADER_SIZE).chunks():
             crc = zlib.crc32(chunk, crc)
-    expected, actual = f"{recorded:08x}", f"{crc:08x}"
+    expected = f"{recorded:08x}"
+    actual = f"{crc:08x}"
     if crc == recorded:
         return Check("crc", PASS, f"CRC-32 {actual}, as its header says", expected, actual)
     detail = f"its header says CRC-32 {expected}, its content has {actual}: bytes changed after the build"

@@ -22,7 +22,8 @@ def check_plugins(manifest: Dict[str, Any], paths: Dict[str, str], target: Optio
             detail = "the library is missing" + (f", and the engine needs {creators} from it" if creators else "")
             yield Check(check, FAIL, detail, name, "missing", RECOPY, "getPluginCreator could not find plugin")
             continue
-        audited, listed = plugin["sha256"], manifest["files"][name]["sha256"]
+        audited = plugin["sha256"]
+        listed = manifest["files"][name]["sha256"]
         if audited != listed:
             yield Check(check, FAIL, "this is not the library that the build audited", audited, listed, RECOPY)
             continue

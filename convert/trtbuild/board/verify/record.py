@@ -15,7 +15,8 @@ _LATER = "in a later check"
 
 
 def check_header(manifest: Dict[str, Any], plan: Inspection) -> Check:
-    engine, gpus = manifest["engine"], plan.compute_capabilities
+    engine = manifest["engine"]
+    gpus = plan.compute_capabilities
     said = (engine["flavor"], engine["version"], ", ".join(sorted(engine["compute_capabilities"])))
     found = (plan.flavor, plan.version, None if gpus is None else ", ".join(sorted(gpus)))
     expected, actual = ("{} {} for {}".format(*(v or "unknown" for v in values)) for values in (said, found))
@@ -51,7 +52,9 @@ def recorded_checks(manifest: Dict[str, Any], later: Sequence[Dict[str, Any]] = 
 
 
 def _as_check(record: Dict[str, Any], when: str) -> Check:
-    status, expected, actual = record["status"], record.get("expected"), record.get("actual")
+    status = record["status"]
+    expected = record.get("expected")
+    actual = record.get("actual")
     outcomes = {PASS: f"passed {when}", FAIL: f"failed {when}", SKIPPED: "never ran"}
     detail = outcomes.get(status, f"recorded as '{status}'") + (f": {actual}" if actual else "")
     detail += f" (expected: {expected})" if expected and status == FAIL else ""

@@ -24,11 +24,19 @@ class Signed(NamedTuple):
 
 
 OF_BUNDLE = Signed(
-    *("signature", SIGNATURE, "https://slsa.dev/provenance/v1", "SLSA provenance", "the bundle"),
+    "signature",
+    SIGNATURE,
+    "https://slsa.dev/provenance/v1",
+    "SLSA provenance",
+    "the bundle",
     "get the bundle again from whoever holds the key; if that is you: build-engine sign BUNDLE --key KEY",
 )
 OF_RECORD = Signed(
-    *("check-signature", RECORD_SIGNATURE, check_record.PREDICATE_TYPE, "statement about a check", "the record"),
+    "check-signature",
+    RECORD_SIGNATURE,
+    check_record.PREDICATE_TYPE,
+    "statement about a check",
+    "the record",
     "have the key's holder run `build-engine check BUNDLE --sign KEY`, or `build-engine sign` if they trust the record",
 )
 

@@ -10,7 +10,10 @@ from ...tasks.registry import host_task
 from .setup import LABELS, LIBRARY, Setup, add_sources, header, label_file, refusal, require_standard_plan, tensors
 
 _NAME = "DeepStream"
-_DETECTOR, _INSTANCE_MASKS, _OTHER, _NO_CLUSTERING = 0, 3, 100, 4
+_DETECTOR = 0
+_INSTANCE_MASKS = 3
+_OTHER = 100
+_NO_CLUSTERING = 4
 _BILINEAR = 1
 _COLOURS = {"rgb": 0, "bgr": 1, "grey": 2}
 _OUTPUT_TYPES = ("float32", "float16", "int8", "int32")
@@ -26,11 +29,9 @@ _UNPARSED = {
 
 def describe(content: Json) -> Setup:
     _require_loadable(content)
-    setup, engine, detects = (
-        Setup("bundle", "nvinfer.txt"),
-        content["engine"],
-        host_task(content["model"]).gives_object_lists,
-    )
+    setup = Setup("bundle", "nvinfer.txt")
+    engine = content["engine"]
+    detects = host_task(content["model"]).gives_object_lists
     keys: Json = {"gie-unique-id": 1, "process-mode": 1, "model-engine-file": f"{setup.bundle}/{manifest.ENGINE}"}
     _check_output_types(content, setup)
     keys |= _input_keys(content, setup)
@@ -79,7 +80,8 @@ def _require_loadable(content: Json) -> None:
 def _check_output_types(content: Json, setup: Setup) -> None:
     version = content["engine"]["version"]
     for tensor in tensors(content, "output"):
-        name, dtype = tensor["name"], tensor["dtype"]
+        name = tensor["name"]
+        dtype = tensor["dtype"]
         if dtype in _OUTPUT_TYPES:
             continue
         first = _LATER_OUTPUT_TYPES.get(dtype)
@@ -95,7 +97,8 @@ def _input_keys(content: Json, setup: Setup) -> Json:
     """nvinfer computes factor * (pixel - offset), where a recipe has (pixel * scale - mean) / std."""
     first, *others = content["engine"]["profiles"]
     (ranges,) = first["shapes"].values()
-    image, (channels, height, width) = content["model"]["image"], ranges["opt"][1:]
+    image = content["model"]["image"]
+    (channels, height, width) = ranges["opt"][1:]
     mean, std = ((image[key] * channels)[:channels] for key in ("mean", "std"))
     if len(set(std)) > 1:
         cause = f"`image.std` is {std}, and nvinfer has one scale factor for all channels"

@@ -108,7 +108,8 @@ def _describe(source: str, content: Json, consumer: Consumer) -> Setup:
 def _require_replaceable(folder: Path, setup: Setup, force: bool) -> None:
     """People edit configs, so even an earlier package is replaced only on request."""
     ours: set[str] = set()
-    config, copy = folder / setup.config, folder / setup.bundle
+    config = folder / setup.config
+    copy = folder / setup.bundle
     if config.is_file() and config.read_bytes().startswith(MARK.encode()):
         if not force:
             raise UsageError(f"{folder} already holds a package", fix="--force replaces it, and any edits to it")

@@ -9,7 +9,9 @@ from .setup import Setup
 
 def expected_manifest(kit: str) -> Json:
     order = read_index(kit)["order"]
-    known, target, options = order["manifest"], order["target"], order["options"]
+    known = order["manifest"]
+    target = order["target"]
+    options = order["options"]
     if not target["tensorrt"] and target["flavor"] == "tensorrt":
         raise UsageError(
             f"{target['name']} does not state its TensorRT, and the engine's types depend on that",

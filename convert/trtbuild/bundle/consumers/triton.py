@@ -33,10 +33,13 @@ _TYPES = {
 
 def describe(content: Json) -> Setup:
     require_standard_plan(_NAME, content)
-    setup, engine, batch = Setup("1", "config.pbtxt"), content["engine"], _largest_batch(content)
+    setup = Setup("1", "config.pbtxt")
+    engine = content["engine"]
+    batch = _largest_batch(content)
     lines = [*header(content), f"name: {quoted(content['name'])}", 'platform: "tensorrt_plan"']
     lines += [f"default_model_filename: {quoted(manifest.ENGINE)}", f"max_batch_size: {batch}"]
-    labels, meanings = content["model"].get("labels"), _meanings(content["model"])
+    labels = content["model"].get("labels")
+    meanings = _meanings(content["model"])
     for mode in ("input", "output"):
         for tensor in tensors(content, mode):
             fields = _fields(tensor, bool(batch))
@@ -62,7 +65,8 @@ def describe(content: Json) -> Setup:
 
 def _meanings(model: Json) -> dict[str, str]:
     """What a client has to know of a tensor, beyond its type and shape."""
-    camera, found = model.get("camera"), {}
+    camera = model.get("camera")
+    found = {}
     pixels = "frame" if camera else "input"
     if camera:
         frames = f"Raw {camera['format']} frames of {camera['width']}x{camera['height']}, {camera['shape']} bytes each"
@@ -71,7 +75,9 @@ def _meanings(model: Json) -> dict[str, str]:
 
 
 def _fields(tensor: Json, is_batched: bool) -> list[str]:
-    name, dtype, shape = tensor["name"], tensor["dtype"], tensor["shape"]
+    name = tensor["name"]
+    dtype = tensor["dtype"]
+    shape = tensor["shape"]
     if dtype not in _TYPES:
         fix = f"give it another `dtype` under the recipe's `{tensor['mode']}s`"
         raise refusal(_NAME, f"Triton has no type for the {dtype} tensor '{name}'", fix)

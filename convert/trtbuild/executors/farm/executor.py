@@ -74,7 +74,10 @@ class Farm:
     is_local: ClassVar[bool] = False
 
     def __init__(self, address: str, client: Any, url: str, journal: Journal) -> None:
-        self._address, self._client, self._url, self._journal = address, client, url, journal
+        self._address = address
+        self._client = client
+        self._url = url
+        self._journal = journal
         self._names: list[str] = []
         self._request: Json = {}
         self._answers: dict[str, Json] = {}  # by worker
@@ -82,7 +85,8 @@ class Farm:
     def survey(self, target: Target, builder: str | None) -> Machine:
         self._names = [name.lower() for name in (target.name, target.preset) if name]
         self._request = {"target": target.to_json(), "builder": builder, "code": worker.CODE}
-        workers, kinds = self._workers(), defaultdict(list)
+        workers = self._workers()
+        kinds = defaultdict(list)
         if not workers:
             fix = f'start one there: dask worker {self._address} --nthreads 1 --resources "{target.name}=1"'
             raise NoWorker(f"no worker of the farm at {self._address} serves {target.name}", fix=fix)

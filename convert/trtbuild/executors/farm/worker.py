@@ -74,7 +74,8 @@ async def survey(request: Json) -> Json:
 
 @_answering
 def work(request: Json) -> Json:
-    target, cache = target_of(request["target"]), default_folder().absolute()
+    target = target_of(request["target"])
+    cache = default_folder().absolute()
     with cache_lock(cache, alone=False), run_folder(cache / "transit") as folder, _executor(target) as executor:
         if executor.survey(target, request["builder"])._asdict() != request["machine"]:
             raise errors.UnavailableError("the machine has changed since it was probed", fix="build again")

@@ -37,19 +37,22 @@ def mish(ops: Ops, node: gs.Node) -> Results:
 
 
 def swish(ops: Ops, node: gs.Node) -> Results:
-    x, alpha = node.inputs[0], node.attrs.get("alpha", 1.0)
+    x = node.inputs[0]
+    alpha = node.attrs.get("alpha", 1.0)
     return ops("Mul", x, ops("Sigmoid", x if alpha == 1 else ops("Mul", x, like(ops, x, alpha))))
 
 
 def celu(ops: Ops, node: gs.Node) -> Results:
     x = node.inputs[0]
-    alpha, zero = like(ops, x, node.attrs.get("alpha", 1.0)), like(ops, x, 0)
+    alpha = like(ops, x, node.attrs.get("alpha", 1.0))
+    zero = like(ops, x, 0)
     below = ops("Mul", ops("Sub", ops("Exp", ops("Div", x, alpha)), like(ops, x, 1)), alpha)
     return ops("Add", ops("Max", x, zero), ops("Min", below, zero))
 
 
 def shrink(ops: Ops, node: gs.Node) -> Results:
-    x, limit = node.inputs[0], node.attrs.get("lambd", 0.5)
+    x = node.inputs[0]
+    limit = node.attrs.get("lambd", 0.5)
     bias = like(ops, x, node.attrs.get("bias", 0.0))
     above = ops("Where", ops("Greater", x, like(ops, x, limit)), ops("Sub", x, bias), like(ops, x, 0))
     return ops("Where", ops("Less", x, like(ops, x, -limit)), ops("Add", x, bias), above)
@@ -66,7 +69,8 @@ def log1p(ops: Ops, node: gs.Node) -> Results:
     x = node.inputs[0]
     number = functools.partial(like, ops, x)
     z = ops("Div", x, ops("Add", x, number(2)))
-    square, series = ops("Mul", z, z), number(2 / 7)
+    square = ops("Mul", z, z)
+    series = number(2 / 7)
     for power in (5, 3, 1):
         series = ops("Add", ops("Mul", square, series), number(2 / power))
     is_small = ops("Less", ops("Abs", x), number(0.25))
@@ -75,7 +79,8 @@ def log1p(ops: Ops, node: gs.Node) -> Results:
 
 def log_sum_exp(ops: Ops, node: gs.Node) -> Results:
     """Less the largest value, so that no term is above 1. The sum of very many is in FP32."""
-    (x, *axes), dtype = node.inputs, dtype_of(node.inputs[0])
+    x, *axes = node.inputs
+    dtype = dtype_of(x)
     require(dtype.kind == "f")
     reduced = values(axes[0]).tolist() if axes and axes[0].name else node.attrs.get("axes")
     sizes = [x.shape[axis] for axis in reduced or range(len(x.shape))] if x.shape is not None else ["unknown"]
@@ -124,7 +129,8 @@ def sign(ops: Ops, node: gs.Node) -> Results:
 
 def round_to_even(ops: Ops, node: gs.Node) -> Results:
     x = node.inputs[0]
-    half, low = like(ops, x, 0.5), ops("Floor", x)
+    half = like(ops, x, 0.5)
+    low = ops("Floor", x)
     rest = ops("Sub", x, low)
     even = ops("Mul", ops("Ceil", ops("Mul", low, half)), like(ops, x, 2))
     return ops("Where", ops("Equal", rest, half), even, ops("Where", ops("Less", rest, half), low, ops("Ceil", x)))
@@ -157,7 +163,9 @@ def mean(ops: Ops, node: gs.Node) -> Results:
 
 def clip(ops: Ops, node: gs.Node) -> Results:
     """A lower bound of 0 becomes Relu, which TensorRT fuses with the convolution before it."""
-    y, low, high = node.inputs[0], given(node, 1), given(node, 2)
+    y = node.inputs[0]
+    low = given(node, 1)
+    high = given(node, 2)
     if low is not None:
         is_relu = dtype_of(y).kind == "f" and constants.as_constant(low) is not None and not values(low).any()
         y = ops("Relu", y) if is_relu else ops("Max", y, low)
@@ -188,7 +196,8 @@ def power(ops: Ops, node: gs.Node) -> Results:
 
 
 def gemm_factors(ops: Ops, node: gs.Node) -> Results:
-    (a, b), c = node.inputs[:2], given(node, 2)
+    (a, b) = node.inputs[:2]
+    c = given(node, 2)
     (y,) = again(ops, node, [a, b], alpha=None, beta=None)
     y = ops("Mul", y, like(ops, a, node.attrs.get("alpha", 1.0)))
     return y if c is None else ops("Add", y, ops("Mul", c, like(ops, a, node.attrs.get("beta", 1.0))))

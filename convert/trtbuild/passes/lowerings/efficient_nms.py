@@ -15,7 +15,9 @@ ROUNDS = 32
 def efficient_nms(ops: Ops, node: gs.Node) -> Results:
     settings = {**DEFAULTS, **node.attrs}
     boxes, scores = (as_type(ops, x, np.float32) for x in node.inputs[:2])
-    count, classes, limit = length(node.inputs[1], 1), length(node.inputs[1], 2), settings["max_output_boxes"]
+    count = length(node.inputs[1], 1)
+    classes = length(node.inputs[1], 2)
+    limit = settings["max_output_boxes"]
     by_class = length(node.inputs[0], 2) if rank(node.inputs[0]) == 4 else 1
     size = min(count * classes, CANDIDATES)
     require(limit <= CANDIDATES and ops.graph.opset >= 11)
@@ -42,11 +44,13 @@ def efficient_nms(ops: Ops, node: gs.Node) -> Results:
     used = nms.above(ops, ranks, 0.0)
     boxes = ops("Mul", _rows(ops, boxes, kept, most), ops.reshape(used, most, 1))
     scores = ops("GatherElements", ops("Mul", scores, passing), kept, axis=1)
-    scores, labels = ops("Mul", scores, used), ops("Mul", ops("GatherElements", labels, kept, axis=1), used)
+    scores = ops("Mul", scores, used)
+    labels = ops("Mul", ops("GatherElements", labels, kept, axis=1), used)
     if most < limit:
         boxes = ops.pad_end(boxes, [0, limit - most, 0])
         scores, labels = (ops.pad_end(x, [0, limit - most]) for x in (scores, labels))
-    found, floats = ops.reduce("ReduceSum", used, [1], keep=True), dtype_of(node.inputs[0])
+    found = ops.reduce("ReduceSum", used, [1], keep=True)
+    floats = dtype_of(node.inputs[0])
     return [ops.cast(found, np.int32), ops.cast(boxes, floats), ops.cast(scores, floats), ops.cast(labels, np.int32)]
 
 
@@ -70,6 +74,7 @@ def _corners(ops: Ops, boxes: gs.Tensor, anchors: gs.Tensor | None, is_centred: 
     centre, size = _halves(ops, boxes)
     if anchors is not None:
         origin, unit = _halves(ops, anchors)
-        centre, size = ops("Add", ops("Mul", centre, unit), origin), ops("Mul", ops("Exp", size), unit)
+        centre = ops("Add", ops("Mul", centre, unit), origin)
+        size = ops("Mul", ops("Exp", size), unit)
     half = ops("Mul", size, 0.5)
     return ops("Concat", ops("Sub", centre, half), ops("Add", centre, half), axis=2)

@@ -30,7 +30,8 @@ def _from_start(ops: Ops, indices: gs.Tensor, size: gs.Tensor) -> gs.Variable:
 
 
 def trilu(ops: Ops, node: gs.Node) -> Results:
-    x, shift = node.inputs[0], given(node, 1)
+    x = node.inputs[0]
+    shift = given(node, 1)
     diagonals = ops("Sub", positions(ops, x, -1), positions(ops, x, -2))
     is_cut = ops("Less" if node.attrs.get("upper", 1) else "Greater", diagonals, shift or ops.constant(0, np.int64))
     return ops("Where", is_cut, like(ops, x, 0), x)
@@ -50,7 +51,8 @@ def hardmax(ops: Ops, node: gs.Node) -> Results:
 
 
 def one_hot(ops: Ops, node: gs.Node) -> Results:
-    indices, depth = node.inputs[0], int(values(node.inputs[1]).item())
+    indices = node.inputs[0]
+    depth = int(values(node.inputs[1]).item())
     axis = node.attrs.get("axis", -1) % (rank(indices) + 1)
     places = ops.constant(np.arange(depth).reshape(-1, *[1] * (rank(indices) - axis)), np.int64)
     chosen = ops.along("Unsqueeze", _from_start(ops, indices, ops.constant(depth, np.int64)), [axis])
@@ -62,7 +64,8 @@ def flat_element_indices(ops: Ops, node: gs.Node) -> gs.Tensor:
     data, indices = node.inputs[:2]
     flat: gs.Tensor = ops.constant(0, np.int64)
     for axis in range(rank(data)):
-        size, is_indexed = size_along(ops, data, axis), axis == node.attrs.get("axis", 0) % rank(data)
+        size = size_along(ops, data, axis)
+        is_indexed = axis == node.attrs.get("axis", 0) % rank(data)
         index = _from_start(ops, indices, size) if is_indexed else positions(ops, indices, axis)
         flat = ops("Add", ops("Mul", flat, size), index)
     return flat
@@ -70,7 +73,8 @@ def flat_element_indices(ops: Ops, node: gs.Node) -> gs.Tensor:
 
 def flat_nd_indices(ops: Ops, node: gs.Node) -> tuple[gs.Tensor, int]:
     """With the count of the data's axes that they stand for."""
-    (data, indices), batch = node.inputs[:2], node.attrs.get("batch_dims", 0)
+    (data, indices) = node.inputs[:2]
+    batch = node.attrs.get("batch_dims", 0)
     flat: gs.Tensor = ops.constant(0, np.int64)
     for axis in range(batch + length(indices, -1)):
         size = size_along(ops, data, axis)
@@ -87,15 +91,18 @@ def gather_elements(ops: Ops, node: gs.Node) -> Results:
 
 
 def gather_nd(ops: Ops, node: gs.Node) -> Results:
-    (flat, used), (data, indices) = flat_nd_indices(ops, node), node.inputs
+    (flat, used) = flat_nd_indices(ops, node)
+    (data, indices) = node.inputs
     rows = ops("Reshape", data, ops.integers(-1, *(length(data, axis) for axis in range(used, rank(data)))))
     return ops("Gather", rows, ops.along("Squeeze", flat, [rank(indices) - 1]))
 
 
 def reverse_sequence(ops: Ops, node: gs.Node) -> Results:
     x, lengths = node.inputs
-    time, batch = node.attrs.get("time_axis", 0), node.attrs.get("batch_axis", 1)
-    ends, steps = ops("Reshape", lengths, ops.integers(-1, *[1] * (rank(x) - batch - 1))), positions(ops, x, time)
+    time = node.attrs.get("time_axis", 0)
+    batch = node.attrs.get("batch_axis", 1)
+    ends = ops("Reshape", lengths, ops.integers(-1, *[1] * (rank(x) - batch - 1)))
+    steps = positions(ops, x, time)
     mirrored = ops("Sub", ops("Sub", ends, ops.constant(1, np.int64)), steps)
     places = ops("Where", ops("Less", steps, ends), mirrored, steps)
     return ops("GatherElements", x, ops("Expand", places, ops("Shape", x)), axis=time)
@@ -115,7 +122,8 @@ def running_total(ops: Ops, node: gs.Node) -> Results:
     """CumSum or CumProd, in steps that double."""
     x = y = node.inputs[0]
     axis = int(values(node.inputs[1]).item()) % rank(x)
-    size, (op, neutral) = length(x, axis), ("Add", 0) if node.op == "CumSum" else ("Mul", 1)
+    size = length(x, axis)
+    (op, neutral) = ("Add", 0) if node.op == "CumSum" else ("Mul", 1)
     direction = 1 if node.attrs.get("reverse") else -1
 
     def shifted(source: gs.Tensor, distance: int) -> gs.Variable:
@@ -135,14 +143,16 @@ def smallest_k(ops: Ops, node: gs.Node) -> Results:
 
 
 def last_extreme(ops: Ops, node: gs.Node) -> Results:
-    x, axis = node.inputs[0], node.attrs.get("axis", 0)
+    x = node.inputs[0]
+    axis = node.attrs.get("axis", 0)
     last = length(x, axis) - 1
     backwards = ops("Gather", x, ops.integers(*range(last, -1, -1)), axis=axis)
     return ops("Sub", ops.constant(last, np.int64), *again(ops, node, [backwards], select_last_index=None))
 
 
 def gather_from_start(ops: Ops, node: gs.Node) -> Results:
-    x, indices = node.inputs[0], values(node.inputs[1])
+    x = node.inputs[0]
+    indices = values(node.inputs[1])
     size = size_along(ops, x, node.attrs.get("axis", 0) % rank(x))
     if isinstance(size, gs.Constant):
         return again(ops, node, [x, ops.constant(indices % values(size), np.int64)])

@@ -36,12 +36,14 @@ def _last_axes(node: gs.Node) -> list[int]:
 
 def layer_norm(ops: Ops, node: gs.Node) -> Results:
     y, mean, deviation = _standardized(ops, _wide(ops, node), _last_axes(node), node.attrs.get("epsilon", 1e-5))
-    y, bias = ops("Mul", _narrow(ops, y, node.inputs[0]), node.inputs[1]), given(node, 2)
+    y = ops("Mul", _narrow(ops, y, node.inputs[0]), node.inputs[1])
+    bias = given(node, 2)
     return [y if bias is None else ops("Add", y, bias), mean, ops("Reciprocal", deviation)]
 
 
 def rms_norm(ops: Ops, node: gs.Node) -> Results:
-    x, scale = _wide(ops, node), node.inputs[1]
+    x = _wide(ops, node)
+    scale = node.inputs[1]
     y = ops("Div", x, _root_mean_square(ops, x, _last_axes(node), node.attrs.get("epsilon", 1e-5)))
     return ops("Mul", _narrow(ops, y, scale), scale)
 
@@ -59,14 +61,16 @@ def instance_norm(ops: Ops, node: gs.Node) -> Results:
 
 def group_norm(ops: Ops, node: gs.Node) -> Results:
     """Before opset 21 there is a scale for each group, and from then on one for each channel."""
-    x, groups = node.inputs[0], node.attrs["num_groups"]
+    x = node.inputs[0]
+    groups = node.attrs["num_groups"]
     y, *_ = _standardized(ops, ops.reshape(_wide(ops, node), groups, -1), [2], node.attrs.get("epsilon", 1e-5))
     y = ops.reshape(_narrow(ops, y, x), length(node.inputs[1], 0), -1)
     return ops("Reshape", _by_channel(ops, node, y, 3), ops("Shape", x))
 
 
 def mean_variance_norm(ops: Ops, node: gs.Node) -> Results:
-    x, axes = _wide(ops, node), node.attrs.get("axes", [0, 2, 3])
+    x = _wide(ops, node)
+    axes = node.attrs.get("axes", [0, 2, 3])
     centred = ops("Sub", x, ops.reduce("ReduceMean", x, axes, keep=True))
     deviation = ops("Add", _root_mean_square(ops, centred, axes, 0.0), node.attrs.get("epsilon", 1e-9))
     return _narrow(ops, ops("Div", centred, deviation), node.inputs[0])

@@ -29,7 +29,8 @@ def pad_without_its_zero(ops: Ops, node: gs.Node) -> Results:
 
 
 def pad(ops: Ops, node: gs.Node) -> Results:
-    y, amounts = node.inputs[0], pad_amounts(node)
+    y = node.inputs[0]
+    amounts = pad_amounts(node)
     if node.attrs.get("mode", "constant") != "constant" and amounts.min() < 0:  # these crop first
         for axis, (before, after) in enumerate(amounts.clip(max=0).T.tolist()):
             y = ops.slice(y, axis, -before, after or END) if before or after else y
@@ -43,7 +44,9 @@ def pad(ops: Ops, node: gs.Node) -> Results:
 
 
 def _lengthened(ops: Ops, node: gs.Node, y: gs.Tensor, is_axis: Array, before: int, after: int) -> gs.Variable:
-    x, axis, mode = node.inputs[0], int(is_axis.argmax()), node.attrs.get("mode", "constant")
+    x = node.inputs[0]
+    axis = int(is_axis.argmax())
+    mode = node.attrs.get("mode", "constant")
     if mode == "constant":
         sides = [[_filling(ops, node, y, is_axis, count)] if count else [] for count in (before, after)]
     elif x.shape and isinstance(x.shape[axis], int):

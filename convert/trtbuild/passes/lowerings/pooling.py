@@ -21,8 +21,10 @@ class Taps(NamedTuple):
 
 
 def taps_of(node: gs.Node) -> list[Taps]:
-    kernel, mode = node.attrs["kernel_shape"], node.attrs.get("auto_pad", "NOTSET")
-    axes, found = len(kernel), []
+    kernel = node.attrs["kernel_shape"]
+    mode = node.attrs.get("auto_pad", "NOTSET")
+    axes = len(kernel)
+    found = []
     for axis, width in enumerate(kernel):
         size = length(node.inputs[0], axis + 2)
         stride, step = (node.attrs.get(name, [1] * axes)[axis] for name in ("strides", "dilations"))
@@ -70,11 +72,13 @@ def pool(ops: Ops, node: gs.Node) -> Results:
 def max_pool_with_indices(ops: Ops, node: gs.Node) -> Results:
     x = node.inputs[0]
     batch, channels, *sizes = shape(x)
-    area, grid = math.prod(sizes), np.arange(math.prod(sizes))
+    area = math.prod(sizes)
+    grid = np.arange(math.prod(sizes))
     tables = [grid.reshape(sizes), grid.reshape(sizes, order="F" if node.attrs.get("storage_order") else "C")]
     for axis, taps in enumerate(taps_of(node)):
         tables = [np.take(table, taps.places, axis=2 * axis) for table in tables]
-    order, result = [*range(0, tables[0].ndim, 2), *range(1, tables[0].ndim, 2)], tables[0].shape[::2]
+    order = [*range(0, tables[0].ndim, 2), *range(1, tables[0].ndim, 2)]
+    result = tables[0].shape[::2]
     places, numbers = (table.transpose(order).reshape(math.prod(result), -1) for table in tables)
     best = ops("ArgMax", gather(ops, ops.reshape(x, channels, area), 2, places), axis=3, keepdims=0)
     chosen = ops("Add", best, ops.constant(np.arange(len(places)) * places.shape[1], np.int64))
@@ -84,8 +88,10 @@ def max_pool_with_indices(ops: Ops, node: gs.Node) -> Results:
 
 
 def max_unpool(ops: Ops, node: gs.Node) -> Results:
-    (x, indices), kernel = node.inputs[:2], np.array(node.attrs["kernel_shape"])
-    strides, pads = node.attrs.get("strides", 1), np.reshape(node.attrs.get("pads", [0, 0]), (2, -1)).sum(axis=0)
+    (x, indices) = node.inputs[:2]
+    kernel = np.array(node.attrs["kernel_shape"])
+    strides = node.attrs.get("strides", 1)
+    pads = np.reshape(node.attrs.get("pads", [0, 0]), (2, -1)).sum(axis=0)
     sizes = [*shape(x)[:2], *((np.array(shape(x)[2:]) - 1) * strides + kernel - pads)]
     sizes = sizes if given(node, 2) is None else list(values(node.inputs[2]))
     zeros = ops("Expand", like(ops, x, [0]), ops.integers(math.prod(sizes)))
@@ -95,12 +101,16 @@ def max_unpool(ops: Ops, node: gs.Node) -> Results:
 
 def col2im(ops: Ops, node: gs.Node) -> Results:
     """A transposed convolution whose kernels each hold a single 1."""
-    x, image, block = node.inputs[0], values(node.inputs[1]), values(node.inputs[2])
-    count, axes = int(block.prod()), len(block)
+    x = node.inputs[0]
+    image = values(node.inputs[1])
+    block = values(node.inputs[2])
+    count = int(block.prod())
+    axes = len(block)
     require(axes <= 3)
     strides, steps = (np.array(node.attrs.get(name, [1] * axes)) for name in ("strides", "dilations"))
     pads = np.reshape(node.attrs.get("pads", [0] * 2 * axes), (2, axes))
-    room, channels = image + pads.sum(axis=0) - (block - 1) * steps - 1, length(x, 1) // count
+    room = image + pads.sum(axis=0) - (block - 1) * steps - 1
+    channels = length(x, 1) // count
     kernels = like(ops, x, np.tile(np.eye(count), (channels, 1)).reshape(-1, 1, *block))
     attributes = {"strides": strides, "dilations": steps, "pads": pads.ravel(), "output_padding": room % strides}
     columns = ops.reshape(x, channels * count, *(room // strides + 1))

@@ -14,7 +14,8 @@ _LONGEST_DFT = 4096  # its matrix grows with the square
 def _terms(node: gs.Node) -> tuple[list[str], str]:
     """The subscripts of the inputs and of the result, with letters for the ellipsis."""
     left, arrow, right = node.attrs["equation"].replace(" ", "").partition("->")
-    terms, spare = left.split(","), "".join(sorted(set(string.ascii_letters) - set(left)))
+    terms = left.split(",")
+    spare = "".join(sorted(set(string.ascii_letters) - set(left)))
     widths = [rank(x) - len(term.replace("...", "")) for x, term in zip(node.inputs, terms, strict=True)]
     spare = spare[: max(widths)]
     if not arrow:
@@ -54,7 +55,8 @@ def einsum(ops: Ops, node: gs.Node) -> Results:
         inner = "".join(letter for letter in left if letter not in needed)
         kept = "".join(letter for letter in dict.fromkeys(left + right) if letter in needed)
         if not inner:
-            a, left = ops("Mul", _arranged(ops, a, left, kept), _arranged(ops, b, right, kept)), kept
+            a = ops("Mul", _arranged(ops, a, left, kept), _arranged(ops, b, right, kept))
+            left = kept
             continue
         # A side with no axis of its own gets one of size 1, named by a digit, to be the product's rows or columns.
         rows = next((letter for letter in reversed(left) if letter not in right), "0")
@@ -69,10 +71,12 @@ def einsum(ops: Ops, node: gs.Node) -> Results:
 
 
 def dft(ops: Ops, node: gs.Node) -> Results:
-    x, last = node.inputs[0], rank(node.inputs[0]) - 1
+    x = node.inputs[0]
+    last = rank(node.inputs[0]) - 1
     default = node.attrs.get("axis", 1) if ops.graph.opset < 20 else -2
     axis = (default if given(node, 2) is None else int(values(node.inputs[2]).item())) % rank(x)
-    size, parts = length(x, axis), length(x, last)
+    size = length(x, axis)
+    parts = length(x, last)
     count = None if given(node, 1) is None else int(values(node.inputs[1]).item())
     require(max(size, count or 0) <= _LONGEST_DFT)
     basis = np.kron(np.eye(size), np.array([[1], [1j]])[:parts])
@@ -82,7 +86,8 @@ def dft(ops: Ops, node: gs.Node) -> Results:
         spectrum = (np.fft.ifft if node.attrs.get("inverse") else np.fft.fft)(basis, count)
         spectrum = spectrum[:, : spectrum.shape[1] // 2 + 1] if node.attrs.get("onesided") else spectrum
         matrix = np.stack([spectrum.real, spectrum.imag], axis=-1)
-    order, leading = [*(at for at in range(last) if at != axis), axis, last], [0] * (last - 1)
+    order = [*(at for at in range(last) if at != axis), axis, last]
+    leading = [0] * (last - 1)
     rows = ops("Reshape", ops("Transpose", x, perm=order), ops.integers(*leading, -1))
     y = ops("MatMul", rows, like(ops, x, matrix.reshape(len(basis), -1)))
     y = ops("Reshape", y, ops.integers(*leading, *matrix.shape[1:]))
@@ -90,7 +95,8 @@ def dft(ops: Ops, node: gs.Node) -> Results:
 
 
 def stft(ops: Ops, node: gs.Node) -> Results:
-    x, step = node.inputs[0], int(values(node.inputs[1]).item())
+    x = node.inputs[0]
+    step = int(values(node.inputs[1]).item())
     x, parts = (x, length(x, 2)) if rank(x) == 3 else (ops.along("Unsqueeze", x, [2]), 1)
     window = np.ones(int(values(given(node, 3)).item())) if given(node, 2) is None else values(node.inputs[2])
     require(len(window) <= _LONGEST_DFT)
@@ -103,7 +109,8 @@ def stft(ops: Ops, node: gs.Node) -> Results:
 
 
 def affine_grid(ops: Ops, node: gs.Node) -> Results:
-    theta, sizes = node.inputs[0], values(node.inputs[1])[2:]
+    theta = node.inputs[0]
+    sizes = values(node.inputs[1])[2:]
     reach = [1 if node.attrs.get("align_corners") else 1 - 1 / size for size in sizes]
     axes = np.meshgrid(*(np.linspace(-end, end, size) for end, size in zip(reach, sizes, strict=True)), indexing="ij")
     points = np.stack([*reversed(axes), np.ones(sizes)], axis=-1).reshape(1, -1, len(sizes) + 1)

@@ -18,10 +18,12 @@ def quantized_type(node: gs.Node) -> str:
 
 def dequantized_constant(ops: Ops, node: gs.Node) -> Results:
     """For what TensorRT cannot dequantize itself, such as the int32 bias that ONNX Runtime's quantizer writes."""
-    weights, scale = constants.as_constant(node.inputs[0]), values(node.inputs[1])
+    weights = constants.as_constant(node.inputs[0])
+    scale = values(node.inputs[1])
     require(node.op == "DequantizeLinear" and weights is not None and not node.attrs.get("block_size"))
     zero = np.zeros(()) if given(node, 2) is None else values(node.inputs[2])
-    axes, dtype = rank(weights), dtype_of(node.outputs[0])
+    axes = rank(weights)
+    dtype = dtype_of(node.outputs[0])
     spread = [-1 if scale.size > 1 and axis == node.attrs.get("axis", 1) % axes else 1 for axis in range(axes)]
 
     def make() -> Array:
@@ -43,7 +45,8 @@ def explicit(ops: Ops, node: gs.Node) -> Results:
 
 def between_pairs(ops: Ops, node: gs.Node) -> Results:
     """A node that only moves quantized values works on dequantized ones, which TensorRT fuses again."""
-    (x, *rest), producers = node.inputs, node.inputs[0].inputs
+    (x, *rest) = node.inputs
+    producers = node.inputs[0].inputs
     require(node.op in _MOVING and producers and producers[0].op == "QuantizeLinear")
     grid = producers[0].inputs[1:]
     require(len(grid) == 2 and values(grid[0]).size == 1)

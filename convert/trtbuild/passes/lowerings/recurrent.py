@@ -21,21 +21,25 @@ def time_first(ops: Ops, node: gs.Node) -> Results:
 
 def with_initial_states(ops: Ops, node: gs.Node) -> Results:
     require(not node.attrs.get("layout"))
-    x, directions = node.inputs[0], 1 + (node.attrs.get("direction") == "bidirectional")
+    x = node.inputs[0]
+    directions = 1 + (node.attrs.get("direction") == "bidirectional")
     batch = ops.slice(ops("Shape", x), 0, 1, 2)
     sizes = ops("Concat", ops.integers(directions), batch, ops.integers(node.attrs["hidden_size"]), axis=0)
-    zeros, states = ops("Expand", like(ops, x, 0), sizes), state_inputs(node)
+    zeros = ops("Expand", like(ops, x, 0), sizes)
+    states = state_inputs(node)
     count = max(len(node.inputs), states[-1] + 1)
     return again(ops, node, [given(node, n) or (zeros if n in states else gs.Variable.empty()) for n in range(count)])
 
 
 def single_lstm_step(ops: Ops, node: gs.Node) -> Results:
     """As streaming models are exported. With one step, no loop is needed."""
-    (x, weights, recurrence), bias = node.inputs[:3], given(node, 3)
+    (x, weights, recurrence) = node.inputs[:3]
+    bias = given(node, 3)
     require(is_single_lstm_step(node))
     hidden, cell = node.inputs[5:7]
     terms = (ops("MatMul", a, ops("Transpose", b, perm=[0, 2, 1])) for a, b in ((x, weights), (hidden, recurrence)))
-    gates, size = ops("Add", *terms), node.attrs["hidden_size"]
+    gates = ops("Add", *terms)
+    size = node.attrs["hidden_size"]
     if bias is not None:
         gates = ops("Add", gates, ops.reduce("ReduceSum", ops.reshape(bias, 2, 4 * size), [1], keep=True))
     parts = [ops.slice(gates, 2, index * size, (index + 1) * size) for index in range(4)]

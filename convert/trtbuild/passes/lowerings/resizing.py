@@ -22,11 +22,15 @@ def _resize_request(node: gs.Node) -> tuple[list[int], Array, bool]:
 
 
 def resize_every_axis(ops: Ops, node: gs.Node) -> Results:
-    (axes, asked, has_sizes), x, absent = _resize_request(node), node.inputs[0], gs.Variable.empty()
+    (axes, asked, has_sizes) = _resize_request(node)
+    x = node.inputs[0]
+    absent = gs.Variable.empty()
     require(node.attrs.get("keep_aspect_ratio_policy", "stretch") == "stretch")
     require(node.attrs.get("coordinate_transformation_mode") != "tf_crop_and_resize")
-    chosen, factors = np.zeros(rank(x), asked.dtype), np.ones(rank(x), asked.dtype)
-    chosen[axes], factors[axes] = asked, 0
+    chosen = np.zeros(rank(x), asked.dtype)
+    factors = np.ones(rank(x), asked.dtype)
+    chosen[axes] = asked
+    factors[axes] = 0
     if not has_sizes:
         return again(ops, node, [x, absent, ops.constant(chosen + factors)], axes=None)
     sizes = ops("Add", ops("Mul", ops("Shape", x), ops.integers(*factors)), ops.integers(*chosen))
@@ -35,8 +39,10 @@ def resize_every_axis(ops: Ops, node: gs.Node) -> Results:
 
 def resize(ops: Ops, node: gs.Node) -> Results:
     """Every mode is linear and works axis by axis, so resizing an identity matrix tells its weights."""
-    (axes, asked, has_sizes), x = _resize_request(node), node.inputs[0]
-    y, policy = x, node.attrs.get("keep_aspect_ratio_policy", "stretch")
+    (axes, asked, has_sizes) = _resize_request(node)
+    x = node.inputs[0]
+    y = x
+    policy = node.attrs.get("keep_aspect_ratio_policy", "stretch")
     is_crop = node.attrs.get("coordinate_transformation_mode") == "tf_crop_and_resize"
     regions = values(node.inputs[1]).reshape(2, -1).T if is_crop else np.tile([0, 1], (len(axes), 1))
     covered = np.ones([1] * rank(x), bool)
@@ -56,8 +62,10 @@ def resize(ops: Ops, node: gs.Node) -> Results:
 
 
 def _resize_matrix(ops: Ops, node: gs.Node, axis: int, index: int, region: list[float]) -> Array:
-    (axes, asked, has_sizes), x = _resize_request(node), node.inputs[0]
-    size, wanted = length(x, axis), asked[index]
+    (axes, asked, has_sizes) = _resize_request(node)
+    x = node.inputs[0]
+    size = length(x, axis)
+    wanted = asked[index]
     attributes = {name: value for name, value in node.attrs.items() if name not in ("axes", "extrapolation_value")}
     if ops.graph.opset < 11:
         attributes = {**attributes, "coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
@@ -65,7 +73,9 @@ def _resize_matrix(ops: Ops, node: gs.Node, axis: int, index: int, region: list[
     if has_sizes and (policy := attributes.pop("keep_aspect_ratio_policy", "stretch")) != "stretch":
         scale = (min if policy == "not_larger" else max)(n / length(x, at) for n, at in zip(asked, axes, strict=True))
         require(math.floor(scale * size) == math.floor(scale * size + 0.5))
-        has_sizes, wanted, other_wanted = False, scale, 1
+        has_sizes = False
+        wanted = scale
+        other_wanted = 1
     rows = max(size, int(wanted) if has_sizes else int(wanted * size))
     require(not excess("its matrix", 4 * size * rows))
     request = np.array([wanted, other_wanted], np.int64 if has_sizes else np.float32)

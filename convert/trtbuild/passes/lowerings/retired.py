@@ -27,5 +27,6 @@ def affine(ops: Ops, node: gs.Node) -> Results:
 
 
 def scaled_activation(ops: Ops, node: gs.Node) -> Results:
-    x, op = node.inputs[0], node.op.removeprefix("Scaled").removeprefix("Parametric")
+    x = node.inputs[0]
+    op = node.op.removeprefix("Scaled").removeprefix("Parametric")
     return ops("Mul", ops(op, ops("Mul", x, like(ops, x, node.attrs["beta"]))), like(ops, x, node.attrs["alpha"]))

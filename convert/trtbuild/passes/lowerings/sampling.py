@@ -16,13 +16,15 @@ def grid_sample(ops: Ops, node: gs.Node) -> Results:
     mode = node.attrs.get("mode", "linear")
     if mode.endswith("cubic"):
         return cubic_grid_sample(ops, node)
-    (x, grid), dtype = node.inputs, dtype_of(node.inputs[0])
+    (x, grid) = node.inputs
+    dtype = dtype_of(node.inputs[0])
     require(dtype.kind == "f" and rank(x) == 4)
     grid = as_type(ops, grid, np.float32)
     margin = int(node.attrs.get("padding_mode", "zeros") == "zeros")  # of zeros, at which points outside then stop
     padded = ops("Pad", x, ops.integers(0, 0, 1, 1, 0, 0, 1, 1)) if margin else x
     rows = ops("Flatten", ops("Transpose", padded, perm=[0, 2, 3, 1]), axis=3)
-    indices, fractions = [positions(ops, x, 0)], []
+    indices = [positions(ops, x, 0)]
+    fractions = []
     for axis in (2, 3):
         size = size_along(ops, x, axis)
         extent = as_type(ops, size, np.float32)
@@ -32,7 +34,8 @@ def grid_sample(ops: Ops, node: gs.Node) -> Results:
         low = point if mode == "nearest" else ops("Floor", point)
         taps = [low] if mode == "nearest" else [low, ops("Min", ops("Add", low, 1.0), end)]
         stride = ops("Add", size, ops.constant(2 * margin, np.int64))
-        starts, offsets = [ops("Mul", index, stride) for index in indices], [ops.cast(tap, np.int64) for tap in taps]
+        starts = [ops("Mul", index, stride) for index in indices]
+        offsets = [ops.cast(tap, np.int64) for tap in taps]
         indices = [ops("Add", start, offset) for start in starts for offset in offsets]
         fractions += [] if mode == "nearest" else [ops("Sub", point, low)]
     pixels = [ops("Gather", rows, ops.along("Squeeze", index, [3])) for index in indices]
@@ -52,7 +55,8 @@ def _in_pixels(ops: Ops, node: gs.Node, coordinate: gs.Tensor, size: gs.Tensor) 
         point = ops("Round", point)
     if node.attrs.get("padding_mode") != "reflection":
         return point
-    period, distance = ops("Mul", ops("Max", span, 1.0), 2.0), ops("Sub", point, edge)
+    period = ops("Mul", ops("Max", span, 1.0), 2.0)
+    distance = ops("Sub", point, edge)
     nearest_turn = ops("Mul", ops("Floor", ops("Add", ops("Div", distance, period), 0.5)), period)
     return ops("Add", ops("Abs", ops("Sub", distance, nearest_turn)), edge)
 
@@ -65,7 +69,8 @@ def cubic_grid_sample(ops: Ops, node: gs.Node) -> Results:
     middle = ops("Mul", ops("Sub", sizes, 1.0), 0.5)
     reach = middle if node.attrs.get("align_corners") else ops("Mul", sizes, 0.5)
     points = ops("Add", ops("Mul", ops.reshape(grid, -1, 1, 2), reach), middle)
-    corners, taps = ops("Floor", points), np.indices((4, 4)).reshape(2, 16).T
+    corners = ops("Floor", points)
+    taps = np.indices((4, 4)).reshape(2, 16).T
     fractions = ops("Sub", points, corners)
     weights: gs.Tensor = ops.constant(_CUBIC[taps, 0])
     for term in (1, 2, 3):

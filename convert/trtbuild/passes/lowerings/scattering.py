@@ -27,7 +27,9 @@ def scatter(ops: Ops, node: gs.Node) -> Results:
 
 def _to_fixed_places(ops: Ops, node: gs.Node) -> Results:
     """As PyTorch exports an assignment to a slice. Each result is then a Gather from the data or the updates."""
-    data, indices, updates = node.inputs[0], values(node.inputs[1]), node.inputs[2]
+    data = node.inputs[0]
+    indices = values(node.inputs[1])
+    updates = node.inputs[2]
     sources = np.arange(math.prod(shape(data))).reshape(shape(data))
     if node.op == "ScatterND":
         places = tuple(np.moveaxis(indices, -1, 0))
@@ -40,12 +42,14 @@ def _to_fixed_places(ops: Ops, node: gs.Node) -> Results:
 
 
 def _by_mask(ops: Ops, node: gs.Node) -> Results:
-    (data, _, updates), sizes = node.inputs, shape(node.inputs[0])
+    (data, _, updates) = node.inputs
+    sizes = shape(node.inputs[0])
     kind = node.attrs.get("reduction", "none")
     require(kind in _REDUCTIONS and dtype_of(data).kind != "b")
     combine, reduction, neutral = _REDUCTIONS[kind]
     flat, used = flat_nd_indices(ops, node) if node.op == "ScatterND" else (flat_element_indices(ops, node), len(sizes))
-    places, row = math.prod(sizes[:used]), math.prod(sizes[used:])
+    places = math.prod(sizes[:used])
+    row = math.prod(sizes[used:])
     require(math.prod(shape(updates)) * places <= _LARGEST_MASK)
     if dtype_of(data).kind in "iu":
         neutral = np.clip(neutral, -(2**31), 2**31 - 1)
@@ -62,7 +66,8 @@ def _by_mask(ops: Ops, node: gs.Node) -> Results:
 
 def tensor_scatter(ops: Ops, node: gs.Node) -> Results:
     cache, update = node.inputs[:2]
-    axis, zero = node.attrs.get("axis", -2) % rank(cache), ops.constant(0, np.int64)
+    axis = node.attrs.get("axis", -2) % rank(cache)
+    zero = ops.constant(0, np.int64)
     offsets = positions(ops, cache, axis)
     if given(node, 2) is not None:
         offsets = ops("Sub", offsets, ops("Reshape", node.inputs[2], ops.integers(-1, *[1] * (rank(cache) - 1))))

@@ -20,7 +20,8 @@ def _position(node: gs.Node, index: int, default: int) -> int:
 
 
 def split_to_sequence(ops: Ops, node: gs.Node) -> Results:
-    x, axis = node.inputs[0], node.attrs.get("axis", 0)
+    x = node.inputs[0]
+    axis = node.attrs.get("axis", 0)
     sizes = np.array(1) if given(node, 1) is None else values(node.inputs[1])
     if not sizes.ndim:
         sizes = np.diff([*range(0, length(x, axis), int(sizes)), length(x, axis)])
@@ -40,14 +41,16 @@ def insert(ops: Ops, node: gs.Node) -> Results:
 
 
 def erase(ops: Ops, node: gs.Node) -> Results:
-    elements, position = _elements(node.inputs[0]), _position(node, 1, -1)
+    elements = _elements(node.inputs[0])
+    position = _position(node, 1, -1)
     require(len(elements) > 1 and -len(elements) <= position < len(elements))
     del elements[position]
     return ops("SequenceConstruct", *elements)
 
 
 def element_at(_ops: Ops, node: gs.Node) -> Results:
-    elements, position = _elements(node.inputs[0]), _position(node, 1, 0)
+    elements = _elements(node.inputs[0])
+    position = _position(node, 1, 0)
     require(-len(elements) <= position < len(elements))
     return elements[position]
 
@@ -57,7 +60,8 @@ def count(ops: Ops, node: gs.Node) -> Results:
 
 
 def concatenate(ops: Ops, node: gs.Node) -> Results:
-    elements, axis = _elements(node.inputs[0]), node.attrs["axis"]
+    elements = _elements(node.inputs[0])
+    axis = node.attrs["axis"]
     if node.attrs.get("new_axis"):
         elements = [ops.along("Unsqueeze", element, [axis]) for element in elements]
     return ops("Concat", *elements, axis=axis)

@@ -15,7 +15,9 @@ def part_of_shape(ops: Ops, node: gs.Node) -> Results:
 
 def split_by_sizes(ops: Ops, node: gs.Node) -> Results:
     """With `num_outputs`, the last part is the shorter one."""
-    x, count, axis = node.inputs[0], len(node.outputs), node.attrs.get("axis", 0)
+    x = node.inputs[0]
+    count = len(node.outputs)
+    axis = node.attrs.get("axis", 0)
     if rank(x) and isinstance(size := x.shape[axis], int):
         part = -(-size // count)
         sizes: gs.Tensor = ops.integers(*[part] * (count - 1), size - part * (count - 1))
@@ -29,7 +31,8 @@ def split_by_sizes(ops: Ops, node: gs.Node) -> Results:
 
 
 def split_by_slices(ops: Ops, node: gs.Node) -> Results:
-    (x, sizes), parts = node.inputs, []
+    (x, sizes) = node.inputs
+    parts = []
     start: gs.Tensor = ops.integers(0)
     for index in range(len(node.outputs)):
         end = ops("Add", start, ops.slice(sizes, 0, index, index + 1))

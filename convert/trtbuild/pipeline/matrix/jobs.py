@@ -68,7 +68,8 @@ def _row(path: Path, options: Options) -> Row:
     row = Row(path)
     try:
         loaded = load_recipe(path)
-        row.name, row.extends = loaded.recipe.name, loaded.document.extended
+        row.name = loaded.recipe.name
+        row.extends = loaded.document.extended
         chosen = chosen_targets(Context(loaded, options, Journal()))
         row.jobs = [Job(loaded.as_for(entry), target, entry, column) for column, (target, entry) in enumerate(chosen)]
     except (Error, OSError) as error:

@@ -47,9 +47,12 @@ class _Pool:
     def __init__(
         self, jobs: Sequence[Job], options: Options, listener: Callable[[str], Listener], at_once: int | None
     ) -> None:
-        self.jobs, self.options = jobs, options
-        self.cores, self.most = at_once or resources.cores(), at_once or _MOST_PROCESSES
-        self.memory, self.gpus = resources.free_memory(), [] if options.scheduler else resources.like_gpus()
+        self.jobs = jobs
+        self.options = options
+        self.cores = at_once or resources.cores()
+        self.most = at_once or _MOST_PROCESSES
+        self.memory = resources.free_memory()
+        self.gpus = [] if options.scheduler else resources.like_gpus()
         cache = options.cache_folder
         turns = [
             _Turn(index, job, resources.memory_needed(job, cache), listener(job.name)) for index, job in enumerate(jobs)

@@ -48,7 +48,8 @@ def _figure(path: Path, key: str) -> int:
 
 def memory_needed(job: Job, cache: Path) -> int:
     """An estimate from the size of the source's files."""
-    source, size = job.loaded.recipe.source, 0
+    source = job.loaded.recipe.source
+    size = 0
     files = [*source.files().values(), *getattr(source, "data", ())]
     for file in files:
         path = job.loaded.locate(file.path) if file.path else cache / "downloads" / str(file.sha256) / file.file_name

@@ -38,7 +38,8 @@ def region(net: Network, section: Section) -> Feature:
     section.refuse("tree", "classfix", "background", "log", "sqrt")
     if section.integer("coords", 4) != 4:
         raise section.error("supports only coords=4", "use a network with plain boxes", "coords")
-    cell_width, cell_height = net.image.width / x.width, net.image.height / x.height
+    cell_width = net.image.width / x.width
+    cell_height = net.image.height / x.height
     head = YoloLayer(
         name=f"head{len(net.heads)}",
         anchors=[(width * cell_width, height * cell_height) for width, height in _anchors(section)],
@@ -49,7 +50,8 @@ def region(net: Network, section: Section) -> Feature:
 
 
 def _anchors(section: Section) -> list[tuple[float, float]]:
-    count, numbers = section.integer("num", 1), section.numbers("anchors") or []
+    count = section.integer("num", 1)
+    numbers = section.numbers("anchors") or []
     if len(numbers) < 2 * count:
         message = f"num={count} needs {2 * count} numbers in anchors, and there are {len(numbers)}"
         raise section.error(message, "give a width and a height for each anchor, on one line", "anchors")

@@ -16,7 +16,8 @@ _RESIDUAL_GAIN = 0.25  # for untrained weights: dozens of full-strength shortcut
 
 def route(net: Network, section: Section) -> Feature:
     sources = net.referenced(section, "layers")
-    groups, group = section.integer("groups", 1), section.integer("group_id", 0, minimum=0)
+    groups = section.integer("groups", 1)
+    group = section.integer("group_id", 0, minimum=0)
     if group >= groups:
         raise section.error(f"group_id={group} must be below groups={groups}", "count groups from 0", "group_id")
     parts = []

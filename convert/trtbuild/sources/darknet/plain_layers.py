@@ -53,10 +53,13 @@ def avgpool(net: Network, section: Section) -> Feature:
 
 def upsample(net: Network, section: Section) -> Feature:
     x = net.previous(section)
-    stride, scale = section.integer("stride", 2), section.number("scale", 1)
+    stride = section.integer("stride", 2)
+    scale = section.number("scale", 1)
     y = net.ops(
         "Resize",
-        *(x.tensor, gs.Variable.empty(), [1, 1, stride, stride]),
+        x.tensor,
+        gs.Variable.empty(),
+        [1, 1, stride, stride],
         mode="nearest",
         nearest_mode="floor",
         coordinate_transformation_mode="asymmetric",
@@ -90,7 +93,8 @@ def reorg3d(net: Network, section: Section) -> Feature:
 def softmax(net: Network, section: Section) -> Feature:
     x = net.previous(section)
     section.refuse("tree", "spatial")
-    groups, temperature = section.integer("groups", 1), section.number("temperature", 1)
+    groups = section.integer("groups", 1)
+    temperature = section.number("temperature", 1)
     if x.size % groups:
         raise section.error(f"groups={groups} does not divide its {x.size} inputs", "correct groups", "groups")
     if temperature <= 0:

@@ -68,7 +68,8 @@ def convolutional(net: Network, section: Section) -> Feature:
     section.refuse("antialiasing", "bin_output", "binary", "coordconv", "reverse", "xnor")
     section.refuse("rotate", "stretch", "stretch_sway", "sway")
     filters, groups, size = (section.integer(key, 1) for key in ("filters", "groups", "size"))
-    stride, dilation = strides(section), section.integer("dilation", 1)
+    stride = strides(section)
+    dilation = section.integer("dilation", 1)
     dilation = 1 if size == 1 else dilation
     padding = section.integer("padding", 0, minimum=0)
     padding = size // 2 if section.flag("pad") else padding
@@ -83,7 +84,9 @@ def convolutional(net: Network, section: Section) -> Feature:
     kernel, bias = net.kernels[len(net.layers)] = _convolution_weights(net, section, shape)
     y = net.ops(
         "Conv",
-        *(x.tensor, kernel, bias),
+        x.tensor,
+        kernel,
+        bias,
         kernel_shape=[size, size],
         strides=list(stride),
         pads=[padding * dilation] * 4,
@@ -103,7 +106,8 @@ def _convolution_weights(net: Network, section: Section, shape: tuple[int, ...])
             message = f"shares the weights of layer {index}, which is not a convolution of the same shape"
             raise section.error(message, "correct share_index", "share_index")
         return net.kernels[index]
-    filters, fan_in = shape[0], math.prod(shape[1:])
+    filters = shape[0]
+    fan_in = math.prod(shape[1:])
     biases = net.claim(section, "biases", filters, _SMALL)
     norm = _claim_norm(net, section, filters) if normalized else []
     block = _claim_kernel(net, section, filters, fan_in)

@@ -49,9 +49,11 @@ class Weights:
         if start.lstrip()[:5].lower() in (b"<!doc", b"<html"):
             raise Error(f"{path} is a web page, not the weights", fix="download the file itself")
         major, minor = struct.unpack("<2i", start[:8].ljust(8, b"\0"))
-        self._path, self._header = path, 20 if major * 10 + minor >= 2 else 16
+        self._path = path
+        self._header = 20 if major * 10 + minor >= 2 else 16
         self.transposed = major > 1000 or minor > 1000
-        expected, actual = self._header + _FLOAT * self.count, path.stat().st_size
+        expected = self._header + _FLOAT * self.count
+        actual = path.stat().st_size
         if actual == expected:
             return
         details = [

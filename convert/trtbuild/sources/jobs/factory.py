@@ -40,7 +40,8 @@ def _import_module(name: str) -> Any:
 
 def _import_file(name: str) -> Any:
     path = os.path.abspath(os.path.expanduser(name))
-    folder, parts = os.path.dirname(path), [os.path.basename(path)[:-3]]
+    folder = os.path.dirname(path)
+    parts = [os.path.basename(path)[:-3]]
     sys.path.insert(0, folder)
     while os.path.isfile(os.path.join(folder, "__init__.py")) and os.path.basename(folder).isidentifier():
         folder, package = os.path.split(folder)

@@ -26,7 +26,8 @@ _LARGE = 1000.0  # smaller values are far from overflowing FP16
 
 def run(inputs: CalibrateInputs, folder: Path) -> dict[str, float]:
     """Returns the largest magnitude of the tensors that may not fit FP16."""
-    network, samples = inputs.network, inputs.calibration_samples
+    network = inputs.network
+    samples = inputs.calibration_samples
     graph = load_model(network)
     kept = kept_nodes(graph, inputs.keep_fp32, inputs.keep_fp16)
     types.infer(graph)

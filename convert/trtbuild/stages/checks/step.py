@@ -18,7 +18,8 @@ def check(context: Context, setup: Setup, graph: GraphInputs, final: Model, limi
     left_out = [skipped(n, "the recipe skips it", "remove it from `checks`") for n in dict.fromkeys(settings.skip)]
     if len(left_out) == len(get_args(CheckName)):
         with context.journal.step("checks") as step:
-            step.outcome, step.reason = "skipped", "the recipe skips them"
+            step.outcome = "skipped"
+            step.reason = "the recipe skips them"
         return left_out
     return context.run(checks_inputs(context, setup, graph, final, limits)).result + left_out
 
@@ -27,7 +28,12 @@ def checks_inputs(context: Context, setup: Setup, graph: GraphInputs, final: Mod
     settings = context.recipe.checks.model_copy(update={"samples": None})  # they count by content, not by place
     job = digest_of([context.cache.scope, setup.network.precision])
     return ChecksInputs(
-        *(graph, final, setup.original, setup.samples, setup.profiles, settings),
+        graph,
+        final,
+        setup.original,
+        setup.samples,
+        setup.profiles,
+        settings,
         calibration_samples=None if setup.samples.files else setup.calibration,
         limits=limits,
         labels=setup.export.source_metadata.labels,

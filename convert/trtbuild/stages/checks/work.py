@@ -23,7 +23,8 @@ from . import ChecksInputs
 
 
 def run(inputs: ChecksInputs, folder: Path) -> list[Check]:
-    subject, results = subject_of(inputs), []
+    subject = subject_of(inputs)
+    results = []
     shutil.rmtree(inputs.failures, ignore_errors=True)
     for name in get_args(CheckName):
         if name not in inputs.checks.skip:
@@ -39,7 +40,9 @@ def run(inputs: ChecksInputs, folder: Path) -> list[Check]:
 
 
 def subject_of(inputs: ChecksInputs) -> Subject:
-    network, original, exported = inputs.graph.network, inputs.original, inputs.original.exported_model
+    network = inputs.graph.network
+    original = inputs.original
+    exported = inputs.original.exported_model
 
     ranges = functools.cache(lambda: fp16_ranges(inputs.graph) if inputs.graph.floats == "fp16" else {})
 

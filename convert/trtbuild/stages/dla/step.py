@@ -19,7 +19,8 @@ _UNSTATED = "8.6"
 def for_dla(
     context: Context, setup: Setup, target: Target, options: Json, model: Model, graph_info: Json
 ) -> tuple[Model, Json]:
-    recipe, release = context.recipe, parts(target.tensorrt or _UNSTATED)
+    recipe = context.recipe
+    release = parts(target.tensorrt or _UNSTATED)
     is_checked = "parity" not in recipe.checks.skip and not any(step.plugin for step in recipe.passes)
     samples = setup.samples if is_checked else None
     is_orin = ORIN in target.compute_capabilities
@@ -35,7 +36,8 @@ def for_dla(
         recipe.checks.tolerance,
     )
     done = context.run(inputs, f"dla {target.name}")
-    predicted, warn = done.result.graph_info["dla"], context.journal.warn
+    predicted = done.result.graph_info["dla"]
+    warn = context.journal.warn
     rows = [(f"{each['node']} ({each['op']})", each["reason"]) for each in predicted["on_gpu"]]
     certain = [row for row, each in zip(rows, predicted["on_gpu"], strict=True) if each["confirmed"]]
     if not predicted["on_dla"] and len(certain) == len(rows):

@@ -28,12 +28,11 @@ _EXACT = {"float32": 1e-4, "float16": 1e-2}  # of a tensor's largest value
 
 
 def run(inputs: DlaInputs, folder: Path) -> DlaResult:
-    graph, dla, graph_info = (
-        files.load(inputs.fitted_model.path),
-        Dla(inputs.is_orin, inputs.release),
-        inputs.graph_info,
-    )
-    is_typed, path = dla.release >= (11,), folder / MODEL
+    graph = files.load(inputs.fitted_model.path)
+    dla = Dla(inputs.is_orin, inputs.release)
+    graph_info = inputs.graph_info
+    is_typed = dla.release >= (11,)
+    path = folder / MODEL
     declared = {x.name: x.shape and list(x.shape) for x in [*graph.inputs, *graph.outputs]}
     lift_constants(graph)
     _name_nodes(graph)
@@ -74,7 +73,8 @@ def run(inputs: DlaInputs, folder: Path) -> DlaResult:
 
 def _name_nodes(graph: gs.Graph) -> None:
     """TensorRT's log and its precision settings go by these names."""
-    ops, seen = Ops(graph), {""}
+    ops = Ops(graph)
+    seen = {""}
     for node in graph.nodes:
         node.name = ops.name(node.op) if node.name in seen else node.name
         seen.add(node.name)
@@ -101,7 +101,8 @@ def _save(graph: gs.Graph, declared: Json, path: Path) -> None:
 
 def _evidence(before: gs.Graph, after: gs.Graph, rewrites: dict[str, str]) -> dict[str, str]:
     """For each rewrite, the first tensors from its node on that both graphs have."""
-    kept, pending = after.tensors(), dict(rewrites)
+    kept = after.tensors()
+    pending = dict(rewrites)
     found: dict[str, str] = {}
     for node in before.nodes:
         if cause := next((pending[x.name] for x in [*node.outputs, *node.inputs] if x.name in pending), None):
@@ -112,7 +113,8 @@ def _evidence(before: gs.Graph, after: gs.Graph, rewrites: dict[str, str]) -> di
 
 
 def _check_rewrites(samples: SampleSet, before: Path, after: Path, rewrites: dict[str, str]) -> None:
-    feed, names = next(samples.feeds(1)), list(rewrites)
+    feed = next(samples.feeds(1))
+    names = list(rewrites)
     expected, actual = (Session(files.load(path), also=names).run(feed) for path in (before, after))
     for name in names:
         limit = _EXACT[expected[name].dtype.name] * max(np.abs(expected[name]).max(initial=0), 1)
@@ -147,7 +149,8 @@ def _complete(
     network = inputs.network
     # Not widened for `accuracy.max_drop`: the labelled score on the CPU does not see these roundings.
     comparison = Comparison(tolerance_for("int8", inputs.tolerance), network.description)
-    reference, rounded = Session(reference_graph(network)), Session(scales.simulate(files.load(path), more))
+    reference = Session(reference_graph(network))
+    rounded = Session(scales.simulate(files.load(path), more))
     for feed in (inputs.samples if inputs.samples.files else inputs.calibration_samples).feeds(1):
         comparison.add(reference.run(feed), rounded.run(feed), "a sample")
     if not comparison.problem and not comparison.is_vacuous:
@@ -171,7 +174,8 @@ def _held(graph: gs.Graph, held: Collection[str]) -> Json:
 
 def _precisions(graph: gs.Graph, found: Collection[str], quantized: Collection[str], held: Collection[str]) -> Json:
     """Left alone, TensorRT would round any layer that has scales, also one that was kept in FP16 on purpose."""
-    data, listed = _data(graph), {"int8": list[str](), "fp16": list[str]()}
+    data = _data(graph)
+    listed = {"int8": list[str](), "fp16": list[str]()}
     for node in working_nodes(graph):
         tensors = [x.name for x in [*node.inputs, *node.outputs] if x.name in data]
         if node.name in held or node.domain or not all(y.name in data for y in node.outputs):

@@ -15,9 +15,11 @@ _GROSS = 1.6  # times the spread
 
 
 def run(inputs: DriftInputs, folder: Path) -> None:
-    calibration, checked = _moments(inputs.calibration_samples), _moments(inputs.check_samples)
+    calibration = _moments(inputs.calibration_samples)
+    checked = _moments(inputs.check_samples)
     for name in calibration:
-        (mean, spread), (other_mean, other_spread) = calibration[name], checked[name]
+        (mean, spread) = calibration[name]
+        (other_mean, other_spread) = checked[name]
         narrow, wide = sorted((spread, other_spread))
         if wide > _GROSS * narrow or abs(mean - other_mean) > wide:
             warn(

@@ -30,9 +30,12 @@ def make_engine(
     context: Context, job: PreparedJob, destination: Destination, judged_by: list[Any], label: str = ""
 ) -> Done[Built]:
     """`judged_by` is all that decides the GPU checks beyond the request, and counts only where they run."""
-    executor, machine, target = destination.executor, destination.machine, destination.target
+    executor = destination.executor
+    machine = destination.machine
+    target = destination.target
     assert executor and machine, "a kit's engine is built on the board"
-    is_rtx, runs = target.flavor == RTX, bool(job.request.checks and not machine.cannot_run)
+    is_rtx = target.flavor == RTX
+    runs = bool(job.request.checks and not machine.cannot_run)
     request, plugins = compile_plugins(context, executor, target, job.request, job.plugin_files, runs)
 
     image = request.manifest["model"]["image"] if builders.named(machine.builder).reads_image else None

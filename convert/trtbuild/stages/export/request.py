@@ -47,7 +47,9 @@ def locate(context: Context, source: Source) -> Located:
         return Located(source, wanted, {"origin": source.model, "form": "factory", **factory.groupdict()})
     named = NAMED.fullmatch(source.model)
     assert named, "the schema has checked it"
-    library, name, version = named["library"], named["name"], named["version"]
+    library = named["library"]
+    name = named["name"]
+    version = named["version"]
     if library == "hf":
         with context.journal.step("hub"):
             try:

@@ -35,7 +35,8 @@ class Export:
 
 
 def export(context: Context) -> Export:
-    source, labels = context.recipe.source, context.recipe.labels
+    source = context.recipe.source
+    labels = context.recipe.labels
     refused = refusals(context)
     located = request.locate(context, source) if isinstance(source, request.Source) else None
     wanted = (located.wanted if located else source.files()) | (

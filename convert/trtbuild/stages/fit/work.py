@@ -27,7 +27,8 @@ _CHANCE = 3  # between the losses of two roundings of one model, on so few sampl
 
 
 def run(inputs: FitInputs, folder: Path) -> FitResult | None:
-    graph, target = files.load(inputs.final_model.path), inputs.target
+    graph = files.load(inputs.final_model.path)
+    target = inputs.target
     fitting = Fitting(graph, Parser.of(target), inputs.has_plugins, inputs.profiles)
     obstacles = [*fitting.run(), *precision_obstacles(target, inputs.network.precision)]
     if obstacles := [*obstacles, *shape_obstacles(graph, inputs.profiles)]:
@@ -70,7 +71,8 @@ def _require_sound_branches(target: str, cause: str) -> None:
 def _check(inputs: FitInputs, rewritten: Path) -> Check:
     if inputs.samples is None:
         return skipped("fit", "the model is not run on the CPU")
-    network, samples = inputs.network, inputs.samples.open()
+    network = inputs.network
+    samples = inputs.samples.open()
     graphs = [files.load(path) for path in (inputs.final_model.path, rewritten)]
     raw = set(network.raw_outputs).intersection(*(graph.tensors() for graph in graphs))
     try:

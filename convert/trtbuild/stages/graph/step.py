@@ -12,7 +12,8 @@ def is_calibrated(network: Network) -> bool:
 
 
 def graph_inputs(context: Context, setup: Setup) -> GraphInputs:
-    recipe, network = context.recipe, setup.network
+    recipe = context.recipe
+    network = setup.network
     must_run = "parity" not in recipe.checks.skip
     return GraphInputs(
         network,

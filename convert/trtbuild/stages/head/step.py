@@ -87,7 +87,8 @@ def _require_agreement(recipe: Recipe, stated: Json) -> None:
         return
     task = task_of_family(name)
     if stated and not stated.get("may_differ") and not task.reads_alike(name, stated["name"]):
-        expects, gives = FAMILIES[name].expects, FAMILIES[stated["name"]].expects
+        expects = FAMILIES[name].expects
+        gives = FAMILIES[stated["name"]].expects
         message = f"{name} expects {expects}. By its source, this model gives {gives}; write `head: {stated['name']}`"
         raise Mistake(("head",), message)
     for key in recipe.sections:

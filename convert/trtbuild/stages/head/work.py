@@ -34,7 +34,9 @@ def run(inputs: HeadInputs, folder: Path) -> HeadResult:
 
 
 def _fit(inputs: HeadInputs) -> Json:
-    model, name, where = inputs.model, inputs.name, (inputs.asked_by or "head",)
+    model = inputs.model
+    name = inputs.name
+    where = (inputs.asked_by or "head",)
     raw = read_raw(model.path, model.inputs, model.outputs, inputs.picture, inputs.sizes)
     raw = replace(raw, options=inputs.options, labels=inputs.labels)
     if name is None:
@@ -73,7 +75,8 @@ def _hint(raw: RawModel, tried: str | None) -> str:
 def _fix_size(inputs: HeadInputs, name: str, size: list[int], folder: Path) -> Outline:
     """The input by which the model multiplies its boxes becomes the picture's size, so that they are in its pixels."""
     graph = files.load(inputs.model.path)
-    ops, tensors = Ops(graph, "head"), graph.tensors()
+    ops = Ops(graph, "head")
+    tensors = graph.tensors()
     batch = ops.slice(ops("Shape", tensors[inputs.picture]), 0, 0, 1)
     sizes = ops("Expand", ops.constant([size], np.int32), ops("Concat", batch, ops.integers(2), axis=0))
     ops.cast(sizes, tensors[name].dtype).inputs[0].outputs = [tensors[name]]

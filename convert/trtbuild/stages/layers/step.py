@@ -26,7 +26,8 @@ def _needs_weak_typing(target: Target) -> bool:
 
 def suit_target(context: Context, graph_info: Json, destination: Destination) -> Json:
     """The description of a quantized graph, less what this builder cannot do and the graph can do without."""
-    target, warn = destination.target, context.journal.warn
+    target = destination.target
+    warn = context.journal.warn
     if target.flavor == RTX and graph_info["has_int8_convolutions"]:
         if target.tensorrt and parts(target.tensorrt)[:2] < _RTX_BUILDS_INT8:
             raise Error(

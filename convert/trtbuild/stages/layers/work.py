@@ -19,7 +19,8 @@ _DO_NO_ARITHMETIC = ("Cast", "CastLike", "Shape", "Size", "QuantizeLinear", "Deq
 
 
 def run(inputs: LayersInputs, folder: Path) -> LayersResult:
-    graph, outline = files.load(inputs.model.path), None
+    graph = files.load(inputs.model.path)
+    outline = None
     if inputs.fixed_shapes:
         for tensor in graph.inputs:
             tensor.shape = list(inputs.fixed_shapes[tensor.name])
@@ -62,7 +63,8 @@ def _in_fp32(graph: gs.Graph) -> Json:
     A plugin tells TensorRT its types itself, and 8.5 finds no format for one with integer outputs that is held to FP32.
     """
     data = {tensor.name for tensor in graph.inputs}
-    nodes, others = [], sorted(data)
+    nodes = []
+    others = sorted(data)
     for node in graph.toposort().nodes:
         fed = [x for x in node.inputs if x.name in data]
         if fed and node.op not in ("Shape", "Size"):

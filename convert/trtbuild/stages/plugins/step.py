@@ -25,19 +25,22 @@ def plugin_entries(context: Context, target: Target, travels: bool) -> tuple[lis
     entries = []
     files: dict[str, Hashed] = {}
     for index, entry in enumerate(context.recipe.plugins):
-        spec, place = entry.spec(context.loaded.path.parent), f"plugins/{index}"
+        spec = entry.spec(context.loaded.path.parent)
+        place = f"plugins/{index}"
         if spec.commit or (travels and not spec.is_prebuilt):
             inputs = PluginSourceInputs(source_digest(spec), spec, context.options.is_offline)
             copy = context.run(inputs, f"source {entry.source}")
             files |= {f"{place}/source/{name}": file for name, file in copy.files.items()}
             spec = spec._replace(source=str(copy.folder), commit=None)
         if travels:  # a board compiles for itself, and finds its own headers unless the recipe names some
-            source, headers = f"{place}/source", None
+            source = f"{place}/source"
+            headers = None
             if spec.is_prebuilt:
                 source += f"/{os.path.basename(spec.source)}"
                 files[source] = context.cache.hash(Path(spec.source))
             elif spec.headers:
-                headers, paths = f"{place}/include", map(Path, find_headers(spec.headers, target).files)
+                headers = f"{place}/include"
+                paths = map(Path, find_headers(spec.headers, target).files)
                 files |= {f"{headers}/{path.name}": context.cache.hash(path) for path in paths}
             spec = spec._replace(source=source, headers=headers, toolchain_file=None)
         code = code_key("trtbuild.board.job.libraries")["build-engine"]
@@ -62,7 +65,8 @@ def compile_plugins(
         if context.options.dry_run:
             raise Pending("the machine that builds compiles them, unless it has them already")
         found = executor.plugins(request.plugins, target, job_files, context.options.force)
-        step.outcome, step.reason = "built" if found.compiled else "reused", "audited"
+        step.outcome = "built" if found.compiled else "reused"
+        step.reason = "audited"
     return request, found.plugins
 
 

@@ -37,7 +37,8 @@ class Tried:
 
 def quantized(context: Context, setup: Setup, graph: GraphInputs) -> Tried:
     """If no point meets the budget, the best of them. The checks then fail it."""
-    recipe, precision = context.recipe, setup.network.precision
+    recipe = context.recipe
+    precision = setup.network.precision
     has_parity = "parity" not in recipe.checks.skip
     baseline = baseline_of(context, setup) if recipe.accuracy and not setup.export.source_metadata.untrained else None
     budget = _budget(context, baseline.source.result.value) if baseline else None
@@ -46,18 +47,22 @@ def quantized(context: Context, setup: Setup, graph: GraphInputs) -> Tried:
     allowed = tolerance_for(precision, **limits).task
 
     def attempt(point: Point) -> Tried:
-        own, figures, excess = replace(graph, quantization=replace(quantization, left_out=point.left_out)), {}, 0.0
+        own = replace(graph, quantization=replace(quantization, left_out=point.left_out))
+        figures = {}
+        excess = 0.0
         where = f"({point.share:.1%} {precision}, {point.layers} in fp16)" if point.left_out else ""
         done = context.run(own, f"graph {where}".strip())
         model = Model.of(done, done.result.outline)
         if baseline and budget is not None:
             scored = on_cpu(context, baseline, own, model, where)
-            figures, excess = {key: scored[key] for key in ("metric", "value", "drop")}, scored["drop"] / budget
+            figures = {key: scored[key] for key in ("metric", "value", "drop")}
+            excess = scored["drop"] / budget
         if has_parity and excess <= 1 and len(found.points) > 1:
             judged = context.run(
                 JudgeInputs(checks_inputs(context, setup, own, model, limits)), f"judge {where}".strip()
             ).result
-            figures["check_loss"], excess = round(judged * allowed, 5), max(excess, judged)
+            figures["check_loss"] = round(judged * allowed, 5)
+            excess = max(excess, judged)
         return Tried(excess, own, model, done.result.decisions, figures)
 
     chosen, tried = walk(found.points, min(allowed, budget or allowed), attempt)
@@ -80,7 +85,8 @@ def quantized(context: Context, setup: Setup, graph: GraphInputs) -> Tried:
 
 def walk(points: Sequence[Point], budget: float, attempt: Callable[[Point], Tried]) -> tuple[int, dict[int, Tried]]:
     """The number of the point to build, and all that were tried. It passes over those that cannot be good enough."""
-    last, tried = len(points) - 1, dict[int, Tried]()
+    last = len(points) - 1
+    tried = dict[int, Tried]()
     at = 0
     for number, point in enumerate(points[:-1]):
         # A few labelled pictures can pass a point by luck, so one that is in doubt goes too, if that costs little.
@@ -113,7 +119,9 @@ def _budget(context: Context, source: float) -> float | None:
 def _recover(
     context: Context, setup: Setup, graph: GraphInputs, *, is_judged: bool
 ) -> tuple[Quantization, QuantizeResult]:
-    recipe, network, samples = context.recipe, setup.network.undecoded, setup.calibration
+    recipe = context.recipe
+    network = setup.network.undecoded
+    samples = setup.calibration
     assert recipe.calibration and samples
     if setup.samples.files and setup.samples.files != samples.files:
         context.run(DriftInputs(samples, setup.samples))

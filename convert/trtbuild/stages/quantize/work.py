@@ -19,7 +19,8 @@ _MEASURED = (0, 1, 2, 4, 6, 9)  # the points whose loss is measured here
 
 
 def run(inputs: QuantizeInputs, folder: Path) -> QuantizeResult:
-    network, scheme = inputs.network, Scheme.load(inputs.scheme.path)
+    network = inputs.network
+    scheme = Scheme.load(inputs.scheme.path)
     graph = load_model(network)
     outputs = [y.name for y in graph.outputs]
     distortion = network.task.distortion(graph)

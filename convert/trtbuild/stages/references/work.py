@@ -12,11 +12,13 @@ from ...store.journal import progress
 from ..assembly import reference_graph
 from . import ReferencesInputs
 
-_FEWEST, _MOST = 3, 8
+_FEWEST = 3
+_MOST = 8
 
 
 def run(inputs: ReferencesInputs, folder: Path) -> None:
-    samples, session = inputs.samples.open(), Session(reference_graph(inputs.network))
+    samples = inputs.samples.open()
+    session = Session(reference_graph(inputs.network))
     batched = samples.batched if inputs.by_row else []
 
     def case(name: str, feed: Feed) -> Case:

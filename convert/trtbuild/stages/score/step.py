@@ -42,7 +42,8 @@ def spec_of(context: Context, setup: Setup, data: Path | None = None) -> EvalSpe
     if data is None:
         assert context.recipe.accuracy
         data = context.loaded.locate(context.recipe.accuracy.data)
-    inputs, memory = setup.samples.inputs, context.cache.root / "digests"
+    inputs = setup.samples.inputs
+    memory = context.cache.root / "digests"
     model = {"labels": setup.export.source_metadata.labels, **setup.network.description}
     spec = make_spec(data, model, inputs, setup.samples.outputs, setup.profiles[0], memory)
     remember_data(context.cache.root, spec.digest, data)
@@ -54,7 +55,8 @@ def spec_of(context: Context, setup: Setup, data: Path | None = None) -> EvalSpe
 def baseline_of(context: Context, setup: Setup, data: Path | None = None) -> Baseline:
     spec = spec_of(context, setup, data)
     source = context.run(ScoreInputs(spec, replace(setup.network, precision="fp32")), "score fp32")
-    network, path = setup.network, str(data or (context.recipe.accuracy and context.recipe.accuracy.data))
+    network = setup.network
+    path = str(data or (context.recipe.accuracy and context.recipe.accuracy.data))
     return Baseline(spec, path, source, network.other_outputs)
 
 
@@ -69,7 +71,8 @@ def on_cpu(context: Context, baseline: Baseline, graph: GraphInputs, final: Mode
     precision = graph.network.precision
     if precision == "fp32":
         return _compare(context, baseline, baseline.source, precision)
-    name, inputs = which or precision, ScoreInputs(baseline.spec, for_cpu(context, graph, final))
+    name = which or precision
+    inputs = ScoreInputs(baseline.spec, for_cpu(context, graph, final))
     return _compare(context, baseline, context.run(inputs, f"score {name}"), name)
 
 
@@ -85,7 +88,8 @@ def on_engine(
     context: Context, baseline: Baseline, executor: Executor, content: Json, files: dict[str, Hashed]
 ) -> Json:
     """`content` and `files` are those of the bundle that is about to be published."""
-    name, machine = content["target"]["name"], [content["environment"].get(key) for key in ("gpu", "driver")]
+    name = content["target"]["name"]
+    machine = [content["environment"].get(key) for key in ("gpu", "driver")]
     board = contextlib.nullcontext(None if executor.is_local else executor)
     done = context.run(EngineScoreInputs(baseline.spec, files, machine, content, lambda: board), f"score {name}")
     return _compare(context, baseline, done, name)
@@ -99,7 +103,8 @@ def require_limits(context: Context, figures: Json) -> list[Check]:
 
 
 def _compare(context: Context, baseline: Baseline, final: Done[Score], name: str) -> Json:
-    measures, interval = (baseline.source.files[MEASURE], final.files[MEASURE]), (0.0, 0.0)
+    measures = (baseline.source.files[MEASURE], final.files[MEASURE])
+    interval = (0.0, 0.0)
     if measures[0].sha256 != measures[1].sha256:
         interval = context.run(IntervalInputs(*measures, final.result.samples), f"interval {name}").result
     data = {"path": baseline.path, "sha256": baseline.spec.digest}

@@ -47,7 +47,8 @@ def read(path: Path, task: str) -> Dataset:
 
 
 def _object(value: dict[str, Any], task: str) -> Annotation:
-    box, outline = array("d", map(float, value["bbox"])), value.get("segmentation") or None
+    box = array("d", map(float, value["bbox"]))
+    outline = value.get("segmentation") or None
     if len(box) != 4 or not all(map(math.isfinite, box)) or min(box[2:]) < 0:
         raise ValueError(f"the bbox {value['bbox']} is not left, top, width and height")
     if task not in ("segment", "obb"):
@@ -56,7 +57,8 @@ def _object(value: dict[str, Any], task: str) -> Annotation:
         polygons = outline if isinstance(outline[0], list) else [outline]
         outline = [array("d", map(float, polygon)) for polygon in polygons if len(polygon) >= 6] or None
     points = array("d", map(float, value["keypoints"])) if task == "pose" and value.get("keypoints") else None
-    area, is_crowd = float(value.get("area") or box[2] * box[3]), bool(int(value.get("iscrowd") or 0))
+    area = float(value.get("area") or box[2] * box[3])
+    is_crowd = bool(int(value.get("iscrowd") or 0))
     return Annotation(int(value["category_id"]), box, area, outline, points, is_crowd)
 
 

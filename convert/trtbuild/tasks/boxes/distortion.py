@@ -28,7 +28,8 @@ def of_proposals(expected: Outputs, actual: Outputs, head: Mapping[str, Any]) ->
         else:  # such a model sorts its proposals, so they change places
             rows = np.flatnonzero(best > min(_FAINTEST, best.max() / 2))
             partners = np.abs(wanted.boxes[rows, None] - found.boxes).sum(2).argmin(1)
-        boxes, weights = wanted.boxes[rows], best[rows] ** 2
+        boxes = wanted.boxes[rows]
+        weights = best[rows] ** 2
         sides = np.abs(boxes[:, 2:] - boxes[:, :2] * wanted.are_corners)
         moved = np.minimum(np.square((found.boxes[partners] - boxes) / (np.tile(sides, 2) + _TINY)).sum(1), 1)
         if wanted.extras is not None and wanted.extras[rows].size:

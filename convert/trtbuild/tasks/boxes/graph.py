@@ -29,7 +29,8 @@ class _Decoder(Protocol):
 
 def add_detection(graph: gs.Graph, head: Json, detect: Detect, keep: Collection[str] = ()) -> None:
     """Of the outputs that are not the head's, only those in `keep` stay."""
-    ops, batch = Ops(graph, "detect"), batch_of(graph, head)
+    ops = Ops(graph, "detect")
+    batch = batch_of(graph, head)
     tensors = take_outputs(ops, head, FINAL_OUTPUTS)
     others = [tensor for tensor in graph.outputs if tensor.name in keep and tensor.name not in head["outputs"]]
     family = cast(_Decoder, module_of(head["name"]))
@@ -60,8 +61,11 @@ def add_detection_plugin(graph: gs.Graph, head: Json, detect: Detect) -> None:
 
 def results_to_frame(graph: gs.Graph, placement: Placement) -> None:
     """Moves boxes, keypoints and rotated boxes from the input's pixels to the frame's."""
-    ops, outputs = Ops(graph, "camera"), {tensor.name: tensor for tensor in graph.outputs}
-    used, scale, offset = above(ops, outputs["scores"], 0.0), placement["scale"], placement["offset"]
+    ops = Ops(graph, "camera")
+    outputs = {tensor.name: tensor for tensor in graph.outputs}
+    used = above(ops, outputs["scores"], 0.0)
+    scale = placement["scale"]
+    offset = placement["offset"]
     for name in filter(outputs.__contains__, ("boxes", "keypoints", "rotated_boxes")):
         final = outputs[name]
         inner = ops.detach(final, f"network_{name}")

@@ -25,7 +25,8 @@ def match(
     with contextlib.redirect_stdout(io.StringIO()):  # it reports every step
         scorer = COCOeval(_index(truths, size), _index(found, size), kind)
         scorer.params.catIds = sorted({each["category_id"] for each in truths})
-        scorer.params.areaRng, scorer.params.maxDets = [[0, float("inf")]], [most]
+        scorer.params.areaRng = [[0, float("inf")]]
+        scorer.params.maxDets = [most]
         scorer.params.kpt_oks_sigmas = sigmas
         scorer.evaluate()
     for result in scorer.evalImgs:

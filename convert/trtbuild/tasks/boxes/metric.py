@@ -44,7 +44,8 @@ class CocoMap(Metric):
         self._task = str(task_name(model))
         self._limits = Counter[str]()
         self._points = data.keypoints or head.get("keypoints")
-        used, whole = Counter[int](), 0
+        used = Counter[int]()
+        whole = 0
         for each in (each for item in data.items for each in self._truths(item, (1, 1))):
             used[each.category] += 1
             whole += self._has_more_than_a_box(each)
@@ -66,7 +67,8 @@ class CocoMap(Metric):
     def _has_more_than_a_box(self, truth: Annotation) -> bool:
         if self._task != "pose" or truth.keypoints is None:
             return truth.outline is not None and self._task != "pose"
-        ours, data = self.model["head"]["keypoints"][0], self.data
+        ours = self.model["head"]["keypoints"][0]
+        data = self.data
         if {len(truth.keypoints) / 3, len(data.sigmas or ()) or ours} != {ours}:
             message = (
                 f"{data.place} has {len(truth.keypoints) // 3} keypoints for each object, and the model has {ours}"
@@ -75,7 +77,8 @@ class CocoMap(Metric):
         return True
 
     def _choose_kinds(self, whole: int, count: int) -> list[_Kind]:
-        task, place = self._task, self.data.place
+        task = self._task
+        place = self.data.place
         if task == "detect" or not count:
             return [_BOXES]
         if whole == count or (whole and task == "pose"):  # an object with no keypoints is ignored, as in COCO
@@ -88,7 +91,8 @@ class CocoMap(Metric):
         return [_BOXES]
 
     def add(self, answer: Answer) -> None:
-        size, results = answer.placement.size, answer.results
+        size = answer.placement.size
+        results = answer.results
         if answer.item.size not in (None, size):
             sizes = [("labels", "{}x{}".format(*answer.item.size or ())), ("picture", "{}x{}, upright".format(*size))]
             raise UsageError(
@@ -106,9 +110,11 @@ class CocoMap(Metric):
     def _add(
         self, kind: _Kind, answer: Answer, truths: list[Annotation], classes: list[int], scores: list[float]
     ) -> None:
-        labelled, size = {self.classes[each.category] for each in truths}, answer.placement.size
+        labelled = {self.classes[each.category] for each in truths}
+        size = answer.placement.size
         zoom = max(_DRAWN_SIDE // max(size), 1) if self._task == "obb" else 1
-        found, wrong = [], Counter[int]()
+        found = []
+        wrong = Counter[int]()
         self.note_found(kind.prefix, [])
         for index in sorted(range(len(scores)), key=lambda index: -scores[index]):
             category = classes[index]
@@ -128,7 +134,8 @@ class CocoMap(Metric):
             self.note_found(kind.prefix, [(answer.number, category, *row) for row in rows])
 
     def _label(self, truth: Annotation, zoom: int) -> Json:
-        outline, points = truth.outline, list(truth.keypoints or ()) or [0.0] * 3 * len(self._sigmas)
+        outline = truth.outline
+        points = list(truth.keypoints or ()) or [0.0] * 3 * len(self._sigmas)
         return {
             "bbox": list(truth.box),
             "area": truth.area,
@@ -139,7 +146,9 @@ class CocoMap(Metric):
         }
 
     def _shape(self, kind: _Kind, answer: Answer, index: int, zoom: int) -> Json:
-        results, placement, model = answer.results, answer.placement, self.model
+        results = answer.results
+        placement = answer.placement
+        model = self.model
         if kind is _BOXES:
             left, top, right, bottom = placement.to_picture(results["boxes"][0][index].tolist())
             return {"bbox": [left, top, right - left, bottom - top]}

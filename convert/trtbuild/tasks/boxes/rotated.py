@@ -24,9 +24,11 @@ def _product(ops: Ops, *factors: gs.Variable | float) -> gs.Variable:
 
 def suppression_matrix(ops: Ops, boxes: gs.Variable, labels: gs.Variable | None, size: int, iou: float) -> gs.Variable:
     """By ProbIoU. That falls as the Bhattacharyya distance grows, so the threshold becomes one on that distance."""
-    times, pairwise = functools.partial(_product, ops), functools.partial(between_all, ops, size)
+    times = functools.partial(_product, ops)
+    pairwise = functools.partial(between_all, ops, size)
     x, y, width, height, cos, sin = _parts(ops, boxes)
-    along, across = times(width, width, 1 / 12), times(height, height, 1 / 12)
+    along = times(width, width, 1 / 12)
+    across = times(height, height, 1 / 12)
     a = pairwise("Add", ops("Add", times(along, cos, cos), times(across, sin, sin)))
     b = pairwise("Add", ops("Add", times(along, sin, sin), times(across, cos, cos)))
     c = pairwise("Add", times(ops("Sub", along, across), cos, sin))
@@ -43,14 +45,17 @@ def suppression_matrix(ops: Ops, boxes: gs.Variable, labels: gs.Variable | None,
 
 def enclosing(ops: Ops, boxes: gs.Variable) -> gs.Variable:
     _, _, width, height, cos, sin = _parts(ops, boxes)
-    cos, sin = ops("Abs", cos), ops("Abs", sin)
+    cos = ops("Abs", cos)
+    sin = ops("Abs", sin)
     sides = [ops("Add", ops("Mul", width, one), ops("Mul", height, other)) for one, other in ((cos, sin), (sin, cos))]
-    centre, half = ops.slice(boxes, 2, 0, 2), ops("Mul", ops("Concat", *sides, axis=2), 0.5)
+    centre = ops.slice(boxes, 2, 0, 2)
+    half = ops("Mul", ops("Concat", *sides, axis=2), 0.5)
     return ops("Concat", ops("Sub", centre, half), ops("Add", centre, half), axis=2)
 
 
 def moved(ops: Ops, boxes: gs.Variable, scale: Sequence[float], offset: Sequence[float]) -> gs.Variable:
-    times, ratio = functools.partial(_product, ops), scale[0] / scale[1]
+    times = functools.partial(_product, ops)
+    ratio = scale[0] / scale[1]
     if abs(ratio - 1) >= NEARLY_EVEN:
         x, y, width, height, cos, sin = _parts(ops, boxes)
         growth = ops("Sqrt", ops("Add", times(cos, cos), times(sin, sin, ratio**2)))

@@ -21,12 +21,17 @@ Results = dict[str, tuple[gs.Variable, list[int]]]  # by name: a tensor in FP32,
 def detections(ops: Ops, found: Proposals, head: Json, detect: Detect) -> Results:
     limit = detect.max_detections
     chosen = _candidates(ops, found, head, detect)
-    size, scores, labels, rows = chosen.size, chosen.scores, chosen.labels, chosen.rows
-    boxes, width = _boxes(ops, found, head, rows, size), 5 if head["task"] == "obb" else 4
+    size = chosen.size
+    scores = chosen.scores
+    labels = chosen.labels
+    rows = chosen.rows
+    boxes = _boxes(ops, found, head, rows, size)
+    width = 5 if head["task"] == "obb" else 4
     used = nms.above(ops, scores, detect.score)
     limits = ops("Mul", ops.slice(used, 1, 0, 1), 0.0)
     if head["nms"]:
-        is_greedy, groups = head["nms"] == "greedy", None if detect.across_classes else labels
+        is_greedy = head["nms"] == "greedy"
+        groups = None if detect.across_classes else labels
         suppresses = (nms if is_greedy else rotated).suppression_matrix(ops, boxes, groups, size, detect.iou)
         rounds = min(detect.rounds, size) if is_greedy else 1  # in one round, a suppressed box suppresses too
         keep, unsettled = nms.settle(ops, ops.reshape(used, 1, size), suppresses, rounds)
@@ -34,7 +39,8 @@ def detections(ops: Ops, found: Proposals, head: Json, detect: Detect) -> Result
         if chosen.overflow is not None:
             limits = ops("Add", limits, ops("Mul", chosen.overflow, float(CANDIDATES_HIT)))
         order, used = nms.kept_first(ops, keep, size, min(limit, size))
-        boxes, size = Table(boxes, size, width).rows(ops, order, min(limit, size)), min(limit, size)
+        boxes = Table(boxes, size, width).rows(ops, order, min(limit, size))
+        size = min(limit, size)
         scores, labels, rows = (ops("GatherElements", x, order, axis=1) for x in (scores, labels, rows))
 
     def filled(x: gs.Variable, *shape: int) -> tuple[gs.Variable, list[int]]:
@@ -63,7 +69,8 @@ def detections(ops: Ops, found: Proposals, head: Json, detect: Detect) -> Result
 
 def _candidates(ops: Ops, found: Proposals, head: Json, detect: Detect) -> nms.Candidates:
     size = detect.candidate_limit if head["nms"] else min(detect.max_detections, head.get("most") or 1 << 31)
-    threshold, scores = detect.score if head["nms"] else None, found.scores
+    threshold = detect.score if head["nms"] else None
+    scores = found.scores
     if found.labels:
         best = scores.best(ops)
         if detect.classes:
@@ -100,5 +107,6 @@ def _boxes(ops: Ops, found: Proposals, head: Json, rows: gs.Variable, size: int)
         return ops("Concat", boxes, found.extras.rows(ops, rows, size), axis=2)
     if found.are_corners:
         return boxes
-    centre, half = ops.slice(boxes, 2, 0, 2), ops("Mul", ops.slice(boxes, 2, 2, 4), 0.5)
+    centre = ops.slice(boxes, 2, 0, 2)
+    half = ops("Mul", ops.slice(boxes, 2, 2, 4), 0.5)
     return ops("Concat", ops("Sub", centre, half), ops("Add", centre, half), axis=2)

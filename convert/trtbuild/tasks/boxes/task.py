@@ -68,7 +68,8 @@ class Boxes(HostTask["Detections"]):
         return {**detect.model_dump(), "candidates": detect.candidate_limit, "classes": classes}
 
     def _class_numbers(self, classes: Sequence[int | str]) -> list[int]:
-        labels, count = self.model.get("labels") or [], self.head["classes"]
+        labels = self.model.get("labels") or []
+        count = self.head["classes"]
         numbers: set[int] = set()
         for index, wanted in enumerate(map(str, classes)):
             found = [number for number, label in enumerate(labels) if label == wanted]

@@ -17,7 +17,8 @@ class TopK(Metric):
         self.line_up({cast(int, item.truth) for item in data.items}, model["head"]["classes"])
 
     def add(self, answer: Answer) -> None:
-        name, truth = self.model["head"]["outputs"][0], self.classes[cast(int, answer.item.truth)]
+        name = self.model["head"]["outputs"][0]
+        truth = self.classes[cast(int, answer.item.truth)]
         scores = np.asarray(answer.results[name], np.float32).ravel()
         require_numbers(scores, name, answer)
         best = np.argsort(-scores, kind="stable")

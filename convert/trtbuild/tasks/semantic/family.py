@@ -45,7 +45,8 @@ def resembles(raw: RawModel) -> bool:
     if not (head and raw.size) or len(head["outputs"]) < len(raw.outputs):
         return False
     sizes = {cells_of(shape, form) for shape, form in zip(head["shapes"], head["forms"], strict=True)}
-    (width, height), is_plain = min(sizes), all("threshold" not in x and x["classes"] != 3 for x in head["forms"])
+    (width, height) = min(sizes)
+    is_plain = all("threshold" not in x and x["classes"] != 3 for x in head["forms"])
     stride = round(raw.size[0] / width)
     return is_plain and len(sizes) == 1 and 1 <= stride <= _COARSEST and stride == round(raw.size[1] / height)
 

@@ -17,18 +17,23 @@ from .family import cells_of
 
 def add_class_masks(graph: gs.Graph, head: Json, dtype: str) -> None:
     """Each mask takes its output's name and place."""
-    ops, batch, order = Ops(graph, "segment"), batch_of(graph, head), [tensor.name for tensor in graph.outputs]
-    placement, unseen = head["placement"], 255 if dtype == "uint8" else -1
+    ops = Ops(graph, "segment")
+    batch = batch_of(graph, head)
+    order = [tensor.name for tensor in graph.outputs]
+    placement = head["placement"]
+    unseen = 255 if dtype == "uint8" else -1
     for index, tensor in enumerate(take_outputs(ops, head, head["outputs"])):
         mask = ops.cast(_class_mask(ops, tensor, index, head, placement, unseen), dtype)
-        mask.name, mask.shape = head["outputs"][index], [batch, *placement["size"][::-1]]
+        mask.name = head["outputs"][index]
+        mask.shape = [batch, *placement["size"][::-1]]
         graph.outputs[order.index(mask.name)] = mask
     graph.cleanup()
 
 
 def _class_mask(ops: Ops, x: gs.Variable, index: int, head: Json, placement: Placement, unseen: int) -> gs.Variable:
     """(N, H, W) in FP32, for the head's output at `index`. The board's `decode_classes` is its twin."""
-    form, canvas = head["forms"][index], head["input"]
+    form = head["forms"][index]
+    canvas = head["input"]
     cells = cells_of(head["shapes"][index], form)
     if form["holds"] == "classes":
         mask = _nearest(ops, ops.reshape(x, *cells[::-1]), cells, placement, canvas)

@@ -33,7 +33,8 @@ def _masks(item: Item) -> dict[str, Path]:
 class MeanIoU(Metric):
     def __init__(self, data: Dataset, model: Mapping[str, Any]) -> None:
         super().__init__(data, model)
-        head, folders = model["head"], list(_masks(data.items[0]))
+        head = model["head"]
+        folders = list(_masks(data.items[0]))
         self._outputs: list[_Output] = []
         first = 0
         for folder in folders:
@@ -86,8 +87,10 @@ class MeanIoU(Metric):
 
 def _labelled_pixels(answer: Answer, output: _Output) -> tuple[Array, Array]:
     """Their classes in the labels, and in the answer."""
-    path, size = _masks(answer.item)[output.folder], answer.placement.size
-    truth, mask = output.table[output.masks.read(path)], answer.results[output.name][0]
+    path = _masks(answer.item)[output.folder]
+    size = answer.placement.size
+    truth = output.table[output.masks.read(path)]
+    mask = answer.results[output.name][0]
     if truth.shape[::-1] != size:
         sizes = [("mask", "{}x{}".format(*truth.shape[::-1])), ("picture", "{}x{}".format(*size))]
         raise UsageError(f"{path} has another size than its picture", sizes, "save it at that size")

@@ -24,7 +24,10 @@ from .store import Store, inside
 
 class Calls:
     def __init__(self, cache: str, work: str, incoming: BinaryIO, progress: Progress) -> None:
-        self._cache, self._work, self._incoming, self._progress = cache, work, incoming, progress
+        self._cache = cache
+        self._work = work
+        self._incoming = incoming
+        self._progress = progress
         self._store = Store(os.path.join(cache, "received"), work)
         self._out = ""
 

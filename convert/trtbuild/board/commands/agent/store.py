@@ -20,7 +20,8 @@ _SECONDS_KEPT_UNUSED = 30 * 24 * 3600
 
 class Store:
     def __init__(self, folder: str, work: str) -> None:
-        self._folder, self._work = folder, work
+        self._folder = folder
+        self._work = work
 
     def lacking(self, files: Mapping[str, Json]) -> List[str]:
         """The digests to send. A copy that is here counts only if it is still whole."""
@@ -30,7 +31,8 @@ class Store:
             with contextlib.suppress(OSError):
                 if time.time() - entry.stat().st_mtime > _SECONDS_KEPT_UNUSED:
                     os.unlink(entry.path)
-        needed, free = sum(sizes[digest] for digest in lacking), shutil.disk_usage(self._folder).free
+        needed = sum(sizes[digest] for digest in lacking)
+        free = shutil.disk_usage(self._folder).free
         if needed > free:
             raise Error(
                 f"{self._folder}: {os.strerror(errno.ENOSPC)}",
@@ -41,7 +43,8 @@ class Store:
 
     def receive(self, stream: BinaryIO, digest: str, size: int) -> None:
         """Reads all of the file even if it cannot be written, or the rest would be taken for the next message."""
-        partial, found = os.path.join(self._work, "incoming"), hashlib.sha256()
+        partial = os.path.join(self._work, "incoming")
+        found = hashlib.sha256()
         chunks = read_exactly(stream, size)
         try:
             with open(partial, "wb") as file:
@@ -61,7 +64,8 @@ class Store:
         folder = tempfile.mkdtemp(dir=self._work)
         os.chmod(folder, 0o755)
         for name, file in files.items():
-            source, path = os.path.join(self._folder, file["sha256"]), inside(folder, name)
+            source = os.path.join(self._folder, file["sha256"])
+            path = inside(folder, name)
             os.makedirs(os.path.dirname(path), exist_ok=True)
             if not file["executable"]:
                 with contextlib.suppress(OSError):

@@ -16,7 +16,8 @@ def _fields(window: Window, table: int) -> Optional[List[Optional[int]]]:
     if not back or table % 4 or table - back < _BASE + 4:
         return None
     vtable = table - back
-    length, table_size = window.number(vtable, 2), window.number(vtable + 2, 2)
+    length = window.number(vtable, 2)
+    table_size = window.number(vtable + 2, 2)
     if not length or not table_size or length % 2 or not 4 <= length <= 256 or not 4 <= table_size <= 1024:
         return None
     offsets = [window.number(vtable + at, 2) if at < length else 0 for at in (4, 6, 8, 10)]
@@ -37,11 +38,13 @@ def _small_numbers(window: Window, table: int) -> List[Optional[int]]:
 
 
 def read(window: Window) -> Optional[Header]:
-    declared, root = window.number(0, 8), _follow(window, _BASE)
+    declared = window.number(0, 8)
+    root = _follow(window, _BASE)
     fields = _fields(window, root) if declared and root and root < declared <= _LARGEST else None
     if not declared or fields is None:
         return None
-    version_at, device_at = _follow(window, fields[1]), _follow(window, fields[2])
+    version_at = _follow(window, fields[1])
+    device_at = _follow(window, fields[2])
     if not version_at or not device_at or max(version_at, device_at) >= declared:
         return None
     numbers = _small_numbers(window, version_at)

@@ -34,7 +34,8 @@ def check_end_marker(found: bytes, marker: bytes) -> Check:
 
 def check_size(window: Window, header: Header) -> Check:
     """Names the likely cause of a difference from the declared size."""
-    declared, size = header.declared_size, window.size
+    declared = header.declared_size
+    size = window.size
     if declared == size:
         return Check("size", PASS, f"{size:,} bytes, as its header says", str(declared), str(size))
     if declared is None and size >= 24:

@@ -102,7 +102,8 @@ def _inspect_kit(folder: str) -> Inspection:
         order = kit_index.read_index(folder)["order"]
     except Error as error:
         return Inspection(folder, "kit", "a kit that cannot be read", checks=(from_error("kit", error),))
-    known, target = order["manifest"], order["target"]["name"]
+    known = order["manifest"]
+    target = order["target"]["name"]
     about = {"name": known["name"], "target": target, "untrained": known["untrained"]}
     fix = f"copy it to the board, and in it run: python3 {kit_index.PROGRAM} build"
     return Inspection(folder, "kit", f"a kit, which builds an engine on {target}", metadata=about, fix=fix)

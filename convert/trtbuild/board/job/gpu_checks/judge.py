@@ -84,7 +84,8 @@ def _filled(value: Any, byte: int) -> Any:
 class _Tally:
     def __init__(self, tolerance: Tolerance, model: Mapping[str, Any], is_unsteady: bool) -> None:
         """`is_unsteady` says that rounding on the CPU has already upset the answers to seeded inputs."""
-        self._to_reference, self._to_itself = ParityCheck(tolerance, model), ParityCheck(tolerance, model)
+        self._to_reference = ParityCheck(tolerance, model)
+        self._to_itself = ParityCheck(tolerance, model)
         self._task = open_task(model)
         self._is_unsteady = is_unsteady or tolerance.is_coarse
         self._seen: Set[Tuple[Any, ...]] = set()
@@ -152,7 +153,8 @@ class _Tally:
         return [found, result("gpu-detections", "pass", expected, actual)]
 
     def invariance(self, by_row: bool) -> Check:
-        check, expected = "gpu-batch-invariance", "the same answer alone and in a batch"
+        check = "gpu-batch-invariance"
+        expected = "the same answer alone and in a batch"
         if not self._sizes:
             if self._uncovered or not self._first:
                 return skipped(check, "there are no samples to make batches of")

@@ -52,7 +52,8 @@ def compare_job(request: Json, progress: Progress) -> Json:
 
 def compare(pairs: Iterable[Tuple[str, Arrays, Arrays]], model: Json) -> Check:
     """One plan gave both answers of a pair, so even a detection on a threshold has no reason to come or go."""
-    comparison, expected = Comparison(TOLERANCES["fp32"], model), "the same answers at -O0"
+    comparison = Comparison(TOLERANCES["fp32"], model)
+    expected = "the same answers at -O0"
     problem = None
     for where, optimised, plain in pairs:
         as_built = comparison.task.counts(optimised)

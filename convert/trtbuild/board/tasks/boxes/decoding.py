@@ -28,12 +28,15 @@ def decode(
 
 
 def _decode_row(raw: List[Any], model: Mapping[str, Any], detect: Mapping[str, Any]) -> Dict[str, Any]:
-    head, limit = model["head"], detect["max_detections"]
+    head = model["head"]
+    limit = detect["max_detections"]
     found = LAYOUTS[head["layout"]](raw, head)
     index, labels, scores = _candidates(found, head, detect)
     most = (detect.get("candidates") or _MOST_CANDIDATES) if head["nms"] else head.get("most") or limit
     limits = CANDIDATES_HIT * bool(head["nms"] and len(index) > most)
-    index, labels, scores = index[:most], labels[:most], scores[:most]
+    index = index[:most]
+    labels = labels[:most]
+    scores = scores[:most]
     unit = np.array(head["input"] if head["normalized"] else [1, 1], np.float32)
     boxes = found.boxes[index] * np.tile(unit, 2)
     if head["task"] == "obb":
@@ -71,7 +74,8 @@ def _candidates(found: Proposals, head: Head, detect: Mapping[str, Any]) -> Tupl
     threshold = np.float32(detect["score"])
     if found.labels is not None:
         index = np.flatnonzero(found.scores > threshold)
-        labels, scores = found.labels[index].astype(int), found.scores[index]
+        labels = found.labels[index].astype(int)
+        scores = found.scores[index]
     else:
         index = np.flatnonzero(found.scores.max(1) > threshold)
         if counts_each_class(head, detect["across_classes"]):
@@ -86,7 +90,8 @@ def _candidates(found: Proposals, head: Head, detect: Mapping[str, Any]) -> Tupl
 
 
 def _greedy(boxes: Any, groups: Any, iou: float, limit: int) -> List[int]:
-    areas, left = (boxes[:, 2:] - boxes[:, :2]).prod(1), np.ones(len(boxes), bool)
+    areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
+    left = np.ones(len(boxes), bool)
     kept: List[int] = []
     while len(kept) < limit and left.any():
         best = int(left.argmax())

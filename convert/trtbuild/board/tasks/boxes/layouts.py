@@ -39,16 +39,21 @@ def _softmax(x: Any) -> Any:
 
 
 def _anchored(raw: List[Any], head: Head) -> Proposals:
-    boxes, scores = [], []
+    boxes = []
+    scores = []
     for x, level in zip(raw, head["levels"]):
         x = x if x.ndim == 4 else x.reshape(len(level["anchors"]), -1, *x.shape[1:]).transpose(0, 2, 3, 1)
         count, rows, columns, fields = x.shape
         x = x.reshape(count, rows * columns, fields)
         if level["new_coords"]:
             x = _sigmoid(x) if level.get("logits") else x
-            offset, size, objectness, classes = x[..., :2], 4 * x[..., 2:4] ** 2, x[..., 4:5], x[..., 5:]
+            offset = x[..., :2]
+            size = 4 * x[..., 2:4] ** 2
+            objectness = x[..., 4:5]
+            classes = x[..., 5:]
         else:
-            offset, objectness = _sigmoid(x[..., :2]), _sigmoid(x[..., 4:5])
+            offset = _sigmoid(x[..., :2])
+            objectness = _sigmoid(x[..., 4:5])
             size = np.exp(np.minimum(x[..., 2:4], LARGEST_SIZE_LOGIT))
             classes = (_softmax if level["softmax"] else _sigmoid)(x[..., 5:])
         place = offset * level["scale_x_y"] - (level["scale_x_y"] - 1) / 2 + cells_of(columns, rows)
@@ -59,7 +64,8 @@ def _anchored(raw: List[Any], head: Head) -> Proposals:
 
 
 def _objectness(raw: List[Any], head: Head) -> Proposals:
-    x, boxes = raw[0], raw[0][:, :4]
+    x = raw[0]
+    boxes = raw[0][:, :4]
     if head.get("strides"):
         grids = grids_of(head)
         boxes = np.c_[x[:, :2] + grids[:, :2], np.exp(np.minimum(x[:, 2:4], LARGEST_SIZE_LOGIT))] * grids[:, 2:]
@@ -67,7 +73,8 @@ def _objectness(raw: List[Any], head: Head) -> Proposals:
 
 
 def _scores(raw: List[Any], head: Head) -> Proposals:
-    x, end = raw[0].T if head["by_column"] else raw[0], 4 + head["classes"]
+    x = raw[0].T if head["by_column"] else raw[0]
+    end = 4 + head["classes"]
     return Proposals(x[:, :4], head["corners"], x[:, 4:end], extras=x[:, end:])
 
 

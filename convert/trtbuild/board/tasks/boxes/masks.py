@@ -21,9 +21,14 @@ def mask_in_box(
     results: Results, model: Mapping[str, Any], row: int, index: int, size: Size = None
 ) -> Tuple[int, int, Any]:
     """The part of `instance_mask` that its box covers: its left and top, and its Booleans."""
-    own, wanted, canvas = placement_of(model), placement_of(model, size), model["head"]["input"]
-    box, prototypes = results["boxes"][row][index], results["mask_prototypes"][row]
-    starts, blends, cells = [], [], []
+    own = placement_of(model)
+    wanted = placement_of(model, size)
+    canvas = model["head"]["input"]
+    box = results["boxes"][row][index]
+    prototypes = results["mask_prototypes"][row]
+    starts = []
+    blends = []
+    cells = []
     for axis in (0, 1):
         edges = [float(edge) for edge in box[axis::2]]
         if size:

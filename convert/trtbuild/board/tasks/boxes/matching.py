@@ -20,7 +20,9 @@ _UNEXPLAINED = 0.3  # the least that it costs to lose an object which no thresho
 
 class Matches:
     def __init__(self, tolerance: Tolerance, settings: Mapping[str, Any], label: Callable[[int], str]) -> None:
-        self._tolerance, self._settings, self._label = tolerance, settings, label
+        self._tolerance = tolerance
+        self._settings = settings
+        self._label = label
         self._losses = Losses(tolerance, label)
         self._pairs: List[Tuple[float, float]] = []  # IoU, and change of score
         self._expected = self._actual = 0
@@ -34,14 +36,16 @@ class Matches:
             (actual, expected, set(pairs.values()), overlaps.T, "is extra"),
         ):
             items += [self._alone(own, n, others, table[n], word) for n in range(len(own)) if n not in paired]
-        self._expected, self._actual = self._expected + len(expected), self._actual + len(actual)
+        self._expected = self._expected + len(expected)
+        self._actual = self._actual + len(actual)
         self._losses.add(items, where)
         return _USUAL_MAP * sum(item.weight * item.loss for item in items) / self._tolerance.task
 
     def discrepancies(self) -> List[Discrepancy]:
         if not self._expected and not any(item.loss >= _UNEXPLAINED for item in self._losses.items):
             return [Discrepancy(0.0, "the FP32 model finds no object in the samples", False)]
-        loss, alarms = _USUAL_MAP * self._losses.mean(), self._losses.alarms()
+        loss = _USUAL_MAP * self._losses.mean()
+        alarms = self._losses.alarms()
         counts = f"{len(self._pairs)} of {self._expected} objects are found again"
         if loss > self._tolerance.task:
             text = f"{counts}, among {self._actual}, which would lose about {loss:.3f} mAP; {self._losses.worst()}"
@@ -72,7 +76,8 @@ class Matches:
         return pairs
 
     def _matched(self, expected: Objects, one: int, actual: Objects, other: int, overlap: float) -> Item:
-        score, found = float(expected.scores[one]), float(actual.scores[other])
+        score = float(expected.scores[one])
+        found = float(actual.scores[other])
         likeness, what = min([(float(overlap), "box IoU"), *expected.likeness(one, actual, other)])
         self._pairs.append((likeness, abs(score - found)))
         self._losses.add_scores(score, found)
@@ -86,12 +91,14 @@ class Matches:
 
     def _alone(self, own: Objects, index: int, others: Objects, overlaps: Any, word: str) -> Item:
         """The other side may have it just under its cutoff, so only the score above that is surely changed."""
-        score, category = float(own.scores[index]), int(own.classes[index])
+        score = float(own.scores[index])
+        category = int(own.classes[index])
         is_cut = len(others) and (others.is_cut or len(others) >= self._settings["max_detections"])
         loss = self._cost(score - (float(others.scores.min()) if is_cut else self._settings["score"]))
         is_rival = (others.classes == category) | bool(self._settings.get("across_classes"))
         is_better = others.scores > score - self._tolerance.score
-        iou, within = self._settings["iou"], own.overlaps(own, index)[0]
+        iou = self._settings["iou"]
+        within = own.overlaps(own, index)[0]
         is_duplicate = ((own.classes == category) & (own.scores > score) & (within > iou + _NEAR)).any()
         was_suppressed = not is_duplicate and (is_rival & is_better & (overlaps > iou - _NEAR)).any()
         is_alike = (overlaps > 1 - _NEAR) & (np.abs(others.scores - score) <= self._tolerance.score)

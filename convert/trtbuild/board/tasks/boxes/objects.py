@@ -12,7 +12,9 @@ _KEYPOINT_SPREAD = 0.1  # of the box's side: COCO's mean for OKS, which measures
 
 class Objects:
     def __init__(self, results: Mapping[str, Any], model: Mapping[str, Any], row: int) -> None:
-        self._results, self._model, self._row = results, model, row
+        self._results = results
+        self._model = model
+        self._row = row
         count = int(results["num_detections"][row][0])
         self.classes = results["classes"][row][:count].astype(np.int64)
         self.scores = results["scores"][row][:count].astype(np.float64)

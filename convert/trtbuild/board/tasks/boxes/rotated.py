@@ -44,7 +44,8 @@ def corners(box: Sequence[float]) -> Any:
 
 def moved(boxes: Any, scale: Sequence[float], offset: Sequence[float]) -> Any:
     """From the input to the frame. A stretch makes a parallelogram, whose first side and area the result keeps."""
-    centre, ratio = (boxes[..., :2] - offset) / scale, scale[0] / scale[1]
+    centre = (boxes[..., :2] - offset) / scale
+    ratio = scale[0] / scale[1]
     if abs(ratio - 1) < NEARLY_EVEN:
         return np.concatenate([centre, boxes[..., 2:4] / scale, boxes[..., 4:]], -1)
     cos, sin = _turn(boxes)

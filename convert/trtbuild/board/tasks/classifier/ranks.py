@@ -29,7 +29,8 @@ class Ranks:
     """
 
     def __init__(self, tolerance: Tolerance, label: Callable[[int], str]) -> None:
-        self._tolerance, self._label = tolerance, label
+        self._tolerance = tolerance
+        self._label = label
         self._losses = Losses(tolerance, label)
         self._distances: List[float] = []
         self._top1 = self._top5 = 0
@@ -37,8 +38,10 @@ class Ranks:
     def add(self, expected: Any, actual: Any, where: str) -> float:
         distance = 0.0
         for row, other in zip(expected.reshape(len(expected), -1), actual.reshape(len(actual), -1)):
-            wanted, found = probabilities(row, row), probabilities(other, row)
-            best, chosen = int(wanted.argmax()), int(found.argmax())
+            wanted = probabilities(row, row)
+            found = probabilities(other, row)
+            best = int(wanted.argmax())
+            chosen = int(found.argmax())
             self._top1 += best == chosen
             self._top5 += int((found > found[best]).sum() < _TOP)
             lead = float(wanted[best] - wanted[chosen])

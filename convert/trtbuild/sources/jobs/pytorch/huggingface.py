@@ -21,7 +21,8 @@ def from_folder(request: dict[str, Any]) -> Network:
     import transformers
 
     refuse(request, "a Transformers model, which has its own", "weights")
-    folder, origin = request["model"], request["origin"]
+    folder = request["model"]
+    origin = request["origin"]
     architecture = (_read(folder, "config.json").get("architectures") or ["AutoModel"])[0]
     if not hasattr(transformers, architecture):
         raise UsageError(

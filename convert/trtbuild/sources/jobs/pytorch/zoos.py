@@ -19,7 +19,8 @@ from .weights import load_weights
 def from_torchvision(request: dict[str, Any]) -> Network:
     from torchvision import models
 
-    name, arguments = request["name"], request["arguments"]
+    name = request["name"]
+    arguments = request["arguments"]
     _require_known(name, models.list_models(), "torchvision has no model")
     builder = models.get_model_builder(name)
     if request["weights"]:
@@ -29,7 +30,8 @@ def from_torchvision(request: dict[str, Any]) -> Network:
         return Network(model)
 
     refuse(request, "torchvision's own weights", "arguments")
-    choices, tag = models.get_model_weights(name).__members__, request["version"] or "DEFAULT"
+    choices = models.get_model_weights(name).__members__
+    tag = request["version"] or "DEFAULT"
     _require_known(tag, list(choices), f"torchvision's {name} has no weights")
     weights = choices[tag]
     try:

@@ -71,7 +71,8 @@ def as_original(function: Function, request: dict[str, Any]) -> Original:
 
 
 def _narrowed(function: Function, given: dict[str, Any]) -> dict[str, Any]:
-    specs, result = function.inputs, dict(function.inputs)
+    specs = function.inputs
+    result = dict(function.inputs)
     for name, wanted in given.items():
         if name not in specs:
             raise UsageError(

@@ -68,7 +68,8 @@ def from_factory(request: dict[str, Any]) -> Function:
         return model, _as_function(model, request)
 
     # The weights that the factory did not load or set come out differently a second time.
-    (model, function), other = make(0), make(1)[0].get_weights()
+    model, function = make(0)
+    other = make(1)[0].get_weights()
     random = [i for i, values in enumerate(model.get_weights()) if not np.array_equal(values, other[i])]
     if random:
         reason = f"{request['origin']} leaves '{model.weights[random[0]].name}' random"
@@ -94,7 +95,8 @@ def _as_function(model: Any, request: dict[str, Any]) -> Function:
     def call(tensors: list[Any]) -> Any:
         packed = tf.nest.pack_sequence_as(layout, tensors)
         result = model(packed[0] if isinstance(packed, list) and len(packed) == 1 else packed, training=False)
-        flat, names = tf.nest.flatten(result), getattr(model, "output_names", None) or []
+        flat = tf.nest.flatten(result)
+        names = getattr(model, "output_names", None) or []
         if isinstance(result, dict) or len(set(names)) != len(flat):
             return result
         return {name: flat[index] for index, name in enumerate(names)}

@@ -68,5 +68,6 @@ def _named_tensors(interpreter: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         found = interpreter.get_input_details(), interpreter.get_output_details()
         return {plain(x["name"]): x for x in found[0]}, {plain(x["name"]): x for x in found[1]}
     runner = interpreter.get_signature_runner()
-    inputs, outputs = runner.get_input_details(), runner.get_output_details()
+    inputs = runner.get_input_details()
+    outputs = runner.get_output_details()
     return inputs, {f"{name}_out" if name in inputs else name: tensor for name, tensor in outputs.items()}

@@ -129,7 +129,11 @@ def _size(model: Any, request: dict[str, Any], from_yaml: bool) -> tuple[int, in
 
 
 def _set_to_export(head: Any, suppressed: bool) -> None:
-    head.export, head.format, head.dynamic, head.xyxy, head.shape = True, "onnx", False, False, None
+    head.export = True
+    head.format = "onnx"
+    head.dynamic = False
+    head.xyxy = False
+    head.shape = None
     if suppressed:  # its own top-k swaps rows that nearly tie, which no comparison of tensors survives
         head.postprocess = lambda rows, *_: rows.permute(0, 2, 1)
 

@@ -46,7 +46,9 @@ def _decode_level(
     ops: Ops, x: gs.Variable, shape: list[int], level: Json, canvas: list[int]
 ) -> tuple[gs.Variable, gs.Variable, int]:
     rows, columns = shape[1:3]
-    count, fields, spread = len(level["anchors"]), 5 + level["classes"], level["scale_x_y"]
+    count = len(level["anchors"])
+    fields = 5 + level["classes"]
+    spread = level["scale_x_y"]
     if len(shape) == 3:
         x = ops("Transpose", ops.reshape(x, count, fields, rows * columns), perm=[0, 1, 3, 2])
     x = ops.reshape(ops("Sigmoid", x) if level.get("logits") else x, count * rows * columns, fields)
@@ -54,7 +56,8 @@ def _decode_level(
     if level["new_coords"]:
         size = ops("Mul", ops("Mul", size, size), 4.0)
     else:
-        offset, objectness = ops("Sigmoid", offset), ops("Sigmoid", objectness)
+        offset = ops("Sigmoid", offset)
+        objectness = ops("Sigmoid", objectness)
         size = ops("Exp", ops("Min", size, LARGEST_SIZE_LOGIT))
         classes = ops("Softmax", classes, axis=2) if level["softmax"] else ops("Sigmoid", classes)
 

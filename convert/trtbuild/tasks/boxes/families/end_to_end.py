@@ -41,7 +41,8 @@ def pictures(head: Json) -> Json:
 def decode(ops: Ops, tensors: Sequence[gs.Variable], head: Json) -> Proposals:
     if head["layout"] != "lists":
         return yolov8.decode(ops, tensors, head)
-    (boxes, scores, labels, *used), count = tensors, head["shapes"][0][0]
+    (boxes, scores, labels, *used) = tensors
+    count = head["shapes"][0][0]
     if used:
         scores = ops("Mul", scores, above(ops, used[0], ops.constant(np.arange(count)[None])))
     columns = (Table(ops.reshape(x, count, 1), count, 1) for x in (scores, labels))

@@ -29,7 +29,8 @@ def fit(raw: RawModel) -> Json | None:
         return boxes_head("objectness", [rows], rows.shape[1] - 5, normalized=raw.options.get("normalized", False))
     if not (grids := raw_grids(raw)):
         return None
-    anchors, counts = raw.options.get("anchors") or [], [2 * grid.shape[0] for grid in grids]
+    anchors = raw.options.get("anchors") or []
+    counts = [2 * grid.shape[0] for grid in grids]
     if list(map(len, anchors)) != counts:
         usual = "; ".join(f"{models} have {values}" for models, values in ANCHORS.items())
         raise Misfit(

@@ -41,16 +41,19 @@ def _layouts(raw: RawModel, output: Output) -> list[str]:
 
 
 def _fit(raw: RawModel, output: Output, prototypes: Output | None, layout: str) -> Json | None:
-    by_column, is_picked = layout == "columns", layout == "picked"
+    by_column = layout == "columns"
+    is_picked = layout == "picked"
     width = output.shape[0 if by_column else 1]
     more: Json = {"normalized": raw.options.get("normalized", False)}
     if raw.task == "pose":
         if not (points := _keypoints(raw, width - (6 if is_picked else 4 + (raw.classes or 1)))):
             return None
-        extras, more["keypoints"] = points[0] * points[1], points
+        extras = points[0] * points[1]
+        more["keypoints"] = points
     else:
         extras = prototypes.shape[0] if prototypes else int(raw.task == "obb")
-    outputs, has_corners = [output, *filter(None, [prototypes])], raw.task != "obb"
+    outputs = [output, *filter(None, [prototypes])]
+    has_corners = raw.task != "obb"
     if is_picked:
         fits = width == 6 + extras
         return boxes_head("picked", outputs, raw.classes, nms=None, corners=has_corners, **more) if fits else None
@@ -90,9 +93,11 @@ def pictures(_head: Json) -> Json:
 
 
 def decode(ops: Ops, tensors: Sequence[gs.Variable], head: Json) -> Proposals:
-    by_column, is_picked = head.get("by_column", False), head["layout"] == "picked"
+    by_column = head.get("by_column", False)
+    is_picked = head["layout"] == "picked"
     count, width = head["shapes"][0][:: -1 if by_column else 1]
-    table, end = Table(tensors[0], count, width, by_column), 6 if is_picked else 4 + head["classes"]
+    table = Table(tensors[0], count, width, by_column)
+    end = 6 if is_picked else 4 + head["classes"]
     return Proposals(
         table.fields(ops, 0, 4),
         head["corners"],
