@@ -14,10 +14,9 @@ from trtbuild.bundle import signing
 SCRIPT = """
 import json, sys
 sys.path.insert(0, "board.zip")
-from board import targets
-from board.targets import probe
+from board.targets import lookup, probe
 from board.verify import junit, load, verify
-results = [verify(path, targets.resolve("car.json")) for path in sys.argv[1:]]
+results = [verify(path, lookup.resolve("car.json")) for path in sys.argv[1:]]
 junit.junit_report(results)
 print(json.dumps([[r.to_json() for r in results], [bool(r) for r in results], verify("bundle", key="k.pub").exit_code]))
 """

@@ -58,7 +58,7 @@ class Queue:
         return len(self._in_flight)
 
     def __del__(self) -> None:
-        if getattr(self, "_flying", None):  # the GPU still uses what is about to be freed
+        if getattr(self, "_in_flight", None):  # the GPU still uses what is about to be freed
             cuda.release("cuStreamSynchronize", self._downloads.number)
 
     @property
