@@ -9,6 +9,7 @@ class Item(NamedTuple):
     picture: Path
     truth: Any  # as the task has it. A path, or a dict of paths, counts by content in the data's digest.
     size: tuple[int, int] | None = None  # that the labels were made for
+    slices: tuple[str, ...] = ()  # the named parts of the data that it is in, such as "weather: rainy"
 
 
 @dataclass(frozen=True)
