@@ -21,6 +21,7 @@ from trtbuild.board.differences.tolerance import settings_of
 from trtbuild.board.formats import manifest
 from trtbuild.board.job import machine, predict
 from trtbuild.board.runtime import jobs
+from trtbuild.board.tasks.registry import open_task
 from trtbuild.bundle.diff import diff
 from trtbuild.executors import predictions
 from trtbuild.pipeline.evaluate import make_up_for_build
@@ -33,8 +34,9 @@ BUNDLE = "artifacts/small/rtx"
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 _ENGINE = """#!{python}
 import sys, types, onnxruntime
+from trtbuild.board.tasks.base import BoardTask
 session = onnxruntime.InferenceSession({model!r})
-engine = types.SimpleNamespace(infer=lambda feed: dict(y=session.run(None, feed)[0]), manifest=dict(model=dict()))
+engine = types.SimpleNamespace(infer=lambda feed: dict(y=session.run(None, feed)[0]), task=BoardTask(dict()))
 code, sys.argv = sys.argv[2], sys.argv[2:]
 exec(code.replace("serve(int", "import trtbuild.board.runtime.jobs as j; j.open_engine = lambda *_: engine; serve(int"))
 """
@@ -134,7 +136,8 @@ def test_an_engine_that_can_run_is_scored_and_has_to_meet_the_limits_too(monkeyp
     session, sign, parts = onnxruntime.InferenceSession("model.onnx"), 1 if is_sound else -1, []
 
     def on_gpu(bundle, feeds, results, decoding, progress):
-        engine = SimpleNamespace(infer=lambda x: {"y": sign * session.run(None, x)[0]}, manifest=manifest.read(bundle))
+        task = open_task(manifest.read(bundle)["model"])
+        engine = SimpleNamespace(infer=lambda x: {"y": sign * session.run(None, x)[0]}, task=task)
         monkeypatch.setattr(jobs, "open_engine", lambda *_: engine)
         parts.append(predict.job({"feeds": feeds, "results": results, "decoding": decoding}, progress))
         return "a stand-in"
