@@ -15,10 +15,10 @@ from support.graphs import built, manifest_of, run_file, small_cnn, write_recipe
 from support.needs import large
 from trtbuild import pictures
 from trtbuild.board.tasks.boxes.outputs import detections, iou
+from trtbuild.feeds import read_feed
 from trtbuild.pictures import frames
 from trtbuild.plugin_ops import ReferenceSession
 from trtbuild.recipe.pictures import Camera
-from trtbuild.running.feeds import read_feed
 from trtbuild.running.presenting import present
 
 # OpenCV's DetectionModel on dog.jpg: score, and x, y, width, height

@@ -19,9 +19,9 @@ from trtbuild.board.base.picture_inputs import picture_inputs
 from trtbuild.board.job.gpu_checks.references import References
 from trtbuild.board.runtime.signature import Signature
 from trtbuild.checks.samples import Samples
+from trtbuild.feeds import Feeder
 from trtbuild.plugin_ops.session import ReferenceSession
 from trtbuild.recipe.pictures import Image
-from trtbuild.running.feeds import Feeder
 
 UYVY = "format: uyvy, width: 96, height: 64"
 

@@ -7,7 +7,7 @@ from PIL import Image
 from support.reported import scene
 from support.scenes import CELLS, both_ways, chances, crowd
 from trtbuild import pictures
-from trtbuild.running.feeds import Feed
+from trtbuild.feeds import Feed
 from trtbuild.running.presenting import present
 
 SIZE = (640, 240)  # a letterbox in 64x48 has bars of 12 rows, and a tenth of the pixels
@@ -73,3 +73,10 @@ def test_a_head_alone_draws_what_detect_would_and_still_saves_its_tensors():
     assert len(boxes[0]) > 10
     np.testing.assert_allclose(*boxes, atol=0.01)
     assert (alone[0]["written"], by_engine[0]["written"]) == ("a.outputs.npz", "a.detections.jpg")
+
+
+def test_each_row_of_an_array_file_is_described():
+    _, model = scene("classify")
+    outputs = {model["head"]["outputs"][0]: np.array([[0.9, 0.1], [0.2, 0.8]], np.float32)}
+    result = present({"model": model}, Feed({"x": np.zeros((2, 4))}, rows=2), outputs, Path("a"))
+    assert [row["top"][0]["class"] for row in result["rows"]] == [0, 1]

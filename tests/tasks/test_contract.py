@@ -15,9 +15,9 @@ from trtbuild.board.differences.tolerance import tolerance_for
 from trtbuild.board.parity.comparison import Comparison
 from trtbuild.board.tasks.base import View
 from trtbuild.board.tasks.registry import FOLDERS, open_task
+from trtbuild.feeds import Feeder
 from trtbuild.pipeline.evaluate import evaluate_recipe
 from trtbuild.pipeline.preview import preview
-from trtbuild.running.feeds import Feeder
 from trtbuild.running.presenting import present
 from trtbuild.tasks.catalog import FAMILIES, SECTIONS
 from trtbuild.tasks.registry import host_task
@@ -63,7 +63,20 @@ def test_run_describes_prints_and_draws_a_result(family):
     example = Example(family)
     result = present(example.content, example.feeds[0], example.answers[0], Path("first"))
     assert json.loads(json.dumps(result, allow_nan=False)).keys() == result.keys()
-    assert example.task.table(result) and Path(result["drawn"]).is_file()
+    assert example.task.table(result)
+    if example.feeds[0].picture or example.task.canvas(example.feeds[0].arrays):
+        assert Path(result["drawn"]).is_file()
+
+
+@every_family
+def test_run_describes_a_sample_that_is_given_as_arrays(family):
+    example = Example(family)
+    np.savez("arrays.npz", **example.feeds[0].arrays)
+    feed = Feeder(example.content, None).read([Path("arrays.npz")])
+    result = present(example.content, feed, example.answers[0], Path("first"))
+    described = example.task.board.describe(example.task.board.predict(example.answers[0]))
+    assert described and described.items() <= result.items()
+    assert np.load(result["written"]).keys() == example.answers[0].keys()
 
 
 @every_family

@@ -19,9 +19,9 @@ MEASURE = "measure.npz"  # in the folder of a stage that scores
 
 @dataclass(frozen=True)
 class EvalSpec:
-    """A data set, and how a model takes its pictures and answers."""
+    """A data set, and how a model takes its samples and answers."""
 
-    digest: str  # of the pictures and labels, wherever they lie
+    digest: str  # of the samples and labels, wherever they lie
     model: Json  # as the manifest has it
     inputs: list[Json]
     outputs: list[Json]
@@ -93,7 +93,7 @@ def _files(data: Dataset) -> list[list[Path]]:
 
 def _files_of(item: Item) -> list[Path]:
     truths = item.truth.values() if isinstance(item.truth, dict) else [item.truth]
-    return [item.picture, *(truth for truth in truths if isinstance(truth, Path))]
+    return [item.picture, *item.partners, *(truth for truth in truths if isinstance(truth, Path))]
 
 
 def _stamps(data: Dataset) -> tuple[str, bool]:

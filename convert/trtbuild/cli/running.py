@@ -38,7 +38,7 @@ def run_command(
         results = run_bundle(folder, files, out, profile, log(verbose=True))
     task = host_task(content["model"])
     for result in results:
-        for warning in task.warnings(result):
+        for warning in dict.fromkeys(text for row in result.get("rows", [result]) for text in task.warnings(row)):
             print_warning(f"{result['file']} {warning}")
         if json:
             print_json(result)
@@ -49,9 +49,9 @@ def run_command(
 def _run_recipe(
     recipe: Path, files: list[Path], out: Path, profile: str | None, cache: str, offline: bool, verbose: bool
 ) -> tuple[dict[str, Any], Iterator[dict[str, Any]]]:
+    from ..feeds import require_existing
     from ..pipeline.preview import preview
     from ..recipe.load import load_recipe
-    from ..running.feeds import require_existing
     from ..stages.context import Context, Options  # a bundle needs none of these
     from ..store.debris import tidy_run
     from ..store.journal import Journal
@@ -80,7 +80,9 @@ def _rows(task: HostTask[Any], result: dict[str, Any]) -> list[tuple[str, ...]]:
     if "frames_with" in result:
         seen = ((label, f"in {count:,}") for label, count in result["frames_with"].items())
         return [("frames", f"{result['frames']:,}"), *seen]
-    if "drawn" in result:
+    if "rows" in result:
+        return [(f"[{number}]", *row) for number, each in enumerate(result["rows"]) for row in task.table(each)]
+    if task.name:
         return task.table(result)
     return [(name, str(shape)) for name, shape in result["outputs"].items()]
 

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 
 class Item(NamedTuple):
-    picture: Path
+    picture: Path  # the sample's first file: a picture, an .npy or .npz, or any other that `Feeder` reads
     truth: Any  # as the task has it. A path, or a dict of paths, counts by content in the data's digest.
     size: tuple[int, int] | None = None  # that the labels were made for
     slices: tuple[str, ...] = ()  # the named parts of the data that it is in, such as "weather: rainy"
+    partners: tuple[Path, ...] = ()  # its other files, where the data pairs them itself
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..board.base.errors import Error
+from ..board.base.errors import Error, UsageError
 from ..datasets.classes import line_up
 from ..datasets.dataset import Dataset, Item
 from ..pictures import Placement
@@ -14,12 +14,20 @@ from .measure import COUNTS, FOUND, OVERLAPS, Array, Measure
 
 
 class Answer(NamedTuple):
-    """A model's final results for one picture, as a batch of one."""
+    """A model's final results for one sample, as a batch of one."""
 
     number: int
     item: Item
     results: Mapping[str, Any]
-    placement: Placement  # of the picture in the pixels that the results are in
+    placed: Placement | None = None  # None: the sample is no picture
+    inputs: Mapping[str, Any] = {}
+
+    @property
+    def placement(self) -> Placement:
+        """Of the picture in the pixels that the results are in."""
+        if self.placed is None:
+            raise UsageError(f"{self.item.picture} is no picture", fix="score this task on labelled pictures")
+        return self.placed
 
 
 class Figure(NamedTuple):

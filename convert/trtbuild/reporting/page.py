@@ -34,7 +34,7 @@ def render_page(overview: Overview) -> str:
     environment.tests["accuracy"] = lambda check: check.id.startswith(_ACCURACY)
     known: dict[str, list[Sample]] = {}
     galleries = {entry.anchor: gallery_of(entry.job, known) for entry in overview.entries}
-    pictures = dict.fromkeys(sample.picture for samples in known.values() for sample in samples)
+    pictures = dict.fromkeys(sample.picture for samples in known.values() for sample in samples if sample.picture)
     return environment.get_template("page.html").render(
         overview=overview,
         galleries=galleries,

@@ -1,4 +1,4 @@
-"""Sample pictures with the source's results beside the engine's, or beside those on which a check failed."""
+"""Samples with the source's results beside the engine's, or beside those on which a check failed."""
 
 import base64
 import io
@@ -19,6 +19,7 @@ from ..board.base.json_types import Json
 from ..board.base.picture_inputs import picture_inputs
 from ..board.formats import samples_file
 from ..board.job.gpu_checks.references import Case, References
+from ..board.tasks.base import first_row
 from ..board.tasks.registry import task_name
 from ..pictures import drawing, frames
 from ..tasks.base import HostTask
@@ -37,12 +38,13 @@ class Answer:
     drawn: Sequence[drawing.Marker]
     layer: str  # masks, skeletons and rotated boxes as a data: URL, if there are any
     legend: Sequence[tuple[str, drawing.Colour]]
+    rows: Sequence[tuple[str, ...]] = ()  # in place of all that, where there is nothing to draw on
 
 
 @dataclass(frozen=True)
 class Sample:
     name: str
-    size: tuple[int, int]  # in the pixels that the boxes are in
+    size: tuple[int, int] | None  # in the pixels that the boxes are in; None where there is no picture
     picture: str  # a data: URL
     source: Answer
 
@@ -77,7 +79,7 @@ def _of_bundle(job: Judgement, known: dict[str, list[Sample]]) -> Gallery | None
     key = str([samples_file.binding(job.content), model])
     if key not in known:
         cases = References.read(path).groups[0][:_SAMPLES]
-        known[key] = [_sample(case.name, case, model) for case in cases if _views(case.feed, model)]
+        known[key] = [_sample(case.name, case, model) for case in cases]
     if not (samples := known[key]):
         return None
     task = host_task(model)
@@ -100,7 +102,7 @@ def _of_failure(problem: Error, known: dict[str, list[Sample]]) -> Gallery | Non
         return Gallery(absent="A later build has replaced the sample that failed.")
     model = told["model"]
     (expected, actual) = References.read(str(Path(saved, failure.RESULTS))).groups[0]
-    if not (task_name(model) and _views(expected.feed, model)):
+    if not task_name(model):
         return None
     (sample,) = known[saved] = [_sample(told["sample"], expected, model)]
     task = host_task(model)
@@ -109,14 +111,20 @@ def _of_failure(problem: Error, known: dict[str, list[Sample]]) -> Gallery | Non
 
 
 def _sample(name: str, case: Case, model: Json) -> Sample:
-    picture = _picture(_first_view(case.feed, model), model)
-    small = picture.resize(_small(picture.size), Image.Resampling.BICUBIC)
     task = host_task(model)
-    source = _answer(task, task.board.predict(case.expected), picture.size)
-    return Sample(name, picture.size, _data_url(small, "jpeg", quality=80), source)
+    prediction = task.board.predict(case.expected)
+    picture = task.canvas(first_row(case.feed))
+    if picture is None and _views(case.feed, model):
+        picture = _picture(_first_view(case.feed, model), model)
+    if picture is None:
+        return Sample(name, None, "", _answer(task, prediction, None))
+    small = picture.resize(_small(picture.size), Image.Resampling.BICUBIC)
+    return Sample(name, picture.size, _data_url(small, "jpeg", quality=80), _answer(task, prediction, picture.size))
 
 
-def _answer(task: HostTask[Any], prediction: Any, size: tuple[int, int]) -> Answer:
+def _answer(task: HostTask[Any], prediction: Any, size: tuple[int, int] | None) -> Answer:
+    if size is None:
+        return Answer(None, (), "", (), task.table(task.board.describe(prediction))[:_DRAWN])
     overlay = task.overlay(prediction)
     small = _small(size)
     layer = overlay.layer(small, small[0] / size[0])

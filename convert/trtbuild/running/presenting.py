@@ -11,34 +11,60 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from ..board.base.errors import UsageError
 from ..board.base.json_types import Json
 from ..board.base.media import SAVED_OUTPUTS, SAVED_RESULTS
 from ..board.base.workspace import run_folder
-from ..board.tasks.base import View
+from ..board.tasks.base import View, first_row
+from ..feeds import Feed
 from ..pictures import video
 from ..pictures.drawing import draw
 from ..tasks.base import HostTask
 from ..tasks.registry import host_task
-from .feeds import Feed
 
 
 def present(content: Json, feed: Feed, outputs: Json, stem: Path) -> Json:
     """Draws what can be drawn. The outputs are saved too, unless the result holds them all."""
     task = host_task(content["model"])
     result: Json = {}
-    if task.name and feed.placement and feed.picture:
-        prediction = task.board.predict(outputs, _view(feed))
-        drawn = _named(stem, task.drawing_suffix + ".jpg")
-        draw(feed.picture(), task.overlay(prediction)).save(drawn, quality=92)
-        result = {**task.board.describe(prediction), "drawn": str(drawn), "written": str(drawn)}
-        if task.describes_all:
-            return result
+    if task.name and feed.rows > 1:
+        rows = [_row(feed, outputs, number) for number in range(feed.rows)]
+        result["rows"] = [_shown(task, *row, _named(stem, f"-{number}")) for number, row in enumerate(rows)]
+    elif task.name:
+        result = _shown(task, feed, outputs, stem)
+        if task.describes_all and feed.picture:
+            return {**result, "written": result["drawn"]}
     with zipfile.ZipFile(_named(stem, SAVED_OUTPUTS), "w") as archive:
         _save_arrays(archive, outputs)
     shapes = {name: list(value.shape) for name, value in outputs.items()}
     return {**result, "outputs": shapes, "written": str(_named(stem, SAVED_OUTPUTS))}
+
+
+def _shown(task: HostTask[Any], feed: Feed, outputs: Json, stem: Path) -> Json:
+    described, picture = _described(task, feed, outputs)
+    if picture is None:
+        return described
+    drawn = _named(stem, task.drawing_suffix + ".jpg")
+    picture.save(drawn, quality=92)
+    return {**described, "drawn": str(drawn)}
+
+
+def _described(task: HostTask[Any], feed: Feed, outputs: Json) -> tuple[Json, Image.Image | None]:
+    """The task's keys for the first row, and its drawing, if there is anything to draw on."""
+    canvas = task.canvas(first_row(feed.arrays))
+    prediction = task.board.predict(outputs, None if canvas else _view(feed))
+    if canvas is None and feed.picture:
+        canvas = feed.picture()
+    return task.board.describe(prediction), draw(canvas, task.overlay(prediction)) if canvas else None
+
+
+def _row(feed: Feed, outputs: Json, number: int) -> tuple[Feed, Json]:
+    def cut(arrays: Json) -> Json:
+        return {name: x[number : number + 1] if x.shape[:1] == (feed.rows,) else x for name, x in arrays.items()}
+
+    return Feed(cut(feed.arrays)), cut(outputs)
 
 
 def present_video(content: Json, frames: Iterable[tuple[Feed, Json]], source: Path, stem: Path) -> Json:
@@ -74,10 +100,9 @@ def _draw_frames(
         add = stack.enter_context(video.writing(drawn, rate))
         file = stack.enter_context(lines.open("w"))
         for feed, outputs in frames:
-            assert feed.picture
-            prediction = task.board.predict(outputs, _view(feed))
-            add(draw(feed.picture(), task.overlay(prediction)))
-            described = task.board.describe(prediction)
+            described, picture = _described(task, feed, outputs)
+            assert picture
+            add(picture)
             file.write(json.dumps({"frame": count, **described}) + "\n")
             seen.update(task.labels_seen(described))
             limits.update(described.get("limits_hit", ()))

@@ -13,7 +13,7 @@ from ..board.base.media import RESULTS, is_result
 from ..board.formats import manifest
 from ..board.verify import verify
 from ..bundle.enclosing import refuse_inside_bundle
-from .feeds import Feed, Feeder, is_video
+from ..feeds import Feed, Feeder, is_video
 from .presenting import present, present_video
 from .runners import OnGpu, Runner
 

@@ -15,6 +15,7 @@ from .family import Section
 
 if TYPE_CHECKING:
     import onnx_graphsurgeon as gs
+    from PIL import Image
 
     from ..board.base.json_types import Json
     from ..datasets.dataset import Dataset
@@ -147,7 +148,15 @@ class HostTask(Generic[Prediction]):
         """The reverse of `BoardTask.to_record`. Raises ValueError for a record of another form."""
         raise ValueError("this task keeps no record of its results")
 
+    def canvas(self, inputs: Mapping[str, Any]) -> Image.Image | None:
+        """What to draw on in place of the sample's picture, such as a view from above. `inputs` are a batch of one.
+
+        With neither a canvas nor a picture, nothing is drawn, and `table` alone shows the result.
+        """
+        return None
+
     def overlay(self, prediction: Prediction) -> Overlay:
+        """In the pixels of the `canvas`, or else of the picture."""
         raise NotImplementedError
 
     @property

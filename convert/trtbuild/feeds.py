@@ -1,26 +1,26 @@
-"""Reads files as the inputs of a bundle's engine."""
+"""Reads files as a model's inputs, for `run` and `eval`. A sample is a set of inputs; it need not be a picture."""
 
 import functools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from .. import pictures
-from ..board.base.errors import UsageError
-from ..board.base.media import VIDEOS, files_below
-from ..board.base.picture_inputs import is_state
-from ..board.runtime.signature import Signature
-from ..checks.arrays import read_arrays
-from ..pictures import frames, sample_groups, video
-from ..pictures.files import PictureReader
-from ..pictures.names import in_natural_order
-from ..pictures.rig import Arrays, Rig
-from ..store.journal import warn
+from . import pictures
+from .board.base.errors import UsageError
+from .board.base.media import VIDEOS, files_below
+from .board.base.picture_inputs import is_state
+from .board.runtime.signature import Signature
+from .checks.arrays import read_arrays
+from .pictures import frames, sample_groups, video
+from .pictures.files import PictureReader
+from .pictures.names import in_natural_order
+from .pictures.rig import Arrays, Rig
+from .store.journal import warn
 
 _ARRAYS = (".npy", ".npz")
 _RAW = (".raw", ".yuv", ".bin", ".nv12", ".i420", ".yuyv", ".uyvy", ".grey", ".gray", ".rgb", ".bgr", ".rgba", ".bgra")
@@ -29,8 +29,13 @@ _RAW = (".raw", ".yuv", ".bin", ".nv12", ".i420", ".yuyv", ".uyvy", ".grey", ".g
 @dataclass(frozen=True)
 class Feed:
     arrays: dict[str, Any]
-    placement: pictures.Placement | None = None
-    picture: Callable[[], Image.Image] | None = None
+    placement: pictures.Placement | None = None  # of `picture` in the results' pixels
+    picture: Callable[[], Image.Image] | None = None  # the first, if the sample has any
+    rows: int = 1  # how many samples an array file holds
+
+
+def is_array(path: Path) -> bool:
+    return path.suffix.lower() in _ARRAYS
 
 
 def is_video(path: Path) -> bool:
@@ -62,22 +67,26 @@ class Feeder:
 
     def __init__(self, content: Mapping[str, Any], profile: str | None, warn: Callable[[str], None] = warn) -> None:
         self._profile = profile
-        self._signature = Signature(content["engine"], content["model"].get("camera"))
-        ranges = list(self._signature.profiles.values())[self._signature.index(profile) if profile else 0]
         inputs, outputs = ([x for x in content["engine"]["tensors"] if x["mode"] == m] for m in ("input", "output"))
+        self._signature = Signature({**content["engine"], "tensors": inputs}, content["model"].get("camera"))
+        ranges = list(self._signature.profiles.values())[self._signature.index(profile) if profile else 0]
         self.rig = Rig(inputs, outputs, content["model"], {name: limits["opt"] for name, limits in ranges.items()})
-        self._batch = ranges[self.rig.batched[0]]["min"][0] if self.rig.batched else 1
+        self.batch = ranges[self.rig.batched[0]]["min"][0] if self.rig.batched else 1
         self._states = [x["name"] for x in inputs if x["name"] in self.rig.others and is_state(x, inputs, outputs)]
         self._warn = warn
         self._reader = PictureReader([], self.rig.bits, warn)
 
+    def expect(self, files: Sequence[Path]) -> None:
+        """Names all the pictures that will be read, so that they share one scale."""
+        self._reader = PictureReader(files, self.rig.bits, self._warn)
+
     def samples(self, paths: Sequence[Path], ours: tuple[str, ...]) -> list[list[Path]]:
         """The files of each sample in these files and folders. A rig's folder may have one for each camera."""
         files = [file for path in paths for file in expand(path, ours, below=self.rig.count > 1)]
-        self._reader = PictureReader(files, self.rig.bits, self._warn)
+        self.expect(files)
         if not self.rig.count or (self.rig.count == 1 and not self.rig.others):
             return [[file] for file in files]
-        shown = [file for file in files if file.suffix.lower() not in _ARRAYS]
+        shown = [file for file in files if not is_array(file)]
         whole = [[file] for file in shown if self._holds_every_frame(file)]
         stills = [file for file in shown if [file] not in whole and not is_video(file)]
         videos = [file for file in shown if [file] not in whole and is_video(file)]
@@ -89,10 +98,15 @@ class Feeder:
         return groups + [[file] for file in files if file not in taken]
 
     def read(self, sample_files: Sequence[Path]) -> Feed:
+        """A batch that the model takes."""
+        return self._filled(self.read_sample(sample_files))
+
+    def read_sample(self, sample_files: Sequence[Path]) -> Feed:
+        """With a batch axis, but not repeated for a model that takes no batch of one."""
         first = sample_files[0]
         rig = self.rig
-        if first.suffix.lower() in _ARRAYS:
-            return Feed(self._checked(read_arrays(first, next(iter(rig.dtypes)))[0]))
+        if is_array(first):
+            return self._of_arrays(first)
         self._require_whole(sample_files)
         if rig.camera and first.suffix.lower() not in pictures.SUFFIXES:
             camera = rig.camera
@@ -105,8 +119,8 @@ class Feeder:
                 pictures.fit(size, size, "stretch"),
                 lambda: frames.decode(np.fromfile(first, np.uint8, math.prod(camera["shape"])), camera),
             )
-        feed = self.of_pictures([self._reader.open(path) for path in sample_files], sample_files)
-        return Feed(feed.arrays, feed.placement, functools.partial(self._reader.open, first))
+        arrays, placement = rig.feed([self._reader.open(path) for path in sample_files])
+        return Feed(self._completed(arrays, sample_files), placement, functools.partial(self._reader.open, first))
 
     def frames(self, sample_files: Sequence[Path]) -> Iterator[Feed]:
         """Of a video, or of one for each camera of a rig, at the times when all have a frame."""
@@ -119,7 +133,35 @@ class Feeder:
     def of_pictures(self, seen: Sequence[Image.Image], sample_files: Sequence[Path]) -> Feed:
         """`sample_files` is where they come from, such as a video. Any other inputs are looked for beside it."""
         arrays, placement = self.rig.feed(seen)
-        return Feed(self._completed(arrays, sample_files), placement, lambda: seen[0])
+        return self._filled(Feed(self._completed(arrays, sample_files), placement, lambda: seen[0]))
+
+    def arrays_beside(self, sample_files: Sequence[Path]) -> Path | None:
+        """The file that gives the inputs which are no pictures."""
+        if not self.rig.others or is_array(sample_files[0]):
+            return None
+        return sample_groups.arrays_beside(sample_files, Path.is_file)
+
+    def _of_arrays(self, path: Path) -> Feed:
+        given = read_arrays(path, next(iter(self.rig.dtypes)))[0]
+        if missing := [name for name in self.rig.dtypes if name not in given]:
+            raise UsageError(
+                f"{path} has no array for the input {', '.join(missing)}",
+                [("expected", ", ".join(self.rig.dtypes)), ("given", ", ".join(given) or "none")],
+                "save an .npz with an array for each input",
+            )
+        arrays = self._signature.arrays({name: given[name] for name in self.rig.dtypes})
+        arrays = {name: self._conformed(name, value) for name, value in arrays.items()}
+        return Feed(arrays, rows=len(arrays[self.rig.batched[0]]) if self.rig.batched else 1)
+
+    def _conformed(self, name: str, value: Any) -> Any:
+        """One sample needs no batch axis, and NumPy saves float64 unless it is told otherwise."""
+        dtype = np.dtype(self.rig.dtypes[name])
+        if value.ndim < len(self.rig.shapes[name]):
+            value = value[None]
+        return value.astype(dtype) if value.dtype.kind == dtype.kind == "f" else value
+
+    def _filled(self, feed: Feed) -> Feed:
+        return replace(feed, arrays=self.checked(self.rig.repeated(feed.arrays, self.batch if feed.rows == 1 else 1)))
 
     def _require_whole(self, sample_files: Sequence[Path]) -> None:
         first = sample_files[0]
@@ -138,7 +180,7 @@ class Feeder:
     def _completed(self, arrays: Arrays, sample_files: Sequence[Path]) -> Arrays:
         """With the inputs that are no pictures. A state that is not given is zero, as at the start of a stream."""
         rig = self.rig
-        beside = sample_groups.arrays_beside(sample_files, Path.is_file) if rig.others else None
+        beside = self.arrays_beside(sample_files)
         given = {name: np.zeros(rig.shapes[name], rig.dtypes[name]) for name in self._states}
         given |= read_arrays(beside, "")[0] if beside else {}
         if missing := [name for name in rig.others if name not in given]:
@@ -146,14 +188,10 @@ class Feeder:
                 f"this engine takes {', '.join(missing)} beside the picture {sample_files[0]}",
                 fix=f"save those arrays beside it, in {sample_files[0].stem}.npz or {sample_groups.SHARED_ARRAYS}",
             )
-        for name in rig.others:
-            value = given[name][None] if given[name].ndim < len(rig.shapes[name]) else given[name]
-            arrays[name] = (
-                value.astype(rig.dtypes[name]) if value.dtype.kind == np.dtype(rig.dtypes[name]).kind == "f" else value
-            )
-        return self._checked(rig.repeated(arrays, self._batch))
+        return arrays | {name: self._conformed(name, given[name]) for name in rig.others}
 
-    def _checked(self, given: Mapping[str, Any]) -> Arrays:
+    def checked(self, given: Mapping[str, Any]) -> Arrays:
+        """Raises unless the profile takes this batch."""
         arrays = self._signature.arrays(given)
         shapes = {name: value.shape for name, value in arrays.items()}
         self._signature.check(arrays, self._profile or self._signature.choose(shapes))
