@@ -1,5 +1,6 @@
 """What is scored, and the figures that come of it. Needs no NumPy, so that cached figures cost little."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from ..board.base.errors import Error
 from ..board.base.json_types import Json
 from ..board.base.sealed import read_record, write_record
 from ..board.formats.manifest import sha256_file
+from ..datasets.classes import with_class_map
 from ..datasets.dataset import Dataset, Item
 from ..store.digests import digest_of, is_settled, stamp
 from ..tasks.base import HostTask
@@ -69,14 +71,22 @@ class Score:
 
 
 def make_spec(
-    place: Path, model: Json, inputs: list[Json], outputs: list[Json], profile: Json, memory: Path
+    place: Path,
+    model: Json,
+    inputs: list[Json],
+    outputs: list[Json],
+    profile: Json,
+    memory: Path,
+    class_map: Mapping[str, str | None] | None = None,
 ) -> EvalSpec:
     """The data's digest is kept in the folder `memory` until one of its files changes."""
-    data = host_task(model).read_data(place)
+    data = with_class_map(host_task(model).read_data(place), class_map or {})
     stamps, settled = _stamps(data)
     stated: list[Any] = [data.names, data.count, data.keypoints, data.sigmas, data.mapping]
     stated += [list(item.truth) for item in data.items[:1] if isinstance(item.truth, dict)]
     stated.append([item.truth for item in data.items if isinstance(item.truth, int)])
+    if data.class_map:
+        stated.append(data.class_map)
     note = str(memory / digest_of(["data", str(place.resolve())]))
     owner = digest_of([stamps, stated])
     if not (digest := read_record(note, owner)):
@@ -92,7 +102,7 @@ def _files(data: Dataset) -> list[list[Path]]:
 
 
 def _files_of(item: Item) -> list[Path]:
-    truths = item.truth.values() if isinstance(item.truth, dict) else [item.truth]
+    truths = item.truth.values() if isinstance(item.truth, dict) else [item.label_file or item.truth]
     return [item.picture, *item.partners, *(truth for truth in truths if isinstance(truth, Path))]
 
 

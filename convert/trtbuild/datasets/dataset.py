@@ -11,6 +11,7 @@ class Item(NamedTuple):
     size: tuple[int, int] | None = None  # that the labels were made for
     slices: tuple[str, ...] = ()  # the named parts of the data that it is in, such as "weather: rainy"
     partners: tuple[Path, ...] = ()  # its other files, where the data pairs them itself
+    label_file: Path | None = None  # that `truth` was read from, which then counts in the data's digest
 
 
 @dataclass(frozen=True)
@@ -24,3 +25,5 @@ class Dataset:
     mapping: dict[int, int] = field(default_factory=dict)  # of a mask's values to classes; -1 is ignored
     annotations: Path | None = None  # the file that all objects were read from
     warnings: list[str] = field(default_factory=list)
+    has_own_numbers: bool = True  # else it has only names, and their order says nothing of a model's classes
+    class_map: dict[str, str | None] = field(default_factory=dict)  # the recipe's `accuracy.classes`

@@ -1,6 +1,7 @@
 """KITTI's label files: a line for each object, with its box in the picture and its box in space."""
 
 import math
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from ..board.base.errors import UsageError
 from ..board.base.text import read_text
 
 _NUMBERS = 14  # after the class. Some tools add a score.
+_OBJECT_LINE = re.compile(rb"\s*[^\d\s#.+-].*?([\s,;]+-?[\d.]+){7}")
 _FIX = "write `class truncated occluded alpha left top right bottom height width length x y z rotation`"
 
 
@@ -25,6 +27,13 @@ class KittiObject(NamedTuple):
     def is_dont_care(self) -> bool:
         """It is a region of the picture whose objects were not labelled, and has no box in space."""
         return self.name.casefold() == "dontcare"
+
+
+def holds_objects(path: Path) -> bool:
+    """By its start: a line has a word and then many numbers, where YOLO's labels have numbers alone."""
+    with path.open("rb") as file:
+        start = file.read(4096).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff")
+    return any(map(_OBJECT_LINE.match, start.splitlines()))
 
 
 def read_objects(path: Path) -> list[KittiObject]:

@@ -67,7 +67,7 @@ def _described(found: Dataset, keys: dict[str, Any]) -> Dataset:
     points, values = map(int, keys.get("kpt_shape") or (0, 0))
     return replace(
         found,
-        names=names or found.names,
+        names=names if names and found.has_own_numbers else found.names,
         count=count,
         keypoints=(points, values) if points else None,
         sigmas=[float(sigma) for sigma in keys.get("kpt_oks_sigmas") or ()] or None,

@@ -1,6 +1,5 @@
 """COCO's JSON: objects with boxes, outlines and keypoints, under class numbers that may have gaps."""
 
-import itertools
 import json
 import math
 from array import array
@@ -11,7 +10,7 @@ from ...board.base.errors import UsageError
 from ...board.base.media import is_result
 from ...board.base.text import read_text, some
 from ...datasets.dataset import Dataset, Item
-from ...datasets.picture_files import folders_in, require_present
+from ...datasets.listed_pictures import locate_pictures
 from .annotation import Annotation
 
 _LARGEST = 2 << 30
@@ -59,7 +58,8 @@ def _object(value: dict[str, Any], task: str) -> Annotation:
     points = array("d", map(float, value["keypoints"])) if task == "pose" and value.get("keypoints") else None
     area = float(value.get("area") or box[2] * box[3])
     is_crowd = bool(int(value.get("iscrowd") or 0))
-    return Annotation(int(value["category_id"]), box, area, outline, points, is_crowd)
+    is_difficult = bool(int(value.get("ignore") or 0))  # converters from Pascal VOC write it
+    return Annotation(int(value["category_id"]), box, area, outline, points, is_crowd, is_difficult)
 
 
 def _dataset(path: Path, content: dict[str, Any]) -> Dataset:
@@ -84,50 +84,7 @@ def _dataset(path: Path, content: dict[str, Any]) -> Dataset:
     images = [image for image in images if str(image["id"]) not in drawings]
     objects = {image: found for image, found in objects.items() if image not in drawings}
     files = [Path(image["file_name"].replace("\\", "/")) for image in images]
-    pictures = _locate(path, files)
+    pictures = locate_pictures(path, files)
     sizes = [(int(x["width"]), int(x["height"])) if x.get("width") and x.get("height") else None for x in images]
     items = [Item(*parts) for parts in zip(pictures, objects.values(), sizes, strict=True)]
     return Dataset(path, items, dict(sorted(names.items())), annotations=path)
-
-
-def _usual_folders(path: Path) -> list[Path]:
-    """As COCO itself, Roboflow, CVAT and FiftyOne lay them out. `instances_val2017.json` is of `val2017`."""
-    split = path.stem.rpartition("_")[2]
-    homes = (path.parent, path.absolute().parent.parent)
-    return [home / inner for home in homes for inner in (split, f"images/{split}", ".", "images", "data")]
-
-
-def _other_folders(path: Path) -> list[Path]:
-    """Those beside the file's folder count only if that is one for annotations. Else they are other data sets."""
-    own = path.absolute().parent
-    homes = [own, own / "images", own.parent / "images"]
-    if own.name.lower().startswith(("ann", "label", "json")):
-        homes.append(own.parent)
-    return [folder for home in homes if home.is_dir() for folder in folders_in(home)]
-
-
-def _locate(path: Path, files: list[Path]) -> list[Path]:
-    """Some tools write paths of the machine that they ran on, so the bare names are tried too, if they differ."""
-    bare = [Path(file.name) for file in files]
-    spellings = [files, bare] if len(set(bare)) == len(set(files)) else [files]
-
-    def holding(folders: list[Path]) -> dict[Path, list[Path]]:
-        """The folders with most of the pictures. One with a few missing is still their folder."""
-        found: dict[Path, list[Path]] = {}
-        for folder, names in itertools.product(folders, spellings):
-            tried = names[:: max(len(names) // 8, 1)]
-            if 2 * sum((folder / name).is_file() for name in tried) >= len(tried):
-                found.setdefault(folder.resolve(), [folder / name for name in names])
-        return found
-
-    found = holding(_usual_folders(path))
-    if not found:
-        found = holding(_other_folders(path))
-        named = {folder: pictures for folder, pictures in found.items() if folder.name in path.stem}
-        found = named or found
-        if len(found) > 1:
-            fix = "put the file in the folder of its pictures"
-            raise UsageError(f"several folders hold pictures that {path} names", [("folders", some(list(found)))], fix)
-    pictures = next(iter(found.values()), [path.parent / file for file in files])
-    require_present(pictures, path)
-    return pictures

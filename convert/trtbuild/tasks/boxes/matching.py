@@ -23,7 +23,7 @@ def match(
     Both lists hold COCO's annotations, and `kind` is its `iouType`. The best `most` of a class are kept.
     """
     with contextlib.redirect_stdout(io.StringIO()):  # it reports every step
-        scorer = COCOeval(_index(truths, size), _index(found, size), kind)
+        scorer = COCOeval(_index([_flagged(each, kind) for each in truths], size), _index(found, size), kind)
         scorer.params.catIds = sorted({each["category_id"] for each in truths})
         scorer.params.areaRng = [[0, float("inf")]]
         scorer.params.maxDets = [most]
@@ -33,6 +33,13 @@ def match(
         matched, ignored = ((_BITS @ (result[key] > 0)).tolist() for key in ("dtMatches", "dtIgnore"))
         rows = list(zip(result["dtScores"], matched, ignored, strict=True))
         yield int(result["category_id"]), int((result["gtIgnore"] == 0).sum()), rows
+
+
+def _flagged(truth: Json, kind: str) -> Json:
+    """pycocotools overwrites `ignore`, but does ignore a label with no keypoints, or with an area out of range."""
+    if not truth.get("ignore"):
+        return truth
+    return {**truth, "num_keypoints": 0} if kind == "keypoints" else {**truth, "area": -1.0}
 
 
 def _index(annotations: list[Json], size: Sequence[int]) -> Any:

@@ -13,10 +13,11 @@ from ...board.tasks.boxes import rotated
 from ...board.tasks.boxes.masks import instance_mask
 from ...board.tasks.boxes.outputs import limits_hit
 from ...board.tasks.registry import task_name
+from ...datasets.classes import IGNORED
 from ...datasets.dataset import Dataset, Item
 from ...metrics.metric import Answer, Figure, Metric, at_picture_size, require_numbers
 from ...store.journal import warn
-from .annotation import Annotation
+from .annotation import EVERY_CLASS, Annotation
 from .matching import encoded, match, usual_sigmas
 from .yolo_labels import read_objects
 
@@ -45,14 +46,16 @@ class CocoMap(Metric):
         self._limits = Counter[str]()
         self._points = data.keypoints or head.get("keypoints")
         used = Counter[int]()
-        whole = 0
+        whole = Counter[int]()
         for each in (each for item in data.items for each in self._truths(item, (1, 1))):
             used[each.category] += 1
-            whole += self._has_more_than_a_box(each)
-        self._kinds = self._choose_kinds(whole, used.total())
+            whole[each.category] += self._has_more_than_a_box(each)
+        del used[EVERY_CLASS]
         self.line_up(used, head.get("classes"))
+        counted = [category for category in used if self.classes[category] != IGNORED]
+        self._kinds = self._choose_kinds(sum(whole[n] for n in counted), sum(used[n] for n in counted))
         wanted = (model.get("detect") or {}).get("classes")
-        self._scored = {index for index in self.classes.values() if not wanted or index in wanted}
+        self._scored = {index for index in self.classes.values() if not wanted or index in wanted} - {IGNORED}
         if not self._scored & {self.classes[category] for category in used}:
             which = "of the classes in `detect.classes` " if used else ""
             raise UsageError(f"no labels {which}found in {data.place}", fix="give pictures with labelled objects")
@@ -102,15 +105,24 @@ class CocoMap(Metric):
         for name in results.keys() & {"scores", "boxes", "keypoints", "rotated_boxes", "masks"}:
             require_numbers(results[name][0][:count], name, answer)
         self._limits.update(limits_hit(results) if "limits_hit" in results else ())
-        truths = [each for each in self._truths(answer.item, size) if self.classes[each.category] in self._scored]
         classes, scores = (results[name][0][:count].tolist() for name in ("classes", "scores"))
+        truths = list(self._in_model_classes(self._truths(answer.item, size), set(classes)))
         for kind in self._kinds:
             self._add(kind, answer, truths, classes, scores)
+
+    def _in_model_classes(self, truths: list[Annotation], detected: set[int]) -> Iterator[Annotation]:
+        """What is ignored stands once for each class that was detected, as matching goes class by class."""
+        for truth in truths:
+            index = IGNORED if truth.category == EVERY_CLASS else self.classes[truth.category]
+            if index in self._scored:
+                yield truth._replace(category=index)
+            elif index == IGNORED:
+                yield from (truth._replace(category=other, is_difficult=True) for other in detected & self._scored)
 
     def _add(
         self, kind: _Kind, answer: Answer, truths: list[Annotation], classes: list[int], scores: list[float]
     ) -> None:
-        labelled = {self.classes[each.category] for each in truths}
+        labelled = {each.category for each in truths}
         size = answer.placement.size
         zoom = max(_DRAWN_SIDE // max(size), 1) if self._task == "obb" else 1
         found = []
@@ -125,7 +137,7 @@ class CocoMap(Metric):
             elif category in self._scored and wrong[category] < kind.most:  # it can match nothing, so is not drawn
                 wrong[category] += 1
                 self.note_found(kind.prefix, [(answer.number, category, scores[index], 0, 0)])
-        described = [{"category_id": self.classes[each.category], **self._label(each, zoom)} for each in truths]
+        described = [{"category_id": each.category, **self._label(each, zoom)} for each in truths]
         drawn = [side * zoom for side in size]
         for category, count, rows in (
             match(described, found, kind.coco, drawn, kind.most, self._sigmas) if truths else ()
@@ -134,11 +146,13 @@ class CocoMap(Metric):
             self.note_found(kind.prefix, [(answer.number, category, *row) for row in rows])
 
     def _label(self, truth: Annotation, zoom: int) -> Json:
-        outline = truth.outline
+        left, top, width, height = truth.box
+        outline = truth.outline or [[left, top, left + width, top, left + width, top + height, left, top + height]]
         points = list(truth.keypoints or ()) or [0.0] * 3 * len(self._sigmas)
         return {
             "bbox": list(truth.box),
             "area": truth.area,
+            "ignore": truth.is_difficult,
             "iscrowd": truth.is_crowd,
             "segmentation": [[x * zoom for x in part] for part in outline] if isinstance(outline, list) else outline,
             "keypoints": points,

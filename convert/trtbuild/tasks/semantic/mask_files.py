@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from PIL import ImageOps
 
 from ...board.base.errors import UsageError
+from ...datasets.classes import IGNORED
 from ...pictures.files import open_stored
-
-IGNORED = -1
 
 _WHITE = 255
 _WHITE_IN_16_BITS = 65535

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from ...board.base.errors import UsageError
-from ...datasets.classes import line_up
+from ...datasets.classes import IGNORED, line_up
 from ...datasets.dataset import Dataset, Item
 from ...metrics.measure import Array
 from ...metrics.metric import Answer, Figure, Metric, at_picture_size
 from ...store.journal import warn
-from .mask_files import IGNORED, Masks
+from .mask_files import Masks
 
 _UNSEEN = 255  # in a mask of bytes
 
