@@ -51,3 +51,4 @@ class Discrepancy(NamedTuple):
     excess: float  # the loss as a multiple of what is allowed, so that above 1 is a failure
     text: str
     is_evidence: bool = True  # false if nothing was found that could have differed
+    names_part: bool = False  # it says which part of the results is damaged, so a verdict leads with it

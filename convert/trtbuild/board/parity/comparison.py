@@ -13,6 +13,7 @@ from ..tasks.registry import open_task, recognise_task
 
 Outputs = Mapping[str, Any]
 
+_SHOWN = 2
 _GROSS = 16  # times the allowed loss; rounding does not explain that much even of a head's raw outputs
 
 
@@ -41,8 +42,10 @@ class Comparison:
 
     @property
     def problem(self) -> Optional[str]:
-        failing = [one.text for one in sorted(self._discrepancies(), reverse=True) if one.excess > 1]
-        return self.mismatch or "; ".join(failing[:2]) or None
+        failing = sorted((one for one in self._discrepancies() if one.excess > 1), reverse=True)
+        parts = [one.text for one in failing if one.names_part]
+        others = [one.text for one in failing if not one.names_part]
+        return self.mismatch or "; ".join(parts[:_SHOWN] + others[:_SHOWN]) or None
 
     @property
     def is_vacuous(self) -> bool:

@@ -1,0 +1,62 @@
+"""The ways to cut results into slices: by category, by range of a value, and by region of the picture. Needs NumPy."""
+
+from typing import Any, Callable, Sequence
+
+import numpy as np
+
+_STRIPS = 10
+
+
+class Categories:
+    """Each whole number is a slice: a class, a camera, a channel. `key` names the values in `Slices.add`."""
+
+    def __init__(self, key: str, name: Callable[[int], str]) -> None:
+        self.key = key
+        self.name = name
+
+
+class Ranges:
+    """The `edges` part bins, and each run of neighbouring bins is a slice. `wording` is like "{} metres away"."""
+
+    def __init__(self, key: str, edges: Sequence[float], wording: str) -> None:
+        self.key = key
+        self.edges = np.array(edges, np.float64)
+        self.size = len(edges) + 1
+        self._wording = wording
+
+    def bins(self, values: Any) -> Any:
+        return np.searchsorted(self.edges, values, side="right")
+
+    def name(self, first: int, last: int) -> str:
+        """Of the bins from `first` to `last`, which are not all."""
+        if first == 0:
+            return self._wording.format(f"under {self.edges[last]:g}")
+        if last == len(self.edges):
+            return self._wording.format(f"{self.edges[first - 1]:g} or more")
+        return self._wording.format(f"{self.edges[first - 1]:g} to {self.edges[last]:g}")
+
+
+class Strips(Ranges):
+    """Of a picture or a map. The values are shares of its side, from 0 to 1."""
+
+    def __init__(self, key: str, start: str, end: str) -> None:
+        super().__init__(key, [number / _STRIPS for number in range(1, _STRIPS)], "")
+        self._start = start
+        self._end = end
+
+    def name(self, first: int, last: int) -> str:
+        if first == 0:
+            return f"in the {self._start} {(last + 1) / self.size:.0%} of the picture"
+        if last == len(self.edges):
+            return f"in the {self._end} {1 - first / self.size:.0%} of the picture"
+        return f"{first / self.size:.0%} to {(last + 1) / self.size:.0%} from the {self._start} of the picture"
+
+
+ACROSS = Strips("x", "left", "right")
+DOWN = Strips("y", "top", "bottom")
+REGIONS = ((ACROSS,), (DOWN,), (ACROSS, DOWN))  # every strip and rectangle
+
+
+def centres(count: int) -> Any:
+    """Of a map's columns or rows, as `ACROSS` and `DOWN` take them."""
+    return (np.arange(count) + 0.5) / count
