@@ -14,7 +14,7 @@ from support.labelled import answering, detections, picture, trial, write
 from trtbuild import Error, UsageError
 from trtbuild.accuracy.scoring import score
 from trtbuild.board.tasks.boxes.masks import instance_mask
-from trtbuild.metrics.measure import drop_interval
+from trtbuild.metrics.paired import changes_between
 
 IDS = (1, 7, 90)
 PICTURES = 24
@@ -77,6 +77,8 @@ def test_map_is_that_of_pycocotools(task, kind, prefix):
     found = score(ours, answering(answers)).score
     assert (found.metric, found.samples) == (f"{prefix}mAP50-95", PICTURES) and 0.05 < found.value < 0.9
     assert list(found.metrics.values())[:3] == pytest.approx(theirs.stats[:3], abs=1e-6)
+    if task == "detect":  # for a mask or keypoints that match nothing, pycocotools takes another area than the box's
+        assert [each.value for each in found.parts] == pytest.approx([x for x in theirs.stats[3:6] if x >= 0], abs=1e-6)
     by_class = theirs.eval["precision"][..., 0, -1].mean((0, 1))
     assert [(each.name, each.value) for each in found.classes] == [
         (f"kind {letter}", pytest.approx(value, abs=1e-6)) for letter, value in zip("abc", by_class, strict=True)
@@ -100,9 +102,9 @@ def test_a_resample_scores_as_the_same_pictures_drawn_again():
 
 def test_the_interval_holds_the_drop_and_is_nothing_for_the_same_answers():
     good, poor = (score(trial("labels.json"), answering(x)) for x in (coco_scene(noise=0.5), coco_scene(noise=3)))
-    low, high = drop_interval(good.measure, poor.measure, PICTURES)
+    low, high = changes_between(good.card, poor.card).interval
     assert 0 < low < good.value - poor.value < high < 1
-    assert drop_interval(good.measure, good.measure, PICTURES) == (0, 0)
+    assert changes_between(good.card, good.card).interval == (0, 0)
 
 
 def one_picture(line, size=(128, 48)):

@@ -107,11 +107,12 @@ def test_labels_widen_the_parity_check_only_if_every_output_has_some(labelled):
     ramp = np.tile(np.arange(2, 256, 4, dtype=np.uint8), (8, 1))
     for folder, values in {"images": ramp, **{f"masks/{name}": ramp // 128 for name in labelled}}.items():
         Path("data", folder).mkdir(parents=True)
-        Image.fromarray(values).save(f"data/{folder}/a.png")
+        for number in range(10):
+            Image.fromarray(values).save(f"data/{folder}/{number}.png")
     keys = {"precision": "fp16", "checks": {"samples": "data/images"}, "accuracy": {"data": "data", "max_drop": 0.05}}
     context = open_recipe(write_recipe(head="semantic", **keys))
     if "lanes" in labelled:
-        assert prepare(context).accuracy["unscored"] == []
+        assert prepare(context).accuracy.figures.unscored == []
     else:
         with pytest.raises(Error, match="the parity check failed"):
             prepare(context)

@@ -1,91 +1,125 @@
-"""The figures that `eval` prints and a manifest keeps, and the verdict that the recipe's limits give on them."""
+"""The figures that `eval` prints and a manifest keeps as `accuracy`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Literal
 
-from ..board.base.check import FAIL, PASS, Check, result, skipped
+from pydantic import BaseModel, Field
+
 from ..board.base.json_types import Json
-from ..board.differences.tolerance import NEXT_TO_NOTHING
 from ..board.formats.accuracy import describe
+from ..metrics.changes import Change, Changes
 from .records import Score
 
-ON_GPU = "gpu-accuracy"
-
 _PLACES = 6
-_CLASSES_NAMED = 3
-_LEAST = "of at least {:g}"
-_MOST = "within {:g} of FP32's"
 
 
-def figures_of(final: Score, source: Json | None, interval: Sequence[float] | None, data: Json) -> Json:
-    """`source` is `as_source` of the FP32 model's score, if that is known."""
-    known = source or {}
-    value = round(final.value, _PLACES)
-    by_class = {each["index"]: each["source"] for each in known.get("classes", ())}
-    return {
-        "metric": final.metric,
-        "value": value,
-        "source": known.get("source"),
-        "drop": round(known["source"] - value, _PLACES) if source else None,
-        "interval": interval and [round(end, _PLACES) for end in interval],
-        "metrics": _rounded(final.metrics),
-        "source_metrics": known.get("source_metrics"),
-        "classes": [
-            {**vars(each), "value": round(each.value, _PLACES), "source": by_class.get(each.index)}
-            for each in final.classes
-        ],
-        "samples": final.samples,
-        "unscored": known.get("unscored", final.unscored),
-        "data": data,
-        "scored_on": "engine" if final.gpu else "cpu",
-        "gpu": final.gpu,
+class ClassFigures(BaseModel):
+    index: int = 0
+    name: str
+    count: int
+    value: float
+    source: float | None = None  # a class that only the converted model finds has none
+
+
+class PartFigures(BaseModel):
+    kind: str  # "slice", or such as "size"
+    name: str
+    samples: int
+    value: float
+    source: float | None = None
+
+
+class Data(BaseModel):
+    path: str
+    sha256: str
+
+
+class Figures(BaseModel):
+    """`source` is always the FP32 model's, where that is known. A stored manifest lacks the keys that have defaults."""
+
+    metric: str
+    unit: str = ""
+    higher_is_better: bool = True
+    value: float
+    source: float | None = None
+    drop: float | None = None  # how much worse than `source`, whichever way the metric runs
+    interval: tuple[float, float] | None = None
+    metrics: dict[str, float]
+    source_metrics: dict[str, float] | None = None
+    classes: list[ClassFigures]
+    parts: list[PartFigures] = Field(default_factory=list)
+    changes: list[Change] = Field(default_factory=list)  # of the parts that are worse than in FP32
+    samples: int
+    sample_kind: str = "pictures"
+    unscored: list[str] = Field(default_factory=list)
+    data: Data
+    scored_on: Literal["cpu", "engine"]
+    gpu: str | None = None
+    cpu: float | None = None  # the CPU's value, where the engine's took its place
+
+    @property
+    def is_share(self) -> bool:
+        """Whether it runs from 0 up to a best of 1."""
+        return self.higher_is_better and not self.unit
+
+    @property
+    def line(self) -> str:
+        return describe(self.to_json())
+
+    def as_share(self, difference: float) -> float:
+        """Of the value, if the metric has a unit. Checks without labels count in shares."""
+        return difference / max(abs(self.value), difference) if self.unit else difference
+
+    def to_json(self) -> Json:
+        return self.model_dump(mode="json")
+
+    def against(self, source: "Figures", changes: Changes | None) -> "Figures":
+        """`source` has the FP32 model's figures, on the same data, as its own `source`."""
+        assert source.source is not None
+        of_class = {each.index: each.source for each in source.classes}
+        of_part = {(each.kind, each.name): each.source for each in source.parts}
+        rise = round(self.value - source.source, _PLACES)
+        update = {
+            "source": source.source,
+            "drop": (-rise if self.higher_is_better else rise) + 0.0,
+            "interval": changes and changes.interval,
+            "changes": [row for row in changes.rows[1:] if row.drop > 0] if changes else [],
+            "source_metrics": source.source_metrics,
+            "classes": [each.model_copy(update={"source": of_class.get(each.index)}) for each in self.classes],
+            "parts": [each.model_copy(update={"source": of_part.get((each.kind, each.name))}) for each in self.parts],
+            "unscored": source.unscored,
+        }
+        return self.model_copy(update=update)
+
+
+def figures_of(score: Score, data: Data) -> Figures:
+    return Figures(
+        metric=score.metric,
+        unit=score.unit,
+        higher_is_better=score.higher_is_better,
+        value=round(score.value, _PLACES),
+        metrics={name: round(value, _PLACES) for name, value in score.metrics.items()},
+        classes=[ClassFigures(**vars(each) | {"value": round(each.value, _PLACES)}) for each in score.classes],
+        parts=[PartFigures(**vars(each) | {"value": round(each.value, _PLACES)}) for each in score.parts],
+        samples=score.samples,
+        sample_kind=score.sample_kind,
+        unscored=score.unscored,
+        data=data,
+        scored_on="engine" if score.gpu else "cpu",
+        gpu=score.gpu,
+    )
+
+
+def source_figures(score: Score, data: Data, other_outputs: Sequence[str] = ()) -> Figures:
+    """Of the FP32 model, which is its own `source`."""
+    own = figures_of(score, data)
+    update = {
+        "source": own.value,
+        "drop": 0.0,
+        "interval": (0.0, 0.0),
+        "source_metrics": own.metrics,
+        "classes": [each.model_copy(update={"source": each.value}) for each in own.classes],
+        "parts": [each.model_copy(update={"source": each.value}) for each in own.parts],
+        "unscored": [*own.unscored, *other_outputs],
     }
-
-
-def as_source(score: Score) -> Json:
-    """Under the keys that figures have for them."""
-    classes = [{"index": each.index, "source": round(each.value, _PLACES)} for each in score.classes]
-    return {"source": round(score.value, _PLACES), "source_metrics": _rounded(score.metrics), "classes": classes}
-
-
-def _rounded(metrics: dict[str, float]) -> dict[str, float]:
-    return {name: round(value, _PLACES) for name, value in metrics.items()}
-
-
-def judge(figures: Json, limits: Json, warn: Callable[[str], None]) -> list[Check]:
-    """`limits` is the recipe's `accuracy`. With no limit there is nothing to pass, and so no check."""
-    check = ON_GPU if figures["scored_on"] == "engine" else "accuracy"
-    most = limits.get("max_drop")
-    least = limits.get("at_least")
-    metric = figures["metric"]
-    is_blind = figures["source"] is not None and figures["source"] < NEXT_TO_NOTHING
-    if is_blind:
-        warn(f"the FP32 model itself scores only {figures['source']:.4f}; check `image`, `head` and the data's classes")
-    wanted = [text.format(limit) for text, limit in ((_LEAST, least), (_MOST, most)) if limit is not None]
-    expected = f"{metric} {' and '.join(wanted)}"
-    actual = describe(figures)
-    is_low = least is not None and figures["value"] < least
-    is_lossy = most is not None and figures["drop"] > most
-    if is_low and figures["source"] < least:
-        fix = "the FP32 model is below `accuracy.at_least` too: check `image` and `detect.score`, or lower the limit"
-        return [result(check, FAIL, expected, actual, fix)]
-    if is_low or is_lossy:
-        fix = "choose a higher precision, or if the loss is acceptable change the limit in `accuracy`"
-        return [result(check, FAIL, expected, actual + _worst(figures["classes"]), fix)]
-    if most is not None and is_blind:
-        return [skipped(check, "the FP32 model finds next to nothing in the labelled data, so no loss can show")]
-    if most is not None and figures["interval"] and figures["interval"][1] > most:
-        warn(f"on other pictures {metric} may drop by {figures['interval'][1]:.4f}, which is more than `max_drop`")
-    return [result(check, PASS, expected, actual)] if wanted else []
-
-
-def not_on_gpu(why: str) -> Check:
-    """The limits are met on the CPU. The engine rounds in its own way, and has yet to meet them."""
-    return skipped(ON_GPU, why, "`build-engine check BUNDLE --record --data DATA` scores it on the target")
-
-
-def _worst(classes: list[Json]) -> str:
-    """A class of one object swings most and says least, so the loss counts by the root of its size."""
-    losers = [each for each in classes if (each["source"] or 0) > each["value"]]
-    losers.sort(key=lambda each: (each["value"] - each["source"]) * each["count"] ** 0.5)
-    named = [f"{each['name']} {each['source']:.3f} to {each['value']:.3f}" for each in losers[:_CLASSES_NAMED]]
-    return f"; {', '.join(named)}" if named else ""
+    return own.model_copy(update=update)

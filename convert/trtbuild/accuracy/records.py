@@ -1,7 +1,7 @@
 """What is scored, and the figures that come of it. Needs no NumPy, so that cached figures cost little."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from ..tasks.base import HostTask
 from ..tasks.catalog import SECTIONS
 from ..tasks.registry import host_task
 
-MEASURE = "measure.npz"  # in the folder of a stage that scores
+SCORES = "scores.npz"  # the scorecard, in the folder of a stage that scores and in a bundle
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class EvalSpec:
     profile: Json  # the first
     data: Dataset = field(compare=False, repr=False)
     stamps: str = field(compare=False)
+    # Where `data` joins several data sets: each of them, by the first slice of its items
+    sources: Mapping[str, Dataset] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def key(self) -> Json:
@@ -40,6 +42,11 @@ class EvalSpec:
     @property
     def task(self) -> HostTask[Any]:
         return host_task(self.model)
+
+    def only(self, numbers: Sequence[int]) -> "EvalSpec":
+        """Of these of the data's items."""
+        data = replace(self.data, items=[self.data.items[number] for number in numbers])
+        return replace(self, digest=digest_of([self.digest, list(numbers)]), data=data, stamps=_stamps(data)[0])
 
     def require_unchanged(self) -> None:
         if _stamps(self.data)[0] != self.stamps:
@@ -55,6 +62,14 @@ class ClassScore:
 
 
 @dataclass(frozen=True)
+class PartScore:
+    kind: str  # "slice", or that of a `Subset`
+    name: str
+    samples: int  # that have a label of it
+    value: float
+
+
+@dataclass(frozen=True)
 class Score:
     metric: str
     metrics: dict[str, float]
@@ -64,6 +79,8 @@ class Score:
     unscored: list[str] = field(default_factory=list)  # results that the data has no labels for
     unit: str = ""  # of `metric`; none for a share from 0 to 1
     higher_is_better: bool = True
+    parts: list[PartScore] = field(default_factory=list)
+    sample_kind: str = "pictures"
 
     @property
     def value(self) -> float:
@@ -85,6 +102,8 @@ def make_spec(
     stated: list[Any] = [data.names, data.count, data.keypoints, data.sigmas, data.mapping]
     stated += [list(item.truth) for item in data.items[:1] if isinstance(item.truth, dict)]
     stated.append([item.truth for item in data.items if isinstance(item.truth, int)])
+    if any(item.slices for item in data.items):
+        stated.append([item.slices for item in data.items])
     if data.class_map:
         stated.append(data.class_map)
     note = str(memory / digest_of(["data", str(place.resolve())]))
@@ -94,6 +113,30 @@ def make_spec(
         if settled:
             write_record(note, owner, digest)
     return EvalSpec(digest, model, inputs, outputs, profile, data, stamps)
+
+
+def joined(specs: Mapping[str, EvalSpec]) -> EvalSpec:
+    """One model's specs as one, in which each name is a slice. A sample that is in several counts once."""
+    first = next(iter(specs.values()))
+    if list(specs) == [""]:
+        return first
+    items: list[Item] = []
+    earlier: dict[Path, int] = {}
+    for name, spec in specs.items():
+        own = {}
+        for item in spec.data.items:
+            picture = item.picture.resolve()
+            if picture in earlier:
+                known = items[earlier[picture]]
+                items[earlier[picture]] = known._replace(slices=(*known.slices, name, *item.slices))
+            else:
+                own[picture] = len(items)
+                items.append(item._replace(slices=(name, *item.slices)))
+        earlier |= own
+    data = replace(first.data, items=items, warnings=[text for spec in specs.values() for text in spec.data.warnings])
+    digest = digest_of([[name, spec.digest] for name, spec in specs.items()])
+    sources = {name: spec.data for name, spec in specs.items()}
+    return replace(first, digest=digest, data=data, stamps=_stamps(data)[0], sources=sources)
 
 
 def _files(data: Dataset) -> list[list[Path]]:

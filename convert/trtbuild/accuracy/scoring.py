@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,15 @@ import numpy as np
 from ..board.base.errors import UsageError
 from ..datasets.dataset import Item
 from ..feeds import Feed, Feeder, is_array
-from ..metrics.measure import Measure, once_each
+from ..metrics import scorecard_file
+from ..metrics.measure import Measure
 from ..metrics.metric import Answer
+from ..metrics.scorecard import Scorecard
 from ..pictures import sample_groups
 from ..pictures.rig import Arrays
 from ..store.journal import SCORED, note_read, progress, warn
-from .records import MEASURE, ClassScore, EvalSpec, Score
+from .records import SCORES, EvalSpec, Score
+from .summing_up import score_of, scorecard_of
 
 Results = Mapping[str, Any]
 Predict = Callable[[Iterator[Arrays]], Iterable[Results]]  # the final results of each feed; it may read ahead
@@ -28,14 +31,18 @@ _SECONDS_BETWEEN_NEWS = 3
 @dataclass(frozen=True)
 class Scored:
     score: Score
-    measure: Measure  # of `score.metric`
+    card: Scorecard
+
+    @property
+    def measure(self) -> Measure:
+        return self.card.figures[0].measure
 
     @property
     def value(self) -> float:
         return self.score.value
 
     def save(self, folder: Path) -> Score:
-        np.savez(folder / MEASURE, allow_pickle=False, **self.measure.to_arrays())
+        scorecard_file.save(self.card, folder / SCORES)
         return self.score
 
 
@@ -49,24 +56,24 @@ def score_results(spec: EvalSpec, predict: Predict, limit: int | None = None) ->
     items = spec.data.items
     if limit and limit < len(items):
         items = [items[number * len(items) // limit] for number in range(limit)]
-    metric = spec.task.metric(spec.data)
+    names = [item.slices[0] if spec.sources else "" for item in items]
+    metrics = {name: spec.task.metric(spec.sources.get(name, spec.data)) for name in dict.fromkeys(names)}
     kind = "samples" if is_array(items[0].picture) else "pictures"
     reported = time.monotonic()
     for answer in _answers(spec, items, predict):
-        metric.add(answer)
+        metrics[names[answer.number]].add(answer)
         if time.monotonic() - reported > _SECONDS_BETWEEN_NEWS or answer.number + 1 == len(items):
             reported = time.monotonic()
             progress(f"{SCORED}{answer.number + 1:,} of {len(items):,} {kind}")
     spec.require_unchanged()
-    figures = list(metric.figures())
-    weights = once_each(len(items))
-    values = {each.name: float(each.measure.mean(weights, each.overlaps)[0]) for each in figures}
-    first = figures[0]
-    if np.isnan(values[first.name]):
-        raise UsageError(f"no labels that count for {first.name} found in {spec.data.place}", fix=f"label more {kind}")
-    classes = [ClassScore(n, metric.name_of(n), count, float(x[0])) for n, count, x in first.measure.by_class(weights)]
-    found = Score(first.name, values, classes, len(items), None, metric.unscored, first.unit, first.higher_is_better)
-    return Scored(found, first.measure)
+    card = scorecard_of(list(metrics.values()), items)
+    found = score_of(card, kind, list(dict.fromkeys(name for each in metrics.values() for name in each.unscored)))
+    if found.metric not in found.metrics:
+        raise UsageError(
+            f"no labels that count for {found.metric} found in {spec.data.place}", fix=f"label more {kind}"
+        )
+    first, *others = card.figures
+    return Scored(found, replace(card, figures=[first, *(each for each in others if each.role != "none")]))
 
 
 def _answers(spec: EvalSpec, items: Sequence[Item], predict: Predict) -> Iterator[Answer]:

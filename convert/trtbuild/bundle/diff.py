@@ -83,7 +83,8 @@ def _bundle_facts(folder: str) -> Iterator[tuple[str, Any]]:
 
 def _accuracy(figures: dict[str, Any] | None) -> dict[str, Any]:
     classes = {each["name"]: each["value"] for each in (figures or {}).get("classes", ())}
-    return {**(figures or {}), "classes": classes}
+    parts = {each["name"]: each["value"] for each in (figures or {}).get("parts", ())}
+    return {**(figures or {}), "classes": classes, "parts": parts, "changes": {}}
 
 
 def _by(key: str, items: list[dict[str, Any]] | None, without: tuple[str, ...] = ()) -> dict[str, Any]:

@@ -1,15 +1,16 @@
 """The command that scores a model on labelled data."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from ..accuracy.figures import Figures
 from ..board.base.check import require_no_failure, to_records
 from ..board.base.errors import Error, UsageError, as_error
 from ..board.commands.output import print_json, print_table, say
 from ..board.formats import manifest
-from ..board.formats.accuracy import describe, shown
+from ..board.formats.accuracy import shown
 from ..pipeline.destinations import chosen_targets
 from ..pipeline.evaluate import evaluate_bundle, evaluate_recipe
 from ..recipe.load import load_recipe
@@ -52,7 +53,7 @@ def eval_command(
         raise
     if as_json:
         told = {"checks": to_records(checks), "warnings": journal.warnings, "error": None}
-        print_json({"path": str(subject), **figures, **told})
+        print_json({"path": str(subject), **figures.to_json(), **told})
     else:
         _print_figures(figures)
     require_no_failure(checks)
@@ -65,27 +66,32 @@ def _context(recipe: Path, options: Options, journal: Journal) -> Context:
     )
 
 
-def _print_figures(figures: dict[str, Any]) -> None:
-    def cells(value: float, source: float | None) -> tuple[str, str, str]:
-        return (
-            (f"{value:.4f}", "", "")
-            if source is None
-            else (f"{value:.4f}", f"{source:.4f}", shown(source - value).rjust(7))
-        )
+def _print_figures(figures: Figures) -> None:
+    sign = 1 if figures.higher_is_better else -1
 
-    classes = figures["classes"]
-    sources = figures["source_metrics"] or {}
-    worst = sorted(classes, key=lambda each: (each["value"] - (each["source"] or 0), each["value"]))
+    def cells(value: float, source: float | None) -> tuple[str, str, str]:
+        if source is None:
+            return f"{value:.4f}", "", ""
+        return f"{value:.4f}", f"{source:.4f}", shown(sign * (source - value)).rjust(7)
+
+    def print_section(*rows: tuple[str, ...]) -> None:
+        if len(rows) > 1:
+            print_table(list(rows))
+            say("")
+
+    classes = figures.classes
+    sources = figures.source_metrics or {}
+    worst = sorted(classes, key=lambda each: (sign * (each.value - (each.source or 0)), sign * each.value))
     listed = classes if len(classes) <= _MOST_CLASSES else worst[:20]
-    heading = ("value", "FP32", "   drop") if sources else ("value", "", "")
-    rows = [("class", "labelled", *heading)]
-    rows += [(each["name"][:40], f"{each['count']:,}", *cells(each["value"], each["source"])) for each in listed]
-    print_table(rows)
+    heading = ("value", "FP32", "   drop" if figures.higher_is_better else "   rise") if sources else ("value", "", "")
+    rows = [(each.name[:40], f"{each.count:,}", *cells(each.value, each.source)) for each in listed]
+    print_section(("class", "labelled", *heading), *rows)
     if len(listed) < len(classes):
-        say(f"and {len(classes) - len(listed):,} classes that do better; --json has them all")
-    say("")
-    print_table(
-        [("metric", *heading), *((name, *cells(x, sources.get(name))) for name, x in figures["metrics"].items())]
-    )
-    say("")
-    say(describe(figures))
+        say(f"and {len(classes) - len(listed):,} classes that do better; --json has them all\n")
+    for kind in dict.fromkeys(each.kind for each in figures.parts):
+        parts = [each for each in figures.parts if each.kind == kind]
+        rows = [(each.name[:40], f"{each.samples:,}", *cells(each.value, each.source)) for each in parts]
+        print_section((kind, figures.sample_kind, *heading), *rows)
+    rows = [(name, "", *cells(value, sources.get(name))) for name, value in figures.metrics.items()]
+    print_section(("metric", "", *heading), *rows)
+    say(figures.line)

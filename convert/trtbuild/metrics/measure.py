@@ -1,103 +1,119 @@
-"""Metrics, kept as a few numbers for each picture, so that they can be computed again for any resampling of those."""
+"""The interface of a metric's figures for each sample, from which any subset or resample of the data can be scored."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-# A detection. Bit n of `matched` and of `ignored` is for the nth overlap, from 0.5 to 0.95.
-FOUND = np.dtype([("picture", "u4"), ("category", "u4"), ("score", "f4"), ("matched", "u2"), ("ignored", "u2")])
-# Of one class in one picture: how many objects, pictures or pixels are labelled, are right, and are there in all.
-# A metric that is a mean error keeps the sum of the errors as `right`.
-COUNTS = np.dtype([("picture", "u4"), ("category", "u4"), ("labelled", "u4"), ("right", "f8"), ("total", "f8")])
-OVERLAPS = range(10)
+# Of one class in one sample: how many objects, pictures or pixels are labelled, and the two sides of a ratio.
+# `amount` is how many are right, or the sum of the errors. A metric with no classes uses the category 0.
+COUNTS = np.dtype([("sample", "u4"), ("category", "u4"), ("labelled", "u4"), ("amount", "f8"), ("total", "f8")])
 
-_RECALLS = np.linspace(0, 1, 101)
-_RESAMPLES = 400
 _MOST_VALUES = 1 << 17  # in one working array
 
 
+class OfClass(NamedTuple):
+    category: int
+    labelled: int
+    values: Array  # in each resample; NaN where the class does not occur
+
+
 @dataclass(frozen=True)
-class Measure:
-    """With `found`, COCO's average precision. Without, the share that is right, of each class or `pooled`."""
+class Measure(ABC):
+    """Subclass it as a frozen dataclass, and list the class in `HostTask.own_measures`.
 
-    counts: Array
-    found: Array | None = None
-    pooled: bool = False
+    Every field is an array or a plain value, so that it can be stored. A table is a structured array with the columns
+    `sample` and `category`. `weights` is always (resamples, samples), and says how often each sample is drawn.
+    """
 
-    def to_arrays(self) -> dict[str, Array]:
-        found = {} if self.found is None else {"found": self.found}
-        return {"counts": self.counts, "pooled": np.array(self.pooled), **found}
+    kind: ClassVar[str]  # its name in stored files
 
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array]) -> "Measure":
-        return cls(arrays["counts"], arrays.get("found"), bool(arrays["pooled"]))
+    counts: Array  # of `COUNTS`
 
-    def mean(self, weights: Array, overlaps: range = OVERLAPS) -> Array:
-        """`weights` is (resamples, pictures), and says how often each picture is drawn. NaN where none is labelled."""
+    @abstractmethod
+    def of_class(self, weights: Array) -> Array:
+        """The value in each resample, of a measure whose tables hold a single class. NaN where it does not occur."""
+
+    def by_class(self, weights: Array) -> Iterator[OfClass]:
+        for category in np.unique(self.counts["category"]).tolist():
+            own = self.only(classes=[category])
+            with np.errstate(invalid="ignore", divide="ignore"):
+                values = own.of_class(weights)
+            yield OfClass(category, int(own.counts["labelled"].sum()), values)
+
+    def mean(self, weights: Array, classes: Collection[OfClass] | None = None) -> Array:
+        """The value in each resample, or NaN. `classes` is what `by_class` gave for these weights, if it is at hand."""
+        rows = [each.values for each in (self.by_class(weights) if classes is None else classes)]
+        values = np.array(rows).reshape(-1, len(weights))
         with np.errstate(invalid="ignore"):
-            if self.pooled:
-                return np.asarray(_sum(self.counts, "right", weights) / _sum(self.counts, "total", weights))
-            values = np.array([value for _, _, value in self.by_class(weights, overlaps)]).reshape(-1, len(weights))
             return np.asarray(np.nansum(values, 0) / np.isfinite(values).sum(0))
 
-    def by_class(self, weights: Array, overlaps: range = OVERLAPS) -> Iterator[tuple[int, int, Array]]:
-        """Each class, its count in the labels, and its value in each resample, or NaN if it does not occur there."""
-        for category in np.unique(self.counts["category"]).tolist():
-            counts = self.counts[self.counts["category"] == category]
-            with np.errstate(invalid="ignore", divide="ignore"):
-                total = _sum(counts, "total", weights)
-                if self.found is None:
-                    value = _sum(counts, "right", weights) / total
-                else:
-                    found = self.found[self.found["category"] == category]
-                    value = _precision(found[np.argsort(-found["score"], kind="stable")], total, weights, overlaps)
-            yield category, int(counts["labelled"].sum()), value
+    def hits(self) -> Array | None:
+        """A table of `COUNTS` whose `amount` is how many labelled things are right, where each is right or wrong.
+
+        With it, a class that is lost shows in a few samples.
+        """
+        return None
+
+    def errors(self, samples: int, higher_is_better: bool) -> Array | None:
+        """How much is wrong in each sample, if that can be said. It picks the samples that a report draws."""
+        return None
+
+    def only(self, samples: Array | None = None, classes: Collection[int] | None = None) -> "Measure":
+        """`samples` is a mask. Those that stay keep their numbers."""
+        tables = self._tables()
+        if samples is not None:
+            tables = {name: table[samples[table["sample"]]] for name, table in tables.items()}
+        if classes is not None:
+            tables = {name: table[np.isin(table["category"], list(classes))] for name, table in tables.items()}
+        return replace(self, **tables)
+
+    def renumbered(self, column: str, numbers: Array) -> "Measure":
+        return replace(self, **{name: renumbered(table, column, numbers) for name, table in self._tables().items()})
+
+    def joined(self, others: Sequence["Measure"]) -> "Measure":
+        """With the same measure of other samples."""
+        tables = [each._tables() for each in (self, *others)]
+        return replace(self, **{name: np.concatenate([each[name] for each in tables]) for name in tables[0]})
+
+    def _tables(self) -> dict[str, Array]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, np.ndarray) and value.dtype.names}
 
 
-def _in_parts(function: Callable[[slice], Array], rows: int, width: int) -> Array:
+def renumbered(table: Array, column: str, numbers: Array) -> Array:
+    """`numbers` has the new number for each old one. Rows that get -1 are left out."""
+    new = numbers[table[column]]
+    kept: Array = table[new >= 0]
+    kept[column] = new[new >= 0]
+    return kept
+
+
+def cells_of(*tables: Array) -> tuple[Array, list[Array]]:
+    """An empty table of `COUNTS` with a row for each sample and class that occurs, and each table's rows in it."""
+    places = [table["sample"].astype(np.int64) << 32 | table["category"] for table in tables]
+    distinct = np.unique(np.concatenate(places))
+    cells = np.zeros(len(distinct), COUNTS)
+    cells["sample"] = distinct >> 32
+    cells["category"] = distinct & 0xFFFFFFFF
+    return cells, [np.searchsorted(distinct, each) for each in places]
+
+
+def once_each(samples: int) -> Array:
+    return np.ones((1, samples), np.uint8)
+
+
+def weighted_sum(table: Array, column: str, weights: Array) -> Array:
+    values = table[column].astype(float)
+    return in_blocks(lambda rows: weights[rows][:, table["sample"]] @ values, len(weights), len(table))
+
+
+def in_blocks(function: Callable[[slice], Array], rows: int, width: int) -> Array:
+    """Calls `function` on a few resamples at a time, so that memory does not grow with their number."""
     step = max(_MOST_VALUES // max(width, 1), 1)
     return np.concatenate([function(slice(at, at + step)) for at in range(0, rows, step)])
-
-
-def _sum(counts: Array, column: str, weights: Array) -> Array:
-    values = counts[column].astype(float)
-    return _in_parts(lambda part: weights[part][:, counts["picture"]] @ values, len(weights), len(counts))
-
-
-def _precision(found: Array, labelled: Array, weights: Array, overlaps: range) -> Array:
-    """The best precision at or beyond each of 101 recalls, averaged over those and over the overlaps."""
-    hits = [np.flatnonzero((found["matched"] & ~found["ignored"]) >> bit & 1) for bit in overlaps]
-    crowds = [np.flatnonzero(found["ignored"] >> bit & 1) for bit in overlaps]
-
-    def part(rows: slice) -> Array:
-        drawn = weights[rows][:, found["picture"]]
-        seen = drawn.cumsum(1, np.int32)
-        total = np.zeros(len(drawn))
-        for hit, crowd in zip(hits, crowds, strict=True):
-            right = drawn[:, hit].cumsum(1, np.int32)
-            ignored = np.pad(drawn[:, crowd].cumsum(1, np.int32), ((0, 0), (1, 0)))[:, np.searchsorted(crowd, hit)]
-            best = np.maximum.accumulate((right / np.maximum(seen[:, hit] - ignored, 1))[:, ::-1], 1)[:, ::-1]
-            reached = np.searchsorted(_RECALLS, right / labelled[rows, None], "right")
-            total += (best * np.diff(reached, axis=1, prepend=0)).sum(1)
-        return np.where(labelled[rows] > 0, total / len(_RECALLS) / len(overlaps), np.nan)
-
-    return _in_parts(part, len(weights), len(found))
-
-
-def once_each(pictures: int) -> Array:
-    return np.ones((1, pictures), np.uint8)
-
-
-def drop_interval(source: Measure, final: Measure, pictures: int) -> tuple[float, float]:
-    """A paired bootstrap's 95% interval: both models are scored on the same redrawn pictures. It is seeded."""
-    random = np.random.default_rng(0)
-    weights = np.empty((_RESAMPLES, pictures), np.uint8)
-    for row in weights:
-        row[:] = np.bincount(random.integers(pictures, size=pictures), minlength=pictures)
-    low, high = np.nanpercentile(source.mean(weights) - final.mean(weights), (2.5, 97.5))
-    return float(low), float(high)

@@ -1,7 +1,7 @@
 """The base of every task's metric."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,11 @@ from ..board.base.errors import Error, UsageError
 from ..datasets.classes import line_up
 from ..datasets.dataset import Dataset, Item
 from ..pictures import Placement
-from .measure import COUNTS, FOUND, OVERLAPS, Array, Measure
+from .average_precision import FOUND, AveragePrecision
+from .figure import Figure, Subset
+from .measure import COUNTS, Array
+from .ratio import Ratio
+from .scorecard import BOXES
 
 
 class Answer(NamedTuple):
@@ -30,16 +34,10 @@ class Answer(NamedTuple):
         return self.placed
 
 
-class Figure(NamedTuple):
-    name: str
-    measure: Measure
-    overlaps: range = OVERLAPS
-    unit: str = ""  # none for a share from 0 to 1
-    higher_is_better: bool = True
-
-
 class Metric:
-    """It keeps some bytes for each object or class in a picture, and no picture or mask."""
+    """It keeps some bytes for each object or class in a sample, and no picture or mask."""
+
+    has_classes = True  # false where the category is always 0, as for depth
 
     def __init__(self, data: Dataset, model: Mapping[str, Any]) -> None:
         self.data = data
@@ -56,25 +54,44 @@ class Metric:
         """The one that the model is judged by comes first."""
         raise NotImplementedError
 
+    def subsets(self) -> Iterator[Subset]:
+        """Parts of the labels that are judged by themselves, beside the classes and the data's slices."""
+        return iter(())
+
+    def boxes(self) -> Array:
+        """Of `BOXES`, for a report to draw where two releases differ most."""
+        return np.zeros(0, BOXES)
+
+    def key_of(self, index: int) -> str:
+        """What the data calls a class of the model."""
+        own = [number for number, other in self.classes.items() if other == index]
+        names = sorted(self.data.names.get(number, str(number)) for number in own)
+        return " + ".join(names) or self.name_of(index)
+
     def name_of(self, index: int) -> str:
         names = self.data.names
         labels = self.model.get("labels") or ()
         named = (names[own] for own, other in self.classes.items() if other == index and own in names)
-        label = labels[index] if len(labels) > max(index, *self.classes.values()) else None
+        label = labels[index] if len(labels) > max([index, *self.classes.values()]) else None
         return label or next(named, f"class {index}")
 
     def line_up(self, used: Collection[int], count: int | None) -> None:
         self.classes = line_up(self.data, used, self.model.get("labels"), count)
 
-    def note_counts(self, kind: str, rows: list[tuple[Any, ...]]) -> None:
+    def note_counts(self, kind: str, rows: Sequence[tuple[Any, ...]]) -> None:
         self._counts[kind] += np.array(rows, COUNTS).tobytes()
 
-    def note_found(self, kind: str, rows: list[tuple[float, ...]]) -> None:
+    def note_found(self, kind: str, rows: Sequence[tuple[float, ...]]) -> None:
         self._found[kind] += np.array(rows, FOUND).tobytes()
 
-    def measure(self, kind: str, pooled: bool = False) -> Measure:
-        found = np.frombuffer(self._found[kind], FOUND) if kind in self._found else None
-        return Measure(np.frombuffer(self._counts[kind], COUNTS), found, pooled)
+    def counts(self, kind: str) -> Array:
+        return np.frombuffer(self._counts[kind], COUNTS)
+
+    def ratio(self, kind: str, *, pooled: bool = False) -> Ratio:
+        return Ratio(self.counts(kind), pooled)
+
+    def average_precision(self, kind: str) -> AveragePrecision:
+        return AveragePrecision(self.counts(kind), np.frombuffer(self._found[kind], FOUND))
 
 
 def require_numbers(values: Array, name: str, answer: Answer) -> None:

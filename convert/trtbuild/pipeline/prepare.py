@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ..accuracy.figures import not_on_gpu
+from ..accuracy.verdict import not_on_gpu
 from ..board import __version__
 from ..board.base.check import Check, skipped, to_records
 from ..board.base.errors import Error
@@ -20,7 +20,7 @@ from ..stages.graph.step import graph_inputs, is_calibrated
 from ..stages.network import Model
 from ..stages.quantize.step import quantized
 from ..stages.references import ReferencesInputs
-from ..stages.score.step import Baseline, baseline_of, limits_of, on_cpu, require_limits
+from ..stages.score.step import Baseline, Evaluation, baseline_of, labelled_limits, limits_of, on_cpu, require_limits
 from ..stages.setup import Setup
 from ..store.digests import Hashed, versions
 from .setup import make_setup
@@ -34,7 +34,7 @@ class Prepared:
     checks: list[Check]
     references: Hashed | None = None  # for the GPU checks; see `with_references`
     baseline: Baseline | None = None  # with `accuracy`, where the recipe has labelled data
-    accuracy: Json | None = None
+    accuracy: Evaluation | None = None
 
 
 class Converted(NamedTuple):
@@ -47,6 +47,8 @@ def prepare(context: Context) -> Prepared:
     setup = make_setup(context, export(context))
     is_scored = context.recipe.accuracy and not setup.export.source_metadata.untrained
     baseline = baseline_of(context, setup) if is_scored else None  # first, so that wrong labels show at once
+    if baseline:
+        labelled_limits(context).require_fitting(baseline.figures)
     graph, model, decisions = convert(context, setup)
     try:
         return _judged(context, setup, baseline, Converted(graph, model, decisions))
@@ -65,10 +67,10 @@ def _judged(context: Context, setup: Setup, baseline: Baseline | None, converted
     if baseline is None:
         unscored = [skipped("accuracy", "untrained weights are not scored")] if context.recipe.accuracy else []
         return Prepared(setup, model, decisions, checks + unscored)
-    figures = on_cpu(context, baseline, graph, model)
-    if limits := require_limits(context, figures):
+    scored = on_cpu(context, baseline, graph, model)
+    if limits := require_limits(context, scored.figures):
         checks = [*checks, *limits, not_on_gpu("the engine itself was not scored on the labelled data")]
-    return Prepared(setup, model, decisions, checks, baseline=baseline, accuracy=figures)
+    return Prepared(setup, model, decisions, checks, baseline=baseline, accuracy=scored)
 
 
 def convert(context: Context, setup: Setup) -> Converted:
@@ -115,5 +117,5 @@ def known_manifest(context: Context, prepared: Prepared) -> Json:
         },
         "environment": {"packages": versions("numpy", "onnx", "onnxruntime")},
         "checks": to_records(prepared.checks),
-        **({"accuracy": prepared.accuracy} if prepared.accuracy else {}),
+        **({"accuracy": prepared.accuracy.figures.to_json()} if prepared.accuracy else {}),
     }

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ..accuracy.figures import ON_GPU
+from ..accuracy.verdict import ON_GPU
 from ..board.base.check import PASS
 from ..board.base.errors import Error
 from ..board.base.json_types import Json
@@ -78,9 +78,10 @@ def with_engine_score(context: Context, prepared: Prepared, destination: Destina
     has_run = any(check["id"] == GPU_RUN and check["status"] == PASS for check in engine.result.checks)
     if context.recipe.plugins and not has_run:  # a library that is not known to be a Release build is never loaded
         return prepared
-    figures = on_engine(context, prepared.baseline, executor, *_contents(context, prepared, destination, engine))
+    scored = on_engine(context, prepared.baseline, executor, *_contents(context, prepared, destination, engine))
+    figures = scored.figures.model_copy(update={"cpu": on_cpu.figures.value})
     checks = [check for check in prepared.checks if check.id != ON_GPU] + require_limits(context, figures)
-    return replace(prepared, accuracy={**figures, "cpu": on_cpu["value"]}, checks=checks)
+    return replace(prepared, accuracy=replace(scored, figures=figures), checks=checks)
 
 
 def _contents(

@@ -122,8 +122,8 @@ def search(
     def row(variant: Variant, outcome: str, reason: str = "", tuned: Tuned | None = None) -> Json:
         times = tuned.engine.result.extras["points"] if tuned else {}
         settings = {"name": variant.name, "precision": variant.precision, "options": variant.options.given}
-        figures = tuned.prepared.accuracy if tuned else None
-        scored = {"accuracy": {key: figures[key] for key in ("metric", "value", "drop")}} if figures else {}
+        figures = tuned.prepared.accuracy.figures if tuned and tuned.prepared.accuracy else None
+        scored = {"accuracy": figures.model_dump(include={"metric", "value", "drop"})} if figures else {}
         clocks = tuned.engine.result.extras["latency"][0]["clocks"] if tuned else None
         return {**settings, "outcome": outcome, "reason": reason, "ms": times, "clocks": clocks, **scored}
 

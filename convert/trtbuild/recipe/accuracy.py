@@ -1,15 +1,33 @@
 """The recipe's `accuracy`: labelled data, and what the model has to reach on it."""
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from .fields import LocalPath, Model
 
 
 class Accuracy(Model):
-    """Scores the model on labelled data. Metrics run from 0 to 1, so one point is 0.01."""
+    """Scores the model on labelled data. Limits are in the metric's unit. Most run from 0 to 1: one point is 0.01."""
 
-    data: LocalPath = Field(
-        description="Ultralytics' data.yaml, a COCO JSON file, or a folder with labels, masks or a folder per class."
+    data: LocalPath | dict[str, LocalPath] = Field(
+        description="A labelled data set, as its task reads it, or several by name. Each name is judged as a slice."
     )
-    max_drop: float | None = Field(None, ge=0, lt=1, description="The most that may be lost against the FP32 model.")
-    at_least: float | None = Field(None, ge=0, le=1, description="The lowest value that passes.")
+    classes: dict[str, str | None] = Field(
+        default_factory=dict, description="The model's class for each of the data's that differs. null ignores one."
+    )
+    max_drop: float | None = Field(None, ge=0, description="The most that may be lost against the FP32 model.")
+    at_least: float | None = Field(None, ge=0, description="The lowest value that passes, where higher is better.")
+    at_most: float | None = Field(None, ge=0, description="The highest value that passes, where lower is better.")
+    class_at_least: dict[str, float] = Field(
+        default_factory=dict, description="The lowest value that passes, for each class that is named."
+    )
+
+    @model_validator(mode="after")
+    def _names_a_slice(self) -> "Accuracy":
+        if self.data == {}:
+            raise ValueError("`data` is empty: give a path, or a path for each slice's name")
+        return self
+
+    @property
+    def places(self) -> dict[str, str]:
+        """By slice. One path alone has the empty name."""
+        return self.data if isinstance(self.data, dict) else {"": self.data}

@@ -36,6 +36,7 @@ _PATHS: dict[str, Callable[[str], bool]] = {
     **{f"{key}{end}": _is_local for key in ("source.cfg", "source.weights", "source.data") for end in ("", ".path")},
     **dict.fromkeys(("source.model.path", "labels", "labels.path", "passes.run", "checks.samples"), _is_local),
     **dict.fromkeys(("calibration", "calibration.samples", "accuracy", "accuracy.data"), _is_local),
+    "accuracy.baseline": _is_local,
     "source.model": _is_local_model,
     "source.python": lambda text: os.sep in text,
     **{
@@ -85,6 +86,8 @@ def _mistake(document: Document, message: str) -> UsageError:
 
 
 def _rebased(value: Any, key: str, folder: str) -> Any:
+    if isinstance(value, dict) and key == "accuracy.data":  # a path for each slice
+        return {name: _rebased(item, key, folder) for name, item in value.items()}
     if isinstance(value, dict):
         return {name: _rebased(item, f"{key}.{name}".lstrip("."), folder) for name, item in value.items()}
     if isinstance(value, list) and key != "labels":  # which as a list holds the names themselves

@@ -1,5 +1,6 @@
 """Where this machine has the labelled data of a given digest. The path is private, so no manifest has it."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from ..board.base.sealed import read_record, write_record
@@ -7,11 +8,14 @@ from ..board.base.sealed import read_record, write_record
 _FOLDER = "data-places"
 
 
-def remember_data(cache: Path, digest: str, place: Path) -> None:
-    if recall_data(cache, digest) != place.absolute():
-        write_record(str(cache / _FOLDER / digest), digest, str(place.absolute()))
+def remember_data(cache: Path, digest: str, places: Mapping[str, Path]) -> None:
+    """`places` has each slice's by its name, or a single one under the empty name."""
+    absolute = {name: place.absolute() for name, place in places.items()}
+    if recall_data(cache, digest) != absolute:
+        write_record(str(cache / _FOLDER / digest), digest, [[name, str(place)] for name, place in absolute.items()])
 
 
-def recall_data(cache: Path, digest: str) -> Path | None:
-    place = read_record(str(cache / _FOLDER / Path(digest).name), digest)
-    return Path(place) if place else None
+def recall_data(cache: Path, digest: str) -> dict[str, Path]:
+    """Empty if it is not known."""
+    places = read_record(str(cache / _FOLDER / Path(digest).name), digest)
+    return {name: Path(place) for name, place in places} if isinstance(places, list) else {}

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from ..board.base.json_types import Json
     from ..datasets.dataset import Dataset
+    from ..metrics.measure import Measure
     from ..metrics.metric import Metric
     from ..pictures.drawing import Overlay
     from ..quantize.distortion import Distortion
@@ -141,6 +142,10 @@ class HostTask(Generic[Prediction]):
 
     def metric(self, data: Dataset) -> Metric:
         raise NotImplementedError
+
+    def own_measures(self) -> Sequence[type[Measure]]:
+        """Those that its metric uses beyond `Ratio` and `AveragePrecision`, so that stored scores can be read."""
+        return ()
 
     # Showing results
 

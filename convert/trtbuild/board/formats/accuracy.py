@@ -1,11 +1,16 @@
 """A manifest's `accuracy`, in words."""
 
-from typing import Any, Mapping
+from typing import Any, Mapping, Optional, Sequence
 
 
 def describe(figures: Mapping[str, Any]) -> str:
-    text = f"{figures['metric']} {figures['value']:.4f} on {figures['samples']:,} pictures, {origin(figures)}"
-    return text if figures.get("source") is None else f"{text}; FP32 {figures['source']:.4f}, drop {drop(figures)}"
+    unit = figures.get("unit") or ""
+    data = f"{figures['samples']:,} {figures.get('sample_kind') or 'pictures'}"
+    text = f"{figures['metric']} {with_unit(figures['value'], unit)} on {data}, {origin(figures)}"
+    if figures.get("source") is None:
+        return text
+    word = "drop" if figures.get("higher_is_better", True) else "rise"
+    return f"{text}; FP32 {with_unit(figures['source'], unit)}, {word} {drop(figures)}"
 
 
 def origin(figures: Mapping[str, Any]) -> str:
@@ -14,7 +19,15 @@ def origin(figures: Mapping[str, Any]) -> str:
 
 def drop(figures: Mapping[str, Any]) -> str:
     interval = figures.get("interval")
-    return shown(figures["drop"]) + (f" (95%: {shown(interval[0])} to {shown(interval[1])})" if interval else "")
+    return with_unit(figures["drop"], figures.get("unit") or "") + (f" (95%: {span(interval)})" if interval else "")
+
+
+def span(interval: Optional[Sequence[float]]) -> str:
+    return f"{shown(interval[0])} to {shown(interval[1])}" if interval else ""
+
+
+def with_unit(value: float, unit: str) -> str:
+    return f"{shown(value)} {unit}".rstrip()
 
 
 def shown(difference: float) -> str:

@@ -7,6 +7,7 @@ samples and the labelled data only say how far along that order to go.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from ...accuracy import verdict
 from ...board.base.json_types import Json
 from ...board.differences.tolerance import tolerance_for
 from ..calibrate import SCHEME, CalibrateInputs
@@ -16,7 +17,7 @@ from ..drift import DriftInputs
 from ..graph import GraphInputs, Quantization
 from ..judge import JudgeInputs
 from ..network import Model
-from ..score.step import baseline_of, limits_of, on_cpu
+from ..score.step import baseline_of, labelled_limits, limits_of, on_cpu
 from ..setup import Setup
 from . import Point, QuantizeInputs, QuantizeResult
 
@@ -41,7 +42,7 @@ def quantized(context: Context, setup: Setup, graph: GraphInputs) -> Tried:
     precision = setup.network.precision
     has_parity = "parity" not in recipe.checks.skip
     baseline = baseline_of(context, setup) if recipe.accuracy and not setup.export.source_metadata.untrained else None
-    budget = _budget(context, baseline.source.result.value) if baseline else None
+    budget = labelled_limits(context).budget(baseline.source.result.value) if baseline else None
     quantization, found = _recover(context, setup, graph, is_judged=has_parity or budget is not None)
     limits = limits_of(context, baseline)
     allowed = tolerance_for(precision, **limits).task
@@ -54,9 +55,9 @@ def quantized(context: Context, setup: Setup, graph: GraphInputs) -> Tried:
         done = context.run(own, f"graph {where}".strip())
         model = Model.of(done, done.result.outline)
         if baseline and budget is not None:
-            scored = on_cpu(context, baseline, own, model, where)
-            figures = {key: scored[key] for key in ("metric", "value", "drop")}
-            excess = scored["drop"] / budget
+            scored = on_cpu(context, baseline, own, model, where).figures
+            figures = scored.model_dump(include={"metric", "value", "drop"})
+            excess = verdict.excess(scored, labelled_limits(context), budget)
         if has_parity and excess <= 1 and len(found.points) > 1:
             judged = context.run(
                 JudgeInputs(checks_inputs(context, setup, own, model, limits)), f"judge {where}".strip()
@@ -65,7 +66,8 @@ def quantized(context: Context, setup: Setup, graph: GraphInputs) -> Tried:
             excess = max(excess, judged)
         return Tried(excess, own, model, done.result.decisions, figures)
 
-    chosen, tried = walk(found.points, min(allowed, budget or allowed), attempt)
+    share = baseline.figures.as_share(budget) if baseline and budget else allowed
+    chosen, tried = walk(found.points, min(allowed, share), attempt)
     best = tried[chosen]
     left_out = found.points[chosen].left_out
     record = {
@@ -105,15 +107,6 @@ def walk(points: Sequence[Point], budget: float, attempt: Callable[[Point], Trie
         goal = points[at].distortion * _LUCK / excess
         at = next((n for n in range(at + 1, last) if points[n].distortion <= goal), last)
     return min(tried, key=lambda number: tried[number].excess), tried
-
-
-def _budget(context: Context, source: float) -> float | None:
-    """How much of the labelled metric may be lost. None if there is no limit, or FP32 itself is below it."""
-    accuracy = context.recipe.accuracy
-    assert accuracy
-    limits = [accuracy.max_drop, None if accuracy.at_least is None else source - accuracy.at_least]
-    least = min((limit for limit in limits if limit is not None), default=-1)
-    return None if least < 0 else max(least, 1e-9)
 
 
 def _recover(

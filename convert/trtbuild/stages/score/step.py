@@ -1,16 +1,19 @@
 """Scores a build on labelled data: the FP32 model, the converted one on the CPU, and the engine where it can run."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ...accuracy.figures import as_source, figures_of, judge
-from ...accuracy.records import MEASURE, EvalSpec, Score, make_spec
+from ...accuracy.figures import Data, Figures, figures_of, source_figures
+from ...accuracy.limits import Limits
+from ...accuracy.records import SCORES, EvalSpec, Score, joined, make_spec
+from ...accuracy.verdict import judge
 from ...board.base.check import Check, require_no_failure
 from ...board.base.json_types import Json
 from ...board.differences.tolerance import settings_of
 from ...executors.executor import Executor
+from ...metrics.changes import UNCHANGED
 from ...store.data_places import remember_data
 from ...store.digests import Hashed
 from .. import Done
@@ -33,40 +36,68 @@ class Baseline:
     others: Sequence[str]  # the engine's outputs that are not its head's
 
     @property
-    def figures(self) -> Json:
-        return {**as_source(self.source.result), "unscored": [*self.source.result.unscored, *self.others]}
+    def figures(self) -> Figures:
+        return source_figures(self.source.result, Data(path=self.path, sha256=self.spec.digest), self.others)
 
 
-def spec_of(context: Context, setup: Setup, data: Path | None = None) -> EvalSpec:
-    """On `data`, or else on the recipe's."""
-    if data is None:
-        assert context.recipe.accuracy
-        data = context.loaded.locate(context.recipe.accuracy.data)
-    inputs = setup.samples.inputs
-    memory = context.cache.root / "digests"
+@dataclass(frozen=True)
+class Evaluation:
+    """A converted model or an engine on that data."""
+
+    figures: Figures
+    card: Hashed  # its figures for each sample
+
+
+def places_of(context: Context) -> dict[str, Path]:
+    """Of the recipe's labelled data, by slice."""
+    accuracy = context.recipe.accuracy
+    return {name: context.loaded.locate(place) for name, place in accuracy.places.items()} if accuracy else {}
+
+
+def spec_of(
+    context: Context,
+    setup: Setup,
+    places: Mapping[str, Path] | None = None,
+    class_map: Mapping[str, str | None] | None = None,
+) -> EvalSpec:
+    """By default with the recipe's data and `accuracy.classes`."""
+    places = places or places_of(context)
+    if class_map is None and context.recipe.accuracy:
+        class_map = context.recipe.accuracy.classes
     model = {"labels": setup.export.source_metadata.labels, **setup.network.description}
-    spec = make_spec(data, model, inputs, setup.samples.outputs, setup.profiles[0], memory)
-    remember_data(context.cache.root, spec.digest, data)
+    described = (model, setup.samples.inputs, setup.samples.outputs, setup.profiles[0])
+    memory = context.cache.root / "digests"
+    spec = joined({name: make_spec(place, *described, memory, class_map) for name, place in places.items()})
+    remember_data(context.cache.root, spec.digest, places)
     for warning in spec.data.warnings:
         context.journal.warn(warning)
     return spec
 
 
-def baseline_of(context: Context, setup: Setup, data: Path | None = None) -> Baseline:
-    spec = spec_of(context, setup, data)
+def baseline_of(
+    context: Context,
+    setup: Setup,
+    places: Mapping[str, Path] | None = None,
+    class_map: Mapping[str, str | None] | None = None,
+) -> Baseline:
+    spec = spec_of(context, setup, places, class_map)
     source = context.run(ScoreInputs(spec, replace(setup.network, precision="fp32")), "score fp32")
-    network = setup.network
-    path = str(data or (context.recipe.accuracy and context.recipe.accuracy.data))
-    return Baseline(spec, path, source, network.other_outputs)
+    written = places or (context.recipe.accuracy.places if context.recipe.accuracy else {})
+    return Baseline(spec, ", ".join(map(str, written.values())), source, setup.network.other_outputs)
+
+
+def labelled_limits(context: Context) -> Limits:
+    assert context.recipe.accuracy
+    return Limits.model_validate(context.recipe.accuracy.model_dump())
 
 
 def limits_of(context: Context, baseline: Baseline | None) -> dict[str, float]:
     """The arguments of `tolerance_for`."""
     recipe = context.recipe.model_dump(include={"checks", "accuracy"})
-    return settings_of(recipe, baseline.figures if baseline else None)
+    return settings_of(recipe, baseline.figures.to_json() if baseline else None)
 
 
-def on_cpu(context: Context, baseline: Baseline, graph: GraphInputs, final: Model, which: str = "") -> Json:
+def on_cpu(context: Context, baseline: Baseline, graph: GraphInputs, final: Model, which: str = "") -> Evaluation:
     """The figures of `final`, which the graph stage made of `graph`."""
     precision = graph.network.precision
     if precision == "fp32":
@@ -86,7 +117,7 @@ def for_cpu(context: Context, graph: GraphInputs, final: Model) -> Model:
 
 def on_engine(
     context: Context, baseline: Baseline, executor: Executor, content: Json, files: dict[str, Hashed]
-) -> Json:
+) -> Evaluation:
     """`content` and `files` are those of the bundle that is about to be published."""
     name = content["target"]["name"]
     machine = [content["environment"].get(key) for key in ("gpu", "driver")]
@@ -95,17 +126,17 @@ def on_engine(
     return _compare(context, baseline, done, name)
 
 
-def require_limits(context: Context, figures: Json) -> list[Check]:
-    assert context.recipe.accuracy
-    checks = judge(figures, context.recipe.accuracy.model_dump(), context.journal.warn)
+def require_limits(context: Context, figures: Figures) -> list[Check]:
+    checks = judge(figures, labelled_limits(context), context.journal.warn)
     require_no_failure(checks)
     return checks
 
 
-def _compare(context: Context, baseline: Baseline, final: Done[Score], name: str) -> Json:
-    measures = (baseline.source.files[MEASURE], final.files[MEASURE])
-    interval = (0.0, 0.0)
-    if measures[0].sha256 != measures[1].sha256:
-        interval = context.run(IntervalInputs(*measures, final.result.samples), f"interval {name}").result
-    data = {"path": baseline.path, "sha256": baseline.spec.digest}
-    return figures_of(final.result, baseline.figures, interval, data)
+def _compare(context: Context, baseline: Baseline, final: Done[Score], name: str) -> Evaluation:
+    source = baseline.figures
+    source_card = baseline.source.files[SCORES]
+    card = final.files[SCORES]
+    changes = UNCHANGED
+    if card.sha256 != source_card.sha256:
+        changes = context.run(IntervalInputs(source_card, card, baseline.spec.task.head), f"interval {name}").result
+    return Evaluation(figures_of(final.result, source.data).against(source, changes), card)

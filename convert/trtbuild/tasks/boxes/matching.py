@@ -3,7 +3,7 @@
 import contextlib
 import io
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pycocotools import mask as run_lengths
@@ -13,26 +13,45 @@ from pycocotools.cocoeval import COCOeval, Params
 from ...board.base.json_types import Json
 
 _BITS = 1 << np.arange(10)
+ALL_SIZES = ""
+# COCO's ranges of area, in the picture's pixels
+AREAS = {
+    ALL_SIZES: (0, float("inf")),
+    "small objects": (0, 32**2),
+    "medium objects": (32**2, 96**2),
+    "large objects": (96**2, float("inf")),
+}
+
+
+class Matches(NamedTuple):
+    """Of one class, in one range of `AREAS`."""
+
+    size: str
+    category: int
+    labelled: int  # how many labels count
+    found: list[tuple[float, int, int]]  # each detection's score, and its bits of `average_precision.FOUND`
+
+
+def size_of(area: float) -> str:
+    return next(name for name, (_, most) in AREAS.items() if name != ALL_SIZES and area <= most)
 
 
 def match(
     truths: list[Json], found: list[Json], kind: str, size: Sequence[int], most: int, sigmas: Any = None
-) -> Iterator[tuple[int, int, list[tuple[float, int, int]]]]:
-    """For each class: how many labels count, and each detection's score and bits of `measure.FOUND`.
-
-    Both lists hold COCO's annotations, and `kind` is its `iouType`. The best `most` of a class are kept.
-    """
+) -> Iterator[Matches]:
+    """Both lists hold COCO's annotations, and `kind` is its `iouType`. The best `most` of a class are kept."""
     with contextlib.redirect_stdout(io.StringIO()):  # it reports every step
         scorer = COCOeval(_index([_flagged(each, kind) for each in truths], size), _index(found, size), kind)
         scorer.params.catIds = sorted({each["category_id"] for each in truths})
-        scorer.params.areaRng = [[0, float("inf")]]
+        scorer.params.areaRng = list(AREAS.values())
         scorer.params.maxDets = [most]
         scorer.params.kpt_oks_sigmas = sigmas
         scorer.evaluate()
+    names = {area: name for name, area in AREAS.items()}
     for result in scorer.evalImgs:
         matched, ignored = ((_BITS @ (result[key] > 0)).tolist() for key in ("dtMatches", "dtIgnore"))
         rows = list(zip(result["dtScores"], matched, ignored, strict=True))
-        yield int(result["category_id"]), int((result["gtIgnore"] == 0).sum()), rows
+        yield Matches(names[result["aRng"]], int(result["category_id"]), int((result["gtIgnore"] == 0).sum()), rows)
 
 
 def _flagged(truth: Json, kind: str) -> Json:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -15,10 +16,14 @@ from ...board.tasks.boxes.outputs import limits_hit
 from ...board.tasks.registry import task_name
 from ...datasets.classes import IGNORED
 from ...datasets.dataset import Dataset, Item
-from ...metrics.metric import Answer, Figure, Metric, at_picture_size, require_numbers
+from ...metrics.figure import Figure, Subset
+from ...metrics.measure import Array
+from ...metrics.metric import Answer, Metric, at_picture_size, require_numbers
+from ...metrics.ratio import Ratio
+from ...metrics.scorecard import BOXES
 from ...store.journal import warn
 from .annotation import EVERY_CLASS, Annotation
-from .matching import encoded, match, usual_sigmas
+from .matching import ALL_SIZES, AREAS, encoded, match, size_of, usual_sigmas
 from .yolo_labels import read_objects
 
 
@@ -36,6 +41,8 @@ _OF_TASK = {
 }
 _LABELS = {"segment": "outlines", "pose": "keypoints", "obb": "four corners"}
 _DRAWN_SIDE = 8192  # rotated boxes are compared as shapes drawn at this size
+_USUAL_SCORE = 0.25  # for precision and recall, where the recipe has no `detect.score`
+_IGNORED_AT_EVERY_OVERLAP = (1 << 10) - 1
 
 
 class CocoMap(Metric):
@@ -44,6 +51,8 @@ class CocoMap(Metric):
         head = model.get("head") or {}
         self._task = str(task_name(model))
         self._limits = Counter[str]()
+        self._score = (model.get("detect") or {}).get("score", _USUAL_SCORE)
+        self._boxes = bytearray()
         self._points = data.keypoints or head.get("keypoints")
         used = Counter[int]()
         whole = Counter[int]()
@@ -107,8 +116,13 @@ class CocoMap(Metric):
         self._limits.update(limits_hit(results) if "limits_hit" in results else ())
         classes, scores = (results[name][0][:count].tolist() for name in ("classes", "scores"))
         truths = list(self._in_model_classes(self._truths(answer.item, size), set(classes)))
+        corners = np.array([answer.placement.to_picture(box) for box in results["boxes"][0][:count].tolist()])
+        corners = corners.reshape(-1, 4)
+        areas = np.prod(corners[:, 2:] - corners[:, :2], axis=1).clip(0).tolist()
         for kind in self._kinds:
-            self._add(kind, answer, truths, classes, scores)
+            self._add(kind, answer, truths, classes, scores, areas)
+        rows = zip(classes, scores, corners / np.tile(size, 2), strict=True)
+        self._boxes += np.array([(answer.number, *row) for row in rows if row[1] >= self._score], BOXES).tobytes()
 
     def _in_model_classes(self, truths: list[Annotation], detected: set[int]) -> Iterator[Annotation]:
         """What is ignored stands once for each class that was detected, as matching goes class by class."""
@@ -120,30 +134,36 @@ class CocoMap(Metric):
                 yield from (truth._replace(category=other, is_difficult=True) for other in detected & self._scored)
 
     def _add(
-        self, kind: _Kind, answer: Answer, truths: list[Annotation], classes: list[int], scores: list[float]
+        self,
+        kind: _Kind,
+        answer: Answer,
+        truths: list[Annotation],
+        classes: list[int],
+        scores: list[float],
+        areas: list[float],
     ) -> None:
         labelled = {each.category for each in truths}
         size = answer.placement.size
         zoom = max(_DRAWN_SIDE // max(size), 1) if self._task == "obb" else 1
         found = []
         wrong = Counter[int]()
-        self.note_found(kind.prefix, [])
         for index in sorted(range(len(scores)), key=lambda index: -scores[index]):
             category = classes[index]
             if category in labelled:
-                found.append(
-                    {"category_id": category, "score": scores[index], **self._shape(kind, answer, index, zoom)}
-                )
+                shape = self._shape(kind, answer, index, zoom)
+                found.append({"category_id": category, "score": scores[index], "area": areas[index], **shape})
             elif category in self._scored and wrong[category] < kind.most:  # it can match nothing, so is not drawn
                 wrong[category] += 1
-                self.note_found(kind.prefix, [(answer.number, category, scores[index], 0, 0)])
+                for name in (ALL_SIZES, size_of(areas[index])):
+                    self.note_found(kind.prefix + name, [(answer.number, category, scores[index], 0, 0)])
         described = [{"category_id": each.category, **self._label(each, zoom)} for each in truths]
         drawn = [side * zoom for side in size]
-        for category, count, rows in (
-            match(described, found, kind.coco, drawn, kind.most, self._sigmas) if truths else ()
-        ):
-            self.note_counts(kind.prefix, [(answer.number, category, count, 0, count)] * bool(count))
-            self.note_found(kind.prefix, [(answer.number, category, *row) for row in rows])
+        for each in match(described, found, kind.coco, drawn, kind.most, self._sigmas) if truths else ():
+            place = (answer.number, each.category)
+            rows = [(*place, *row) for row in each.found if row[2] != _IGNORED_AT_EVERY_OVERLAP]
+            self.note_found(kind.prefix + each.size, rows)
+            if each.labelled:
+                self.note_counts(kind.prefix + each.size, [(*place, each.labelled, 0, each.labelled)])
 
     def _label(self, truth: Annotation, zoom: int) -> Json:
         left, top, width, height = truth.box
@@ -182,7 +202,22 @@ class CocoMap(Metric):
         for limit, count in self._limits.items() if self.model.get("detect") else ():
             warn(f"{count:,} of the labelled pictures reach `detect.{limit}`; raising it may raise the score")
         for kind in self._kinds:
-            measure = self.measure(kind.prefix)
+            measure = self.average_precision(kind.prefix)
             yield Figure(f"{kind.prefix}mAP50-95", measure)
-            yield Figure(f"{kind.prefix}mAP50", measure, range(1))
-            yield Figure(f"{kind.prefix}mAP75", measure, range(5, 6))
+            yield Figure(f"{kind.prefix}mAP50", replace(measure, overlaps=1))
+            yield Figure(f"{kind.prefix}mAP75", replace(measure, first_overlap=5, overlaps=1))
+        precision, recall = self.average_precision(self._kinds[0].prefix).at_score(self._score)
+        both = precision.copy()
+        both["amount"] *= 2
+        both["total"] += both["labelled"]
+        # Precision may fall because recall rises, so it counts against a release only through F1.
+        yield Figure("precision", Ratio(precision, pooled=True), role="shown")
+        yield Figure("recall", Ratio(recall, pooled=True, counts_hits=True), role="judged")
+        yield Figure("F1", Ratio(both, pooled=True), role="judged")
+
+    def subsets(self) -> Iterator[Subset]:
+        prefix = self._kinds[0].prefix
+        return (Subset("size", name, self.average_precision(prefix + name)) for name in AREAS if name != ALL_SIZES)
+
+    def boxes(self) -> Array:
+        return np.frombuffer(self._boxes, BOXES)

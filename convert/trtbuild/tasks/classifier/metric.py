@@ -6,7 +6,9 @@ from typing import Any, cast
 import numpy as np
 
 from ...datasets.dataset import Dataset
-from ...metrics.metric import Answer, Figure, Metric, require_numbers
+from ...metrics.figure import Figure
+from ...metrics.metric import Answer, Metric, require_numbers
+from ...metrics.ratio import Ratio
 
 _RANKS = {"top-1": 1, "top-5": 5}
 
@@ -26,4 +28,4 @@ class TopK(Metric):
             self.note_counts(kind, [(answer.number, truth, 1, truth in best[:count], 1)])
 
     def figures(self) -> Iterator[Figure]:
-        return (Figure(kind, self.measure(kind, pooled=True)) for kind in _RANKS)
+        return (Figure(kind, Ratio(self.counts(kind), pooled=True, counts_hits=True)) for kind in _RANKS)

@@ -10,12 +10,15 @@ import numpy as np
 from ...board.base.errors import UsageError
 from ...datasets.classes import IGNORED, line_up
 from ...datasets.dataset import Dataset, Item
+from ...metrics.figure import Figure
 from ...metrics.measure import Array
-from ...metrics.metric import Answer, Figure, Metric, at_picture_size
+from ...metrics.metric import Answer, Metric, at_picture_size
+from ...metrics.ratio import Ratio
 from ...store.journal import warn
 from .mask_files import Masks
 
 _UNSEEN = 255  # in a mask of bytes
+_FOUND_IOU = 0.25  # above which a class counts as found in a picture
 
 
 class _Output(NamedTuple):
@@ -81,8 +84,8 @@ class MeanIoU(Metric):
             self.note_counts("pixels", [(answer.number, 0, len(truth), right.sum(), len(truth))])
 
     def figures(self) -> Iterator[Figure]:
-        yield Figure("mIoU", self.measure("IoU"))
-        yield Figure("pixel accuracy", self.measure("pixels", pooled=True))
+        yield Figure("mIoU", Ratio(self.counts("IoU"), hit_above=_FOUND_IOU))
+        yield Figure("pixel accuracy", self.ratio("pixels", pooled=True))
 
 
 def _labelled_pixels(answer: Answer, output: _Output) -> tuple[Array, Array]:
