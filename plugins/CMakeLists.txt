@@ -18,6 +18,7 @@ add_library(build_engine_plugins SHARED
   kernels/camera.cu
   kernels/crop_and_resize.cu
   kernels/proposal.cu
+  kernels/voxelize.cu
   kernels/yolo_detect.cu
   operators/attributes.cpp
   operators/camera.cpp
@@ -25,6 +26,7 @@ add_library(build_engine_plugins SHARED
   operators/crop_and_resize.cpp
   operators/operator.cpp
   operators/proposal.cpp
+  operators/voxelize.cpp
   operators/yolo_detect.cpp
 )
 set_target_properties(build_engine_plugins PROPERTIES

@@ -79,6 +79,27 @@ typedef struct {
 
 cudaError_t be_crop_and_resize(const BeCropAndResize* job, float* crops, cudaStream_t stream);
 
+enum { BE_MAX_POINT_COLUMNS = 8, BE_MAX_PILLAR_POINTS = 256 };
+
+typedef struct {
+    const float* points;  /* (batch, capacity, columns), with x, y and z first */
+    const int32_t* count; /* (batch, 1) */
+    int32_t batch, capacity, columns;
+    float low[3], high[3], cell[3];
+    int32_t grid[2]; /* cells along x and y */
+    int32_t pillars, pillar_points;
+    int32_t centre_offsets; /* 2 or 3 */
+} BeVoxelize;
+
+typedef struct {
+    float* features; /* (batch, pillars, pillar_points, columns + 3 + centre_offsets) */
+    int32_t* map;    /* (batch, grid[1], grid[0]): each cell's pillar, or `pillars` where it has none */
+    int32_t* counts; /* (batch, 4): points given, points in range, cells with a point, points past a full pillar */
+} BePillars;
+
+size_t be_voxelize_workspace(const BeVoxelize* job);
+cudaError_t be_voxelize(const BeVoxelize* job, BePillars out, void* workspace, cudaStream_t stream);
+
 #ifdef __cplusplus
 }
 #endif

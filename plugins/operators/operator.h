@@ -82,6 +82,7 @@ std::shared_ptr<const Operator> make_operator(const Attributes& attributes) {
 OperatorType camera_type();
 OperatorType crop_and_resize_type();
 OperatorType proposal_type();
+OperatorType voxelize_type();
 OperatorType yolo_detect_type();
 const std::vector<OperatorType>& operator_types();
 

@@ -35,6 +35,16 @@ def test_kernels_match_the_reference(library, monkeypatch, name):
     assert_same_outputs(actual, expected)
 
 
+@pytest.mark.parametrize("name", [name for name in CASES if name.startswith("voxelize")])
+def test_pillars_have_the_references_bits_in_whatever_order_threads_run(library, name):
+    model, feeds = CASES[name]()[0], feeds_of(name, 2)
+    node = model.graph.node[0]
+    expected = ReferenceSession(model).run(None, feeds)
+    for _ in range(2):
+        _, actual = run_on_cpu(library, node.op_type, feeds.values(), attributes_of(node), like=expected)
+        assert [each.tobytes() for each in actual] == [each.tobytes() for each in expected]
+
+
 @pytest.mark.parametrize(
     ("name", "change", "complaint"),
     [
@@ -52,6 +62,9 @@ def test_kernels_match_the_reference(library, monkeypatch, name):
         ("camera-nv12-pitched", {"window": [0, 0, 0, 5]}, "no area"),
         ("proposal", {"anchors": [1.0] * 5}, "not 1 to 64 boxes"),
         ("crops", {"crop_size": [16384, 16384]}, "over 2^30 values"),
+        ("voxelize", {"range": [0.0, 0, 0, 1, 1, 0]}, "'range' does not end above its start"),
+        ("voxelize", {"points": 257}, "holds 257, which is not from 1 to 256"),
+        ("voxelize", {"columns": 5}, "input 0 has shape (1, 3000, 4), not (any, any, 5)"),
     ],
 )
 def test_wrong_attributes_are_refused_with_the_reason(library, capfd, name, change, complaint):

@@ -46,6 +46,7 @@ def test_a_model_needs_the_operators_that_nothing_else_defines():
         ),
         ("proposal", "BuildEngineProposal", "anchors candidates input_size iou max_proposals min_size stride"),
         ("crops", "BuildEngineCropAndResize", "crop_size input_size"),
+        ("voxelize", "BuildEngineVoxelize", "cell centre_offsets columns grid pillars points range"),
     ],
 )
 def test_the_names_that_saved_engines_depend_on(case, op, attributes):

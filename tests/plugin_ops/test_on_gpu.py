@@ -53,7 +53,7 @@ def succeed(action, folder, libraries, under=()):
 
 def test_every_check_of_the_audit_passes(gpu, library):
     assert {check["status"] for check in library.checks} == {"pass"}, library.checks
-    assert len(library.record["creators"]) == 4
+    assert len(library.record["creators"]) == 5
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -8,7 +8,7 @@ from trtbuild.plugin_ops import needed_creators
 
 
 def test_an_engine_is_built_with_each_plugin(our_library, tmp_path):
-    models = {name: CASES[name]()[0] for name in ("yolo", "faster-rcnn")}
+    models = {name: CASES[name]()[0] for name in ("yolo", "faster-rcnn", "voxelize")}
     for name, model in models.items():
         onnx.save(model, tmp_path / f"{name}.onnx")
     result = plugin_engine.call("build", "tensorrt-rtx", tmp_path, [our_library.path])

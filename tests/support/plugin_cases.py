@@ -7,6 +7,8 @@ import numpy as np
 import onnx_graphsurgeon as gs
 
 from trtbuild import plugin_ops
+from trtbuild.board.clouds.pillars import Voxelizer
+from trtbuild.plugin_ops.voxelize import add_voxelize
 
 BATCHES = (1, 3, 4)
 ANCHORS = [(-16, -16, 16, 16), (-24, -12, 24, 12), (-12, -24, 12, 24)]
@@ -102,6 +104,26 @@ def crops(**settings):
     return model, inputs
 
 
+def voxelize(*, capacity=3000, counts=(2500, 3000, 700, 1), spread=4.0, **settings):
+    """The padding holds points too, which must be left out. A tenth of the points lie on the edges of cells."""
+    usual = Voxelizer((0, -3.2, -3, 8, 3.2, 1), (0.16, 0.16), (50, 40), 4, 3, points=32, pillars=1500)
+    settings = usual._replace(**settings)
+    graph = graph_of(points=(capacity, settings.columns))
+    graph.inputs.append(gs.Variable("num_points", np.int32, ["batch", 1]))
+    model = export(graph, add_voxelize(graph, *graph.inputs, settings))
+
+    def inputs(random, batch):
+        points = random.normal(0, 1, (batch, capacity, settings.columns))
+        points[..., :2] = points[..., :2] * spread * random.random((batch, capacity, 1)) ** 3 + (4, 0)
+        points[:, ::10, :2] = (points[:, ::10, :2] / 0.16).round() * 0.16
+        points[:, 5, :2] = np.nextafter(np.float32(settings.range[3:5]), np.float32(0))
+        odd = random.random(points.shape) < 0.005
+        points[odd] = random.choice([np.nan, np.inf, -np.inf, 1e30], odd.sum())
+        return {"points": points.astype(np.float32), "num_points": np.int32(counts[:batch])[:, None]}
+
+    return model, inputs
+
+
 def faster_rcnn():
     """A camera's frame through a backbone, proposals and crops to a classifier, with seeded weights."""
     random, graph = np.random.default_rng(7), graph_of(frame=())
@@ -150,6 +172,9 @@ CASES = {
     "proposal-many-anchors": partial(proposal, grid=(38, 63), min_size=16, iou=0.3),
     "crops": crops,
     "crops-single-row": partial(crops, crop_height=1, crop_width=4),
+    "voxelize": voxelize,
+    "voxelize-limits": partial(voxelize, counts=(9000, 0, -5, 256), pillars=101, points=20, centre_offsets=2),
+    "voxelize-crowded": partial(voxelize, spread=0.1, columns=5, points=100, pillars=9),
     "faster-rcnn": faster_rcnn,
 }
 

@@ -10,13 +10,13 @@ import onnxruntime
 
 from ..board.base.errors import UnavailableError
 from ..board.toolchain.loading import Creator
-from . import camera, crop_and_resize, efficient_nms, proposal, yolo_detect
+from . import camera, crop_and_resize, efficient_nms, proposal, voxelize, yolo_detect
 from .library import creator_of, needed_creators
 from .nodes import VERSION, Array, Attributes
 
 REFERENCES: dict[Creator, Callable[[Sequence[Array], Attributes], list[Array]]] = {
     Creator(module.OP, VERSION): module.reference
-    for module in (camera, crop_and_resize, efficient_nms, proposal, yolo_detect)
+    for module in (camera, crop_and_resize, efficient_nms, proposal, voxelize, yolo_detect)
 }
 
 

@@ -36,9 +36,11 @@ inline bool finished[1024];
 
 inline void __syncthreads() { swapcontext(&coroutines[threadIdx.x], &scheduler); }
 inline int __ffs(int bits) { return __builtin_ffs(bits); }
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline unsigned __float_as_uint(float value) { return __builtin_bit_cast(unsigned, value); }
 inline float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, bits); }
 inline int atomicAdd(int* at, int value) { return (*at += value) - value; }
+inline void atomicMin(int* at, int value) { *at = min(*at, value); }
 inline void atomicOr(unsigned* at, unsigned bits) { *at |= bits; }
 inline void atomicAnd(unsigned* at, unsigned bits) { *at &= bits; }
 

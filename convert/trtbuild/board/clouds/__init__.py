@@ -1,0 +1,1 @@
+"""Point clouds as an engine takes them. Needs NumPy, but for `names`."""
