@@ -8,7 +8,7 @@ import onnx
 import onnx_graphsurgeon as gs
 
 from support.scenes import CELLS, SIZE
-from trtbuild.board.tasks.boxes.layouts import cells_of
+from trtbuild.board.tasks.boxes.proposals import cells_of
 from trtbuild.graph.ops import Ops, new_graph
 
 CLASSES = 3
@@ -82,7 +82,38 @@ def _queries(net, classes, bias):
     return {"logits": net.rows(net.columns(classes, 1.5, bias, cells=100)), "pred_boxes": boxes}
 
 
+def _corners(net, unit=1.0):
+    centre, size = net.boxes()
+    half = net.ops("Mul", size, 0.5)
+    return net.ops("Div", net.rows(net.ops("Sub", centre, half), net.ops("Add", centre, half)), unit)
+
+
+def _ssd(net):
+    logits = net.rows(net.columns(CLASSES, 1.5, np.reshape([4.5, 0, 0], (1, -1, 1))))
+    return {"scores": net.ops("Softmax", logits, axis=2), "boxes": _corners(net, np.tile(SIZE, 2))}
+
+
+def _deepstream(net):
+    labels = net.ops("Add", net.columns(1, 0), np.arange(CELLS).reshape(1, 1, -1) % CLASSES)
+    return {"output": net.ops("Concat", _corners(net), net.rows(net.columns(1, 1.5, -3.5, True), labels), axis=2)}
+
+
+def _maps_of_each_grid(net):
+    scores = {f"scores{s}": net.ops("Sub", net.ops("Mul", net.maps(CLASSES, s), 1.5), 4.2) for s in STRIDES}
+    return scores | {f"sides{s}": net.maps(16, s) for s in STRIDES}
+
+
+STATED = {
+    "name": "boxes",
+    "boxes": {"output": [f"sides{s}" for s in STRIDES], "form": "distances", "bins": 4, "cell_offset": 0.5},
+    "scores": {"output": [f"scores{s}" for s in STRIDES], "activation": "sigmoid"},
+}
 OUTPUTS = {
+    "boxes": _maps_of_each_grid,
+    "ssd": _ssd,
+    "yolo-nas": lambda net: {"bboxes": _corners(net), "class_scores": net.rows(net.scores())},
+    "deepstream-yolo": _deepstream,
+    "yolov6": lambda net: {"outputs": net.rows(*net.boxes(), net.columns(1, 0, 1), net.scores())},
     "yolov5": lambda net: {
         "output0": net.ops(
             "Concat", *(net.rows(*net.boxes(), net.columns(1, 1, 0, True), net.scores()) for _ in "abc"), axis=1
@@ -123,4 +154,5 @@ def keys_for(head):
         write_model(head)
         source = {"kind": "onnx", "model": "model.onnx"}
     decoding = {"semantic": {"segment": {}}, "classifier": {}}.get(head, {"detect": {}})
+    head = STATED if head == "boxes" else head
     return json.loads(json.dumps({"source": source, "head": head, "labels": list("abc"), "camera": CAMERA, **decoding}))

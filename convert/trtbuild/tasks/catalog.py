@@ -45,7 +45,11 @@ class Head(boxes.HeadOptions, semantic.HeadOptions):
 
     @property
     def options(self) -> dict[str, Any]:
-        return {key: value for key, value in self if key != "name" and value is not None}
+        given = {key: value for key, value in self if key != "name" and value is not None}
+        return {
+            key: value.model_dump(exclude_defaults=True) if isinstance(value, Model) else value
+            for key, value in given.items()
+        }
 
     @model_serializer(mode="wrap")
     def _as_written(self, dump: SerializerFunctionWrapHandler) -> Any:

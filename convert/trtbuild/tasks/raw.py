@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..board.base.errors import Error
 from ..board.base.json_types import Json
 
 
@@ -33,6 +34,14 @@ class RawModel:
     @property
     def classes(self) -> int | None:
         return self.options.get("classes") or self.labels
+
+    def values(self, name: str) -> Any:
+        """An output for the plain input, in FP32 and without the batch. None if the model does not run here."""
+        try:
+            answer = self.answer()
+        except Error:  # the checks say why
+            return None
+        return answer[name][0].astype("float32") if name in answer else None
 
     def floats(self, rank: int) -> Iterator[Output]:
         """Those with this many axes beside the batch."""

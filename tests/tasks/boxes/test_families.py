@@ -111,13 +111,13 @@ def test_yolov8_transposed_and_in_fp16_and_the_older_rt_detr(seed, detect):
 
 
 @each_setting
-@pytest.mark.parametrize("labels", [None, CLASSES - 1])
-def test_rf_detr_drops_its_background(seed, detect, labels):
+@pytest.mark.parametrize(("background", "kept"), [(None, slice(None)), ("last", slice(-1)), ("first", slice(1, None))])
+def test_rf_detr_drops_its_background(seed, detect, background, kept):
     random = np.random.default_rng(seed)
     boxes, scores = crowd(random, 300), chances(random, 300, CLASSES) * 0.9 + 0.01
     outputs = {"dets": boxes / (SIZE * 2), "labels": np.log(scores / (1 - scores))}
-    ways = both_ways("rt-detr", outputs, detect, labels=labels)
-    check(ways, boxes, scores[..., :labels], {**detect, "iou": 2}, each_class=True)
+    ways = both_ways("rt-detr", outputs, detect, labels=background and CLASSES - 1, options={"background": background})
+    check(ways, boxes, scores[..., kept], {**detect, "iou": 2}, each_class=True)
 
 
 @each_setting

@@ -1,5 +1,6 @@
 """The work of the stage `head`."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,8 +29,8 @@ def run(inputs: HeadInputs, folder: Path) -> HeadResult:
         if inputs.asked_by:
             raise
         return HeadResult(None, {}, None)  # only the source named it, and the recipe does without
-    size_input = head.pop("size_input", None)
-    outline = _fix_size(inputs, size_input, head["input"], folder) if size_input else None
+    fixed = head.pop("fixed_inputs", None)
+    outline = _fix_inputs(inputs, fixed, folder) if fixed else None
     return HeadResult(head, module_of(head["name"]).pictures(head), outline)
 
 
@@ -72,14 +73,15 @@ def _hint(raw: RawModel, tried: str | None) -> str:
     return f"; that looks like `head: {guessed}`" if guessed and guessed != tried else ""
 
 
-def _fix_size(inputs: HeadInputs, name: str, size: list[int], folder: Path) -> Outline:
-    """The input by which the model multiplies its boxes becomes the picture's size, so that they are in its pixels."""
+def _fix_inputs(inputs: HeadInputs, rows: Mapping[str, Sequence[int]], folder: Path) -> Outline:
+    """Inputs by which the model scales its results get one row for every sample, which leaves them in its pixels."""
     graph = files.load(inputs.model.path)
     ops = Ops(graph, "head")
     tensors = graph.tensors()
     batch = ops.slice(ops("Shape", tensors[inputs.picture]), 0, 0, 1)
-    sizes = ops("Expand", ops.constant([size], np.int32), ops("Concat", batch, ops.integers(2), axis=0))
-    ops.cast(sizes, tensors[name].dtype).inputs[0].outputs = [tensors[name]]
-    graph.inputs = [tensor for tensor in graph.inputs if tensor.name != name]
+    for name, row in rows.items():
+        values = ops("Expand", ops.constant([row], np.int32), ops("Concat", batch, ops.integers(len(row)), axis=0))
+        ops.cast(values, tensors[name].dtype).inputs[0].outputs = [tensors[name]]
+    graph.inputs = [tensor for tensor in graph.inputs if tensor.name not in rows]
     files.save(graph.cleanup().toposort(), folder / MODEL)
     return types.describe(folder / MODEL)

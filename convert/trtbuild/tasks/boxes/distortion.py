@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ...board.tasks.boxes.layouts import LAYOUTS
+from ...board.tasks.boxes.proposals import read_proposals
+from ...board.tasks.boxes.stored import layout_of
 from ...quantize.distortion import Errors, Outputs
 
 _FAINTEST = 0.02  # a score that no one looks below
@@ -15,15 +16,16 @@ _TINY = 1e-12
 
 def of_proposals(expected: Outputs, actual: Outputs, head: Mapping[str, Any]) -> Errors:
     """Of every proposal's scores, and of its box as far as it is believed."""
+    layout = layout_of(head)
     error = size = 0.0
     for row in range(len(expected[head["outputs"][0]])):
         wanted, found = (
-            LAYOUTS[head["layout"]]([np.asarray(outputs[name][row], np.float32) for name in head["outputs"]], head)
+            read_proposals([np.asarray(outputs[name][row], np.float32) for name in head["outputs"]], layout)
             for outputs in (expected, actual)
         )
         scores, others = (each.scores.reshape(len(each.boxes), -1) for each in (wanted, found))
         best = scores.max(1)
-        if head["nms"]:
+        if layout.nms:
             partners = rows = np.flatnonzero(np.maximum(best, others.max(1)) > min(_FAINTEST, best.max() / 2))
         else:  # such a model sorts its proposals, so they change places
             rows = np.flatnonzero(best > min(_FAINTEST, best.max() / 2))

@@ -1,7 +1,6 @@
 """Replaces a detector's raw outputs with its final results, computed in FP32."""
 
-from collections.abc import Collection, Sequence
-from typing import Protocol, cast
+from collections.abc import Collection
 
 import numpy as np
 import onnx_graphsurgeon as gs
@@ -9,22 +8,18 @@ import onnx_graphsurgeon as gs
 from ...board.base.json_types import Json
 from ...board.base.placement import Placement
 from ...board.tasks.boxes.outputs import FINAL_OUTPUTS
+from ...board.tasks.boxes.stored import layout_of
 from ...graph.ops import Ops
 from ...passes.nms import above
 from ...plugin_ops import add_yolo_detect
 from ...plugin_ops.yolo_layer import YoloLayer
 from ..graph import batch_of, take_outputs
-from ..registry import module_of
 from . import rotated
 from .options import Detect
-from .proposals import Proposals
+from .proposals import read_proposals
 from .selection import detections
 
 _WHOLE = ("num_detections", "classes", "limits_hit")
-
-
-class _Decoder(Protocol):
-    def decode(self, ops: Ops, tensors: Sequence[gs.Variable], head: Json) -> Proposals: ...
 
 
 def add_detection(graph: gs.Graph, head: Json, detect: Detect, keep: Collection[str] = ()) -> None:
@@ -33,10 +28,10 @@ def add_detection(graph: gs.Graph, head: Json, detect: Detect, keep: Collection[
     batch = batch_of(graph, head)
     tensors = take_outputs(ops, head, FINAL_OUTPUTS)
     others = [tensor for tensor in graph.outputs if tensor.name in keep and tensor.name not in head["outputs"]]
-    family = cast(_Decoder, module_of(head["name"]))
-    results = detections(ops, family.decode(ops, tensors, head), head, detect)
-    if head["task"] == "segment":
-        results["mask_prototypes"] = tensors[1], head["shapes"][1]
+    layout = layout_of(head)
+    results = detections(ops, read_proposals(ops, tensors, head["shapes"], layout), head, detect)
+    if layout.prototypes is not None:
+        results["mask_prototypes"] = tensors[layout.prototypes], head["shapes"][layout.prototypes]
     graph.outputs = []
     for name, (tensor, shape) in results.items():
         dtype = np.int32 if name in _WHOLE else np.float32

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from ...board.base.errors import Error
 from ...board.base.json_types import Json
-from ...board.tasks.boxes.layouts import LAYOUTS
+from ...board.tasks.boxes.proposals import read_proposals
+from ...board.tasks.boxes.stored import layout_of
 from ..base import Proposal
 from ..families import fit_or_none
 from ..raw import RawModel
@@ -17,13 +18,13 @@ _LARGEST_FRACTION = 3  # a box may be larger than its picture
 def gives_fractions(raw: RawModel, head: Json) -> bool:
     """Whether boxes that the head takes for pixels stay near 1, as those of a `normalized` export do."""
     is_open = "normalized" in FAMILIES[head["name"]].options and "normalized" not in raw.options
-    if not is_open or head["layout"] in ("anchored", "lists"):
+    if not is_open or len(head["outputs"]) > 2:
         return False
     try:
         answer = [raw.answer()[name][0] for name in head["outputs"]]
     except Error:  # the checks say why it does not run
         return False
-    return bool(0 < LAYOUTS[head["layout"]](answer, head).boxes.max() < _LARGEST_FRACTION)
+    return bool(0 < read_proposals(answer, layout_of(head)).boxes.max() < _LARGEST_FRACTION)
 
 
 def propose(family: str, raw: RawModel, guess: str) -> Proposal | None:

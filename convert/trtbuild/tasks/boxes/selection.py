@@ -8,6 +8,8 @@ import onnx_graphsurgeon as gs
 from ...board.base.json_types import Json
 from ...board.base.nms_limits import CANDIDATES_HIT, ROUNDS_HIT
 from ...board.tasks.boxes.decoding import counts_each_class
+from ...board.tasks.boxes.layouts import Layout
+from ...board.tasks.boxes.stored import layout_of
 from ...graph.ops import Ops
 from ...passes import nms
 from ...passes.table import Table
@@ -19,8 +21,9 @@ Results = dict[str, tuple[gs.Variable, list[int]]]  # by name: a tensor in FP32,
 
 
 def detections(ops: Ops, found: Proposals, head: Json, detect: Detect) -> Results:
+    layout = layout_of(head)
     limit = detect.max_detections
-    chosen = _candidates(ops, found, head, detect)
+    chosen = _candidates(ops, found, layout, detect)
     size = chosen.size
     scores = chosen.scores
     labels = chosen.labels
@@ -29,8 +32,8 @@ def detections(ops: Ops, found: Proposals, head: Json, detect: Detect) -> Result
     width = 5 if head["task"] == "obb" else 4
     used = nms.above(ops, scores, detect.score)
     limits = ops("Mul", ops.slice(used, 1, 0, 1), 0.0)
-    if head["nms"]:
-        is_greedy = head["nms"] == "greedy"
+    if layout.nms:
+        is_greedy = layout.nms == "greedy"
         groups = None if detect.across_classes else labels
         suppresses = (nms if is_greedy else rotated).suppression_matrix(ops, boxes, groups, size, detect.iou)
         rounds = min(detect.rounds, size) if is_greedy else 1  # in one round, a suppressed box suppresses too
@@ -62,14 +65,14 @@ def detections(ops: Ops, found: Proposals, head: Json, detect: Detect) -> Result
         count, numbers = head["keypoints"]
         points = ops.reshape(found.extras.rows(ops, rows, size), size, count, numbers)
         points = points if numbers == 3 else ops("Pad", points, ops.integers(*[0] * 7, 1), 1.0)
-        points = ops("Mul", points, np.array([[[[*head["input"], 1]]]])) if head["normalized"] else points
+        points = ops("Mul", points, np.array([[[[*head["input"], 1]]]])) if layout.normalized else points
         results["keypoints"] = filled(points, count, 3)
     return results
 
 
-def _candidates(ops: Ops, found: Proposals, head: Json, detect: Detect) -> nms.Candidates:
-    size = detect.candidate_limit if head["nms"] else min(detect.max_detections, head.get("most") or 1 << 31)
-    threshold = detect.score if head["nms"] else None
+def _candidates(ops: Ops, found: Proposals, layout: Layout, detect: Detect) -> nms.Candidates:
+    size = detect.candidate_limit if layout.nms else min(detect.max_detections, layout.most or 1 << 31)
+    threshold = detect.score if layout.nms else None
     scores = found.scores
     if found.labels:
         best = scores.best(ops)
@@ -81,7 +84,7 @@ def _candidates(ops: Ops, found: Proposals, head: Json, detect: Detect) -> nms.C
     if detect.classes:
         is_wanted = np.isin(np.arange(scores.width), detect.classes)
         scores = replace(scores, tensor=ops("Mul", scores.tensor, np.expand_dims(is_wanted, (0, 3 - scores.axis))))
-    if counts_each_class(head, detect.across_classes):
+    if counts_each_class(layout, detect.across_classes):
         return nms.best_pairs(ops, scores, size, threshold)
     best = scores.best(ops)
     if detect.classes:  # a box whose best class is not wanted does not count for its second best
@@ -102,7 +105,7 @@ def _first_best(ops: Ops, scores: Table, chosen: nms.Candidates) -> gs.Variable:
 def _boxes(ops: Ops, found: Proposals, head: Json, rows: gs.Variable, size: int) -> gs.Variable:
     """Corners in input pixels, or rotated boxes."""
     boxes = found.boxes.rows(ops, rows, size)
-    boxes = ops("Mul", boxes, np.tile(head["input"], (1, 1, 2))) if head["normalized"] else boxes
+    boxes = ops("Mul", boxes, np.tile(head["input"], (1, 1, 2))) if layout_of(head).normalized else boxes
     if found.extras and head["task"] == "obb":
         return ops("Concat", boxes, found.extras.rows(ops, rows, size), axis=2)
     if found.are_corners:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ...board.base.media import OBJECTS_DRAWN
 from ...board.base.text import did_you_mean
 from ...board.tasks.boxes.outputs import FINAL_OUTPUTS
+from ...board.tasks.boxes.stored import layout_of
 from ...recipe.mistake import Mistake
 from ..base import HostTask, Proposal, Warn
 from .options import FAMILIES, SECTION, Detect
@@ -62,7 +63,7 @@ class Boxes(HostTask["Detections"]):
             return None
         for note in stated.get("notes", []):
             warn(note)
-        if not self.head["nms"] and "iou" in detect.model_fields_set:
+        if not layout_of(self.head).nms and "iou" in detect.model_fields_set:
             warn("the model needs no NMS, so `detect.iou` has no effect")
         classes = self._class_numbers(detect.classes) if detect.classes else None
         return {**detect.model_dump(), "candidates": detect.candidate_limit, "classes": classes}
@@ -125,8 +126,10 @@ class Boxes(HostTask["Detections"]):
         return bool(self.head["name"] == "darknet")
 
     def first_decoding(self) -> tuple[Json, str]:
-        score = 0.5 if self.head["layout"] == "queries" else 0.25
-        settings = {"score": score, **({"iou": 0.45} if self.head["nms"] else {}), "max_detections": 100}
+        layout = layout_of(self.head)
+        is_of_queries = layout.levels[0].scores.activation and not layout.nms
+        score = 0.5 if is_of_queries else 0.25
+        settings = {"score": score, **({"iou": 0.45} if layout.nms else {}), "max_detections": 100}
         return settings, "without it, the raw outputs above"
 
     def add_decoding(self, graph: gs.Graph, others: Collection[str], *, plugins: bool) -> None:

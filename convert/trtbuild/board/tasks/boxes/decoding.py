@@ -7,7 +7,9 @@ import numpy as np
 from ...base.nms_limits import CANDIDATES_HIT
 from ...base.placement import placement_of
 from . import rotated
-from .layouts import LAYOUTS, Head, Proposals
+from .layouts import Layout
+from .proposals import Proposals, read_proposals
+from .stored import layout_of
 
 DEFAULTS = {"score": 0.25, "iou": 0.45, "max_detections": 100, "classes": None, "across_classes": False}
 
@@ -19,32 +21,33 @@ def decode(
 ) -> Dict[str, Any]:
     """`detect` changes the default settings."""
     head = model["head"]
+    layout = layout_of(head)
     raw = [np.asarray(outputs[name], np.float32) for name in head["outputs"]]
     settings = {**DEFAULTS, **(detect or {})}
     with np.errstate(all="ignore"):  # a broken engine gives NaN, which its checks report
-        rows = [_decode_row([x[row] for x in raw], model, settings) for row in range(len(raw[0]))]
+        rows = [_decode_row([x[row] for x in raw], layout, model, settings) for row in range(len(raw[0]))]
     results = {name: np.stack([row[name] for row in rows]) for name in rows[0]}
-    return {**results, "mask_prototypes": raw[1]} if head["task"] == "segment" else results
+    return results if layout.prototypes is None else {**results, "mask_prototypes": raw[layout.prototypes]}
 
 
-def _decode_row(raw: List[Any], model: Mapping[str, Any], detect: Mapping[str, Any]) -> Dict[str, Any]:
+def _decode_row(raw: List[Any], layout: Layout, model: Mapping[str, Any], detect: Mapping[str, Any]) -> Dict[str, Any]:
     head = model["head"]
     limit = detect["max_detections"]
-    found = LAYOUTS[head["layout"]](raw, head)
-    index, labels, scores = _candidates(found, head, detect)
-    most = (detect.get("candidates") or _MOST_CANDIDATES) if head["nms"] else head.get("most") or limit
-    limits = CANDIDATES_HIT * bool(head["nms"] and len(index) > most)
+    found = read_proposals(raw, layout)
+    index, labels, scores = _candidates(found, layout, detect)
+    most = (detect.get("candidates") or _MOST_CANDIDATES) if layout.nms else layout.most or limit
+    limits = CANDIDATES_HIT * bool(layout.nms and len(index) > most)
     index = index[:most]
     labels = labels[:most]
     scores = scores[:most]
-    unit = np.array(head["input"] if head["normalized"] else [1, 1], np.float32)
+    unit = np.array(head["input"] if layout.normalized else [1, 1], np.float32)
     boxes = found.boxes[index] * np.tile(unit, 2)
     if head["task"] == "obb":
         boxes = np.c_[boxes, found.extras[index, -1]]
     elif not found.are_corners:
         boxes = np.c_[boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2]
     groups = np.zeros_like(labels) if detect["across_classes"] else labels
-    kept = _SUPPRESSIONS[head["nms"]](boxes, groups, detect["iou"], limit) if head["nms"] else slice(limit)
+    kept = _SUPPRESSIONS[layout.nms](boxes, groups, detect["iou"], limit) if layout.nms else slice(limit)
     results = {"boxes": boxes[kept], "scores": scores[kept]}
     if head["task"] == "obb":
         results.update(boxes=rotated.enclosing(boxes[kept]), rotated_boxes=boxes[kept])
@@ -64,12 +67,12 @@ def _decode_row(raw: List[Any], model: Mapping[str, Any], detect: Mapping[str, A
     }
 
 
-def counts_each_class(head: Head, across_classes: bool) -> bool:
+def counts_each_class(layout: Layout, across_classes: bool) -> bool:
     """Whether a box is a candidate for each of its classes, or only for its best."""
-    return bool(head["each_class"] and not across_classes)
+    return layout.each_class and not across_classes
 
 
-def _candidates(found: Proposals, head: Head, detect: Mapping[str, Any]) -> Tuple[Any, Any, Any]:
+def _candidates(found: Proposals, layout: Layout, detect: Mapping[str, Any]) -> Tuple[Any, Any, Any]:
     """The row, class and score of each, the best first."""
     threshold = np.float32(detect["score"])
     if found.labels is not None:
@@ -78,7 +81,7 @@ def _candidates(found: Proposals, head: Head, detect: Mapping[str, Any]) -> Tupl
         scores = found.scores[index]
     else:
         index = np.flatnonzero(found.scores.max(1) > threshold)
-        if counts_each_class(head, detect["across_classes"]):
+        if counts_each_class(layout, detect["across_classes"]):
             rows, labels = np.nonzero(found.scores[index] > threshold)
             index = index[rows]
         else:

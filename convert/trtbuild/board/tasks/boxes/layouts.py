@@ -1,102 +1,143 @@
-"""Reads one sample of each layout of raw outputs in NumPy, as the host's families do in the graph."""
+"""Where a detector's boxes and scores lie in its outputs, and how they are coded. A manifest's `head.layout`."""
 
-from typing import Any, Callable, Dict, List, Mapping, NamedTuple
-
-import numpy as np
+from typing import Any, Dict, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 Head = Mapping[str, Any]
-
-LARGEST_SIZE_LOGIT = 30.0  # keeps a box's area finite in FP32, so that no IoU is NaN
-
-
-class Proposals(NamedTuple):
-    boxes: Any  # (M, 4)
-    are_corners: bool  # else centre and size
-    scores: Any  # (M, classes), or (M,) beside `labels`
-    labels: Any = None
-    extras: Any = None  # (M, E): mask weights, keypoints or the angle
+Pair = Tuple[float, float]  # x and y, or a width and a height
 
 
-def cells_of(columns: int, rows: int) -> Any:
-    """(rows * columns, 2): each cell's column and row, row by row."""
-    return np.stack(np.meshgrid(np.arange(columns), np.arange(rows)), -1).reshape(-1, 2)
+class Source(NamedTuple):
+    """One of the head's outputs, seen as a table with a row for each box."""
+
+    output: int  # its place in the head's `outputs`; a name may change on the way to an engine
+    rows: int
+    width: int
+    by_column: bool = False  # it lies as (width, rows), or as maps (width, h, w)
+    stacked: int = 1  # anchors, in maps (anchors * width, h, w)
 
 
-def grids_of(head: Head) -> Any:
-    """(A, 3): the column, row and stride of each cell of the head's `strides`."""
-    width, height = head["input"]
-    grids = [(cells_of(-(-width // stride), -(-height // stride)), stride) for stride in head["strides"]]
-    return np.concatenate([np.c_[cells, np.full(len(cells), stride)] for cells, stride in grids])
+class Columns(NamedTuple):
+    source: Source
+    start: int
+    end: int
+    activation: Optional[str] = None  # "sigmoid" or "softmax", which the decoding applies
+
+    @property
+    def width(self) -> int:
+        return self.end - self.start
 
 
-def _sigmoid(x: Any) -> Any:
-    return np.exp(-np.logaddexp(np.float32(0), -x))
+class Grid(NamedTuple):
+    columns: int
+    rows: int
+    stride: Pair
+    anchors: Tuple[Pair, ...]  # in pixels; a model without anchors has its stride here
 
 
-def _softmax(x: Any) -> Any:
-    powers = np.exp(x - x.max(-1, keepdims=True))
-    return powers / powers.sum(-1, keepdims=True)
+class Coding(NamedTuple):
+    """How four numbers t give a box, for a cell whose origin is (cell + offset) * stride.
+
+    "offsets":   centre = origin + t * gain * anchor             size = exp(t * size_gain) * anchor
+    "darknet":   centre = origin + sigmoid(t) * gain * stride    size = exp(t) * anchor
+    "squares":   centre = origin + t * gain * stride             size = (2 * t) ** 2 * anchor
+    "distances": corners = origin -+ t * anchor. With more than four numbers, each t is the mean of a softmax over bins.
+    """
+
+    kind: str
+    grids: Tuple[Grid, ...]
+    offset: float = 0.0
+    gain: float = 1.0
+    size_gain: float = 1.0
+    anchors_first: bool = False  # a grid's rows go by anchor and then by cell, not by cell and then by anchor
 
 
-def _anchored(raw: List[Any], head: Head) -> Proposals:
-    boxes = []
-    scores = []
-    for x, level in zip(raw, head["levels"]):
-        x = x if x.ndim == 4 else x.reshape(len(level["anchors"]), -1, *x.shape[1:]).transpose(0, 2, 3, 1)
-        count, rows, columns, fields = x.shape
-        x = x.reshape(count, rows * columns, fields)
-        if level["new_coords"]:
-            x = _sigmoid(x) if level.get("logits") else x
-            offset = x[..., :2]
-            size = 4 * x[..., 2:4] ** 2
-            objectness = x[..., 4:5]
-            classes = x[..., 5:]
-        else:
-            offset = _sigmoid(x[..., :2])
-            objectness = _sigmoid(x[..., 4:5])
-            size = np.exp(np.minimum(x[..., 2:4], LARGEST_SIZE_LOGIT))
-            classes = (_softmax if level["softmax"] else _sigmoid)(x[..., 5:])
-        place = offset * level["scale_x_y"] - (level["scale_x_y"] - 1) / 2 + cells_of(columns, rows)
-        centre = place * np.divide(head["input"], [columns, rows])
-        boxes.append(np.concatenate([centre, size * np.array(level["anchors"])[:, None]], -1).reshape(-1, 4))
-        scores.append((objectness * classes).reshape(-1, fields - 5))
-    return Proposals(np.concatenate(boxes), False, np.concatenate(scores))
+class Level(NamedTuple):
+    """Boxes that lie together. A model with outputs for each grid has a level for each."""
+
+    boxes: Columns
+    scores: Columns  # one for each class, or one beside `class_ids`
+    objectness: Optional[Columns] = None  # multiplies the scores
+    class_ids: Optional[Columns] = None
+    extras: Optional[Columns] = None  # mask weights, keypoints or the angle
+    coding: Optional[Coding] = None  # None if the model has decoded its boxes
 
 
-def _objectness(raw: List[Any], head: Head) -> Proposals:
-    x = raw[0]
-    boxes = raw[0][:, :4]
-    if head.get("strides"):
-        grids = grids_of(head)
-        boxes = np.c_[x[:, :2] + grids[:, :2], np.exp(np.minimum(x[:, 2:4], LARGEST_SIZE_LOGIT))] * grids[:, 2:]
-    return Proposals(boxes, False, x[:, 4:5] * x[:, 5:])
+class Layout(NamedTuple):
+    levels: Tuple[Level, ...]
+    form: str = "centres"  # of the decoded boxes; or "corners", or "top-left" with a size
+    normalized: bool = False  # they run from 0 to 1, not over the input's pixels
+    y_first: bool = False
+    geometric_mean: bool = False  # a score is the root of its product with the objectness
+    background: Optional[str] = None  # "first" or "last": a score that is no class
+    numbers_background: bool = False  # it keeps its number, so that the first class is 1
+    used_rows: Optional[int] = None  # the output that counts the rows which hold a box
+    point_width: Optional[int] = None  # how many numbers each keypoint has
+    prototypes: Optional[int] = None  # the output with those of instance masks
+    nms: Optional[str] = "greedy"  # or "rotated"
+    each_class: bool = False  # a box is a candidate for each of its classes, not only for its best
+    most: Optional[int] = None  # detections, where there is no NMS
+
+    @property
+    def rows(self) -> int:
+        return sum(level.boxes.source.rows for level in self.levels)
+
+    @property
+    def classes(self) -> Optional[int]:
+        """None where the model gives each box's class as a number."""
+        level = self.levels[0]
+        if level.class_ids:
+            return None
+        return level.scores.width - bool(self.background and not self.numbers_background)
 
 
-def _scores(raw: List[Any], head: Head) -> Proposals:
-    x = raw[0].T if head["by_column"] else raw[0]
-    end = 4 + head["classes"]
-    return Proposals(x[:, :4], head["corners"], x[:, 4:end], extras=x[:, end:])
+def to_record(value: Any) -> Any:
+    """A layout as JSON."""
+    if hasattr(value, "_asdict"):
+        return {key: to_record(each) for key, each in value._asdict().items()}
+    return [to_record(each) for each in value] if isinstance(value, tuple) else value
 
 
-def _picked(raw: List[Any], head: Head) -> Proposals:
-    return Proposals(raw[0][:, :4], head["corners"], raw[0][:, 4], raw[0][:, 5], raw[0][:, 6:])
+def from_record(record: Mapping[str, Any]) -> Layout:
+    fields: Dict[str, Any] = {**record, "levels": tuple(map(_level, record["levels"]))}
+    return Layout(**fields)
 
 
-def _lists(raw: List[Any], _head: Head) -> Proposals:
-    boxes, scores, labels = raw[:3]
-    return Proposals(boxes, True, scores * (np.arange(len(scores)) < raw[3]) if raw[3:] else scores, labels)
+def _level(record: Mapping[str, Any]) -> Level:
+    parts: Dict[str, Any] = {
+        key: Columns(Source(**each["source"]), each["start"], each["end"], each["activation"])
+        for key, each in record.items()
+        if each and key != "coding"
+    }
+    coding = record["coding"]
+    if coding:
+        grids = tuple(
+            Grid(each["columns"], each["rows"], tuple(each["stride"]), tuple(map(tuple, each["anchors"])))
+            for each in coding["grids"]
+        )
+        parts["coding"] = Coding(**{**coding, "grids": grids})
+    return Level(**parts)
 
 
-def _queries(raw: List[Any], head: Head) -> Proposals:
-    scores = (_softmax if head["softmax"] else _sigmoid)(raw[0])
-    return Proposals(raw[1], False, scores[:, : head["classes"]])
+def grid_of(size: Sequence[int], stride: int, anchors: Sequence[Pair] = ()) -> Grid:
+    """`size` is the input's width and height."""
+    return Grid(-(-size[0] // stride), -(-size[1] // stride), (stride, stride), tuple(anchors) or ((stride, stride),))
 
 
-LAYOUTS: Dict[str, Callable[[List[Any], Head], Proposals]] = {
-    "anchored": _anchored,
-    "objectness": _objectness,
-    "scores": _scores,
-    "picked": _picked,
-    "lists": _lists,
-    "queries": _queries,
-}
+def yolo_level(output: int, shape: Sequence[int], size: Sequence[int], layer: Mapping[str, Any]) -> Level:
+    """Of a Darknet [yolo] or [region] layer with these settings, which lies as maps or as (anchors, h, w, 5 + C)."""
+    anchors = tuple((width, height) for width, height in layer["anchors"])
+    rows, columns = shape[1:3]
+    width = 5 + layer["classes"]
+    is_maps = len(shape) == 3
+    source = Source(output, len(anchors) * rows * columns, width, is_maps, len(anchors) if is_maps else 1)
+    grid = Grid(columns, rows, (size[0] / columns, size[1] / rows), anchors)
+    spread = layer["scale_x_y"]
+    kind = "squares" if layer["new_coords"] else "darknet"
+    coding = Coding(kind, (grid,), (1 - spread) / 2, spread, anchors_first=True)
+    squash = "sigmoid" if layer.get("logits") or not layer["new_coords"] else None
+    return Level(
+        boxes=Columns(source, 0, 4, squash if layer["new_coords"] else None),
+        scores=Columns(source, 5, width, "softmax" if layer.get("softmax") and not layer["new_coords"] else squash),
+        objectness=Columns(source, 4, 5, squash),
+        coding=coding,
+    )

@@ -1,1 +1,1 @@
-"""One file a family. Besides a `FamilyModule`'s functions, each has `decode(ops, tensors, head)`: its `Proposals`."""
+"""One file a family: the outputs that it fits, and the layout that it states for them."""

@@ -1,15 +1,8 @@
 """DETR: for each query, a box from 0 to 1 and a softmax over the classes and "no object". No NMS follows."""
 
-from collections.abc import Sequence
-
-import onnx_graphsurgeon as gs
-
 from ....board.base.json_types import Json
-from ....graph.ops import Ops
-from ....passes.table import Table
 from ...raw import Misfit, Output, RawModel
-from ..grids import boxes_head
-from ..proposals import Proposals
+from ..stated import preset
 
 IMAGENET = {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}
 
@@ -19,7 +12,12 @@ _MOST_QUERIES = 100  # those that use a sigmoid have 300
 def fit(raw: RawModel) -> Json | None:
     if not (pair := logits_and_boxes(raw)) or pair[0].shape[1] < 2:
         return None
-    return boxes_head("queries", pair, pair[0].shape[1] - 1, nms=None, normalized=True, softmax=True)
+    scores = {"output": pair[0].name, "activation": "softmax", "background": "last"}
+    return preset(raw, boxes=query_boxes(pair[1]), scores=scores, nms=False)
+
+
+def query_boxes(output: Output) -> Json:
+    return {"output": output.name, "form": "centres", "normalized": True, "transposed": False}
 
 
 def logits_and_boxes(raw: RawModel) -> list[Output] | None:
@@ -44,9 +42,3 @@ def resembles(raw: RawModel) -> bool:
 
 def pictures(_head: Json) -> Json:
     return IMAGENET
-
-
-def decode(ops: Ops, tensors: Sequence[gs.Variable], head: Json) -> Proposals:
-    count, width = head["shapes"][0]
-    scores = ops("Softmax", tensors[0], axis=2) if head["softmax"] else ops("Sigmoid", tensors[0])
-    return Proposals(Table(tensors[1], count, 4), False, Table(scores, count, width).fields(ops, 0, head["classes"]))

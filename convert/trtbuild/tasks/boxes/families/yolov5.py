@@ -1,22 +1,17 @@
 """YOLOv5 and YOLOv7: a row for each anchor of each cell, with its box, its objectness and its classes."""
 
-from collections.abc import Sequence
-
-import onnx_graphsurgeon as gs
-
 from ....board.base.json_types import Json
-from ....graph.ops import Ops
-from ....passes.table import Table
 from ...raw import Misfit, Output, RawModel
-from ..grids import boxes_head, prototypes_of, strides_of
-from ..proposals import Proposals
-from . import darknet, end_to_end
+from ..grids import has_anchors, prototypes_of, the_one
+from ..stated import preset
+from . import end_to_end
 
 ANCHORS = {
     "YOLOv5 and YOLOv7-tiny": [[10, 13, 16, 30, 33, 23], [30, 61, 62, 45, 59, 119], [116, 90, 156, 198, 373, 326]],
     "YOLOv7": [[12, 16, 19, 36, 40, 28], [36, 75, 76, 55, 72, 146], [142, 110, 192, 243, 459, 401]],
 }
 _END_TO_END = (300, 6)  # at some sizes, one class gives this shape too
+_PROTOTYPES = 32
 _LISTS = ("det_boxes", "det_scores", "det_classes", "num_dets")
 
 
@@ -24,9 +19,13 @@ def fit(raw: RawModel) -> Json | None:
     if lists := end_to_end.fit_lists(raw, _LISTS):
         return lists
     if rows := _rows(raw):
-        if prototypes := prototypes_of(raw):
-            raise Misfit(f"'{prototypes.name}' holds masks, and YOLOv5's masks are not decoded; use yolov8-seg")
-        return boxes_head("objectness", [rows], rows.shape[1] - 5, normalized=raw.options.get("normalized", False))
+        prototypes = prototypes_of(raw)
+        if prototypes and prototypes.shape[0] != _PROTOTYPES:
+            raise Misfit(
+                f"'{prototypes.name}' may hold the prototypes of masks, or something else; if it does not, cut it off "
+                "with `outputs`, and if it does, state them with `masks` in `head: {name: boxes, ...}`"
+            )
+        return fit_rows(raw, rows, "centres", {"prototypes": prototypes.name} if prototypes else None)
     if not (grids := raw_grids(raw)):
         return None
     anchors = raw.options.get("anchors") or []
@@ -37,22 +36,22 @@ def fit(raw: RawModel) -> Json | None:
             f"raw grids need the model's anchors, as lists of {counts} numbers: "
             f"write `head: {{name: yolov5, anchors: [...]}}`. Unless training changed them, {usual}"
         )
-    classes = grids[0].shape[3] - 5
-    shared = {"classes": classes, "scale_x_y": 2.0, "new_coords": True, "logits": True}
-    levels = [{"anchors": list(zip(sizes[::2], sizes[1::2], strict=True)), **shared} for sizes in anchors]
-    return boxes_head("anchored", grids, classes, levels=levels)
+    return preset(
+        raw,
+        boxes={"output": [grid.name for grid in grids], "form": "yolov5", "anchors": anchors},
+        objectness={"activation": "sigmoid"},
+        scores={"activation": "sigmoid"},
+    )
+
+
+def fit_rows(raw: RawModel, rows: Output, form: str, masks: Json | None = None) -> Json:
+    normalized = raw.options.get("normalized", False)
+    boxes = {"output": rows.name, "form": form, "transposed": False, "normalized": normalized}
+    return preset(raw, boxes=boxes, objectness={}, scores={}, masks=masks)
 
 
 def _rows(raw: RawModel) -> Output | None:
-    rows = (output for output in raw.floats(2) if output.shape[1] > 5)
-    return next((x for x in rows if _has_anchors(raw, x.shape[0])), None)
-
-
-def _has_anchors(raw: RawModel, rows: int) -> bool:
-    """Three for each cell, unless the model was given more or fewer."""
-    return any(
-        rows % anchors == 0 and strides_of(raw, rows // anchors) for anchors in (3, 2, 4, 5, 6)
-    ) and not strides_of(raw, rows)
+    return the_one(raw, [rows for rows in raw.floats(2) if rows.shape[1] > 5 and has_anchors(raw, rows.shape[0])])
 
 
 def raw_grids(raw: RawModel) -> list[Output]:
@@ -68,11 +67,3 @@ def resembles(raw: RawModel) -> bool:
 
 def pictures(_head: Json) -> Json:
     return {"resize": "letterbox", "fill": 114}
-
-
-def decode(ops: Ops, tensors: Sequence[gs.Variable], head: Json) -> Proposals:
-    if head["layout"] != "objectness":
-        return (darknet.decode if head["layout"] == "anchored" else end_to_end.decode)(ops, tensors, head)
-    rows = Table(tensors[0], *head["shapes"][0])
-    scores = ops("Mul", rows.fields(ops, 4, 5).tensor, rows.fields(ops, 5).tensor)
-    return Proposals(rows.fields(ops, 0, 4), False, Table(scores, rows.count, head["classes"]))

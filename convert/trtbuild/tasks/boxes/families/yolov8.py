@@ -3,16 +3,11 @@
 The usual export has a column for each cell. An end-to-end one has picked its rows, each with one score and its class.
 """
 
-from collections.abc import Sequence
-
-import onnx_graphsurgeon as gs
-
 from ....board.base.json_types import Json
-from ....graph.ops import Ops
-from ....passes.table import Table
+from ....board.tasks.boxes.stored import layout_of
 from ...raw import Misfit, Output, RawModel
-from ..grids import boxes_head, prototypes_of, strides_of
-from ..proposals import Proposals
+from ..grids import has_anchors, prototypes_of, strides_of, the_one
+from ..stated import preset
 
 _PICKED = 300
 _COCO_POSE, _DOTA = 4 + 1 + 17 * 3, 4 + 15 + 1  # the widths of the published models
@@ -22,8 +17,12 @@ def fit(raw: RawModel) -> Json | None:
     prototypes = prototypes_of(raw)
     if (prototypes is None) == (raw.task == "segment"):
         return None
-    heads = (_fit(raw, output, prototypes, layout) for output in raw.floats(2) for layout in _layouts(raw, output))
-    return next(filter(None, heads), None)
+    heads = {}
+    for output in raw.floats(2):
+        if head := next(filter(None, (_fit(raw, output, prototypes, each) for each in _layouts(raw, output))), None):
+            heads[output] = head
+    chosen = the_one(raw, list(heads))
+    return heads[chosen] if chosen else None
 
 
 def _layouts(raw: RawModel, output: Output) -> list[str]:
@@ -35,6 +34,8 @@ def _layouts(raw: RawModel, output: Output) -> list[str]:
         return ["picked", "columns"] if first == _PICKED else ["columns"]
     if strides_of(raw, first):  # an end-to-end export picks 300 rows, or all cells if there are fewer
         return ["picked", "rows"] if first == _PICKED or raw.options.get("end_to_end") else ["rows"]
+    if first > _PICKED and has_anchors(raw, first):  # every box of a model with anchors, which still needs its NMS
+        return []
     is_alone = len(raw.outputs) == 1 + (raw.task == "segment")
     has_other_strides = is_alone and second > first != _PICKED and not raw.options.get("end_to_end")
     return ["columns", "picked"] if has_other_strides else ["picked"]
@@ -44,28 +45,37 @@ def _fit(raw: RawModel, output: Output, prototypes: Output | None, layout: str) 
     by_column = layout == "columns"
     is_picked = layout == "picked"
     width = output.shape[0 if by_column else 1]
-    more: Json = {"normalized": raw.options.get("normalized", False)}
+    keys: Json = {}
+    extras = 0
     if raw.task == "pose":
         if not (points := _keypoints(raw, width - (6 if is_picked else 4 + (raw.classes or 1)))):
             return None
         extras = points[0] * points[1]
-        more["keypoints"] = points
-    else:
-        extras = prototypes.shape[0] if prototypes else int(raw.task == "obb")
-    outputs = [output, *filter(None, [prototypes])]
-    has_corners = raw.task != "obb"
-    if is_picked:
-        fits = width == 6 + extras
-        return boxes_head("picked", outputs, raw.classes, nms=None, corners=has_corners, **more) if fits else None
-    if (classes := width - 4 - extras) < 1:
+        keys = {"points": {}, "keypoints": points}
+    elif prototypes:
+        extras = prototypes.shape[0]
+        keys = {"masks": {"prototypes": prototypes.name}}
+    elif raw.task == "obb":
+        extras = 1
+        keys = {"angle": {}}
+    classes = width - 4 - extras
+    if classes != 2 if is_picked else classes < 1:
         return None
-    if not by_column and raw.classes == classes - 1:
-        raise Misfit(f"'{output.name}' has room for an objectness beside {raw.classes} classes; write `head: yolox`")
-    if raw.options.get("end_to_end"):  # our own export, which leaves the picking to the decoding
-        more |= {"nms": None, "each_class": True, "corners": has_corners}
+    if layout == "rows" and (raw.classes == classes - 1 or "Exp" in raw.last_operators(output.name)):
+        raise Misfit(f"'{output.name}' has room for an objectness beside {classes - 1} classes; write `head: yolox`")
+    is_end_to_end = is_picked or bool(raw.options.get("end_to_end"))  # our own export leaves the picking to us
+    has_corners = (is_end_to_end or raw.options.get("corners")) and raw.task != "obb"
+    boxes = {
+        "output": output.name,
+        "form": "corners" if has_corners else "centres",
+        "normalized": raw.options.get("normalized", False),
+        "transposed": by_column,
+    }
+    if is_picked:
+        keys["class_ids"] = {}
     else:
-        more |= {"nms": "rotated" if raw.task == "obb" else "greedy", "corners": False}
-    return boxes_head("scores", outputs, classes, by_column=by_column, **more)
+        keys["each_class"] = is_end_to_end
+    return preset(raw, boxes=boxes, scores={}, nms=not is_end_to_end, **keys)
 
 
 def _keypoints(raw: RawModel, numbers: int) -> list[int] | None:
@@ -79,29 +89,15 @@ def resembles(raw: RawModel) -> bool:
     head = fit(raw)
     if not head or len(head["outputs"]) < len(raw.outputs):
         return False
-    if head["layout"] == "picked":
+    level = layout_of(head).levels[0]
+    if level.class_ids:
         return raw.task != "detect" and (raw.task != "pose" or head["keypoints"] == [17, 3])
-    count, width = head["shapes"][0][:: -1 if head["by_column"] else 1]
+    width = level.boxes.source.width
     return bool(
-        strides_of(raw, count)
+        strides_of(raw, level.boxes.source.rows)
         and {"pose": width == _COCO_POSE, "obb": width == _DOTA, "detect": width != _DOTA}.get(raw.task, True)
     )
 
 
 def pictures(_head: Json) -> Json:
     return {"resize": "letterbox", "fill": 114}
-
-
-def decode(ops: Ops, tensors: Sequence[gs.Variable], head: Json) -> Proposals:
-    by_column = head.get("by_column", False)
-    is_picked = head["layout"] == "picked"
-    count, width = head["shapes"][0][:: -1 if by_column else 1]
-    table = Table(tensors[0], count, width, by_column)
-    end = 6 if is_picked else 4 + head["classes"]
-    return Proposals(
-        table.fields(ops, 0, 4),
-        head["corners"],
-        table.fields(ops, 4, 5 if is_picked else end),
-        table.fields(ops, 5, 6) if is_picked else None,
-        table.fields(ops, end) if end < width else None,
-    )

@@ -1,41 +1,55 @@
 """YOLOX: as YOLOv5's rows, but one for each cell, and with boxes that its export usually leaves undecoded."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-
-import onnx_graphsurgeon as gs
+import numpy as np
 
 from ....board.base.json_types import Json
-from ....board.tasks.boxes.layouts import LARGEST_SIZE_LOGIT, grids_of
-from ....graph.ops import Ops
-from ...raw import RawModel
-from ..grids import boxes_head, strides_of
-from ..proposals import Proposals
+from ...raw import Misfit, Output, RawModel
+from ..grids import strides_of, the_one
 from . import yolov5
+
+_LARGEST_USUAL_LOG_SIZE = 3.5  # 33 strides; most undecoded sizes are far below it, and most sizes in pixels above
 
 
 def fit(raw: RawModel) -> Json | None:
-    for rows in raw.floats(2):
-        if rows.shape[1] > 5 and (strides := strides_of(raw, rows.shape[0])):
-            is_decoded = "Exp" in raw.last_operators(rows.name)  # exported with --decode_in_inference
-            return boxes_head("objectness", [rows], rows.shape[1] - 5, strides=None if is_decoded else strides)
-    return None
+    rows = rows_of(raw)
+    if rows is None:
+        return None
+    if "Exp" in raw.last_operators(rows.name):  # exported with --decode_in_inference
+        return yolov5.fit_rows(raw, rows, "centres")
+    if not _holds_pixels(raw, rows):
+        return yolov5.fit_rows(raw, rows, "cells")
+    require_objectness(raw, rows)
+    return yolov5.fit_rows(raw, rows, "centres")
+
+
+def rows_of(raw: RawModel) -> Output | None:
+    return the_one(raw, [rows for rows in raw.floats(2) if rows.shape[1] > 5 and strides_of(raw, rows.shape[0])])
+
+
+def require_objectness(raw: RawModel, rows: Output) -> None:
+    """Decoded rows with no objectness have the same shape, with one class more."""
+    values = raw.values(rows.name)
+    classes = rows.shape[1] - 5
+    if values is None or raw.classes == classes or "Exp" in raw.last_operators(rows.name):
+        return
+    if not np.allclose(values[:, 4], 1, atol=0.01):
+        raise Misfit(
+            f"the fifth number in the rows of '{rows.name}' may be an objectness, or the first class's score; "
+            f"add `classes: {classes}` to `head` if it is an objectness"
+        )
+
+
+def _holds_pixels(raw: RawModel, rows: Output) -> bool:
+    values = raw.values(rows.name)
+    if values is None or raw.size is None:
+        return False
+    is_spread = values[:, :2].max() > min(raw.size) / 4 and np.median(values[:, :2]) > 1.5
+    return bool(is_spread and np.median(values[:, 2:4]) > _LARGEST_USUAL_LOG_SIZE)
 
 
 def resembles(raw: RawModel) -> bool:
-    return len(raw.outputs) == 1 and raw.outputs[0].name != "output0"  # which is Ultralytics' name
+    return len(raw.outputs) == 1 and raw.outputs[0].name not in ("output0", "outputs")  # Ultralytics' and YOLOv6's
 
 
 def pictures(_head: Json) -> Json:
     return {"resize": "corner", "fill": 114, "channels": "bgr", "scale": 1.0}
-
-
-def decode(ops: Ops, tensors: Sequence[gs.Variable], head: Json) -> Proposals:
-    found = yolov5.decode(ops, tensors, head)
-    if not head["strides"]:
-        return found
-    grids = grids_of(head)[None]
-    centre = ops("Add", found.boxes.fields(ops, 0, 2).tensor, grids[..., :2])
-    size = ops("Exp", ops("Min", found.boxes.fields(ops, 2).tensor, LARGEST_SIZE_LOGIT))
-    boxes = ops("Mul", ops("Concat", centre, size, axis=2), grids[..., 2:])
-    return replace(found, boxes=replace(found.boxes, tensor=boxes))
