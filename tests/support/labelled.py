@@ -27,7 +27,7 @@ def write(path, content):
     return Path(path)
 
 
-def trial(place, task="detect", classes=3, labels=None, size=(64, 48), batch=1, head=None, **model):
+def trial(place, task="detect", classes=3, labels=None, size=(64, 48), batch=1, head=None, class_map=None, **model):
     """Of a model that decodes its own results, and takes pictures of `size`."""
     shape = [batch, 3, size[1], size[0]]
     described = {"task": task, "classes": classes, "input": list(size), "outputs": ["y"], **(head or {})}
@@ -43,7 +43,9 @@ def trial(place, task="detect", classes=3, labels=None, size=(64, 48), batch=1, 
     if camera := model.get("camera"):
         inputs = [{"name": "frame", "dtype": "uint8", "shape": [batch, *camera["shape"]]}]
     profile = {"shapes": {inputs[0]["name"]: dict.fromkeys(("min", "opt", "max"), inputs[0]["shape"])}}
-    return make_spec(Path(place), model, inputs, [{"name": "y", "shape": [batch, 1]}], profile, Path("digests"))
+    return make_spec(
+        Path(place), model, inputs, [{"name": "y", "shape": [batch, 1]}], profile, Path("digests"), class_map
+    )
 
 
 def read_data(place, task, outputs=()):

@@ -1,4 +1,4 @@
-"""A bundle's figures on labelled data."""
+"""A bundle's or a kit's figures on labelled data."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ class Accuracy:
 
 
 def accuracy_of(job: Judgement) -> Accuracy | None:
-    if not (recorded := job.content and job.content.get("accuracy")):
+    if not (recorded := job.recorded.get("accuracy")):
         return None
     try:
         figures = Figures.model_validate(recorded)

@@ -79,8 +79,10 @@ def _read_lines(path: Path) -> Iterator[Report | Bench]:
 
 
 def _located(result: Report | Bench, beside: Path) -> Report | Bench:
-    """Lines that were moved together with their bundles mean those, not the working folder's."""
+    """Lines that were moved together with their bundles and kits mean those, not the working folder's."""
     for holder in [result] if isinstance(result, Bench) else result.targets:
         if holder.bundle and os.path.isdir(beside / holder.bundle):
             holder.bundle = str(beside / holder.bundle)
+        if isinstance(holder, Outcome) and holder.kit and os.path.isdir(beside / holder.kit):
+            holder.kit = str(beside / holder.kit)
     return result

@@ -17,6 +17,7 @@ from ..board.job.request import target_of
 from ..board.targets import Target
 from ..board.verify import Verification, verify
 from ..pipeline.report import Outcome, Report
+from .kits import Kit, read_kit
 
 ANY_TARGET = "(recipe)"
 
@@ -47,6 +48,12 @@ class Judgement:
     content: Json | None = None  # the manifest, if it can be read
     problem: Error | None = None
     kit: str | None = None
+    in_kit: Kit | None = None  # if the kit can be read
+
+    @property
+    def recorded(self) -> Json:
+        """The manifest, or the part of it that a kit has. Empty if there is neither."""
+        return self.content or (self.in_kit.content if self.in_kit else {})
 
     @property
     def title(self) -> str:
@@ -152,7 +159,15 @@ def _kit(run: Report, target: str, path: str) -> Judgement:
     name = run.name or Path(os.path.abspath(path)).parent.name
     fix = "run `python3 build-engine.pyz build` in it on the board"
     check = Check("build", SKIPPED, f"there is only a kit, {path}", fix=fix)
-    if run.untrained:
+    kit = None
+    try:
+        kit = read_kit(path)
+    except Error as error:
+        checks = [check._replace(detail=f"there is only a kit, and {error.message}", fix=error.fix)]
+    else:
+        name = run.name or kit.content["name"]
+        checks = [check, *kit.checks]
+    if run.untrained or (kit and kit.content["untrained"]):
         weights = Check("weights", FAIL, "UNTRAINED: the kit has seeded weights", fix="rebuild with the real weights")
-        return Judgement(name, target, Verdict.UNTRAINED, (weights, check), kit=path)
-    return Judgement(name, target, Verdict.NO_ENGINE, (check,), kit=path)
+        return Judgement(name, target, Verdict.UNTRAINED, (weights, *checks), kit=path, in_kit=kit)
+    return Judgement(name, target, Verdict.NO_ENGINE, tuple(checks), kit=path, in_kit=kit)

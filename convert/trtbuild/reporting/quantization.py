@@ -1,4 +1,4 @@
-"""What a bundle says of its INT8 or FP8 layers."""
+"""What a bundle or a kit says of its INT8 or FP8 layers."""
 
 from pydantic import BaseModel, ValidationError
 
@@ -43,6 +43,6 @@ class Quantization(BaseModel):
 
 def quantization_of(job: Judgement) -> Quantization | None:
     try:
-        return Quantization.model_validate(((job.content or {}).get("model") or {}).get("quantization"))
+        return Quantization.model_validate((job.recorded.get("model") or {}).get("quantization"))
     except ValidationError:
         return None

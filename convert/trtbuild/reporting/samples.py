@@ -18,6 +18,7 @@ from ..board.base.errors import Error
 from ..board.base.json_types import Json
 from ..board.base.picture_inputs import picture_inputs
 from ..board.formats import samples_file
+from ..board.formats.manifest import sha256_file
 from ..board.job.gpu_checks.references import Case, References
 from ..board.tasks.base import first_row
 from ..board.tasks.registry import task_name
@@ -25,6 +26,7 @@ from ..pictures import drawing, frames
 from ..tasks.base import HostTask
 from ..tasks.registry import host_task
 from .jobs import Judgement
+from .kits import Kit
 
 _SAMPLES = 3
 _DRAWN = 100
@@ -61,7 +63,9 @@ class Gallery:
 def gallery_of(job: Judgement, known: dict[str, list[Sample]]) -> Gallery | None:
     """None where there is nothing to draw. `known` saves decoding the same references for every target."""
     try:
-        return _of_failure(job.problem, known) if job.problem else _of_bundle(job, known)
+        if job.problem:
+            return _of_failure(job.problem, known)
+        return _of_kit(job.in_kit, known) if job.in_kit else _of_bundle(job, known)
     except _UNREADABLE as error:
         return Gallery(absent=f"The samples cannot be drawn: {error}")
 
@@ -76,11 +80,7 @@ def _of_bundle(job: Judgement, known: dict[str, list[Sample]]) -> Gallery | None
         return Gallery(absent="The bundle's references are missing or damaged.")
     if path is None:
         return Gallery(absent="The bundle has no references.")
-    key = str([samples_file.binding(job.content), model])
-    if key not in known:
-        cases = References.read(path).groups[0][:_SAMPLES]
-        known[key] = [_sample(case.name, case, model) for case in cases]
-    if not (samples := known[key]):
+    if not (samples := _first_samples(path, model, known)):
         return None
     task = host_task(model)
     kept = {int(one["index"]): one for check in job.content["checks"] for one in check.get("samples") or ()}
@@ -88,6 +88,24 @@ def _of_bundle(job: Judgement, known: dict[str, list[Sample]]) -> Gallery | None
     ran = any(check["id"] == "gpu-run" and check["status"] == "pass" for check in job.content["checks"])
     absent = "The build kept no results of this engine." if ran else "This engine was not run on a GPU when built."
     return Gallery(samples, engine, absent)
+
+
+def _of_kit(kit: Kit, known: dict[str, list[Sample]]) -> Gallery | None:
+    model = kit.content.get("model") or {}
+    if not task_name(model):
+        return None
+    if kit.references is None:
+        return Gallery(absent="The kit has no references.")
+    samples = _first_samples(kit.references, model, known)
+    return Gallery(samples, absent="The engine is still to be built on the board.") if samples else None
+
+
+def _first_samples(path: str, model: Json, known: dict[str, list[Sample]]) -> list[Sample]:
+    key = str([sha256_file(path), model])
+    if key not in known:
+        cases = References.read(path).groups[0][:_SAMPLES]
+        known[key] = [_sample(case.name, case, model) for case in cases]
+    return known[key]
 
 
 def _of_failure(problem: Error, known: dict[str, list[Sample]]) -> Gallery | None:

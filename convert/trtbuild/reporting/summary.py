@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from ..board.base.check import PASS
 from ..board.builders.dla import describe
 from . import wording
 from .accuracy import accuracy_of
 from .overview import Entry, Overview
+from .quantization import quantization_of
 
 MARK = "<!-- build-engine summary -->"
 
@@ -38,6 +40,9 @@ def _lines(overview: Overview, entries: list[Entry]) -> Iterator[str]:
     if scored := [(entry.job.title, found.line) for entry in entries if (found := accuracy_of(entry.job))]:
         yield from ("", "### Accuracy", "")
         yield from (f"- {_text(title)}: {_text(line)}" for title, line in scored)
+    if quantized := [(entry, mix) for entry in entries if (mix := quantization_of(entry.job))]:
+        yield from ("", "### Quantization", "")
+        yield from (f"- {_text(entry.job.title)}: {_text(mix.headline(_precision(entry)))}" for entry, mix in quantized)
     for entry in entries:
         if entry.job.open_checks:
             yield from ("", f"### {_text(entry.job.title)}: {entry.job.verdict.word}", "")
@@ -46,6 +51,8 @@ def _lines(overview: Overview, entries: list[Entry]) -> Iterator[str]:
             for label, text in entry.job.problem.details if entry.job.problem else ():
                 yield f"  - cause, {_text(label)}: {_text(text)}"
             yield from (f"  - fix: {_text(line)}" for line in (check.fix or "").splitlines())
+        if entry.job.kit and (passed := [check.id for check in entry.job.checks if check.status == PASS]):
+            yield f"- **pass** on the CPU: {_text(', '.join(passed))}"
     for entry in entries:
         if placement := entry.job.placement:
             yield from ("", f"### {_text(entry.job.title)}: DLA", "")
@@ -67,8 +74,12 @@ def _cells(entry: Entry) -> list[str]:
         changed = f"not compared: {changes.obstacle}"
     elif changes:
         changed = ", ".join(dict.fromkeys(found.key.split(".")[0] for found in changes.differences)) or "no change"
-    precision = str(job.content["engine"].get("precision") or "") if job.content else ""
+    precision = _precision(entry)
     return [job.name, job.target, precision, wording.engine_size(entry), times or "not measured", changed]
+
+
+def _precision(entry: Entry) -> str:
+    return str(entry.job.recorded.get("engine", {}).get("precision") or "")
 
 
 def _row(cells: Iterable[str]) -> str:
