@@ -80,7 +80,7 @@ def build(folder: Path, frame: np.ndarray) -> None:
 def run_once(bundle: Path) -> None:
     engine = trtbuild.load(bundle, allow_untrained=True)
     shapes = engine.manifest["engine"]["profiles"][0]["shapes"]
-    engine.infer(seeded_inputs(engine, {name: ranges["opt"] for name, ranges in shapes.items()}))
+    engine.infer(seeded_inputs(engine._signature, {name: ranges["opt"] for name, ranges in shapes.items()}))
 
 
 class Compute:

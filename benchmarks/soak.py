@@ -63,7 +63,9 @@ def threads_agree(engine: object, inputs: dict) -> bool:
 def main(bundle: str, *unlisted: str) -> bool:
     engine = trtbuild.load(bundle, allow_untrained=True, unlisted_gpus=unlisted)
     profiles = engine.manifest["engine"]["profiles"]
-    inputs = {p["name"]: seeded_inputs(engine, {x: r["opt"] for x, r in p["shapes"].items()}) for p in profiles}
+    inputs = {
+        p["name"]: seeded_inputs(engine._signature, {x: r["opt"] for x, r in p["shapes"].items()}) for p in profiles
+    }
     return all([is_steady(engine, inputs[engine.profiles[0]]), threads_agree(engine, inputs)])
 
 

@@ -8,6 +8,7 @@ from typing import ClassVar, Protocol
 from ..board.base.child import Progress
 from ..board.job.machine import survey
 from ..board.job.request import BuildRequest, Built, Libraries, PluginEntry
+from ..board.job.tuning.request import Measurements, TuningRequest
 from ..board.targets import Target
 from ..board.targets.machine import Machine
 from ..store.digests import FileRef
@@ -23,6 +24,8 @@ class Executor(Protocol):
     def plugins(self, entries: list[PluginEntry], target: Target, job_files: JobFiles, force: bool) -> Libraries: ...
 
     def build(self, request: BuildRequest, machine: Machine, job_files: JobFiles, out: Path) -> Built: ...
+
+    def time(self, request: TuningRequest, machine: Machine, job_files: JobFiles) -> Measurements: ...
 
 
 @dataclass(frozen=True)
@@ -44,3 +47,8 @@ class LocalExecutor:
         from ..board.job.run import run
 
         return run(request, machine, str(out), str(self.cache), self.progress)
+
+    def time(self, request: TuningRequest, machine: Machine, job_files: JobFiles) -> Measurements:
+        from ..board.job.tuning.run import time_variants
+
+        return time_variants(request, machine, str(self.cache), self.progress)

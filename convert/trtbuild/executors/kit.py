@@ -9,17 +9,28 @@ from ..board.base.errors import Error
 from ..board.formats import kit_index, manifest
 from ..board.job.publish import claimed, refuse_foreign_files, replacing
 from ..board.job.request import BuildRequest
+from ..board.job.tuning.request import TuningRequest
 from .executor import JobFiles
 from .zipapp import zipapp
 
 INSTRUCTION = f"Copy this folder to the board, and in it run: python3 {kit_index.PROGRAM} build"
 
 
-def write_kit(folder: Path, request: BuildRequest, job_files: JobFiles, digest: Callable[[Path], str]) -> bool:
-    """Whole or not at all. False if `folder` already was this kit. `digest` gives a file's SHA-256."""
+def write_kit(
+    folder: Path,
+    request: BuildRequest,
+    job_files: JobFiles,
+    digest: Callable[[Path], str],
+    tuning: TuningRequest | None = None,
+) -> bool:
+    """Whole or not at all. False if `folder` already was this kit. `digest` gives a file's SHA-256.
+
+    With `tuning`, the kit times those variants, and builds no bundle.
+    """
     files = {name: ref.to_json() for name, ref in job_files.items()}
+    index = {"format": kit_index.FORMAT, "order": request.to_json(), "files": files}
     written = {
-        kit_index.INDEX: manifest.encode({"format": kit_index.FORMAT, "order": request.to_json(), "files": files}),
+        kit_index.INDEX: manifest.encode(index | ({"tuning": tuning.to_json()} if tuning else {})),
         kit_index.PROGRAM: zipapp(),
         "README.txt": INSTRUCTION.encode() + b"\n",
     }
@@ -32,7 +43,7 @@ def write_kit(folder: Path, request: BuildRequest, job_files: JobFiles, digest: 
             if all(Path(place, name).read_bytes() == data for name, data in written.items()):  # noqa: SIM102
                 if not damaged(place, digest):
                     return False
-        ours = {*written, *files} if Path(place, kit_index.INDEX).is_file() else set()
+        ours = {*written, *files, kit_index.TIMINGS} if Path(place, kit_index.INDEX).is_file() else set()
         with contextlib.suppress(Error):
             ours.update(kit_index.read_index(place)["files"])
         refuse_foreign_files(place, ours)

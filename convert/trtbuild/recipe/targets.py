@@ -26,6 +26,11 @@ class BuilderOptions(Model):
 
     workspace_mib: int | None = Field(None, ge=1, lt=2**31, description="Scratch memory that one layer may use.")
     optimization_level: int | None = Field(None, ge=0, le=5, description="Higher builds longer; TensorRT's is 3.")
+    aux_streams: int | None = Field(None, ge=0, le=64, description="Further streams on which branches may run at once.")
+    sparse_weights: bool = Field(False, description="Use sparse kernels for weights with two zeros in every four.")
+    build_route: str | None = Field(
+        None, pattern=r"^-[\w:.-]+=[\w.-]+( -[\w:.-]+=[\w.-]+)*$", description="Settings of TensorRT's compiler."
+    )
     dla_core: int | None = Field(None, ge=0, le=15, description="Build for this DLA core.")
     gpu_fallback: bool = Field(False, description="Let the GPU run the layers that the DLA cannot.")
     version_compatible: bool = Field(False, description="Let later TensorRT releases load the engine.")

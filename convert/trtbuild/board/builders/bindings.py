@@ -33,10 +33,10 @@ def build_job(sent: Json, progress: Progress) -> Json:
     request = Request(Machine(*machine), *rest)
     needed = [Creator(*each) for each in request.graph.get("creators", ())]
     with tensorrt_with_plugins(request.flavor, request.plugins, needed) as library:
-        return _build(library, request, sent["engine"], progress)._asdict()
+        return build_with(library, request, sent["engine"], progress)._asdict()
 
 
-def _build(library: Library, request: Request, engine: str, progress: Progress) -> Made:
+def build_with(library: Library, request: Request, engine: str, progress: Progress) -> Made:
     trt = library.api
     builder = trt.Builder(library.logger)
     flags = trt.NetworkDefinitionCreationFlag

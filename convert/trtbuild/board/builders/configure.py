@@ -25,6 +25,12 @@ def configure(library: Library, builder: Any, network: Any, config: Any, request
         config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, options["workspace_mib"] << 20)
     if "optimization_level" in options:
         config.builder_optimization_level = options["optimization_level"]
+    if "aux_streams" in options:
+        config.max_aux_streams = options["aux_streams"]
+    if "sparse_weights" in options:
+        config.set_flag(trt.BuilderFlag.SPARSE_WEIGHTS)
+    if "build_route" in options:
+        config.build_route = options["build_route"]
     if "version_compatible" in options:
         config.set_flag(trt.BuilderFlag.VERSION_COMPATIBLE)
     if "hardware_compatibility" in options:

@@ -20,6 +20,7 @@ _FIXES = {
     "several profiles": "keep one profile",
     FP32_NODES: "use `precision: fp32`, or do without `detect` and `keep_fp32` if the nodes come from those",
     "int8": "use `precision: fp16`",
+    "bf16": "use `precision: fp16`",
     "fp8": "use `precision: int8` or `fp16`",
     "plugins": "choose another `builder`",
 }

@@ -37,7 +37,7 @@ class Request(NamedTuple):
     onnx: str
     graph: Json  # `inputs`, `outputs`, and for standard TensorRT `types`, `fp32`, and `creators`
     # For a DLA it also has the prediction `dla`, and in INT8 `scales` by tensor and `precisions` (lists of nodes).
-    # It has `weakly_typed` where that avoids a fault of the release.
+    # It has `weakly_typed` where that avoids a fault of the release, and `names_nodes` where layers must name theirs.
     profiles: List[Json]
     options: Json  # only those that the recipe sets
     image: Json
@@ -65,7 +65,9 @@ class Request(NamedTuple):
 
     @property
     def keeps_details(self) -> bool:
-        """For TensorRT's inspector. They can slow a call down, so only a quantized engine has them."""
+        """For TensorRT's inspector. They can slow a call down, so only a quantized or a tuned engine has them."""
+        if self.graph.get("names_nodes") and (self.flavor == RTX or self.since(8, 6)):
+            return True
         return bool({"int8", "fp8"} & set(self.graph.get("types", ()))) and (self.flavor == RTX or self.since(8, 2))
 
     @property

@@ -27,6 +27,9 @@ _FEATURES = {
 _HARDWARE = {"ampere_plus": "ampere+", "same_compute_capability": "sameComputeCapability"}
 _OPTIONS: Dict[str, Callable[[Any], str]] = {
     "optimization_level": "--builderOptimizationLevel={}".format,
+    "aux_streams": "--maxAuxStreams={}".format,
+    "sparse_weights": lambda _: "--sparsity=enable",
+    "build_route": "--setBuildRoute={}".format,
     "dla_core": "--useDLACore={}".format,
     "gpu_fallback": lambda _: "--allowGPUFallback",
     "version_compatible": lambda _: "--versionCompatible",

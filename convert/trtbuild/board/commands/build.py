@@ -5,7 +5,8 @@ from typing import Optional, Sequence
 from ..base.errors import Error, as_error, worst_exit_code
 from ..base.json_types import Json
 from ..base.places import cache_folder
-from ..job.kit import build_kit
+from ..formats.kit_index import read_index
+from ..job.kit import build_kit, time_kit
 from .options import JSON, VERBOSE, argument, option, switch
 from .output import log, print_error, print_json, print_warning, say
 from .summary import print_bundle
@@ -29,7 +30,10 @@ def command(
         error: Optional[Error] = None
         done: Json = {"bundle": None, "manifest": {}, "warnings": []}
         try:
-            done = build_kit(kit, out, cache, log(verbose))
+            if "tuning" in read_index(kit):
+                done["timings"] = time_kit(kit, cache, log(True))
+            else:
+                done = build_kit(kit, out, cache, log(verbose))
         except (Error, OSError) as caught:
             error = as_error(caught)
         for warning in done["warnings"]:
@@ -37,8 +41,11 @@ def command(
         codes.append(print_error(error))
         if as_json:
             outcome = {"bundle": done["bundle"], "error": error and error.to_json()}
+            outcome.update({"timings": done["timings"]} if "timings" in done else {})
             facts = {key: done["manifest"].get(key) for key in ("name", "untrained", "checks")}
             print_json({"kit": kit, "exit_code": codes[-1], **outcome, **facts})
+        elif "timings" in done:
+            say(f"timed: copy {done['timings']} into the kit's folder on the host, and run --tune there again")
         elif not error:
             print_bundle(done["bundle"])
     sys.exit(worst_exit_code(codes))

@@ -21,6 +21,7 @@ def print_bundle(folder: str) -> None:
     sections: List[Tuple[str, List[str]]] = [
         ("engine", list(_engine(folder, content))),
         ("rounding", _quantization(content)),
+        ("tuning", _tuning(content)),
         ("dla", list(dla.describe(content["engine"]["dla"])) if content["engine"].get("dla") else []),
         ("accuracy", list(_accuracy(content, checks))),
         ("passed", [others] if others else []),
@@ -31,6 +32,10 @@ def print_bundle(folder: str) -> None:
 
 
 def print_kit(folder: str) -> None:
+    if "tuning" in kit_index.read_index(folder):
+        say(f"kit: {folder} (it times variants: run `python3 {kit_index.PROGRAM} build` in it on the board,")
+        say(f"  copy the {kit_index.TIMINGS} that it writes back into this folder, and run --tune again)")
+        return
     say(f"kit: {folder} (no engine yet: run `python3 {kit_index.PROGRAM} build` in it on the board)")
     _print_sections([("rounding", _quantization(kit_index.read_index(folder)["order"]["manifest"]))])
     found = dla.of_kit(folder)
@@ -52,6 +57,16 @@ def _engine(folder: str, content: Json) -> Iterator[str]:
 def _quantization(content: Json) -> List[str]:
     record = (content.get("model") or {}).get("quantization")
     return list(quantization.describe(record, content["engine"]["precision"])) if record else []
+
+
+def _tuning(content: Json) -> List[str]:
+    record = content.get("tuning")
+    if not record:
+        return []
+    lines = [record["chosen"] + " (replayed)" * bool(record.get("replayed"))]
+    if record.get("speedup"):
+        lines.append(f"timed at {record['speedup']:.2f} times the speed of the model as it came")
+    return lines + ([record["advice"]] if record.get("advice") else [])
 
 
 def _accuracy(content: Json, checks: List[Check]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""A kit's `kit.json`. It has `format`, `order` and `files`, and is sealed as a manifest is."""
+"""A kit's `kit.json`. It has `format`, `order`, `files` and perhaps `tuning`, and is sealed as a manifest is."""
 
 import json
 import os
@@ -10,6 +10,7 @@ from . import manifest
 FORMAT = 1
 INDEX = "kit.json"
 PROGRAM = "build-engine.pyz"
+TIMINGS = "timings.json"  # which a kit of variants writes, for the host
 RECOPY = "copy the whole kit again, or make it again with `build-engine RECIPE`"
 
 

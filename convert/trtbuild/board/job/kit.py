@@ -4,18 +4,21 @@ import os
 import tempfile
 from pathlib import Path
 
+from ..base.atomic import write_atomically
 from ..base.child import Progress
-from ..base.errors import Error
+from ..base.errors import Error, UnavailableError
 from ..base.json_types import Json
 from ..base.workspace import run_folder
 from ..formats import manifest
-from ..formats.kit_index import RECOPY, read_index
+from ..formats.kit_index import RECOPY, TIMINGS, read_index
 from .machine import as_built, survey
 from .publish import publish
 from .publish_samples import publish_samples
 from .record import compose, describe_files, files_in, require_sound
 from .request import BuildRequest
 from .run import run
+from .tuning.request import TuningRequest
+from .tuning.run import time_variants
 
 
 def build_kit(folder: str, out: str, cache: str, progress: Progress) -> Json:
@@ -39,6 +42,21 @@ def build_kit(folder: str, out: str, cache: str, progress: Progress) -> Json:
         publish(bundle, content, paths, lambda staged: require_sound(staged, content, bundle))
         publish_samples(bundle, content, request.references)
     return {"bundle": bundle, "manifest": content, "warnings": [*machine.warnings, *built.warnings]}
+
+
+def time_kit(folder: str, cache: str, progress: Progress) -> str:
+    """For a kit of variants. Returns the file with their times, which goes back to the host."""
+    index = read_index(folder)
+    request = TuningRequest.from_json(index["tuning"]).within(os.path.abspath(folder))
+    machine = survey(request.target, index["order"]["builder"])
+    if machine.cannot_run:
+        fix = "install TensorRT's Python bindings and NumPy here, or make the kit without --tune"
+        raise UnavailableError("this machine cannot time engines", [("cause", machine.cannot_run)], fix)
+    _require_whole(folder, index["files"])
+    found = time_variants(request, machine, os.path.abspath(cache), progress)
+    path = os.path.join(folder, TIMINGS)
+    write_atomically(path, manifest.encode({"gpu": machine.gpu, "groups": found}))
+    return path
 
 
 def _require_whole(folder: str, files: Json) -> None:

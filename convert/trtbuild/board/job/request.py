@@ -58,6 +58,7 @@ class BuildRequest(NamedTuple):
     references: Optional[str]
     timing: Optional[Timing]
     manifest: Json  # what is known before the build
+    timed_as: Optional[str] = None  # the key of the variant that tuning has timed, if that is this very engine
     libraries: Sequence[Plugin] = ()  # of `plugins`, where the pipeline has compiled them on this machine
     unoptimised_builds: Sequence[Plugin] = ()  # likewise, of `unoptimised_entries`
 

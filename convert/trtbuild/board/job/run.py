@@ -26,6 +26,7 @@ from .gpu_lock import gpu_lock
 from .machine import as_built, rtx_gpus
 from .record import compose, describe_files, require_sound
 from .request import BuildRequest, Built, target_of
+from .tuning.reuse import timed_plan
 
 _ENVIRONMENT = ("tensorrt", "cuda", "driver", "gpu", "multiprocessors", "os", "arch")
 
@@ -57,7 +58,8 @@ def run(request: BuildRequest, machine: Machine, out: str, cache: str, progress:
         builder_request = memory.with_fitting_workspace(
             builder_request
         )  # under the lock, when no other build holds memory
-        engine = _build(builder, builder_request, request.manifest["engine"]["precision"], progress)._asdict()
+        made = timed_plan(request.timed_as, builder_request) if request.timed_as else None
+        engine = (made or _build(builder, builder_request, request.manifest["engine"]["precision"], progress))._asdict()
         engine["workspace_mib"] = builder_request.options.get("workspace_mib")
         engine.update(builder=machine.builder, profiles=request.profiles, options=request.options)
         environment = {**{key: getattr(machine, key) for key in _ENVIRONMENT}, "python": platform.python_version()}

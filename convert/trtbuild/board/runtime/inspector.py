@@ -33,6 +33,8 @@ def describe_layers(times: Mapping[str, float], inspected: List[Any]) -> Json:
         is_reformat = layer.get("LayerType") == "Reformat" or name.startswith("Reformatting") or _ONLY_MOVES.match(name)
         precision = _precision(layer)
         rows.append({"name": name, "ms": round(ms, 4), "precision": precision, "reformat": bool(is_reformat)})
+        nodes = re.findall(r"\[ONNX Layer: (.*?)\]", layer.get("Metadata") or "")
+        rows[-1].update({"nodes": nodes} if nodes else {})
         kind = "reformat" if is_reformat else precision or "unknown"
         totals[kind] = totals.get(kind, 0.0) + ms
     return {"layers": rows, "layer_ms": {kind: round(ms, 4) for kind, ms in {"reformat": 0.0, **totals}.items()}}

@@ -1,10 +1,10 @@
-"""Times an engine's profiles, for `bench`, latency budgets and tuning."""
+"""Times an engine's profiles, for `bench` and latency budgets."""
 
 import collections
 import itertools
 import resource
 import time
-from typing import Any, Callable, Dict, Iterable, Mapping, Sequence
+from typing import Any, Callable, Dict, Iterable, List, Mapping, Sequence
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from .context import Binding
 from .engine import Engine
 from .inspector import describe_layers, inspect_layers
 from .queue import Queue
+from .signature import Signature
 from .stream import Event, Stream
 
 _WARM_UP = 20
@@ -22,10 +23,10 @@ _PART_RUNS = 30
 _LAYERS_SHOWN = 5
 
 
-def seeded_inputs(engine: Engine, shapes: Mapping[str, Sequence[int]]) -> Dict[str, Any]:
+def seeded_inputs(signature: Signature, shapes: Mapping[str, Sequence[int]]) -> Dict[str, Any]:
     random = np.random.RandomState(0)
     inputs = {}
-    for name, dtype in engine._signature.inputs.items():
+    for name, dtype in signature.inputs.items():
         if dtype.kind == "f":
             inputs[name] = np.asarray(random.random_sample(shapes[name])).astype(dtype)
         else:  # 1 is a valid token, mask and index
@@ -59,7 +60,7 @@ def sustained_ms(queue: Queue, frames: Iterable[Any], count: int, copy: bool = F
 def measure_profile(engine: Engine, profile: str, count: int, details: bool = True) -> Json:
     """One call at the profile's `opt` shapes, from a bound buffer in host memory to the results in host memory."""
     shapes = {name: ranges["opt"] for name, ranges in engine._signature.profiles[profile].items()}
-    inputs = seeded_inputs(engine, shapes)
+    inputs = seeded_inputs(engine._signature, shapes)
     free = cuda.free_memory()
     start = time.perf_counter()
     binding = engine.context(profile).bind(inputs)
@@ -91,7 +92,7 @@ def measure_profile(engine: Engine, profile: str, count: int, details: bool = Tr
         }
         parts = _parts(binding, times["p50"])
         found["shares"] = {name: round(value / sum(parts.values()), 3) for name, value in parts.items()}
-        found.update(compute_ms=round(parts["compute"], 4), **_layers(engine, binding))
+        found.update(compute_ms=round(parts["compute"], 4), **profile_layers(engine._library.api, binding))
         slowest = sorted(found["layers"], key=lambda layer: -layer["ms"])[:_LAYERS_SHOWN]
         found["slowest_layers"] = [{"name": layer["name"], "ms": layer["ms"]} for layer in slowest]
     return found
@@ -99,14 +100,14 @@ def measure_profile(engine: Engine, profile: str, count: int, details: bool = Tr
 
 def time_shapes(engine: Engine, shapes: Mapping[str, Sequence[int]], count: int) -> float:
     """The median call on the profile that `Engine.infer` picks for these shapes."""
-    binding = engine.context(engine._signature.choose(shapes)).bind(seeded_inputs(engine, shapes))
+    binding = engine.context(engine._signature.choose(shapes)).bind(seeded_inputs(engine._signature, shapes))
     return float(time_calls(lambda: binding.infer(copy=False), count)["p50"])
 
 
 def measure_layers(engine: Engine, profile: str, shapes: Mapping[str, Sequence[int]]) -> Json:
-    binding = engine.context(profile).bind(seeded_inputs(engine, shapes))
+    binding = engine.context(profile).bind(seeded_inputs(engine._signature, shapes))
     binding.infer(copy=False)
-    return _layers(engine, binding)
+    return profile_layers(engine._library.api, binding)
 
 
 def peak_host_bytes() -> int:
@@ -148,18 +149,24 @@ def _on_gpu(stream: Stream, enqueue: Callable[[], None]) -> float:
     return end.milliseconds_since(start) / _PART_RUNS
 
 
-def _layers(engine: Engine, binding: Binding) -> Json:
-    """Comes last: a context that has a profiler waits for every layer."""
-    totals: Dict[str, float] = collections.defaultdict(float)
+def profile_layers(
+    api: Any, binding: Binding, runs: int = _PART_RUNS, before_each: Callable[[], None] = lambda: None
+) -> Json:
+    """Each layer's median. It comes last: a context that has a profiler waits for every layer."""
+    times: Dict[str, List[float]] = collections.defaultdict(lambda: [0.0] * runs)
+    run = 0
 
     def report_layer_time(_profiler: Any, name: str, milliseconds: float) -> None:
-        totals[name] += milliseconds / _PART_RUNS
+        times[name][run] += milliseconds
 
     context = binding._context
-    profiler = type("Profiler", (engine._library.api.IProfiler,), {"report_layer_time": report_layer_time})()
-    context._execution.context.profiler = profiler
-    for _ in range(_PART_RUNS):
+    execution = context._execution
+    profiler = type("Profiler", (api.IProfiler,), {"report_layer_time": report_layer_time})()
+    execution.context.profiler = profiler
+    while run < runs:
+        before_each()
         context._compute(binding._route)
         context._stream.synchronize()
-    execution = context._execution
-    return describe_layers(totals, inspect_layers(engine._library.api, execution.engine, execution.context))
+        run += 1
+    medians = {name: float(np.median(each)) for name, each in times.items()}
+    return describe_layers(medians, inspect_layers(api, execution.engine, execution.context))

@@ -16,6 +16,7 @@ from ...board.base.errors import UnavailableError
 from ...board.base.json_types import Json
 from ...board.base.workspace import run_folder
 from ...board.job.request import BuildRequest, Built, Libraries, PluginEntry
+from ...board.job.tuning.request import Measurements, TuningRequest, measurements_from_json
 from ...board.targets import Target
 from ...board.targets.machine import Machine
 from ...store.digests import digest_of
@@ -109,6 +110,9 @@ class Farm:
 
     def build(self, request: BuildRequest, machine: Machine, job_files: JobFiles, out: Path) -> Built:
         return Built(**self._call(job_files, out, build=request.to_json())["built"])
+
+    def time(self, request: TuningRequest, machine: Machine, job_files: JobFiles) -> Measurements:
+        return measurements_from_json(self._call(job_files, None, time=request.to_json()))
 
     def _call(self, job_files: JobFiles, out: Path | None, **request: Any) -> Json:
         """A damaged file is set aside by whoever finds it, so a second attempt sends it afresh."""

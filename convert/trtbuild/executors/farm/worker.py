@@ -12,6 +12,7 @@ from ...board.base.json_types import Json
 from ...board.base.workspace import run_folder
 from ...board.job.record import describe_files
 from ...board.job.request import BuildRequest, PluginEntry, target_of
+from ...board.job.tuning.request import TuningRequest
 from ...board.targets import Target
 from ...board.targets.machine import Machine
 from ...store.cache import default_folder
@@ -84,6 +85,9 @@ def work(request: Json) -> Json:
         place = str(given) if executor.is_local else ""  # a board lays the files out for itself
         if "build" in request:
             return _build(request, executor, job_files, place, folder / "made")
+        if "time" in request:
+            placed = TuningRequest.from_json(request["time"]).within(place)
+            return executor.time(placed, Machine(**request["machine"]), job_files)
         entries = [PluginEntry.from_json(entry).within(place) for entry in request["entries"]]
         return executor.plugins(entries, target, job_files, request["force"])._asdict()
 

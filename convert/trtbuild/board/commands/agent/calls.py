@@ -18,6 +18,8 @@ from ...job.predict import BUNDLE, FEEDS, RESULTS, predict
 from ...job.record import describe_files
 from ...job.request import BuildRequest, PluginEntry, target_of
 from ...job.run import run
+from ...job.tuning.request import TuningRequest
+from ...job.tuning.run import time_variants
 from ...targets.machine import Machine
 from .store import Store, inside
 
@@ -51,6 +53,18 @@ class Calls:
         placed = BuildRequest.from_json(request).within(self._store.lay_out(files))
         built = run(placed, Machine(**machine), self._out, self._cache, self._progress)._asdict()
         return {"built": built, "files": describe_files(self._out)}
+
+    def time(self, request: Json, machine: Json, files: Json) -> Json:
+        """A search sends many variants, so none of them stays among the files received."""
+        folder = self._store.lay_out(files)
+        for name, file in files.items():
+            if not name.startswith("plugins/"):
+                self._store.forget(file["sha256"])
+        try:
+            placed = TuningRequest.from_json(request).within(folder)
+            return time_variants(placed, Machine(**machine), self._cache, self._progress)
+        finally:
+            remove_tree(folder)
 
     def get(self, name: str) -> Json:
         """`serve` sends the file that `attach` names after the result."""

@@ -1,0 +1,1 @@
+"""The target's half of tuning: it builds the variants that the host sends, and times them in turns."""

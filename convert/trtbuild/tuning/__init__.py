@@ -1,0 +1,1 @@
+"""Makes an engine faster by timing exact rewrites and builder settings on its target."""
