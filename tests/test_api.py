@@ -8,17 +8,24 @@ from support.bundles import make_bundle
 
 def test_the_public_names():
     assert trtbuild.__all__ == [
+        "Artifact",
         "Check",
         "DeviceArray",
         "Error",
+        "Evaluation",
         "Inspection",
+        "RunResult",
+        "Task",
         "UnavailableError",
         "UsageError",
         "Verification",
         "__version__",
+        "build",
+        "evaluate",
         "include_dir",
         "inspect",
         "load",
+        "run",
         "verify",
     ]
     options = "path target tensorrt compute_capability key strict allow_untrained load"

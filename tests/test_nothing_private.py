@@ -12,6 +12,7 @@ from pathlib import Path
 import onnx
 import pytest
 
+from support import steering
 from support.boards import board_python, board_without_bindings, free_port, hosts, sshd  # noqa: F401
 from support.labelled import COLOURS, colour_recipe, picture, write
 from support.needs import need
@@ -93,6 +94,16 @@ def git_plugin(folder, monkeypatch):
     for name, value in {"COUNT": "1", "KEY_0": f"url.{folder}.insteadOf", "VALUE_0": source}.items():
         monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
     return {"source": source, "commit": subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()}
+
+
+def test_a_users_task_ships_neither_its_folder_nor_files_that_it_does_not_need(cli, private):
+    steering.write_task(folder=private / "task")
+    write(private / "task/notes.txt", SECRET)
+    head = {"use": f"{private}/task/steering.py:Steering"}
+    kit = {"target": "drive-agx-orin", "without_board": "kit"}
+    cli(steering.write_project(head=head, accuracy="data", targets=["rtx", kit]), "-j", "1")
+    assert found_in([FOLDER, SECRET, "build-engine-run-"], "artifacts/small/rtx") == []
+    assert found_in([FOLDER, SECRET], "artifacts/small/drive-agx-orin-kit") == []
 
 
 def test_nothing_private_is_in_what_a_build_writes(cli, private, headers, hosts, monkeypatch):  # noqa: F811

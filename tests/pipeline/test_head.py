@@ -32,7 +32,7 @@ def shapes(tensors):
     return {tensor["name"]: tensor["shape"] for tensor in tensors}
 
 
-@pytest.mark.parametrize("head", FAMILIES)
+@pytest.mark.parametrize("head", [name for name in FAMILIES if name != "user"])
 def test_the_engines_graph_gives_what_numpy_makes_of_the_raw_outputs(head):
     keys = {**tiny_heads.keys_for(head), "checks": False}
     whole, alone = prepared(**keys), prepared(**{**keys, "detect": False, "segment": False})

@@ -144,6 +144,8 @@ class Engine:
     def __init__(self, request, progress):
         import onnxruntime
         from trtbuild.board.formats import manifest
+        from trtbuild.board.verify import verify
+        verify(request["bundle"])
         self.manifest = manifest.read(request["bundle"])
         self.session = onnxruntime.InferenceSession({model!r})
     def context(self, profile):

@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 
@@ -90,6 +91,14 @@ def models(maker):
     atexit.register(shutil.rmtree, folder)
     forked("tensorflow" if maker == "tensorflow" else "torch", f"framework_models:{maker}", {"folder": folder})
     return Path(folder)
+
+
+def run_with_torch(script):
+    """As a user's script, in an interpreter that has PyTorch, and after its own packages those of this one."""
+    ours = [str(Path(trtbuild.__file__).parent.parent), sysconfig.get_path("purelib")]
+    Path("script.py").write_text(f"import sys\nsys.path += {ours!r}\n{script}")
+    env = {**os.environ, "BUILD_ENGINE_PYTHON": child.tensorrt_python()}
+    subprocess.run([need(PYTHON, "frameworks"), "script.py"], env=env, check=True)
 
 
 def write_recipe(source, path="recipe.yaml", **more):

@@ -141,8 +141,37 @@ def write_model(head, path="model.onnx", outputs=None, **metadata):
     onnx.save(model, path)
 
 
+USERS_TASK = """
+import json
+
+import numpy as np
+
+import trtbuild
+
+
+class Scores(trtbuild.Task):
+    limit = 0.005
+
+    def decode(self, outputs):
+        (scores,) = outputs.values()
+        return scores.ravel()
+
+    def loss(self, reference, result):
+        return np.abs(reference - result).max() / np.abs(reference).max()
+
+    def read_labels(self, path):
+        return json.loads(path.read_text())
+
+    def draw(self, pen, result, at):
+        pen.ellipse([at(0, 20), at(50 + 20 * np.tanh(result[0]), 100)], fill="red")
+"""
+
+
 def keys_for(head):
     """Writes the model, and gives the rest of a recipe that decodes it behind a camera."""
+    if head == "user":
+        Path("scores.py").write_text(USERS_TASK)
+        return {**keys_for("classifier"), "head": {"use": "scores.py:Scores"}}
     if head == "darknet":
         convolution = "[convolutional]\nfilters=8\nsize=16\nstride=16\nactivation=linear\n"
         layers = f"[net]\nwidth=160\nheight=128\nchannels=3\n{convolution}[yolo]\nanchors=24,24\nclasses=3\nnum=1\n"

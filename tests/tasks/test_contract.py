@@ -97,8 +97,8 @@ def test_its_own_answers_as_labels_give_the_best_score(family):
     example = Example(family, 3)
     data = example.writer.write_labels(example.task, example.samples, list(example.predictions()))
     figures, _ = evaluate_recipe(example.context, Path(data))
-    assert figures["samples"] == 3
-    assert figures["value"] == pytest.approx(getattr(example.writer, "BEST_SCORE", 1), abs=0.03)
+    assert figures.samples == 3
+    assert figures.value == pytest.approx(getattr(example.writer, "BEST_SCORE", 1), abs=0.03)
 
 
 @pytest.mark.parametrize("folder", sorted(set(FOLDERS.values())))

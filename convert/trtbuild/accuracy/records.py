@@ -100,6 +100,7 @@ def make_spec(
     data = with_class_map(host_task(model).read_data(place), class_map or {})
     stamps, settled = _stamps(data)
     stated: list[Any] = [data.names, data.count, data.keypoints, data.sigmas, data.mapping]
+    stated += [data.labels_digest] if data.labels_digest else []
     stated += [list(item.truth) for item in data.items[:1] if isinstance(item.truth, dict)]
     stated.append([item.truth for item in data.items if isinstance(item.truth, int)])
     if any(item.slices for item in data.items):

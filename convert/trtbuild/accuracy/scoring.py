@@ -97,7 +97,9 @@ def _answers(spec: EvalSpec, items: Sequence[Item], predict: Predict) -> Iterato
 
     for results in predict(batches()):
         for row, (number, feed) in enumerate(waiting.popleft()):
-            own = {name: x[row * len(x) // batch :][:1] if np.ndim(x) else x for name, x in results.items()}
+            own = {
+                name: x[row * len(x) // batch :][:1] if batch > 1 and np.ndim(x) else x for name, x in results.items()
+            }
             yield Answer(number, items[number], own, feed.placement, feed.arrays)
 
 

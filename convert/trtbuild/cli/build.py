@@ -50,10 +50,6 @@ def build_command(
         from .. import reporting
 
         reporting.check_request(html=html, junit=junit, summary=summary, baseline=baseline)
-    if sign:
-        from ..bundle.signing import load_private_key
-
-        load_private_key(sign)
     options = Options(tuple(target or ()), out, cache, offline, force, sign, hosts, tune, dry_run, scheduler)
     codes = []
     results = []

@@ -7,15 +7,11 @@ import typer
 
 from ..accuracy.figures import Figures
 from ..board.base.check import require_no_failure, to_records
-from ..board.base.errors import Error, UsageError, as_error
+from ..board.base.errors import Error, as_error
 from ..board.commands.output import print_json, print_table, say
-from ..board.formats import manifest
 from ..board.formats.accuracy import shown
-from ..pipeline.destinations import chosen_targets
-from ..pipeline.evaluate import evaluate_bundle, evaluate_recipe
-from ..recipe.load import load_recipe
-from ..stages.context import Context, Options
-from ..store.debris import tidy_run
+from ..pipeline.evaluate import evaluate_subject
+from ..stages.context import Options
 from ..store.journal import Journal
 from .options import CacheOption, ForceOption, HostsOption, JsonOption, OfflineOption, VerboseOption
 from .progress import listener
@@ -35,18 +31,11 @@ def eval_command(
     verbose: VerboseOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Score a recipe on the CPU, or a bundle on a GPU, on labelled pictures: mAP, top-1 or mIoU."""
+    """Score a recipe on the CPU, or a bundle on a GPU, on labelled data, by its task's metric."""
     options = Options((target,) if target else (), cache=cache, offline=offline, force=force, hosts=hosts)
     journal = Journal(listener(verbose))
-    data = data and data.expanduser()
     try:
-        with tidy_run(options.cache_folder):
-            if folder := manifest.bundle_of(str(subject)):
-                if target:
-                    raise UsageError("a bundle is for one target already", fix="drop --target")
-                figures, checks = evaluate_bundle(folder, data, options, journal)
-            else:
-                figures, checks = evaluate_recipe(_context(subject, options, journal), data)
+        figures, checks = evaluate_subject(subject, data, options, journal)
     except (Error, OSError) as error:
         if as_json:
             print_json({"path": str(subject), "error": as_error(error).to_json(), "warnings": journal.warnings})
@@ -57,13 +46,6 @@ def eval_command(
     else:
         _print_figures(figures)
     require_no_failure(checks)
-
-
-def _context(recipe: Path, options: Options, journal: Journal) -> Context:
-    context = Context(load_recipe(recipe), options, journal)
-    return (
-        Context(context.loaded.as_for(chosen_targets(context)[0][1]), options, journal) if options.targets else context
-    )
 
 
 def _print_figures(figures: Figures) -> None:

@@ -1,19 +1,20 @@
 """Commands that run a model on this machine."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..board.base.clocks import PIN_THEM, Clocks
 from ..board.commands.output import log, print_json, print_table, print_warning, say
-from ..board.formats import manifest
-from ..running.run import bench, run_bundle, run_files, verified_bundle
-from ..running.runners import OnCpu
+from ..running.run import Request, bench, run_subject, warnings_of
 from ..tasks.base import HostTask
 from ..tasks.registry import host_task
 from .options import CacheOption, JsonOption, OfflineOption, VerboseOption
+
+if TYPE_CHECKING:
+    from ..stages.context import Options
+    from ..store.journal import Journal
 
 _FIGURES = ("mean", "min", "p50", "p99", "max")
 _FILES = "Pictures, videos, .npy or .npz files, or folders."
@@ -30,44 +31,23 @@ def run_command(
     json: JsonOption = False,
 ) -> None:
     """Run a bundle on this machine's GPU, or a recipe on its CPU. Print and draw what it finds."""
-    if subject.suffix.lower() in (".yaml", ".yml", ".json") and not manifest.bundle_of(str(subject)):
-        content, results = _run_recipe(subject, files, out, profile, cache, offline, verbose)
-    else:
-        folder = verified_bundle(subject)
-        content = manifest.read(str(folder))
-        results = run_bundle(folder, files, out, profile, log(verbose=True))
+
+    def for_recipe() -> "tuple[Options, Journal]":
+        from ..stages.context import Options  # a bundle needs none of these
+        from ..store.journal import Journal
+        from .progress import listener
+
+        return Options(cache=cache, offline=offline), Journal(listener(verbose))
+
+    content, results = run_subject(subject, Request(files, out, profile), for_recipe, log(verbose=True))
     task = host_task(content["model"])
     for result in results:
-        for warning in dict.fromkeys(text for row in result.get("rows", [result]) for text in task.warnings(row)):
-            print_warning(f"{result['file']} {warning}")
+        for warning in warnings_of(task, result):
+            print_warning(warning)
         if json:
             print_json(result)
         else:
             _print_result(task, result)
-
-
-def _run_recipe(
-    recipe: Path, files: list[Path], out: Path, profile: str | None, cache: str, offline: bool, verbose: bool
-) -> tuple[dict[str, Any], Iterator[dict[str, Any]]]:
-    from ..feeds import require_existing
-    from ..pipeline.preview import preview
-    from ..recipe.load import load_recipe
-    from ..stages.context import Context, Options  # a bundle needs none of these
-    from ..store.debris import tidy_run
-    from ..store.journal import Journal
-    from .progress import listener
-
-    context = Context(load_recipe(recipe), Options(cache=cache, offline=offline), Journal(listener(verbose)))
-    for path in files:  # before an export that may take minutes
-        require_existing(path)
-    with tidy_run(context.options.cache_folder):
-        content, infer = preview(context)
-    say(
-        f"running the final ONNX graph ({content['engine']['precision']}) on the CPU: "
-        "no GPU is used, no engine is built, and the build's checks do not run",
-        err=True,
-    )
-    return content, run_files(content, OnCpu(infer), files, out, profile, log(verbose=True))
 
 
 def _print_result(task: HostTask[Any], result: dict[str, Any]) -> None:

@@ -27,3 +27,4 @@ class Dataset:
     warnings: list[str] = field(default_factory=list)
     has_own_numbers: bool = True  # else it has only names, and their order says nothing of a model's classes
     class_map: dict[str, str | None] = field(default_factory=dict)  # the recipe's `accuracy.classes`
+    labels_digest: str = ""  # of the truths, where they are neither numbers nor files

@@ -20,6 +20,8 @@ from ..board.formats.samples_file import shipped_files
 from ..board.verify import verify
 from ..executors.board import Board
 from ..executors.hosts import read_hosts
+from ..recipe.document import RecipeSource
+from ..recipe.load import load_recipe
 from ..stages.context import Context, Options
 from ..stages.engine_score import EngineScoreInputs
 from ..stages.export.step import export
@@ -27,11 +29,29 @@ from ..stages.runner import run_stage
 from ..stages.score.step import baseline_of, labelled_limits, on_cpu, places_of
 from ..store.cache import Cache
 from ..store.data_places import recall_data
+from ..store.debris import tidy_run
 from ..store.journal import Journal
+from .destinations import chosen_targets
 from .prepare import convert
 from .setup import make_setup
 
 _UNTRAINED = "this model has UNTRAINED WEIGHTS, and its score means nothing"
+
+
+def evaluate_subject(
+    subject: RecipeSource, data: Path | None, options: Options, journal: Journal
+) -> tuple[Figures, list[Check]]:
+    """What the command `eval` and `trtbuild.evaluate` do."""
+    data = data and data.expanduser()
+    with tidy_run(options.cache_folder):
+        if isinstance(subject, Path) and (folder := manifest.bundle_of(str(subject))):
+            if options.targets:
+                raise UsageError("a bundle is for one target already", fix="drop --target")
+            return evaluate_bundle(folder, data, options, journal)
+        context = Context(load_recipe(subject), options, journal)
+        if options.targets:
+            context = Context(context.loaded.as_for(chosen_targets(context)[0][1]), options, journal)
+        return evaluate_recipe(context, data)
 
 
 def evaluate_recipe(context: Context, data: Path | None) -> tuple[Figures, list[Check]]:

@@ -1,11 +1,13 @@
 """Takes a prepared model through one target's stages, to a job and to its engine."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import get_args
 
 from ..board.base.json_types import Json
 from ..board.builders import features
 from ..board.builders.dla import require_possible
+from ..board.formats import task_files
 from ..board.formats.public_manifest import public_manifest
 from ..board.formats.samples_file import REFERENCES
 from ..board.job.request import BuildRequest, Built, Timing
@@ -43,6 +45,9 @@ def prepare_job(
         model, graph = for_dla(context, prepared.setup, target, options, model, graph)
     features.require(destination.builder, target, features.wanted(options, profiles, graph), graph)
     travels = not (destination.executor and destination.executor.is_local)
+    if travels:
+        prepared.setup.network.task.require_portable()
+    task_folder, of_task = _task_files(prepared)
     plugins, plugin_files = plugin_entries(context, target, travels)
     references = None if destination.cannot_run else prepared.references
     files = {f"model/{name}": file for name, file in model.files.items()} | (
@@ -65,9 +70,23 @@ def prepare_job(
         references=(REFERENCES if travels else str(references.path)) if references else None,
         timing=timing,
         manifest=public_manifest(known_manifest(context, prepared) | fitted.record),
+        task_files=task_folder and (task_files.FOLDER if travels else task_folder),
     )
     job_files = {name: FileRef(file.path, file.sha256, file.size) for name, file in files.items()} if travels else {}
+    job_files |= of_task if travels else {}
     return PreparedJob(request, model, job_files | plugin_files, plugin_files, fitted.record)
+
+
+def _task_files(prepared: Prepared) -> tuple[str | None, dict[str, FileRef]]:
+    """The folder that has the files of a user's task, and each by its name in a job."""
+    listed = task_files.listed(prepared.setup.network.description)
+    if not listed:
+        return None, {}
+    folder = Path(task_files.unpack(listed))
+    return str(folder), {
+        f"{task_files.FOLDER}/{name}": FileRef(folder / name, digest, (folder / name).stat().st_size)
+        for name, digest in listed.items()
+    }
 
 
 def build_engine(

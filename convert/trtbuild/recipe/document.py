@@ -2,12 +2,26 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..board.base.errors import UsageError
 from ..board.base.text import read_text
 from ..board.base.yaml_text import Loaded, Mistake
 from ..board.base.yaml_text import Location as Location
+
+
+class RecipeText(NamedTuple):
+    """A recipe that a Python caller gave as a dict. It has no lines to point at."""
+
+    path: Path  # names it, and its folder is where its paths start
+    text: str
+
+
+RecipeSource = Path | RecipeText
+
+
+def path_of(recipe: RecipeSource) -> Path:
+    return recipe.path if isinstance(recipe, RecipeText) else recipe
 
 
 @dataclass(frozen=True, order=True)
@@ -39,18 +53,19 @@ class Document:
 
 
 def report(problems: list[Problem]) -> UsageError:
-    lines = [f"{p.file}:{p.line}: {p.message}" for p in sorted(set(problems))]
+    lines = [f"{p.file}:{p.line}: {p.message}" if p.line else f"{p.file}: {p.message}" for p in sorted(set(problems))]
     if len(lines) == 1:
         return UsageError(lines[0])
     return UsageError("\n  ".join([f"the recipe has {len(lines)} mistakes", *lines]))
 
 
-def read_document(path: Path) -> Document:
-    file = str(path)
+def read_document(recipe: RecipeSource) -> Document:
+    file = str(path_of(recipe))
     try:
-        loaded = Loaded(read_text(file, "a recipe"))
+        loaded = Loaded(recipe.text if isinstance(recipe, RecipeText) else read_text(file, "a recipe"))
     except Mistake as error:
         raise report([Problem(file, error.line, error.message)]) from error
     if not isinstance(loaded.data, dict):
         raise report([Problem(file, 1, "a recipe is a YAML mapping with `schema`, `name` and `source`")])
-    return Document(file, loaded.data, loaded.lines, [Problem(file, m.line, m.message) for m in loaded.mistakes])
+    lines = dict.fromkeys(loaded.lines, 0) if isinstance(recipe, RecipeText) else loaded.lines
+    return Document(file, loaded.data, lines, [Problem(file, m.line, m.message) for m in loaded.mistakes])

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..board.base.errors import UsageError
 from ..board.targets.lookup import is_file
-from .document import Document, Location, read_document, report
+from .document import Document, Location, RecipeSource, path_of, read_document, report
 from .fields import listed, locate
 from .plugins import BUILTIN
 from .sources import FACTORY
@@ -38,6 +38,7 @@ _PATHS: dict[str, Callable[[str], bool]] = {
     **dict.fromkeys(("calibration", "calibration.samples", "accuracy", "accuracy.data"), _is_local),
     "accuracy.baseline": _is_local,
     "source.model": _is_local_model,
+    "head.use": lambda text: ".py:" in text,
     "source.python": lambda text: os.sep in text,
     **{
         f"{owner}plugins{end}": lambda text: text != BUILTIN and _is_local(text)
@@ -48,8 +49,8 @@ _PATHS: dict[str, Callable[[str], bool]] = {
 }
 
 
-def read_extended(path: Path) -> Document:
-    return _read(path, (), [])
+def read_extended(recipe: RecipeSource) -> Document:
+    return _read(recipe, (), [])
 
 
 def is_partial(path: Path) -> bool:
@@ -57,8 +58,9 @@ def is_partial(path: Path) -> bool:
     return not {"name", "source"} <= read_extended(path).data.keys()
 
 
-def _read(path: Path, below: tuple[str, ...], seen: list[str]) -> Document:
-    document = read_document(path)
+def _read(recipe: RecipeSource, below: tuple[str, ...], seen: list[str]) -> Document:
+    path = path_of(recipe)
+    document = read_document(recipe)
     chain = (*below, os.path.realpath(path))
     names = listed(document.data.pop("extends", None) or [])
     inherited: Document | None = None

@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 from ..board.base.errors import UsageError
 from ..board.base.text import did_you_mean
 from ..board.targets import Target, lookup
-from .document import Document, Location, Problem, report
+from .document import Document, Location, Problem, RecipeSource, path_of, report
 from .extends import read_extended
 from .fields import UnknownKey, listed, locate
 from .schema import Recipe, TargetVariant
@@ -58,8 +58,9 @@ class LoadedRecipe:
         return LoadedRecipe(self.recipe.model_copy(update=entry.overrides), self.path, document, entry.target)
 
 
-def load_recipe(path: Path) -> LoadedRecipe:
-    document = read_extended(path)
+def load_recipe(source: RecipeSource) -> LoadedRecipe:
+    path = path_of(source)
+    document = read_extended(source)
     _complete_cameras(document.data)
     # The schema is in most stages' keys, so it is handed the presets and does not import them.
     context = {"folder": path.parent, "resolve_target": lambda name: lookup.resolve(name, str(path.parent))}

@@ -5,6 +5,7 @@ import contextlib
 import importlib.util
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..board.base import cuda
 from ..board.base.child import run_job
@@ -13,9 +14,59 @@ from ..board.base.media import RESULTS, is_result
 from ..board.formats import manifest
 from ..board.verify import verify
 from ..bundle.enclosing import refuse_inside_bundle
-from ..feeds import Feed, Feeder, is_video
+from ..feeds import Feed, Feeder, is_video, require_existing
+from ..recipe.document import RecipeSource, path_of
+from ..tasks.base import HostTask
 from .presenting import present, present_video
-from .runners import OnGpu, Runner
+from .runners import OnCpu, OnGpu, Runner
+
+if TYPE_CHECKING:
+    from ..stages.context import Options
+    from ..store.journal import Journal
+
+
+class Request(NamedTuple):
+    files: Sequence[Path]
+    out: Path
+    profile: str | None
+
+
+def run_subject(
+    subject: RecipeSource,
+    request: Request,
+    for_recipe: "Callable[[], tuple[Options, Journal]]",
+    progress: Callable[[str], None],
+) -> tuple[Json, Iterator[Json]]:
+    """What the command `run` and `trtbuild.run` do. Gives as much of a manifest as there is, and the results.
+
+    A bundle runs without the modules that convert a recipe, so `for_recipe` is called only for one.
+    """
+    is_bundle = isinstance(subject, Path) and (
+        subject.suffix.lower() not in (".yaml", ".yml", ".json") or manifest.bundle_of(str(subject))
+    )
+    if is_bundle:
+        folder = verified_bundle(path_of(subject))
+        return manifest.read(str(folder)), run_bundle(folder, *request, progress)
+    from ..pipeline.preview import preview
+    from ..recipe.load import load_recipe
+    from ..stages.context import Context
+    from ..store.debris import tidy_run
+
+    context = Context(load_recipe(subject), *for_recipe())
+    for path in request.files:  # before an export that may take minutes
+        require_existing(path)
+    with tidy_run(context.options.cache_folder):
+        content, infer = preview(context)
+    progress(
+        f"running the final ONNX graph ({content['engine']['precision']}) on the CPU: "
+        "no GPU is used, no engine is built, and the build's checks do not run"
+    )
+    return content, run_files(content, OnCpu(infer), *request, progress)
+
+
+def warnings_of(task: HostTask[Any], result: Json) -> list[str]:
+    texts = dict.fromkeys(text for row in result.get("rows", [result]) for text in task.warnings(row))
+    return [f"{result['file']} {text}" for text in texts]
 
 
 def verified_bundle(path: Path) -> Path:

@@ -144,7 +144,13 @@ class Cache:
 
     def _present(self, names: Iterable[str]) -> dict[str, str | None]:
         paths = {name: self.project / name for name in names}
-        return {name: self.hash(path).sha256 if path.is_file() else None for name, path in paths.items()}
+        return {name: self._state_of(path) for name, path in paths.items()}
+
+    def _state_of(self, path: Path) -> str | None:
+        """A folder counts by the names in it."""
+        if path.is_dir():
+            return digest_of(sorted(os.listdir(path)))
+        return self.hash(path).sha256 if path.is_file() else None
 
     def take_shared(self, stage: str, key: str, folder: Path) -> Json | None:
         """Fills `folder` from the shared cache and returns the result, if it has that entry whole."""

@@ -68,6 +68,17 @@ class HostTask(Generic[Prediction]):
         return family == other
 
     @classmethod
+    def locate_options(cls, options: Json, folder: Path) -> Json:
+        """The head's options, with what they name found from the recipe's `folder`.
+
+        A head that lists `files` says under `folder` where they are. They travel in the bundle; see `task_files`.
+        """
+        return options
+
+    def require_portable(self) -> None:
+        """Raises Error if a board could not run the task."""
+
+    @classmethod
     def needs_one_size(cls, recipe: Recipe) -> bool:
         """Whether the profiles must give the picture a single size."""
         return False

@@ -16,19 +16,25 @@ from ..recipe.fields import AnyCase, Count, Model, short_for, switch
 from .boxes import options as boxes
 from .classifier import options as classifier
 from .semantic import options as semantic
+from .user import options as user
 
 # `init` tries them in this order.
-FAMILIES = boxes.FAMILIES | semantic.FAMILIES | classifier.FAMILIES
+FAMILIES = boxes.FAMILIES | semantic.FAMILIES | classifier.FAMILIES | user.FAMILIES
 SECTIONS = {section.key: section for section in (boxes.SECTION, semantic.SECTION)}
 
 _NAMES = {alias: name for name, family in FAMILIES.items() for alias in (name, *family.aliases)}
 
 
-class Head(boxes.HeadOptions, semantic.HeadOptions):
+class Head(boxes.HeadOptions, semantic.HeadOptions, user.HeadOptions):
     """What the model's outputs mean."""
 
-    name: Annotated[str, AnyCase] = Field(json_schema_extra={"enum": [*_NAMES]})
+    name: Annotated[str, AnyCase] = Field(user.NAME, json_schema_extra={"examples": [*_NAMES]})
     classes: Count | None = Field(None, description="How many, where neither the shapes nor `labels` tell.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _finds_a_users_task(cls, data: Any) -> Any:
+        return user.with_name(data, _NAMES)
 
     @field_validator("name")
     @classmethod

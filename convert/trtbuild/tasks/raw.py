@@ -28,6 +28,7 @@ class RawModel:
     options: Json = field(default_factory=dict)  # the recipe's options, over what the source states
     labels: int | None = None  # how many
     other_inputs: list[str] = field(default_factory=list)
+    batch: int = 1  # of `answer`
     answer: Callable[[], Json] = dict  # the outputs for one plain input
     last_operators: Callable[[str], set[str]] = lambda _: set()  # between an output and the weights before it
 

@@ -47,6 +47,7 @@ def read_raw(
         size,
         channels_last,
         other_inputs=[x["name"] for x in inputs if x["name"] != picture],
+        batch=next((shape[0] for shape in shapes.values() if shape), 1),
         answer=answer,
         last_operators=lambda name: _last_operators(path, name),
     )

@@ -23,12 +23,14 @@ from trtbuild.tasks.catalog import FAMILIES
 SCRIPT = """
 import json, sys
 sys.path[:0] = sys.argv[1:]
+from board.formats import task_files
 from board.job.predict import read_arrays
 from board.parity.comparison import Comparison
 from board.differences.tolerance import tolerance_for
 from board.tasks.registry import open_task
 found = []
 for model, expected in zip(json.load(open("models.json")), read_arrays("outputs")):
+    task_files.trust_folder(task_files.listed(model), ".")
     for gain in (1, -0.5):
         comparison = Comparison(tolerance_for("fp16"), model)
         comparison.add(expected, {name: x * gain if x.dtype.kind == "f" else x for name, x in expected.items()}, "one")

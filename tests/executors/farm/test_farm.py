@@ -16,6 +16,7 @@ from support.boards import board_without_bindings, free_port, hosts, sshd, wait_
 from support.graphs import manifest_of
 from support.matrix import is_listening, recipes, reports, s3, s3_port, stages, start  # noqa: F401
 from support.needs import need
+from support.steering import write_project
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 # The first TensorRT build to start notes its worker, and waits there to be killed.
@@ -117,6 +118,14 @@ def test_each_target_goes_to_a_worker_that_is_it_or_reaches_it(cli, new_farm, ho
     assert any("is not used for orin: this machine is not orin" in warning for warning in report["warnings"])
     assert '--resources "rtx=1"' in rtx["error"]["fix"] and thor["kit"]
     assert list(Path("cache/transit").iterdir()) == []
+
+
+def test_a_users_task_goes_to_the_worker_and_comes_back_in_the_bundle(cli, new_farm):
+    farm = new_farm()
+    farm.workers(("rtx", {}))
+    cli(write_project(), "--scheduler", farm.address)
+    assert trtbuild.verify("artifacts/small/rtx", "rtx")
+    assert Path("artifacts/small/rtx/task/units.py").read_text() == Path("task/units.py").read_text()
 
 
 @pytest.mark.parametrize(("dying", "words"), [("worker", "has lost its workers for rtx"), ("scheduler", "failed")])

@@ -12,13 +12,14 @@ from ..base.system import require_supported_system
 from ..formats import plan
 from ..formats.plan import Inspection
 from ..targets import lookup
+from ..tasks.interface import Task
 from ..verify import Verification
 
 if TYPE_CHECKING:
     from ..runtime.engine import Engine
 
 __all__ = ["Check", "Error", "Inspection", "UnavailableError", "UsageError", "Verification", "__version__"]
-__all__ += ["DeviceArray", "inspect", "load", "verify"]
+__all__ += ["DeviceArray", "Task", "inspect", "load", "verify"]
 
 _Path = Union[str, "os.PathLike[str]"]
 

@@ -59,6 +59,7 @@ class BuildRequest(NamedTuple):
     timing: Optional[Timing]
     manifest: Json  # what is known before the build
     timed_as: Optional[str] = None  # the key of the variant that tuning has timed, if that is this very engine
+    task_files: Optional[str] = None  # the folder that has those of a user's task
     libraries: Sequence[Plugin] = ()  # of `plugins`, where the pipeline has compiled them on this machine
     unoptimised_builds: Sequence[Plugin] = ()  # likewise, of `unoptimised_entries`
 
@@ -90,6 +91,7 @@ class BuildRequest(NamedTuple):
         return self._replace(
             onnx=os.path.join(folder, self.onnx),
             references=self.references and os.path.join(folder, self.references),
+            task_files=self.task_files and os.path.join(folder, self.task_files),
             plugins=[entry.within(folder) for entry in self.plugins],
         )
 

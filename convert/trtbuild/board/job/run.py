@@ -15,7 +15,7 @@ from ..base.json_types import Json
 from ..base.trt import RTX
 from ..builders import dla, features, memory, program, trtexec
 from ..builders.request import Made
-from ..formats import manifest
+from ..formats import manifest, task_files
 from ..formats.plan import inspect
 from ..targets import Target, faults
 from ..targets.machine import Machine
@@ -39,6 +39,10 @@ def run(request: BuildRequest, machine: Machine, out: str, cache: str, progress:
         machine.builder, target, features.wanted(request.options, request.profiles, request.graph), request.graph
     )
     plugins, checks = _add_plugins(request, target, out, cache, progress) if request.plugins else ([], [])
+    if request.task_files:
+        listed = task_files.listed(request.manifest["model"])
+        task_files.trust_folder(listed, request.task_files)
+        task_files.write(listed, os.path.join(out, task_files.FOLDER))
     libraries = [os.path.join(out, record["file"]) for record in plugins]
     builder_request = builders.Request(
         machine,

@@ -2,9 +2,9 @@
 
 from typing import Any, List, Mapping, NamedTuple, Optional, Tuple
 
-from ..base.check import PASS, SKIPPED, Check, from_error
+from ..base.check import FAIL, PASS, SKIPPED, Check, from_error
 from ..base.errors import Error, UnavailableError
-from ..formats import manifest
+from ..formats import manifest, task_files
 from ..formats.plan.inspection import Inspection, inspect_file
 from ..targets import Target
 from ..targets.lookup import with_installed_version
@@ -98,6 +98,9 @@ def _verify_bundle(
     checks = [Check("manifest", PASS, f"format {manifest.FORMAT}, whole"), *files]
     if key is not None or manifest.SIGNATURE in paths:
         checks.append(check_signature(paths.get(manifest.SIGNATURE), subjects(content, digest), key))
+    required = [check for check in checks if key is not None or check.id != "signature" or check.status == FAIL]
+    if all(check.status == PASS for check in required):
+        task_files.trust_bundle(folder, content)  # which reads them, and imports nothing
     origin = Origin.of(content)
     engine = _Findings([])
     if manifest.ENGINE in paths:

@@ -2,10 +2,10 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 
 from ...board.base.errors import UsageError
 from ...executors.hosts import read_hosts
+from ...recipe.document import RecipeSource
 from ...stages.context import Options
 from ...store.debris import tidy_run
 from ...store.journal import Listener
@@ -17,7 +17,7 @@ __all__ = ["build_matrix"]
 
 
 def build_matrix(
-    recipes: Sequence[Path],
+    recipes: Sequence[RecipeSource],
     options: Options,
     listener: Callable[[str], Listener] = lambda _: Listener(),
     at_once: int | None = None,
@@ -25,6 +25,10 @@ def build_matrix(
     """One report per recipe, in the order given. `listener` is given a job's name, or nothing if it is the only one."""
     if options.scheduler and options.is_offline:
         raise UsageError("a scheduler cannot be reached offline", fix="drop --scheduler, or do without --offline")
+    if options.signing_key:
+        from ...bundle.signing import load_private_key
+
+        load_private_key(options.signing_key)  # so that a wrong key shows before the build
     rows = plan_rows(recipes, options, listener(""))
     jobs = list(dict.fromkeys(job for row in rows for job in row.jobs if not job.conflict))
     with tidy_run(options.cache_folder):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...board.base.errors import Error, UsageError, as_error
 from ...board.targets import Target
+from ...recipe.document import RecipeSource, path_of
 from ...recipe.extends import is_partial
 from ...recipe.load import LoadedRecipe, load_recipe
 from ...recipe.targets import TargetEntry
@@ -44,12 +45,12 @@ class Row:
     extends: list[str] = field(default_factory=list)
 
 
-def plan_rows(recipes: Sequence[Path], options: Options, listener: Listener) -> list[Row]:
+def plan_rows(recipes: Sequence[RecipeSource], options: Options, listener: Listener) -> list[Row]:
     """A file that is given twice is built once. One that only serves others as their base is left out."""
     by_file: dict[str, Row] = {}
-    for path in recipes:
-        if (file := _identity(path)) not in by_file:
-            by_file[file] = _row(path, options)
+    for recipe in recipes:
+        if (file := _identity(recipe)) not in by_file:
+            by_file[file] = _row(recipe, options)
     bases = {base for row in by_file.values() for base in row.extends}
     for file, row in list(by_file.items()):
         if row.error and os.path.realpath(file) in bases and is_partial(row.path):
@@ -59,15 +60,16 @@ def plan_rows(recipes: Sequence[Path], options: Options, listener: Listener) -> 
     return [by_file[file] for file in map(_identity, recipes) if file in by_file]
 
 
-def _identity(path: Path) -> str:
+def _identity(recipe: RecipeSource) -> str:
     """A link to a recipe is another recipe, as its paths start from another folder."""
+    path = path_of(recipe)
     return os.path.join(os.path.realpath(path.parent), path.name)
 
 
-def _row(path: Path, options: Options) -> Row:
-    row = Row(path)
+def _row(recipe: RecipeSource, options: Options) -> Row:
+    row = Row(path_of(recipe))
     try:
-        loaded = load_recipe(path)
+        loaded = load_recipe(recipe)
         row.name = loaded.recipe.name
         row.extends = loaded.document.extended
         chosen = chosen_targets(Context(loaded, options, Journal()))

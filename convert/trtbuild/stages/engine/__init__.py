@@ -22,6 +22,7 @@ class EngineInputs(Inputs[Built]):
     profiles: Profiles
     options: tuple[str, Json]  # the builder and its options
     plugins: list[Any]
+    task_files: dict[str, str]  # which the job puts beside the engine
     target: list[str]  # its GPUs
     tensorrt: str
     machine: list[Any]

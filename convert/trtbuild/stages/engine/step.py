@@ -6,6 +6,7 @@ from typing import Any
 from ...board import builders
 from ...board.base.json_types import Json
 from ...board.base.trt import RTX
+from ...board.formats import task_files
 from ...board.job.machine import rtx_gpus
 from ...board.job.request import BuildRequest, Built
 from ...executors.destination import Destination
@@ -46,6 +47,7 @@ def make_engine(
         profiles=request.profiles,
         options=(machine.builder, request.options),
         plugins=[[p.record for p in plugins], [(e.differential, e.sanitize) for e in request.plugins]],
+        task_files=task_files.listed(request.manifest["model"]),
         target=rtx_gpus(target) if is_rtx else list(target.compute_capabilities),
         tensorrt=machine.tensorrt,
         machine=platform if runs or request.timing or not is_rtx else [machine.os, machine.arch],

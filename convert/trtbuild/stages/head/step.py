@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from ...board.base.errors import UsageError
 from ...board.base.json_types import Json
 from ...board.base.picture_inputs import picture_inputs
+from ...board.formats import task_files
 from ...recipe.mistake import Mistake
 from ...recipe.profiles import POINTS, show_shape
 from ...recipe.schema import Recipe
@@ -44,10 +45,14 @@ def fit_head(context: Context, facts: Exported, model: Model) -> Fitted:
         return Fitted(model)
     options = {key: value for key, value in stated.items() if key not in _NOT_OPTIONS}
     options |= recipe.head.options if recipe.head else {}
+    if name:
+        with context.locating_mistakes():
+            options = task_of_family(name).locate_options(options, context.loaded.path.parent)
     labels = len(facts.labels) if facts.labels else None
     done = context.run(HeadInputs(model, name, options, labels, picture, sizes, asked_by))
     if not (head := done.result.head):
         return Fitted(model)
+    task_files.trust_folder(task_files.listed({"head": head}), options.get("folder", ""))
     counts = host_task({"head": head}).label_counts()
     if labels and counts and labels not in counts:
         message = f"there are {labels} labels, and the model has {head['classes']} classes"

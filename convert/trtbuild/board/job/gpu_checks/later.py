@@ -53,7 +53,7 @@ def run_checks(folder: str, references: Optional[str], progress: Progress, timed
 
 
 def _run(folder: str, settings: Json, progress: Progress) -> List[Json]:
-    """An engine that loads and then crashes has failed, unless other programs may have left it no memory."""
+    """An engine that loads and then crashes has failed, unless memory ran out, or the fault is in a user's task."""
     runs: List[str] = []
 
     def follow(text: str) -> None:
@@ -64,7 +64,7 @@ def _run(folder: str, settings: Json, progress: Progress) -> List[Json]:
     try:
         return run_gpu_checks(folder, settings, follow)
     except Error as error:
-        if not runs or isinstance(error, UnavailableError) or _OUT_OF_MEMORY.search(str(error)):
+        if not runs or isinstance(error, (UnavailableError, UsageError)) or _OUT_OF_MEMORY.search(str(error)):
             raise
         progress(f"warning: {error}")  # its log may name folders, which a record must not
         return to_records([result(GPU_RUN, FAIL, "every profile runs", f"{error.message} while {runs[-1]}", error.fix)])

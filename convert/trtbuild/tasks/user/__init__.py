@@ -1,0 +1,1 @@
+"""A task that the user has written: a `trtbuild.Task`, whose files travel in the bundle."""
