@@ -11,22 +11,10 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from workbench import BUILD_ENGINE, RECIPES, measure, shipped, write_recipe
+from workbench import BUILD_ENGINE, RECIPES, measure, measure_with_cpu, shipped, write_recipe
 
 PAIRS = 9
 MOST_RATIO = 1.3
-
-
-def measure_with_cpu(command: list[str], **options: object) -> tuple[float, float, float]:
-    """As `measure`, and the CPU seconds, which other work on the machine disturbs less."""
-    before = os.times()
-    seconds, megabytes = measure(command, **options)
-    after = os.times()
-    return (
-        seconds,
-        megabytes,
-        after.children_user + after.children_system - before.children_user - before.children_system,
-    )
 
 
 def main(folder: Path) -> None:

@@ -74,3 +74,15 @@ def measure(command: list[str], **options: object) -> tuple[float, float]:
     if process.returncode:
         sys.exit(f"failed: {' '.join(command)}")
     return time.perf_counter() - start, peak / 1e6
+
+
+def measure_with_cpu(command: list[str], **options: object) -> tuple[float, float, float]:
+    """As `measure`, and the CPU seconds, which other work on the machine disturbs less."""
+    before = os.times()
+    seconds, megabytes = measure(command, **options)
+    after = os.times()
+    return (
+        seconds,
+        megabytes,
+        after.children_user + after.children_system - before.children_user - before.children_system,
+    )

@@ -9,7 +9,7 @@ source:
     images: [1, 3, 128, 128]
     crops: [1, 8, 32, 7, 7]
 passes:
-  - run: models/faster_rcnn.py:link
+  - {run: "models/faster_rcnn.py:link", changes_answers: true}
 plugins: [builtin]
 profiles:
   default: {batch: [1, 1, 4]}

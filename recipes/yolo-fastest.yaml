@@ -12,6 +12,7 @@ source:
 labels: coco-labels.txt # the 80 categories of the COCO data set (cocodataset.org)
 detect: {score: 0.25, iou: 0.45, max_detections: 100}
 precision: fp16
+checks: {samples: samples} # four drawings; put pictures from your own camera in their place
 profiles:
   single: {batch: 1}
   rig: {batch: [1, 4, 8]}

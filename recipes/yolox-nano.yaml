@@ -11,3 +11,4 @@ head: yolox
 image: {resize: corner, fill: 114, channels: bgr, scale: 1.0}
 detect: {score: 0.25, iou: 0.45, max_detections: 100}
 precision: fp16
+checks: {samples: samples} # four drawings; put pictures from your own camera in their place

@@ -15,6 +15,7 @@ class Checked:
 
     def __init__(self, more="", **keys):
         context = Context(load_recipe(write_recipe(more, **keys)), Options(), Journal())
+        self.context = context
         self.prepared, self.warnings = prepare(context), context.journal.warnings
         self.model = self.prepared.model.path
 

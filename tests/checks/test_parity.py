@@ -25,13 +25,15 @@ def onnx_source(path):
 
 
 @pytest.mark.parametrize(
-    ("factor", "value", "more"), [(100, 0.5, ""), (1, 50, REAL)], ids=["seeded", "real, and short"]
+    ("factor", "value", "more", "status"),
+    [(100, 0.5, "", "skipped"), (1, 50, REAL, "pass")],
+    ids=["seeded", "real, and short"],
 )
-def test_a_sum_that_overflows_only_at_max_stays_in_fp32(checked, factor, value, more):
+def test_a_sum_that_overflows_only_at_max_stays_in_fp32(checked, factor, value, more, status):
     write_model(SUM, k=np.float32(factor), axes=[1])
     np.save("samples.npy", value + normal(3, 32, 4))
     found = checked(LENGTHS + more)
-    assert found["parity"].status == "pass" and found.prepared.decisions["kept_fp32"] == ["y_node"]
+    assert found["parity"].status == status and found.prepared.decisions["kept_fp32"] == ["y_node"]
     assert run_file(found.model, x=np.full((1, 4096, 4), value, "f4"))["y"] == pytest.approx(204800, rel=1e-3)
 
 

@@ -29,13 +29,13 @@ def first_divergence(subject: Subject, feed: Feed) -> str | None:
     there = subject.final_graph(()).tensors()
     pairs = [
         (node.name or node.op, y.name, y.name + SUFFIX if y.name + SUFFIX in there else y.name)
-        for node in subject.reference_graph().nodes
+        for node in subject.fp32_graph().nodes
         for y in node.outputs
         if y.name and (y.name in there or y.name + SUFFIX in there)
     ]
     for start in range(0, len(pairs), _AT_ONCE):
         chunk = pairs[start : start + _AT_ONCE]
-        expected = Session(subject.reference_graph(), also=[name for _, name, _ in chunk]).run(feed)
+        expected = Session(subject.fp32_graph(), also=[name for _, name, _ in chunk]).run(feed)
         actual = Session(subject.final_graph(()), also=[twin for _, _, twin in chunk]).run(feed)
         for node, name, twin in chunk:
             wanted = expected[name]

@@ -1,5 +1,7 @@
 """Batch invariance: a sample's answer is its own, whatever shares its batch."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..board.base.check import Check, result
@@ -17,13 +19,14 @@ _CHECK = "batch-invariance"
 _EXPECTED = "the same answer alone and in a batch"
 _FIX = (
     "look for a reshape, reduction or training-mode norm across the batch axis; "
-    "if the model mixes samples on purpose, set `checks: {skip: [batch-invariance]}`"
+    "if the model mixes samples on purpose, or its first axis counts something else, "
+    "set `checks: {skip: [batch-invariance]}`"
 )
 
 
 def check(subject: Subject) -> list[Check]:
-    session = subject.reference
-    samples = subject.samples
+    session = subject.edited
+    samples = replace(subject.samples, has_batch=True)  # a fault must not pass for a model that has no batch
     has_order = open_task(subject.model).has_ranked_results
     plain = Comparison(TOLERANCES["fp32"])
     comparison = Comparison(plain.tolerance, subject.model) if has_order else plain

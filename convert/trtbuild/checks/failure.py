@@ -34,7 +34,7 @@ def save_failure(subject: Subject, case: Case, problem: str) -> None:
     folder = subject.failures
     feed = case.batch.feed
     folder.mkdir(parents=True, exist_ok=True)
-    graph = subject.final_graph(()) if subject.final_graph else subject.reference_graph()
+    graph = subject.final_graph(()) if subject.final_graph else subject.fp32_graph()
     names = [output.name for output in graph.outputs]
     round_explicitly(graph)  # or ONNX Runtime would compute in FP32, and show nothing
     files.save(graph, folder / _MODEL)

@@ -22,7 +22,7 @@ def check(subject: Subject) -> list[Check]:
     first, *others = samples.distinct(shapes, 2)
     if not others:
         return [skipped(_CHECK, "there are no two different samples")]
-    answer = subject.reference.run(samples.alone(first))
+    answer = subject.edited.run(samples.alone(first))
     names = [name for name in answer if name not in open_task(subject.model).final_outputs]
     floats = [name for name in names if answer[name].dtype.kind == "f"]
     constant = floats or names
@@ -33,7 +33,7 @@ def check(subject: Subject) -> list[Check]:
         yield from samples.distinct(shapes, _MOST)[2:]
 
     for sample in more():
-        other = subject.reference.run(samples.alone(sample))
+        other = subject.edited.run(samples.alone(sample))
         constant = [name for name in constant if np.array_equal(answer[name], other[name])]
         tried.append(sample.seeded)
         if not constant or (not floats and constant != names):

@@ -1,15 +1,16 @@
-"""Parity: the graph that goes to TensorRT does the job of the FP32 one."""
+"""Parity: the graph that goes to TensorRT does the job of the model as the user gave it."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..board.base.check import FAIL, Check
-from ..board.differences.tolerance import tolerance_for
-from ..board.parity.check import ParityCheck
-from ..graph.session import Session
+from ..board.differences.tolerance import Tolerance, tolerance_for
+from ..board.parity.check import ParityCheck, unproven
+from ..graph.session import Runner
 from ..store.journal import progress, warn
 from . import advice, limits
 from .failure import Case, save_failure
 from .points import Batch, other_batches, shapes_of
+from .reference import DECLARE_IT
 from .samples import Feed, Shapes
 from .subject import SEEDED, Subject, warn_if_skipped
 
@@ -27,11 +28,13 @@ _QUANTIZED_FIX = (
 def check(subject: Subject) -> list[Check]:
     found, worst = _judge(subject, _final(subject, ()), _cases(subject))
     if found.status != FAIL:
-        return [warn_if_skipped(found)]
+        return [warn_if_skipped(_without_seeded_pass(subject, found))]
     save_failure(subject, worst[0], found.detail)
     if subject.final_graph and (origin := advice.first_divergence(subject, worst[0].batch.feed)):
         problem = f"{found.detail}; the first tensor that diverges is {origin}"
         found = found._replace(detail=problem, actual=problem)
+    if subject.has_user_passes and not _is_edited_sound(subject, worst):
+        return [found._replace(fix=f"check `passes`; {DECLARE_IT}")]
     if subject.precision == "fp16" and (keep := _tested_advice(subject, worst)):
         listed = advice.as_yaml([*subject.keep_fp32, *keep])
         found = found._replace(fix=f"set `keep_fp32: {listed}`, which was tried and mends it")
@@ -45,13 +48,33 @@ def excess(subject: Subject) -> float:
     return max(trials.excess, 1.01) if fails else min(trials.excess, 1.0)
 
 
-def _final(subject: Subject, keep: Sequence[str]) -> Session:
-    return Session(subject.final_graph(keep), also=subject.raw_outputs) if subject.final_graph else subject.reference
+def _without_seeded_pass(subject: Subject, found: Check) -> Check:
+    samples = subject.best_samples
+    if subject.precision == "fp32":
+        return found
+    if made_up := samples.made_up_inputs(subject.usual_shapes):
+        return unproven(found, f"save real values of {', '.join(made_up)} beside the pictures in `checks.samples`")
+    return found if samples.files else unproven(found)
+
+
+def _is_edited_sound(subject: Subject, worst: list[Case]) -> bool:
+    return _try(subject, subject.edited, [(case.batch, case.expected) for case in worst])[0].excess <= 1
+
+
+def _final(subject: Subject, keep: Sequence[str]) -> Runner:
+    make_graph = subject.final_graph
+    return subject.session(lambda: make_graph(keep)) if make_graph else subject.edited
+
+
+def _tolerance(subject: Subject) -> Tolerance:
+    """An output's `dtype` rounds it, also in FP32."""
+    is_cast = subject.precision == "fp32" and any(origin.lineage.converted for origin in subject.origins)
+    return tolerance_for("tf32" if is_cast else subject.precision, **subject.tolerance)
 
 
 def _cases(subject: Subject) -> Iterator[tuple[Batch, Feed]]:
-    """Every sample, and then a batch at each point of the profiles. Calibration's are real, if not new to the model."""
-    samples = subject.calibration or subject.samples
+    """Every sample, and then a batch at each point of the profiles."""
+    samples = subject.best_samples
     done: list[Shapes] = []
     limited: dict[str, list[str]] = {}
     for sample in samples.stream(subject.usual_shapes, SEEDED):
@@ -72,8 +95,8 @@ def _expected(subject: Subject, batch: Batch) -> Feed:
     return subject.reference.run(batch.feed)
 
 
-def _try(subject: Subject, final: Session, cases: Iterable[tuple[Batch, Feed]]) -> tuple[ParityCheck, list[Case]]:
-    trials = ParityCheck(tolerance_for(subject.precision, **subject.tolerance), subject.model)
+def _try(subject: Subject, final: Runner, cases: Iterable[tuple[Batch, Feed]]) -> tuple[ParityCheck, list[Case]]:
+    trials = ParityCheck(_tolerance(subject), subject.model)
     worst: list[Case] = []
     for batch, expected in cases:
         actual = final.run(batch.feed)
@@ -86,7 +109,7 @@ def _try(subject: Subject, final: Session, cases: Iterable[tuple[Batch, Feed]]) 
     return trials, worst
 
 
-def _judge(subject: Subject, final: Session, cases: Iterable[tuple[Batch, Feed]]) -> tuple[Check, list[Case]]:
+def _judge(subject: Subject, final: Runner, cases: Iterable[tuple[Batch, Feed]]) -> tuple[Check, list[Case]]:
     trials, worst = _try(subject, final, cases)
     found = trials.check("parity", _FIXES.get(subject.precision, _QUANTIZED_FIX), lambda _: subject.precision != "fp32")
     real = [case for case in worst if not case.batch.seeded]

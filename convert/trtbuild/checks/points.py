@@ -46,16 +46,20 @@ def shuffled(count: int, size: int) -> list[int]:
 def samples_at(samples: Samples, shapes: Shapes, count: int) -> list[Sample]:
     """Different samples that can share a batch. Arrays of another size are repeated or cut to fit."""
     chosen = samples.distinct(shapes, count)
-    if samples.files and chosen[0].seeded:
+    real = [sample for sample in chosen if not sample.seeded]
+    if samples.files and len(real) < len(chosen):
         like = chosen[0].feed
-        real = list(itertools.islice(samples.stream(shapes, 0), count))
-        if all(
-            sample.feed[name].ndim == x.ndim and sample.feed[name].size for sample in real for name, x in like.items()
-        ):
-            chosen[: len(real)] = [_stretched(sample, like) for sample in real]
+        others = (sample for sample in samples.stream(shapes, 0) if _needs_stretching(sample, like))
+        stretched = [_stretched(sample, like) for sample in itertools.islice(others, len(chosen) - len(real))]
+        chosen[len(real) : len(real) + len(stretched)] = stretched
     # An input with no batch axis is one value for the whole batch.
     shared = {name: x for name, x in chosen[0].feed.items() if samples.batched and name not in samples.batched}
     return [Sample(sample.name, sample.feed | shared) for sample in chosen]
+
+
+def _needs_stretching(sample: Sample, like: Feed) -> bool:
+    is_possible = all(sample.feed[name].ndim == x.ndim and sample.feed[name].size for name, x in like.items())
+    return is_possible and shapes_of(sample.feed) != shapes_of(like)
 
 
 def _stretched(sample: Sample, like: Feed) -> Sample:

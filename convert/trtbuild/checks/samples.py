@@ -1,7 +1,7 @@
 """Inputs for checks and calibration: the recipe's pictures, videos and arrays, or seeded ones."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -50,15 +50,17 @@ class Samples:
     image: Mapping[str, Any]
     camera: frames.Camera | None = None
     smallest_batch: int = 1  # of all profiles; a model need not take less
+    has_batch: bool = True  # without one, a file of arrays is one sample
+    only: Collection[int] | None = None  # the positions of those that count, if not all do
 
     @property
     def batched(self) -> list[str]:
         """The inputs whose first axis counts samples."""
-        return batched_inputs(self.inputs, self.outputs)
+        return batched_inputs(self.inputs, self.outputs) if self.has_batch else []
 
     @property
     def fixed_batch(self) -> int | None:
-        return fixed_batch(self.inputs, self.outputs)
+        return fixed_batch(self.inputs, self.outputs) if self.has_batch else 1
 
     def batch_size(self, shapes: Shapes) -> int:
         return shapes[self.batched[0]][0] if self.batched else 1
@@ -75,6 +77,19 @@ class Samples:
 
     def stream(self, shapes: Shapes, seeded: int) -> Iterator[Sample]:
         """All of the recipe's samples, one in memory at a time, or else `seeded` seeded ones."""
+        if self.only is None:
+            return self._stream(shapes, seeded)
+        wanted = itertools.islice(self._stream(shapes, seeded), max(self.only) + 1)
+        return (sample for position, sample in enumerate(wanted) if position in self.only)
+
+    def made_up_inputs(self, shapes: Shapes) -> list[str]:
+        """Those for which seeded values stand in beside all of the recipe's pictures."""
+        rig = self._rig(shapes)
+        if not self.files or any(path.suffix.lower() not in PICTURES + VIDEOS for path in self.files):
+            return []
+        return [x["name"] for x in self.inputs if x["name"] in rig.others and not self._is_state(x)]
+
+    def _stream(self, shapes: Shapes, seeded: int) -> Iterator[Sample]:
         rig = self._rig(shapes)
         groups = {
             sample_files[0]: sample_files for kind in (PICTURES, VIDEOS) for sample_files in self._takes(kind, rig)
@@ -87,13 +102,14 @@ class Samples:
         unseen = [x["name"] for x in self.inputs if x["name"] in rig.others and not self._is_state(x)]
         if unseen and None in beside.values():
             warn(f"the pictures come with no {', '.join(unseen)}, so seeded values stand in; see docs/camera.md")
+        partners = set(beside.values())
         reader = PictureReader(self.files, rig.bits, warn)
         for index, path in enumerate(self.files):
             if path in groups:
                 others = self._others(beside[path], rig, index)
                 for name, seen in _pictures(groups[path], rig, reader):
                     yield Sample(name, self._ordered(rig.feed(seen, "stretch")[0] | others))
-            elif path.suffix.lower() not in PICTURES + VIDEOS and path not in beside.values():
+            elif path.suffix.lower() not in PICTURES + VIDEOS and path not in partners:
                 yield from self._read(path, self.inputs)
         if not self.files:
             yield from (self._seeded(index, rig) for index in range(seeded))
@@ -113,7 +129,8 @@ class Samples:
         return chosen
 
     def _rig(self, shapes: Shapes) -> Rig:
-        return Rig(self.inputs, self.outputs, {"image": self.image, "camera": self.camera}, shapes)
+        model = {"image": self.image, "camera": self.camera, "has_batch": self.has_batch}
+        return Rig(self.inputs, self.outputs, model, shapes)
 
     def _ordered(self, feed: Feed) -> Feed:
         return {tensor["name"]: feed[tensor["name"]] for tensor in self.inputs}

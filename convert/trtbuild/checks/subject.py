@@ -11,8 +11,9 @@ import onnx_graphsurgeon as gs
 from ..board.base.check import SKIPPED, Check, skipped
 from ..graph.lineage import Lineage
 from ..graph.outline import Signature
-from ..graph.session import Session
-from ..recipe.profiles import Profiles
+from ..graph.rowwise import batch_session
+from ..graph.session import Runner, Session
+from ..recipe.profiles import Profiles, profile_points
 from ..store.journal import warn
 from .samples import Feed, Samples, Shapes
 
@@ -20,17 +21,26 @@ SEEDED = 3  # samples, where the recipe has none
 
 
 @dataclass(frozen=True)
+class Origin:
+    """A model that the edited one comes from."""
+
+    path: Path
+    inputs: Signature
+    outputs: Signature
+    lineage: Lineage
+    run_in_framework: Callable[[list[Feed]], list[Feed]] | None
+
+
+@dataclass(frozen=True)
 class Subject:
     bare_graph: Callable[[], gs.Graph]  # the edited model in FP32; each graph is a new one each time
-    edited_graph: Callable[[], gs.Graph]  # that with `camera`
-    reference_graph: Callable[[], gs.Graph]  # and with decoding
-    final_graph: Callable[[Sequence[str]], gs.Graph] | None  # given more for `keep_fp32`; None if it is the reference
+    undecoded_graph: Callable[[], gs.Graph]  # that with `camera`
+    fp32_graph: Callable[[], gs.Graph]  # and with decoding
+    final_graph: Callable[[Sequence[str]], gs.Graph] | None  # given more for `keep_fp32`; None if it is `fp32_graph`
+    open_reference: Callable[[], Runner] | None  # None if `fp32_graph` has no edit that could change an answer
     raw_outputs: list[str]  # before decoding, which would hide a NaN
-    exported: Path  # the model before the recipe's edits
-    exported_inputs: Signature
-    exported_outputs: Signature
-    lineage: Lineage | None  # None if there are no edits
-    run_in_framework: Callable[[list[Feed]], list[Feed]] | None
+    origins: Sequence[Origin]
+    has_user_passes: bool  # that are meant to keep the answers
     samples: Samples
     calibration: Samples | None  # only where `samples` are seeded
     usual_shapes: Shapes
@@ -42,8 +52,23 @@ class Subject:
     failures: Path  # where a failing sample is left
 
     @functools.cached_property
-    def reference(self) -> Session:
-        return Session(self.reference_graph(), also=self.raw_outputs)
+    def edited(self) -> Runner:
+        return self.session(self.fp32_graph)
+
+    @functools.cached_property
+    def reference(self) -> Runner:
+        """The model as the user gave it."""
+        return self.open_reference() if self.open_reference else self.edited
+
+    @property
+    def best_samples(self) -> Samples:
+        """Calibration's are real, if not new to the model."""
+        return self.calibration or self.samples
+
+    def session(self, make_graph: Callable[[], gs.Graph]) -> Runner:
+        if any(self.samples.batch_size(shapes) > 1 for _, shapes in profile_points(self.profiles)):
+            return batch_session(make_graph, self.raw_outputs)
+        return Session(make_graph(), self.raw_outputs)
 
 
 def undecided(check: str, why: str, fix: str | None) -> Check:

@@ -12,3 +12,8 @@ class Lineage:
     padded: list[str] = field(default_factory=list)  # of `values`, which `fixed_nms` has made longer
     counts: dict[str, str] = field(default_factory=dict)  # each NMS result: the output that counts its rows
     unknown: list[str] = field(default_factory=list)  # outputs that the exported model has nothing for
+
+    @property
+    def replaceable(self) -> list[str]:
+        """Those of `values` that the edited model computes, in the shape that they had."""
+        return [name for name in self.values if name not in self.padded and name not in self.inputs]

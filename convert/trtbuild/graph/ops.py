@@ -105,3 +105,12 @@ class Ops:
 
 def matching_nodes(graph: gs.Graph, pattern: str) -> list[gs.Node]:
     return [node for node in graph.nodes if fnmatchcase(node.name, pattern) or fnmatchcase(node.op, pattern)]
+
+
+def make_inputs(graph: gs.Graph, tensors: Sequence[gs.Variable]) -> None:
+    """The graph takes these tensors in place of computing them, and loses all that it then does not need."""
+    for tensor in tensors:
+        for producer in list(tensor.inputs):
+            producer.outputs = [gs.Variable(f"{y.name}/cut") if y is tensor else y for y in producer.outputs]
+            graph.inputs.append(tensor)
+    graph.cleanup(remove_unused_graph_inputs=True)

@@ -4,7 +4,7 @@ import hashlib
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import onnx_graphsurgeon as gs
 import onnxruntime
@@ -20,12 +20,19 @@ from .rounding import quantize_weights, round_explicitly
 
 _MOST_THREADS = 8
 _QUIET = 4
-_KEPT_BYTES = 32 << 20
+_KEPT_BYTES = 64 << 20
+_KEPT_ANSWERS = 64
 _QUANTIZING = ("QuantizeLinear", "DequantizeLinear")
 
 
 class CannotRun(Error):
     """ONNX Runtime does not know the model's operators. Its failing on given inputs is a plain Error."""
+
+
+class Runner(Protocol):
+    """Gives a model's outputs for its inputs, as a `Session` does."""
+
+    def run(self, feeds: Mapping[str, Array]) -> dict[str, Array]: ...
 
 
 class Session:
@@ -88,7 +95,7 @@ class Session:
             return self._answers[key]
         answer = self._run(feeds)
         size = sum(getattr(value, "nbytes", 0) for value in answer.values())
-        if size <= self._room:
+        if size <= self._room and len(self._answers) < _KEPT_ANSWERS:
             self._answers[key] = answer
             self._room -= size
         return answer

@@ -24,7 +24,7 @@ class Rig:
         self.camera = model.get("camera")
         self.bits: int | None = self._image.get("bits")
         self.dtypes: dict[str, str] = {x["name"]: x["dtype"] for x in inputs}
-        self.batched = batched_inputs(inputs, outputs)
+        self.batched = batched_inputs(inputs, outputs) if model.get("has_batch", True) else []
         # Of one sample: a row of a batched input, and the whole of any other.
         self.shapes = {n: (1, *shapes[n][1:]) if n in self.batched else tuple(shapes[n]) for n in self.dtypes}
         sized = [{**x, "shape": shapes[x["name"]]} if len(inputs) == 1 or x["shape"] is None else x for x in inputs]

@@ -35,6 +35,7 @@ class Prepared:
     references: Hashed | None = None  # for the GPU checks; see `with_references`
     baseline: Baseline | None = None  # with `accuracy`, where the recipe has labelled data
     accuracy: Evaluation | None = None
+    why_vacuous: str | None = None  # if the references could not tell a right engine from a wrong one
 
 
 class Converted(NamedTuple):
@@ -95,13 +96,14 @@ def with_references(context: Context, prepared: Prepared) -> Prepared:
         return prepared
     setup = prepared.setup
     by_row = is_by_row(prepared.checks)
-    done = context.run(ReferencesInputs(setup.network, prepared.model, setup.samples, setup.profiles, by_row))
-    return replace(prepared, references=done.files[REFERENCES])
+    done = context.run(ReferencesInputs(setup.network, prepared.model, setup.best_samples, setup.profiles, by_row))
+    return replace(prepared, references=done.files[REFERENCES], why_vacuous=done.result)
 
 
 def known_manifest(context: Context, prepared: Prepared) -> Json:
     """The part that needs no engine. `job.record.compose` completes it."""
     setup = prepared.setup
+    changes = [step.run.rpartition(":")[2] for step in context.recipe.passes if step.run and step.changes_answers]
     return {
         "format": manifest.FORMAT,
         "name": context.recipe.name,
@@ -114,6 +116,7 @@ def known_manifest(context: Context, prepared: Prepared) -> Json:
             "labels": setup.export.source_metadata.labels,
             **setup.network.description,
             **prepared.decisions,
+            **({"changed_by": changes} if changes else {}),
         },
         "environment": {"packages": versions("numpy", "onnx", "onnxruntime")},
         "checks": to_records(prepared.checks),

@@ -1,10 +1,13 @@
 """Fits a recipe to its exported model, which brings out the last of its mistakes."""
 
+from dataclasses import replace
+
 from ..board.base.placement import placement_of
 from ..recipe.resolve_profiles import resolve_profiles
+from ..stages.batch_axis.step import has_batch
 from ..stages.checks import Original
 from ..stages.context import Context
-from ..stages.edit.step import edit
+from ..stages.edit.step import edit, require_reference
 from ..stages.export.step import Export
 from ..stages.head.step import fit_head
 from ..stages.network import QUANTIZED, Model, Network
@@ -14,7 +17,7 @@ from .samples import camera_settings, engine_inputs, image_settings, sample_sets
 
 
 def make_setup(context: Context, export: Export) -> Setup:
-    model, edited = edit(context, export.model)
+    model, edited, given = edit(context, export.model)
     fitted = fit_head(context, export.source_metadata, model)
     model = fitted.model
     head = fitted.head
@@ -32,7 +35,15 @@ def make_setup(context: Context, export: Export) -> Setup:
     profiles = resolve_profiles(context.loaded, engine_inputs(model, camera))
     samples, calibration = sample_sets(context, model, image, camera, profiles)
     network = Network(model, precision_of(context, model), samples.image, camera, head, decoding, others)
-    original = Original(export.model, edited.lineage, export.source_key, export.request)
+    if given:
+        require_reference(context, given, head["outputs"] if head else [])
+    if given and (given.has_passes or given.lineage.converted):
+        network = replace(network, given=given)
+    if not has_batch(context, network, [samples, calibration] if calibration else [samples], profiles):
+        network = replace(network, has_batch=False)
+        samples = replace(samples, has_batch=False)
+        calibration = calibration and replace(calibration, has_batch=False)
+    original = Original(export.model, given, edited.amended, export.source_key, export.request)
     return Setup(export, original, network, profiles, samples, calibration)
 
 

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from .fields import AnyCase, Count, Model, existing, short_for
 
@@ -29,6 +29,7 @@ class Pass(Model):
     candidates: Count | None = Field(None, le=3839, description="Boxes of each class that enter `fixed_nms`; 512.")
     rounds: Count | None = Field(None, le=3839, description="The longest chain of suppressions that it settles; 16.")
     run: str | None = Field(None, description="Your function. It is given the GraphSurgeon graph to change.")
+    changes_answers: bool = Field(False, description="It does so on purpose, so its result is the reference.")
     plugin: str | None = Field(None, description="The plugin that replaces all between `inputs` and `outputs`.")
     inputs: list[str] = Field([])
     outputs: list[str] = Field([])
@@ -58,6 +59,8 @@ class Pass(Model):
             raise ValueError("`plugin` needs the `inputs` and `outputs` of the subgraph that it replaces")
         if not self.plugin and (self.inputs or self.outputs or self.attributes):
             raise ValueError("`inputs`, `outputs` and `attributes` go with `plugin`")
+        if self.changes_answers and not self.run:
+            raise ValueError("`changes_answers` goes with `run`; the other passes have to keep the answers")
         if self.use != "fixed_nms" and (self.candidates or self.rounds):
             raise ValueError("`candidates` and `rounds` go with `use: fixed_nms`")
         return self
@@ -84,7 +87,18 @@ def _by_name(value: Any) -> Any:
     return dict.fromkeys(value) if isinstance(value, list) and all(isinstance(v, str) for v in value) else value
 
 
+def _changes_come_first(passes: list[Pass]) -> list[Pass]:
+    """A pass ahead of one that changes the answers would become part of the reference, and never be checked."""
+    last = max((index for index, step in enumerate(passes) if step.changes_answers), default=0)
+    for step in passes[:last]:
+        if (step.run and not step.changes_answers) or step.use == "fixed_nms":
+            raise ValueError(
+                f"{step.run or step.use} cannot be checked ahead of a pass with `changes_answers`; put it after"
+            )
+    return passes
+
+
 Inputs = dict[str, Annotated[Input, BeforeValidator(_renamed, json_schema_input_type=str | Input | None)]]
 _Outputs = dict[str, Annotated[Output, BeforeValidator(_renamed, json_schema_input_type=str | Output | None)]]
 Outputs = Annotated[_Outputs, BeforeValidator(_by_name, json_schema_input_type=list[str] | _Outputs)]
-Passes = list[Annotated[Pass, short_for("use", str | Pass)]]
+Passes = Annotated[list[Annotated[Pass, short_for("use", str | Pass)]], AfterValidator(_changes_come_first)]

@@ -1,4 +1,4 @@
-"""Puts together the two graphs that several stages need: the FP32 reference, and the one that TensorRT gets."""
+"""Puts together the two graphs that several stages need: the edited one in FP32, and the one that TensorRT gets."""
 
 import itertools
 
@@ -29,9 +29,9 @@ _SEEDED = 2
 _DECODING_OPSET = 11
 
 
-def reference_graph(network: Network) -> gs.Graph:
-    """What the engine must agree with: FP32, and plain operators where the recipe puts a plugin in their place."""
-    return _complete(network, load_model(network), np.float32, plugins=False)
+def fp32_graph(network: Network) -> gs.Graph:
+    """With plain operators where the recipe puts a plugin. Answers are judged against `open_reference`, not this."""
+    return complete(network, load_model(network), np.float32, plugins=False)
 
 
 def final_graph(inputs: GraphInputs, ranges: dict[str, float] | None = None) -> tuple[gs.Graph, Json]:
@@ -50,7 +50,7 @@ def final_graph(inputs: GraphInputs, ranges: dict[str, float] | None = None) -> 
         ranges = fp16_ranges(inputs) if ranges is None else ranges
         decisions["kept_fp32"] = convert_to_fp16(graph, inputs.keep_fp32, ranges)
     rewrite_convolutions(graph, inputs.rewrites)
-    return _complete(inputs.network, graph, np.float16 if is_half else np.float32, plugins=True), decisions
+    return complete(inputs.network, graph, np.float16 if is_half else np.float32, plugins=True), decisions
 
 
 def load_model(network: Network) -> gs.Graph:
@@ -69,7 +69,8 @@ def load_model(network: Network) -> gs.Graph:
     return graph
 
 
-def _complete(network: Network, graph: gs.Graph, front_end: DTypeLike, *, plugins: bool) -> gs.Graph:
+def complete(network: Network, graph: gs.Graph, front_end: DTypeLike, *, plugins: bool) -> gs.Graph:
+    """Puts `camera` and the decoding around the model."""
     if network.decodes or network.camera:
         graph.metadata = {}  # it describes tensors that the graph no longer has at its ends
     if network.decodes:
@@ -84,7 +85,7 @@ def _complete(network: Network, graph: gs.Graph, front_end: DTypeLike, *, plugin
 def _shapes(inputs: GraphInputs) -> Shapes | None:
     assert inputs.samples
     try:
-        return measure_shapes(reference_graph(inputs.network), next(inputs.samples.feeds(1)))
+        return measure_shapes(fp32_graph(inputs.network), next(inputs.samples.feeds(1)))
     except CannotRun:
         return None
 
@@ -96,7 +97,7 @@ def fp16_ranges(inputs: GraphInputs) -> dict[str, float]:
     samples = inputs.samples.open()
     others = (batch.feed for shapes in inputs.other_shapes for batch in batches_at(samples, "", shapes))
     try:
-        return measure_ranges(reference_graph(inputs.network), itertools.chain(inputs.samples.feeds(_SEEDED), others))
+        return measure_ranges(fp32_graph(inputs.network), itertools.chain(inputs.samples.feeds(_SEEDED), others))
     except CannotRun:
         if inputs.must_run:
             raise

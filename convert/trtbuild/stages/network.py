@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..board.base.json_types import Json
+from ..graph.lineage import Lineage
 from ..graph.outline import Outline, Signature
 from ..sources.exported import MODEL
 from ..store.digests import Hashed, digest_of
@@ -41,6 +42,24 @@ class Model:
 
 
 @dataclass(frozen=True)
+class Given:
+    """The model as the user gave it: the exported one, with the passes that change its answers on purpose."""
+
+    model: Model
+    lineage: Lineage  # from that to the edited model
+    has_passes: bool  # between the two
+
+    @property
+    def key(self) -> Json:
+        return {"model": self.model.key, "lineage": asdict(self.lineage), "passes": self.has_passes}
+
+    @property
+    def lost_inputs(self) -> list[str]:
+        """Those of which the edited model has nothing left."""
+        return [tensor["name"] for tensor in self.model.inputs if tensor["name"] not in self.lineage.inputs]
+
+
+@dataclass(frozen=True)
 class Network:
     """The FP32 model, and what the recipe puts around it."""
 
@@ -51,12 +70,15 @@ class Network:
     head: Json | None  # as the manifest has it
     decoding: Json | None = None  # its task's settings, if the engine decodes
     other_outputs: tuple[str, ...] = ()  # which the engine keeps beside the head's
+    given: Given | None = None  # None if no edit could change an answer
+    has_batch: bool = True  # False if the inputs' first axis counts something other than samples
 
     @property
     def description(self) -> Json:
         """All that is needed to understand the outputs: the manifest's `model`, but for labels and decisions."""
         section = host_task({"head": self.head}).section
-        own = {section.key: self.decoding} if section else {}
+        own: Json = {section.key: self.decoding} if section else {}
+        own |= {} if self.has_batch else {"has_batch": False}
         return {"image": self.image, "camera": self.camera, "head": self.head, **dict.fromkeys(SECTIONS), **own}
 
     @property
@@ -86,6 +108,7 @@ class SampleSet:
     camera: Json | None
     smallest_batch: int
     usual_shapes: dict[str, list[int]]  # `opt` of the first profile
+    has_batch: bool = True  # see `Network`
 
     @property
     def key(self) -> Json:
@@ -100,7 +123,7 @@ class SampleSet:
         from ..checks.samples import Samples  # which imports NumPy and Pillow
 
         paths = [file.path for file in self.files]
-        return Samples(self.inputs, self.outputs, paths, self.image, self.camera, self.smallest_batch)
+        return Samples(self.inputs, self.outputs, paths, self.image, self.camera, self.smallest_batch, self.has_batch)
 
     def feeds(self, seeded: int) -> "Iterator[Feed]":
         """Each sample alone, or `seeded` seeded ones where the recipe has none."""

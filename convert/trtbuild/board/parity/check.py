@@ -2,12 +2,13 @@
 
 from typing import Any, Callable, Dict, List, Mapping, Optional, Tuple
 
-from ..base.check import Check, result, skipped
+from ..base.check import PASS, Check, result, skipped
 from ..differences.tolerance import Tolerance
 from .comparison import Comparison, Outputs
 
 SEEDED = "seeded sample"  # how the name of a made-up sample starts
 UNSTEADY = "seeded inputs cannot tell whether rounding matters"
+UNPROVEN = "seeded inputs cannot show that a lower precision keeps the answers"
 REAL_SAMPLES = "give real `checks.samples`, like those that the model will see"
 FEW = 2  # times the allowed loss for a few samples that repeat a check; with coarse rounding, chance is that large
 
@@ -38,6 +39,11 @@ class ParityCheck:
         """The largest loss, as a multiple of what is allowed."""
         return max([0.0, *(each.loss / each.allowed for each in self._comparisons.values())])
 
+    @property
+    def is_seeded(self) -> bool:
+        """Whether none of the samples was real."""
+        return all(is_seeded for is_seeded, _ in self._comparisons)
+
     def check(self, check: str, fix: str, may_be_rounding: Callable[[Comparison], bool] = lambda _: False) -> Check:
         """What rounding does to seeded inputs says little about real ones, so that is no failure."""
         keys = sorted(self._comparisons, key=lambda key: key[0])
@@ -66,3 +72,10 @@ class ParityCheck:
                 return result(check, "pass", expected, f"{scope}: {self._comparisons[key].summary()}")
         fix = REAL_SAMPLES if keys[0][0] else "add `checks.samples` in which the model finds something"
         return skipped(check, f"nothing to compare: {self._comparisons[keys[0]].summary()}", fix)
+
+
+def unproven(found: Check, fix: str = REAL_SAMPLES) -> Check:
+    """What becomes of a lower precision's pass on seeded inputs: real ones may overflow where those do not."""
+    if found.status != PASS:
+        return found
+    return skipped(found.id, f"{UNPROVEN}; they agree on {found.detail}", fix)

@@ -118,6 +118,10 @@ class BoardTask(Generic[Prediction]):
         """How many objects the engine has found in each row, if it `counts_objects`."""
         return None
 
+    def classes_shown(self, outputs: Arrays) -> Dict[int, float]:
+        """How clearly the first row shows each class, where 0 is not at all. The GPU checks get samples of each."""
+        return {}
+
     def limits_reached(self, outputs: Arrays) -> List[str]:
         """The recipe's keys whose bound the engine has reached in this batch, so that results may be missing."""
         return []

@@ -15,7 +15,7 @@ from ...quantize.layers import measure_shapes
 from ...quantize.placement import place
 from ...recipe.mistake import Mistake
 from ...store.journal import warn
-from ..assembly import load_model, reference_graph
+from ..assembly import fp32_graph, load_model
 from ..network import Network, SampleSet
 from ..precision import kept_nodes
 from . import SCHEME, CalibrateInputs
@@ -43,7 +43,7 @@ def run(inputs: CalibrateInputs, folder: Path) -> dict[str, float]:
     scheme.save(folder / SCHEME)
     others = (batch.feed for shapes in inputs.other_shapes for batch in batches_at(samples.open(), "", shapes))
     feeds = itertools.chain(itertools.islice(samples.feeds(0), _RANGE_SAMPLES), others)
-    ranges = measure_ranges(reference_graph(network), feeds)
+    ranges = measure_ranges(fp32_graph(network), feeds)
     return {name: largest for name, largest in ranges.items() if largest > _LARGE}
 
 
@@ -51,7 +51,7 @@ def model_feeds(network: Network, samples: SampleSet) -> Iterator[Feed]:
     """What the model itself gets. With a `camera`, that is not what the engine gets."""
     if not network.camera:
         return samples.feeds(0)
-    graph = reference_graph(network)
+    graph = fp32_graph(network)
     tensors = graph.tensors()
     names = {inner_name(x["name"], network.camera): x["name"] for x in network.model.inputs}
     graph.outputs = [tensors[inner] for inner in names]

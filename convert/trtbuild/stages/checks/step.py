@@ -35,6 +35,7 @@ def checks_inputs(context: Context, setup: Setup, graph: GraphInputs, final: Mod
         setup.profiles,
         settings,
         calibration_samples=None if setup.samples.files else setup.calibration,
+        has_user_passes=any(step.run and not step.changes_answers for step in context.recipe.passes),
         limits=limits,
         labels=setup.export.source_metadata.labels,
         failures=context.options.cache_folder / "failures" / job,

@@ -3,7 +3,7 @@
 import functools
 import importlib
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
@@ -14,11 +14,13 @@ from ...board.base.check import Check, require_no_failure
 from ...board.base.errors import Error
 from ...checks.failure import how_to_see
 from ...checks.samples import Feed
-from ...checks.subject import Subject
+from ...checks.subject import Origin, Subject
 from ...graph import files
+from ...graph.lineage import Lineage
 from ...recipe.schema import CheckName
 from ...sources.framework import run_original
-from ..assembly import final_graph, fp16_ranges, load_model, reference_graph
+from ..assembly import final_graph, fp16_ranges, fp32_graph, load_model
+from ..reference import open_reference
 from . import ChecksInputs
 
 
@@ -29,7 +31,7 @@ def run(inputs: ChecksInputs, folder: Path) -> list[Check]:
     for name in get_args(CheckName):
         if name not in inputs.checks.skip:
             results += importlib.import_module(f"trtbuild.checks.{name.replace('-', '_')}").check(subject)
-        if name == "source-parity":  # the others would compare with a reference that is itself wrong
+        if name == "source-parity":  # the others would compare a model that is known to be wrong
             require_no_failure(results)
     try:
         require_no_failure(results)
@@ -57,17 +59,31 @@ def subject_of(inputs: ChecksInputs) -> Subject:
         assert original.request
         return run_original(original.request, exported.inputs, exported.outputs, feeds)
 
+    def origins() -> Iterator[Origin]:
+        framework = in_framework if original.request else None
+        given = original.given
+        if original.amended and framework:  # the edits change the answers, and the export still must not
+            yield Origin(
+                exported.path, exported.inputs, exported.outputs, Lineage(original.amended.inputs, {}), framework
+            )
+        if given:
+            model = given.model
+            yield Origin(
+                model.path, model.inputs, model.outputs, given.lineage, None if original.amended else framework
+            )
+        elif framework:
+            same = [{x["name"]: x["name"] for x in tensors} for tensors in (exported.inputs, exported.outputs)]
+            yield Origin(exported.path, exported.inputs, exported.outputs, Lineage(same[0], same[1]), framework)
+
     return Subject(
         bare_graph=lambda: load_model(network),
-        edited_graph=lambda: reference_graph(network.undecoded),
-        reference_graph=lambda: reference_graph(network),
+        undecoded_graph=lambda: fp32_graph(network.undecoded),
+        fp32_graph=lambda: fp32_graph(network),
         final_graph=None if inputs.final_model is network.model else final,
+        open_reference=(lambda: open_reference(network, network.raw_outputs)) if network.given else None,
         raw_outputs=network.raw_outputs,
-        exported=exported.path,
-        exported_inputs=exported.inputs,
-        exported_outputs=exported.outputs,
-        lineage=original.lineage,
-        run_in_framework=in_framework if original.request else None,
+        origins=list(origins()),
+        has_user_passes=inputs.has_user_passes,
         samples=inputs.check_samples.open(),
         calibration=inputs.calibration_samples.open() if inputs.calibration_samples else None,
         usual_shapes=inputs.check_samples.usual_shapes,

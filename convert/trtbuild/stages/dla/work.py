@@ -20,8 +20,8 @@ from ...graph.session import Session
 from ...passes.lift_constants import lift_constants
 from ...sources.exported import MODEL
 from ...store.journal import warn
-from ..assembly import reference_graph
 from ..network import SampleSet
+from ..reference import open_reference
 from . import DlaInputs, DlaResult
 
 _EXACT = {"float32": 1e-4, "float16": 1e-2}  # of a tensor's largest value
@@ -149,7 +149,7 @@ def _complete(
     network = inputs.network
     # Not widened for `accuracy.max_drop`: the labelled score on the CPU does not see these roundings.
     comparison = Comparison(tolerance_for("int8", inputs.tolerance), network.description)
-    reference = Session(reference_graph(network))
+    reference = open_reference(network)
     rounded = Session(scales.simulate(files.load(path), more))
     for feed in (inputs.samples if inputs.samples.files else inputs.calibration_samples).feeds(1):
         comparison.add(reference.run(feed), rounded.run(feed), "a sample")

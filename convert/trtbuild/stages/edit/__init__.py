@@ -10,12 +10,23 @@ from ...store.digests import Hashed
 from .. import Inputs
 from ..network import Model
 
+GIVEN = "given.onnx"
+
+
+@dataclass(frozen=True)
+class Amended:
+    """The model after the edits that change it on purpose, as the file `GIVEN`."""
+
+    outline: Outline
+    inputs: dict[str, str]  # as in a `Lineage` from the exported model
+
 
 @dataclass(frozen=True)
 class EditResult:
     outline: Outline | None
-    lineage: Lineage | None  # None if nothing was edited
+    lineage: Lineage | None  # from the `amended` model, or else the exported one; None if nothing was edited
     image: Json  # defaults of the recipe's `image` that follow from the edits
+    amended: Amended | None = None
 
 
 @dataclass(frozen=True)

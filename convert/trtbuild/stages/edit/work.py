@@ -14,19 +14,29 @@ from ...passes.tracing import Tracer
 from ...passes.user import run_user_pass
 from ...sources.exported import MODEL
 from ...store.journal import progress, warn
-from . import EditInputs, EditResult
+from . import GIVEN, Amended, EditInputs, EditResult
 
 
 def run(edits: EditInputs, folder: Path) -> EditResult:
     graph = files.load(edits.model.path)
-    tracer = Tracer(graph)
+    tracers = [Tracer(graph)]  # from the exported model, and then from the amended one
     if not (inline_functions(graph) | bool(lower(graph, NOT_IN_ONNX)) or edits.inputs or edits.outputs or edits.passes):
         return EditResult(None, None, {})
     dropped = [tensor.name for tensor in graph.outputs if edits.outputs and tensor.name not in edits.outputs]
     if dropped and edits.outputs.keys() <= {tensor.name for tensor in graph.outputs}:  # it only renames
         warn(f"`outputs` does not list {', '.join(dropped)}, so the engine will not have that")
+    is_cut_inside = not edits.inputs.keys() <= {tensor.name for tensor in graph.inputs}
     if edits.inputs or edits.outputs:
         interface.cut(graph, edits.inputs, edits.outputs)
+
+    def amend() -> None:
+        types.infer(graph)
+        files.save(graph, folder / GIVEN)
+        tracers.append(Tracer(graph))
+
+    last_change = max((index for index, step in edits.passes.items() if step.changes_answers), default=None)
+    if is_cut_inside and edits.passes and last_change is None:
+        amend()
     with tempfile.TemporaryDirectory(prefix="build-engine-") as scratch:
         for index, step in edits.passes.items():
             progress(step.use or str(step.run))
@@ -36,14 +46,21 @@ def run(edits: EditInputs, folder: Path) -> EditResult:
                 graph, renamed = run_user_pass(
                     graph, edits.your_passes[index].path, function, Path(scratch, str(index))
                 )
-                tracer.after_pass(before, graph, renamed)
+                for tracer in tracers:
+                    tracer.after_pass(before, graph, renamed)
             elif step.use == "fixed_nms":
-                tracer.after_nms(before, graph, rewrite_nms(graph, ("passes", index), step.candidates, step.rounds))
+                tracers[-1].after_nms(
+                    before, graph, rewrite_nms(graph, ("passes", index), step.candidates, step.rounds)
+                )
             else:
                 (fold_constants if step.use == "fold_constants" else free_batch)(graph)
+            if index == last_change:
+                amend()
         types.infer(graph)
         image = {"scale": 1.0} if any(tensor.dtype == "uint8" for tensor in graph.inputs) else {}
         ends = [tensor.name for tensor in graph.outputs]
-        lineage = tracer.finish(graph, ends, interface.adapt(graph, edits.inputs, edits.outputs), edits.outputs)
+        inner = interface.adapt(graph, edits.inputs, edits.outputs)
+        lineages = [tracer.finish(graph, ends, inner, edits.outputs) for tracer in tracers]
         files.save(graph, folder / MODEL)
-    return EditResult(types.describe(folder / MODEL), lineage, image)
+    amended = Amended(types.describe(folder / GIVEN), lineages[0].inputs) if len(tracers) > 1 else None
+    return EditResult(types.describe(folder / MODEL), lineages[-1], image, amended)

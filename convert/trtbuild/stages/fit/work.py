@@ -15,15 +15,15 @@ from ...fitting.interface import precision_obstacles, shape_obstacles
 from ...fitting.obstacles import Obstacle
 from ...fitting.releases import Parser
 from ...graph import files, types
-from ...graph.session import CannotRun, Session
+from ...graph.session import CannotRun, Runner, Session
 from ...sources.exported import MODEL
 from ...store.journal import warn
-from ..assembly import reference_graph
+from ..reference import open_reference
 from . import FitInputs, FitResult
 
 _MOST_SHOWN = 5  # nodes, for each problem
-_SAMPLES = 2
-_CHANCE = 3  # between the losses of two roundings of one model, on so few samples
+_SEEDED = 2  # samples, where the recipe has none
+_CHANCE = 3  # between the losses of two roundings of one model
 
 
 def run(inputs: FitInputs, folder: Path) -> FitResult | None:
@@ -82,14 +82,15 @@ def _check(inputs: FitInputs, rewritten: Path) -> Check:
         cause = f"ONNX Runtime cannot load the model that was rewritten for {inputs.target.name}: {error.details[0][1]}"
         warn(f"{cause}; only the checks on the GPU will compare it")
         return skipped("fit", cause)
-    feeds = {s.name: samples.alone(s) for s in samples.distinct(inputs.samples.usual_shapes, _SAMPLES)}
+    shapes = inputs.samples.usual_shapes
     allowed = tolerance_for(network.precision, inputs.tolerance)
     model = network.description if network.decodes else None
 
-    def compare(expected: Session, actual: Session) -> ParityCheck:
+    def compare(expected: Runner, actual: Runner) -> ParityCheck:
         trials = ParityCheck(allowed, model)
-        for name, feed in feeds.items():
-            trials.add(expected.run(feed), actual.run(feed), name)
+        for sample in samples.stream(shapes, _SEEDED):
+            feed = samples.alone(sample)
+            trials.add(expected.run(feed), actual.run(feed), sample.name)
         return trials
 
     trials = compare(before, after)
@@ -98,7 +99,7 @@ def _check(inputs: FitInputs, rewritten: Path) -> Check:
         trials = compare(before, after)
     if trials.excess > 1 and not trials.mismatch and network.precision != "fp32":
         # An exact rewrite still rounds in other places, and a deep network then rounds everything anew.
-        reference = Session(reference_graph(network), also=sorted(raw))
+        reference = open_reference(network, sorted(raw))
         trials = compare(reference, after)
         if 1 < trials.excess <= _CHANCE * compare(reference, before).excess:
             why = f"the rewrites for {inputs.target.name} cannot be told from the model's own rounding"

@@ -1,4 +1,4 @@
-"""A few samples with the FP32 model's answers, for the GPU checks now and for `check` later."""
+"""A few samples with the reference's answers, for the GPU checks now and for `check` later."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,9 @@ from ..network import Model, Network, SampleSet
 
 
 @dataclass(frozen=True)
-class ReferencesInputs(Inputs[None]):
+class ReferencesInputs(Inputs[str | None]):
+    """The result says why the answers could not tell a right engine from a wrong one, if that is so."""
+
     stage = "references"
 
     network: Network

@@ -100,9 +100,9 @@ def limits_of(context: Context, baseline: Baseline | None) -> dict[str, float]:
 def on_cpu(context: Context, baseline: Baseline, graph: GraphInputs, final: Model, which: str = "") -> Evaluation:
     """The figures of `final`, which the graph stage made of `graph`."""
     precision = graph.network.precision
-    if precision == "fp32":
+    if precision == "fp32" and not graph.network.given:
         return _compare(context, baseline, baseline.source, precision)
-    name = which or precision
+    name = which or ("edited" if precision == "fp32" else precision)
     inputs = ScoreInputs(baseline.spec, for_cpu(context, graph, final))
     return _compare(context, baseline, context.run(inputs, f"score {name}"), name)
 

@@ -9,7 +9,7 @@ from ...base.check import Check, from_records, result, skipped, to_records
 from ...base.child import Progress
 from ...base.json_types import Json
 from ...differences.tolerance import Tolerance, tolerance_for
-from ...parity.check import UNSTEADY, ParityCheck
+from ...parity.check import REAL_SAMPLES, UNPROVEN, UNSTEADY, ParityCheck, unproven
 from ...parity.comparison import Comparison
 from ...targets import faults
 from ...tasks.registry import open_task, task_name
@@ -48,8 +48,8 @@ def judge(infer: Infer, content: Json, references: References, settings: Json, p
     precision = content["engine"]["precision"]
     tolerance = tolerance_for("tf32" if precision == "fp32" else precision, **settings["tolerance"])
     on_cpu = from_records(content["checks"])
-    is_unsteady = any(check.id == "parity" and check.detail.startswith(UNSTEADY) for check in on_cpu)
-    tally = _Tally(tolerance, content["model"], is_unsteady)
+    cpu_parity = next((check for check in on_cpu if check.id == "parity"), skipped("parity", _UNASKED))
+    tally = _Tally(tolerance, content["model"], cpu_parity.detail.startswith(UNSTEADY))
     visited: List[str] = []
     for run in references.runs(content["engine"]):
         if run.where not in visited:
@@ -61,7 +61,7 @@ def judge(infer: Infer, content: Json, references: References, settings: Json, p
         tally.add(run, outputs)
     asked = settings["checks"]
     found = [result("gpu-run", "pass", "every profile runs at min, opt and max", ", ".join(visited)), tally.written()]
-    found += tally.parity() if "parity" in asked else [skipped("gpu-parity", _UNASKED)]
+    found += tally.parity(precision, cpu_parity) if "parity" in asked else [skipped("gpu-parity", _UNASKED)]
     invariance = tally.invariance(is_by_row(on_cpu))
     records = to_records([*found, invariance if "batch-invariance" in asked else skipped(invariance.id, _UNASKED)])
     if found[-1].status != "fail" and references.groups and task_name(content["model"]):
@@ -137,9 +137,13 @@ class _Tally:
             return result("gpu-outputs", "fail", expected, self._unwritten, "make the plugin fill all of its outputs")
         return result("gpu-outputs", "pass", expected, "nothing was left of what the outputs were filled with")
 
-    def parity(self) -> List[Check]:
+    def parity(self, precision: str, on_cpu: Check) -> List[Check]:
         fix = "check any plugin, or try `precision: fp32`; if the difference is harmless, set `checks.tolerance`"
         found = self._verdict("gpu-parity", self._to_reference, fix)
+        if on_cpu.detail.startswith(UNPROVEN):  # which also knows of seeded inputs beside real pictures
+            found = unproven(found, on_cpu.fix or REAL_SAMPLES)
+        elif precision != "fp32" and self._to_reference.is_seeded:
+            found = unproven(found)
         if not self._task.counts_objects:
             return [found]
         differing = [key for key in self._counts if key[1] != key[2]]

@@ -13,7 +13,7 @@ from . import masks, prediction
 from .decoding import DEFAULTS, decode
 from .matching import Matches
 from .objects import Objects
-from .outputs import FINAL_OUTPUTS
+from .outputs import FINAL_OUTPUTS, detections
 from .prediction import Detections
 
 _COUNT = "num_detections"
@@ -64,6 +64,10 @@ class BoxesTask(BoardTask[Detections]):
 
     def counts(self, outputs: Arrays) -> Optional[List[int]]:
         return outputs[_COUNT].ravel().tolist() if self.decoding and _COUNT in outputs else None
+
+    def classes_shown(self, outputs: Arrays) -> Dict[int, float]:
+        weakest_first = sorted(detections(self.results(first_row(outputs))), key=lambda each: each.score)
+        return {each.category: each.score for each in weakest_first}
 
     def limits_reached(self, outputs: Arrays) -> List[str]:
         if not self.decoding:

@@ -19,6 +19,9 @@ class ClassifierTask(BoardTask[BestClasses]):
     def agreement(self, tolerance: Tolerance) -> Agreement:
         return _SameAnswers({name: Ranks(tolerance, self.class_name) for name in self.head_outputs})
 
+    def classes_shown(self, outputs: Arrays) -> Dict[int, float]:
+        return {category: 1.0 for category, _ in self.predict(outputs)[:1]}
+
     def predict(self, outputs: Arrays, view: Optional[View] = None) -> BestClasses:
         scores = np.asarray(outputs[self.head_outputs[0]][0], np.float32).ravel()
         best = np.argsort(-scores, kind="mergesort")[:_TOP]

@@ -49,6 +49,12 @@ class SemanticTask(BoardTask[ClassMasks]):
         masks = {name: _signed(class_mask(results, self.model, name, 0, size)) for name in self.head_outputs}
         return {name: from_frame(mask, view if has_camera else None) for name, mask in masks.items()}
 
+    def classes_shown(self, outputs: Arrays) -> Dict[int, float]:
+        """Each output's classes get numbers of their own."""
+        count = len(self.head_outputs)
+        areas = self.areas(self.predict(outputs))
+        return {x.category * count + self.head_outputs.index(x.output): x.share**0.5 for x in areas}
+
     def areas(self, masks: ClassMasks) -> Iterator[Area]:
         """The classes in each mask, the largest first."""
         labels = self.model.get("labels") or ()
