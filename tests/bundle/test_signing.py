@@ -102,9 +102,9 @@ def test_a_bare_plan_is_unsigned(signed):
 
 
 def test_without_cryptography_the_answer_is_exit_3(signed):
-    script = "import trtbuild, sys; sys.exit(trtbuild.verify('bundle', key='release.pub').exit_code)"
-    environment = {"PYTHONPATH": str(Path(trtbuild.__file__).parent.parent)}
-    assert subprocess.run([sys.executable, "-S", "-c", script], env=environment).returncode == 3
+    hiding = "import sys; sys.modules['cryptography'] = None; "
+    script = "import trtbuild; sys.exit(trtbuild.verify('bundle', key='release.pub').exit_code)"
+    assert subprocess.run([sys.executable, "-c", hiding + script]).returncode == 3
 
 
 def test_p256_keys_work_and_other_kinds_cannot_be_checked(signed):
