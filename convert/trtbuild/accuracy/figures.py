@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from ..board.base.json_types import Json
 from ..board.formats.accuracy import describe
 from ..metrics.changes import Change, Changes
+from .comparison import ReleaseComparison
 from .records import Score
 
 _PLACES = 6
@@ -56,6 +57,7 @@ class Figures(BaseModel):
     scored_on: Literal["cpu", "engine"]
     gpu: str | None = None
     cpu: float | None = None  # the CPU's value, where the engine's took its place
+    baseline: ReleaseComparison | None = None
 
     @property
     def is_share(self) -> bool:

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from ..board.base.errors import UsageError
-from ..metrics.changes import SLICE, Change
+from ..metrics.changes import SLICE, Change, worst_first
 from .figures import ClassFigures, Figures
 
 _PART_SHARE = 0.1  # of its own value, that a class or a size may lose if that is more than the whole may
@@ -78,8 +78,3 @@ class Limits(BaseModel):
             return budget if change.kind == SLICE else max(budget, _PART_SHARE * abs(change.old))
 
         return worst_first([change for change in figures.changes if change.exceeds(allowed(change))])
-
-
-def worst_first(changes: list[Change]) -> list[Change]:
-    """A part of one sample swings most and says least, so a drop counts by the root of their number."""
-    return sorted(changes, key=lambda change: -change.drop * change.samples**0.5)

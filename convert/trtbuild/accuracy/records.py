@@ -16,8 +16,6 @@ from ..tasks.base import HostTask
 from ..tasks.catalog import SECTIONS
 from ..tasks.registry import host_task
 
-SCORES = "scores.npz"  # the scorecard, in the folder of a stage that scores and in a bundle
-
 
 @dataclass(frozen=True)
 class EvalSpec:

@@ -1,28 +1,46 @@
 """Identifies a labelled sample by its content, so that two releases pair up wherever the data lies."""
 
+import contextlib
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ..board.formats.manifest import sha256_file
 from ..datasets.dataset import Item
 
-_DIGITS = 20
+_PICTURE_DIGITS = 12
+_OTHER_DIGITS = 8
 
 
 def keys_of(items: Sequence[Item], class_map: Mapping[str, str | None]) -> list[str]:
-    """Copies of one sample are numbered."""
+    """Each starts with its picture's digest, and goes on with that of the rest. Copies of one sample are numbered."""
     seen = Counter[str]()
     keys = []
     for item in items:
-        content = _content([item.picture, item.partners, item.truth, class_map])
-        digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:_DIGITS]
+        rest = json.dumps(_content([item.partners, item.truth, class_map]), sort_keys=True)
+        digest = _picture_key(item.picture) + hashlib.sha256(rest.encode()).hexdigest()[:_OTHER_DIGITS]
         keys.append(f"{digest}-{seen[digest]}" if seen[digest] else digest)
         seen[digest] += 1
     return keys
+
+
+def find_pictures(keys: Sequence[str], pictures: Iterable[Path]) -> dict[str, Path]:
+    """For each key, the one among `pictures` that has its content."""
+    found: dict[str, Path] = {}
+    for path in pictures:
+        if len(found) == len(keys):
+            break
+        with contextlib.suppress(OSError):
+            start = _picture_key(path)
+            found.update((key, path) for key in keys if key.startswith(start))
+    return found
+
+
+def _picture_key(path: Path) -> str:
+    return sha256_file(str(path))[:_PICTURE_DIGITS]
 
 
 def _content(value: Any) -> Any:

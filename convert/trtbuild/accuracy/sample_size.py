@@ -46,7 +46,7 @@ def _too_coarse(figures: Figures, limits: Limits) -> list[Shortfall]:
     return [
         Shortfall(
             math.ceil(round(figures.samples / labels / max(step, _FINEST), 6)),
-            f"one label of {labels:,} weighs {1 / labels:.2g}, which is too coarse for `{key}`",
+            f"a single miss moves {figures.metric} by about {1 / labels:.2g}, which is too coarse for `{key}`",
         )
         for key, step in steps.items()
         if step is not None

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..board.base.errors import UsageError
+from ..board.formats.accuracy import SCORES
 from ..datasets.dataset import Item
 from ..feeds import Feed, Feeder, is_array
 from ..metrics import scorecard_file
@@ -19,7 +20,7 @@ from ..metrics.scorecard import Scorecard
 from ..pictures import sample_groups
 from ..pictures.rig import Arrays
 from ..store.journal import SCORED, note_read, progress, warn
-from .records import SCORES, EvalSpec, Score
+from .records import EvalSpec, Score
 from .summing_up import score_of, scorecard_of
 
 Results = Mapping[str, Any]

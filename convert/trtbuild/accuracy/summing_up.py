@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..board.base.errors import UsageError
+from ..datasets.classes import IGNORED
 from ..datasets.dataset import Item
 from ..metrics.changes import SLICE
 from ..metrics.figure import Figure, Subset
@@ -24,7 +25,8 @@ def scorecard_of(metrics: Sequence[Metric], items: Sequence[Item]) -> Scorecard:
     for metric in metrics:
         for subset in metric.subsets():
             subsets[subset.kind, subset.name].append(subset.measure)
-    for category in np.unique(figures[0].measure.counts["category"]).tolist():
+    lined_up = {index for metric in metrics for index in metric.classes.values() if index != IGNORED}
+    for category in sorted(lined_up.union(figures[0].measure.counts["category"].tolist())):
         knowing = [metric for metric in metrics if category in metric.classes.values()] or metrics
         if knowing[0].has_classes:
             classes[category] = ClassName(knowing[0].name_of(category), knowing[0].key_of(category))

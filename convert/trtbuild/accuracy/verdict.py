@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 from ..board.base.check import FAIL, PASS, Check, result, skipped
 from ..board.differences.tolerance import NEXT_TO_NOTHING
-from ..metrics.changes import Change
+from ..metrics.changes import Change, worst_first
 from .figures import Figures
-from .limits import Limits, worst_first
+from .limits import Limits
 from .sample_size import doubt, shortfall
 
 ON_GPU = "gpu-accuracy"

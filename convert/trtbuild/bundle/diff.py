@@ -84,7 +84,7 @@ def _bundle_facts(folder: str) -> Iterator[tuple[str, Any]]:
 def _accuracy(figures: dict[str, Any] | None) -> dict[str, Any]:
     classes = {each["name"]: each["value"] for each in (figures or {}).get("classes", ())}
     parts = {each["name"]: each["value"] for each in (figures or {}).get("parts", ())}
-    return {**(figures or {}), "classes": classes, "parts": parts, "changes": {}}
+    return {**(figures or {}), "classes": classes, "parts": parts, "changes": {}, "baseline": {}}
 
 
 def _by(key: str, items: list[dict[str, Any]] | None, without: tuple[str, ...] = ()) -> dict[str, Any]:

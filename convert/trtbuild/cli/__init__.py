@@ -26,6 +26,7 @@ COMMANDS = {
     "verify": None,
     "check": "boards",
     "eval": "evaluate",
+    "compare": "compare",
     "run": "running",
     "bench": "running",
     "diff": "bundles",

@@ -39,7 +39,9 @@ def build_command(
     html: Annotated[Path | None, typer.Option("--report", metavar="FILE", help="Write an HTML report.")] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a JUnit report.")] = None,
     summary: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a Markdown summary.")] = None,
-    baseline: Annotated[Path | None, typer.Option(metavar="PATH", help="Report changes against these bundles.")] = None,
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Fail what is worse than these bundles.")
+    ] = None,
     verbose: VerboseOption = False,
     json: JsonOption = False,
 ) -> None:
@@ -63,7 +65,12 @@ def build_command(
         for error in report.errors:
             print_error(error)
     if wants_reports:
-        reporting.write_reports(results, html=html, junit=junit, summary=summary, baseline=baseline)
+        overview = reporting.write_reports(
+            results, html=html, junit=junit, summary=summary, baseline=baseline, cache=options.cache_folder
+        )
+        for regression in overview.errors_against_baseline:
+            print_error(regression)
+            codes.append(regression.exit_code)
     raise typer.Exit(worst_exit_code(codes))
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ..board.base.errors import UsageError
+from ..board.base.media import PICTURES, VIDEOS
 from ..board.base.text import some
 from . import folders, ultralytics
 from .dataset import Dataset
@@ -26,6 +27,14 @@ def find_data(place: Path, labels: LabelFormat) -> Dataset:
     if suffix == ".txt":
         return labels.beside_pictures(place, ultralytics.listed_in(place, place.parent), (), {})
     raise UsageError(f"{place} is no labelled data for a model whose task is '{labels.task}'", fix=labels.advice)
+
+
+def holds_only_samples(place: Path) -> bool:
+    """Whether it is a video, or a flat folder with nothing in it that could be a label."""
+    if place.is_dir() and folders_in(place):
+        return False
+    files = files_in(place) if place.is_dir() else [place]
+    return place.exists() and all(path.suffix.lower() in (*PICTURES, *VIDEOS, ".npy", ".npz") for path in files)
 
 
 def _in_folder(folder: Path, labels: LabelFormat) -> Dataset:

@@ -1,5 +1,7 @@
 """How a figure changed from one model to another, overall and in each part of the data. Needs no NumPy."""
 
+from collections.abc import Iterable
+
 from pydantic import BaseModel
 
 OVERALL = "overall"
@@ -38,3 +40,8 @@ class Changes(BaseModel, frozen=True):
 
 
 UNCHANGED = Changes(interval=(0, 0), rows=[])
+
+
+def worst_first(changes: Iterable[Change]) -> list[Change]:
+    """A part of one sample swings most and says least, so a drop counts by the root of their number."""
+    return sorted(changes, key=lambda change: -change.drop * change.samples**0.5)

@@ -56,14 +56,11 @@ class LostHits:
 
     def chance(self) -> float:
         """Of losing this many or more: the binomial distribution's tail."""
-        rate = max(_HARDER * self.rate, _LEAST_RATE)
+        rate = min(max(_HARDER * self.rate, _LEAST_RATE), 1)
         hits = self.hits
         lost = self.lost
-        if (
-            rate >= 1
-            or lost <= rate * hits
-            or len(np.unique(self.cells["sample"][self._losses() > 0])) < _FEWEST_SAMPLES
-        ):
+        samples = len(np.unique(self.cells["sample"][self._losses() > 0]))
+        if lost <= rate * hits or samples < _FEWEST_SAMPLES:
             return 1.0
         return sum(math.exp(_log_binomial(hits, count, rate)) for count in range(lost, hits + 1))
 

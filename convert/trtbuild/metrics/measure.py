@@ -87,8 +87,8 @@ class Measure(ABC):
 
 
 def renumbered(table: Array, column: str, numbers: Array) -> Array:
-    """`numbers` has the new number for each old one. Rows that get -1 are left out."""
-    new = numbers[table[column]]
+    """`numbers` has the new number for each old one. Rows that get -1, or lie past its end, are left out."""
+    new = np.append(numbers, -1)[np.minimum(table[column], len(numbers))]
     kept: Array = table[new >= 0]
     kept[column] = new[new >= 0]
     return kept

@@ -1,6 +1,6 @@
 """A paired bootstrap of two scorecards: both models are scored on the same resamples, overall and part by part.
 
-Of sound pairs of models, `_FALSE_ALARMS` may show a clear drop somewhere. Half of that goes to the overall figures,
+Of sound pairs of models, `FALSE_ALARMS` may show a clear drop somewhere. Half of that goes to the overall figures,
 and the parts share the rest equally (Bonferroni). It is seeded, so one pair always gets one verdict.
 """
 
@@ -17,8 +17,9 @@ from .lost_hits import LostHits
 from .measure import Array, Measure
 from .scorecard import Scorecard
 
+FALSE_ALARMS = 0.01
+
 _RESAMPLES = 400
-_FALSE_ALARMS = 0.01
 _FEWEST_SAMPLES = 5  # below this, resamples say nothing of the spread
 _PLACES = 6
 
@@ -46,7 +47,7 @@ def changes_between(old: Scorecard, new: Scorecard) -> Changes:
     rows = []
     for figure, part in parts:
         rivals = max(judged.count(part.kind == OVERALL), 1)
-        rows.append(_change(figure, part, _FALSE_ALARMS / 2 / rivals, figure is first or figure.role == "judged"))
+        rows.append(_change(figure, part, FALSE_ALARMS / 2 / rivals, figure is first or figure.role == "judged"))
     low, high = np.nanpercentile(_drops(first, parts[0][1])[1:], (2.5, 97.5))
     return Changes(interval=(_rounded(low), _rounded(high)), rows=rows)
 
@@ -126,7 +127,7 @@ def _change(figure: Figure, part: _Part, risk: float, is_judged: bool) -> Change
 
 
 def _student_quantile(tail: float, freedom: int) -> float:
-    """From the normal one, in closed form. From 4 degrees of freedom it is at most 1% too small."""
+    """From the normal one, in closed form. It is within a few percent from 4 degrees of freedom on."""
     normal = NormalDist().inv_cdf(1 - tail)
     return math.sqrt(freedom * math.expm1(normal**2 * (freedom - 1.5) / (freedom - 1) ** 2))
 

@@ -17,6 +17,7 @@ from .destinations import reach
 from .job import build_engine
 from .prepare import Prepared, prepare, with_references
 from .publish import publish_bundle, publish_kit, with_engine_score
+from .releases import against_baseline
 from .report import Outcome, Report
 
 
@@ -35,7 +36,7 @@ def build(context: Context, target: Target, entry: TargetEntry) -> Report:
                 destination = reach(context, hosts, target, entry, connections)
             except (Error, OSError) as error:
                 return report([Outcome(target=target.name, error=as_error(error))])
-            prepared = with_references(context, prepare(context))
+            prepared = with_references(context, against_baseline(context, prepare(context)))
             untrained = prepared.setup.export.source_metadata.untrained
             return report([_build_target(context, prepared, destination)])
     except Pending:
@@ -85,6 +86,7 @@ def _build_target(context: Context, prepared: Prepared, destination: Destination
         else:
             engine = build_engine(context, prepared, destination)
             prepared = with_engine_score(context, prepared, destination, engine)
+        prepared = against_baseline(context, prepared)  # again, as the figures may now be an engine's or a variant's
         return Outcome(target=name, bundle=publish_bundle(context, prepared, destination, engine))
     except (Error, OSError) as error:
         return Outcome(target=name, error=as_error(error))

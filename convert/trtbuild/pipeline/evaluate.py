@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from ..accuracy.evaluation import Evaluation, recorded_in
 from ..accuracy.figures import Data, Figures, figures_of
 from ..accuracy.limits import Limits
 from ..accuracy.records import EvalSpec, joined, make_spec
@@ -16,6 +17,7 @@ from ..board.base.errors import UsageError
 from ..board.base.json_types import Json
 from ..board.base.redaction import PRIVATE
 from ..board.formats import manifest
+from ..board.formats.accuracy import SCORES
 from ..board.formats.samples_file import shipped_files
 from ..board.verify import verify
 from ..executors.board import Board
@@ -25,6 +27,7 @@ from ..recipe.load import load_recipe
 from ..stages.context import Context, Options
 from ..stages.engine_score import EngineScoreInputs
 from ..stages.export.step import export
+from ..stages.interval import IntervalInputs
 from ..stages.runner import run_stage
 from ..stages.score.step import baseline_of, labelled_limits, on_cpu, places_of
 from ..store.cache import Cache
@@ -61,42 +64,65 @@ def evaluate_recipe(context: Context, data: Path | None) -> tuple[Figures, list[
         raise UsageError(f"{context.loaded.path} names no labelled data", fix="give --data, or add `accuracy: DATA`")
     if data and list(own) == [""] and data.exists() and own[""].exists() and data.samefile(own[""]):
         data = None
+    figures = score_recipe(context, {"": data} if data else None)[0].figures
+    return figures, judge(figures, None if data else labelled_limits(context), context.journal.warn)
+
+
+def score_recipe(
+    context: Context, places: Mapping[str, Path] | None, class_map: Mapping[str, str | None] | None = None
+) -> tuple[Evaluation, EvalSpec]:
     setup = make_setup(context, export(context))
     if setup.export.source_metadata.untrained:
         context.journal.warn(_UNTRAINED)
-    baseline = baseline_of(context, setup, {"": data} if data else None)
+    baseline = baseline_of(context, setup, places, class_map)
     converted = convert(context, setup)
-    figures = on_cpu(context, baseline, converted.graph, converted.model).figures
-    return figures, judge(figures, None if data else labelled_limits(context), context.journal.warn)
+    return on_cpu(context, baseline, converted.graph, converted.model), baseline.spec
 
 
 def evaluate_bundle(folder: str, data: Path | None, options: Options, journal: Journal) -> tuple[Figures, list[Check]]:
     """A bundle holds no FP32 model, so `source` is known only for the data that its build was scored on."""
-    if error := verify(folder, allow_untrained=True).error():
-        raise error
-    content = manifest.read(folder)
+    content = verified_manifest(folder)
     if content["untrained"]:
         journal.warn(_UNTRAINED)
-    cache = Cache(
-        options.cache_folder, journal, os.path.realpath(folder), options.force, options.run, options.cache_url
-    )
-    recorded = Figures.model_validate(content["accuracy"]) if content.get("accuracy") else None
+    cache = bundle_cache(folder, options, journal)
+    built = recorded_in(folder, content)
+    recorded = built.figures if built else None
     places = {"": data} if data else _recorded_data(folder, recorded, options)
-    spec = _spec(content, places, cache)
+    spec = bundle_spec(content, places, cache)
+    scored = score_bundle(folder, content, spec, options, journal)
+    figures = scored.figures
+    figures.data.path = ", ".join(map(str, places.values()))
+    if not (built and recorded and recorded.data.sha256 == spec.digest and recorded.metric == figures.metric):
+        journal.warn("the bundle has no FP32 score for this data; `eval RECIPE` gives that")
+        return figures, []
+    changes = None
+    if built.source_card and scored.card:
+        changes = run_stage(cache, IntervalInputs(built.source_card, scored.card, spec.task.head)).result
+    figures = figures.against(recorded, changes)
+    return figures, judge(figures, Limits.model_validate(content["recipe"]["accuracy"]), journal.warn)
+
+
+def score_bundle(folder: str, content: Json, spec: EvalSpec, options: Options, journal: Journal) -> Evaluation:
+    """On its target's board, or else on this machine's GPU."""
+    cache = bundle_cache(folder, options, journal)
     host = read_hosts(options.hosts).find(content["target"].get("name"), content["target"].get("preset"))
     connect = functools.partial(Board, host, journal.listener.progress, options.offline) if host else None
     files = {name: cache.hash(Path(folder, name)) for name in shipped_files(content)}
     machine = [host.ssh] if host else list(cuda.current_gpu())
-    inputs = EngineScoreInputs(spec, files, machine, content, connect or contextlib.nullcontext)
-    score = run_stage(cache, inputs, "score").result
-    figures = figures_of(score, Data(path=", ".join(map(str, places.values())), sha256=spec.digest))
-    if not (recorded and recorded.data.sha256 == spec.digest and recorded.metric == score.metric):
-        journal.warn("the bundle has no FP32 score for this data; `eval RECIPE` gives that")
-        return figures, []
-    figures = figures.against(recorded, None)
-    if figures.metrics == recorded.metrics:
-        figures.interval = recorded.interval
-    return figures, judge(figures, Limits.model_validate(content["recipe"]["accuracy"]), journal.warn)
+    done = run_stage(
+        cache, EngineScoreInputs(spec, files, machine, content, connect or contextlib.nullcontext), "score"
+    )
+    return Evaluation(figures_of(done.result, Data(path=PRIVATE, sha256=spec.digest)), done.files[SCORES])
+
+
+def verified_manifest(folder: str) -> Json:
+    if error := verify(folder, allow_untrained=True).error():
+        raise error
+    return manifest.read(folder)
+
+
+def bundle_cache(folder: str, options: Options, journal: Journal) -> Cache:
+    return Cache(options.cache_folder, journal, os.path.realpath(folder), options.force, options.run, options.cache_url)
 
 
 def make_up_for_build(folder: str, data: Path | None, options: Options, journal: Journal) -> list[Check]:
@@ -105,10 +131,10 @@ def make_up_for_build(folder: str, data: Path | None, options: Options, journal:
     if not any(check["id"] == ON_GPU and check["status"] == SKIPPED for check in content["checks"]):
         return []
     recorded = Data.model_validate(content["accuracy"]["data"])
-    places = {"": data} if data else _find_data(recorded, options)
+    places = {"": data} if data else find_data(recorded, options)
     if not places:
         return [not_on_gpu("the labelled data is not here")]
-    if _spec(content, places, Cache(options.cache_folder, journal, folder)).digest != recorded.sha256:
+    if bundle_spec(content, places, Cache(options.cache_folder, journal, folder)).digest != recorded.sha256:
         return [not_on_gpu("the data here is not the labelled data that the bundle was built with")]
     return evaluate_bundle(folder, data, options, journal)[1]
 
@@ -116,25 +142,28 @@ def make_up_for_build(folder: str, data: Path | None, options: Options, journal:
 def _recorded_data(folder: str, recorded: Figures | None, options: Options) -> dict[str, Path]:
     if not recorded:
         raise UsageError(f"{folder} was built with no labelled data", fix="give --data")
-    places = _find_data(recorded.data, options)
+    places = find_data(recorded.data, options)
     if not places:
         raise UsageError(f"{folder} was scored on labelled data which is not here", fix="give --data")
     return places
 
 
-def _find_data(data: Data, options: Options) -> dict[str, Path]:
+def find_data(data: Data, options: Options) -> dict[str, Path]:
     """The cache of the machine that built knows where it is. A stored bundle may state the path itself."""
     stated = {} if data.path == PRIVATE else {"": Path(data.path).expanduser()}
     known = filter(None, (stated, recall_data(options.cache_folder, data.sha256)))
     return next((places for places in known if all(place.exists() for place in places.values())), {})
 
 
-def _spec(content: Json, places: Mapping[str, Path], cache: Cache) -> EvalSpec:
+def bundle_spec(
+    content: Json, places: Mapping[str, Path], cache: Cache, class_map: Mapping[str, str | None] | None = None
+) -> EvalSpec:
     tensors = content["engine"].get("tensors") or ()
     inputs, outputs = ([x for x in tensors if x["mode"] == mode] for mode in ("input", "output"))
     model = content.get("model") or {}
     profile = (content["engine"].get("profiles") or [{}])[0]
-    class_map = ((content.get("recipe") or {}).get("accuracy") or {}).get("classes")
+    if class_map is None:
+        class_map = ((content.get("recipe") or {}).get("accuracy") or {}).get("classes")
     settings = (model, inputs, outputs, profile, cache.root / "digests", class_map)
     spec = joined({name: make_spec(place, *settings) for name, place in places.items()})
     for warning in spec.data.warnings:

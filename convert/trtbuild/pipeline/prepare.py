@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from ..accuracy.evaluation import Evaluation
 from ..accuracy.verdict import not_on_gpu
 from ..board import __version__
 from ..board.base.check import Check, skipped, to_records
@@ -20,7 +21,7 @@ from ..stages.graph.step import graph_inputs, is_calibrated
 from ..stages.network import Model
 from ..stages.quantize.step import quantized
 from ..stages.references import ReferencesInputs
-from ..stages.score.step import Baseline, Evaluation, baseline_of, labelled_limits, limits_of, on_cpu, require_limits
+from ..stages.score.step import Baseline, baseline_of, labelled_limits, limits_of, on_cpu, require_limits
 from ..stages.setup import Setup
 from ..store.digests import Hashed, versions
 from .setup import make_setup

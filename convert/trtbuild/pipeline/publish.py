@@ -89,7 +89,7 @@ def _contents(
     context: Context, prepared: Prepared, destination: Destination, engine: Done[Built]
 ) -> tuple[Json, dict[str, Hashed]]:
     """The bundle's manifest and its files."""
-    files = engine.files
+    files = engine.files | (prepared.accuracy.files if prepared.accuracy else {})
     listed = {name: {"size": file.size, "sha256": file.sha256} for name, file in files.items()}
     plan = str(engine.folder / manifest.ENGINE)
     content = compose(known_manifest(context, prepared), destination.target, engine.result, plan, listed)
@@ -111,6 +111,8 @@ def publish_kit(context: Context, prepared: Prepared, destination: Destination) 
     _require_telling_references(context, prepared, name)
     job = prepare_job(context, prepared, destination, destination.entry.options.given)
     job = public_job(context, job)
+    if prepared.accuracy:
+        job = replace(job, job_files=job.job_files | {name: file.ref for name, file in prepared.accuracy.files.items()})
     known = without_sample_names(job.request.manifest, _sample_names(prepared))
     request = job.request._replace(manifest=known)
     if request.references and prepared.setup.best_samples.files:

@@ -20,6 +20,12 @@ class Accuracy(Model):
     class_at_least: dict[str, float] = Field(
         default_factory=dict, description="The lowest value that passes, for each class that is named."
     )
+    baseline: LocalPath | None = Field(
+        None, description="The last release's bundle or recipe. A clear regression against it fails the build."
+    )
+    max_regression: float | None = Field(
+        None, ge=0, description="What may be lost against `baseline`, overall and in a slice. Default: 1% of its value."
+    )
 
     @model_validator(mode="after")
     def _names_a_slice(self) -> "Accuracy":

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..board.base.errors import UsageError
+from ..accuracy.comparison import ReleaseComparison
+from ..board.base.errors import Error, UsageError
 from ..board.formats import manifest
 from ..bundle.diff import Difference, diff
 from .gather import find_outcomes
 from .jobs import Judgement, Verdict
+from .regressions import compare_bundles
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,7 @@ class Changes:
     baseline: Judgement | None = None
     differences: Sequence[Difference] = ()
     obstacle: str | None = None  # why nothing was compared
+    accuracy: ReleaseComparison | None = None  # where both were scored on labelled data
 
 
 def find_baselines(path: Path) -> list[str]:
@@ -43,7 +46,15 @@ def compare(job: Judgement, baselines: Sequence[Judgement], is_only_job: bool) -
         return Changes(obstacle="the baseline is this very folder; copy the earlier bundle aside before building")
     if old.verdict is Verdict.FAILED or not old.content:
         return Changes(obstacle=f"the baseline {old.bundle} fails verification: {old.open_checks[0].detail}")
-    return Changes(old, diff(old.bundle, job.bundle))
+    differences = diff(old.bundle, job.bundle)
+    try:
+        return Changes(
+            old, differences, accuracy=compare_bundles(old, job) if job.verdict is not Verdict.FAILED else None
+        )
+    except Error as error:
+        return Changes(
+            old, differences, accuracy=ReleaseComparison(metric="accuracy", samples=0, obstacle=error.message)
+        )
 
 
 def left_out(jobs: Sequence[Judgement], baselines: Sequence[Judgement]) -> list[str]:

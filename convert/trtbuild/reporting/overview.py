@@ -1,17 +1,20 @@
 """All that is known of a run, ready for any of the three formats."""
 
+import functools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..board.base.errors import worst_exit_code
+from ..accuracy.comparison import ReleaseComparison
+from ..board.base.errors import Error, worst_exit_code
 from ..board.base.redaction import public_prose
 from ..pipeline.report import Report
 from .baseline import Changes, compare, find_baselines, left_out
 from .jobs import ANY_TARGET, Judgement, Verdict, judge, judge_bundle
 from .latency import Latency, latency_of
 from .records import Bench
+from .regressions import recorded_comparison
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,12 @@ class Entry:
     job: Judgement
     latency: Latency
     changes: Changes | None  # None: no baseline was given
+
+    @functools.cached_property
+    def against_release(self) -> ReleaseComparison | None:
+        """By `--baseline` or by `accuracy.baseline`; of the two, one that shows a regression."""
+        found = filter(None, (self.changes.accuracy if self.changes else None, recorded_comparison(self.job)))
+        return max(found, key=lambda each: bool(each.regressions), default=None)
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,19 @@ class Overview:
     @property
     def worst_first(self) -> list[Entry]:
         return sorted(self.entries, key=lambda entry: list(Verdict).index(entry.job.verdict))
+
+    @property
+    def regressed(self) -> list[tuple[Entry, ReleaseComparison]]:
+        found = [(entry, entry.against_release) for entry in self.worst_first]
+        return [(entry, comparison) for entry, comparison in found if comparison and comparison.regressions]
+
+    @property
+    def errors_against_baseline(self) -> Iterator[Error]:
+        """Of bundles that were built, and that `--baseline` then found to be worse."""
+        for entry in self.entries:
+            if entry.changes and entry.changes.accuracy and entry.changes.accuracy.regressions:
+                check = entry.changes.accuracy.check()
+                yield Error(f"{entry.job.bundle} is worse than its baseline", [(check.id, check.detail)], check.fix)
 
     @property
     def counts(self) -> dict[Verdict, int]:
@@ -72,10 +94,21 @@ def overview_of(results: Sequence[Report | Bench], baseline: Path | None, key: s
     for number, job in enumerate(jobs, 1):
         changes = compare(job, baselines, len(jobs) == 1) if baseline else None
         entries.append(
-            Entry(f"job-{number}", job, latency_of(job, benches, changes.baseline if changes else None), changes)
+            Entry(
+                f"job-{number}",
+                _with_regressions(job, changes),
+                latency_of(job, benches, changes.baseline if changes else None),
+                changes,
+            )
         )
     notes = [f"{title} is in the baseline and not in this run" for title in left_out(jobs, baselines)]
     return Overview(list(map(_public, runs)), entries, [*_differing_types(jobs), *notes])
+
+
+def _with_regressions(job: Judgement, changes: Changes | None) -> Judgement:
+    if not (changes and changes.accuracy and changes.accuracy.regressions):
+        return job
+    return replace(job, verdict=Verdict.FAILED, checks=(changes.accuracy.check(), *job.checks))
 
 
 def _public(run: Report) -> Report:

@@ -1,14 +1,19 @@
 """The HTML page: one file, with no script and nothing to fetch."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timezone
+from pathlib import Path
 
 import jinja2
 from markupsafe import Markup
 
+from ..accuracy.comparison import ReleaseComparison
+from ..accuracy.disagreement import Disagreement
 from ..board import __version__
+from ..board.base.errors import UnavailableError
 from ..board.builders.dla import describe
+from ..board.formats.accuracy import shown, span
 from ..bundle.diff import show
 from ..pictures.drawing import Marker
 from . import wording
@@ -16,13 +21,42 @@ from .accuracy import accuracy_of
 from .jobs import ANY_TARGET, Verdict
 from .overview import Overview
 from .quantization import quantization_of
+from .regressions import worse_pictures
 from .samples import Answer, Sample, gallery_of
 
 _CAPTIONS = 12  # more would hide the picture; every box also has a tooltip
 _ACCURACY = ("accuracy", "parity", "batch-invariance", "input-dependence", "gpu-", "plugin-differential")
 
 
-def render_page(overview: Overview) -> str:
+def render_page(overview: Overview, cache: Path) -> str:
+    known: dict[str, list[Sample]] = {}
+    galleries = {entry.anchor: gallery_of(entry.job, known) for entry in overview.entries}
+    worse = {entry.anchor: worse_pictures(found, cache) for entry, found in overview.regressed}
+    samples = [sample for each in known.values() for sample in each]
+    samples += [one.sample for each in worse.values() for one in each]
+    return _template("page.html", samples).render(
+        headline=overview.headline, overview=overview, galleries=galleries, worse=worse
+    )
+
+
+def render_comparison(title: str, found: ReleaseComparison | Disagreement, cache: Path) -> str:
+    drawn = worse_pictures(found, cache) if isinstance(found, ReleaseComparison) else []
+    error = found.error()
+    verdict = Verdict.PASSED
+    if error:
+        verdict = Verdict.UNKNOWN if isinstance(error, UnavailableError) else Verdict.FAILED
+    return _template("comparison.html", [one.sample for one in drawn]).render(
+        headline=error.message if error else "no clear regression",
+        title=title,
+        verdict=verdict,
+        found=found,
+        is_labelled=isinstance(found, ReleaseComparison),
+        drawn=drawn,
+    )
+
+
+def _template(name: str, samples: Sequence[Sample]) -> jinja2.Template:
+    """The page stores each picture of `samples` once."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__ or ""),
         autoescape=True,
@@ -32,12 +66,8 @@ def render_page(overview: Overview) -> str:
     )
     environment.filters.update(size=wording.size, ms=wording.milliseconds, show=show)
     environment.tests["accuracy"] = lambda check: check.id.startswith(_ACCURACY)
-    known: dict[str, list[Sample]] = {}
-    galleries = {entry.anchor: gallery_of(entry.job, known) for entry in overview.entries}
-    pictures = dict.fromkeys(sample.picture for samples in known.values() for sample in samples if sample.picture)
-    return environment.get_template("page.html").render(
-        overview=overview,
-        galleries=galleries,
+    pictures = dict.fromkeys(sample.picture for sample in samples)
+    environment.globals.update(
         pictures={url: number for number, url in enumerate(pictures)},
         wording=wording,
         accuracy_of=accuracy_of,
@@ -45,11 +75,14 @@ def render_page(overview: Overview) -> str:
         describe_dla=describe,
         axis_end=_axis_end,
         place_captions=_place_captions,
+        shown=shown,
+        span=span,
         Verdict=Verdict,
         ANY_TARGET=ANY_TARGET,
         version=__version__,
         now=datetime.now(timezone.utc).strftime("%Y-%m-%d %H:%M UTC"),
     )
+    return environment.get_template(name)
 
 
 def _as_text(value: object) -> object:

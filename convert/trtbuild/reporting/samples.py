@@ -136,8 +136,7 @@ def _sample(name: str, case: Case, model: Json) -> Sample:
         picture = _picture(_first_view(case.feed, model), model)
     if picture is None:
         return Sample(name, None, "", _answer(task, prediction, None))
-    small = picture.resize(_small(picture.size), Image.Resampling.BICUBIC)
-    return Sample(name, picture.size, _data_url(small, "jpeg", quality=80), _answer(task, prediction, picture.size))
+    return Sample(name, picture.size, thumbnail(picture), _answer(task, prediction, picture.size))
 
 
 def _answer(task: HostTask[Any], prediction: Any, size: tuple[int, int] | None) -> Answer:
@@ -179,6 +178,11 @@ def _picture(batch: Any, model: Json) -> Image.Image:
     values = values[..., ::-1] if settings["channels"] == "bgr" else values
     pixels = np.nan_to_num(values).round().clip(0, 255).astype(np.uint8)
     return Image.fromarray(np.broadcast_to(pixels, (*pixels.shape[:2], 3)).copy())
+
+
+def thumbnail(picture: Image.Image) -> str:
+    """As a data: URL."""
+    return _data_url(picture.resize(_small(picture.size), Image.Resampling.BICUBIC), "jpeg", quality=80)
 
 
 def _small(size: tuple[int, int]) -> tuple[int, int]:

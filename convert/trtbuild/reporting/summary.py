@@ -1,8 +1,9 @@
 """The Markdown summary of a CI job."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
+from ..accuracy.comparison import describe_change
 from ..board.base.check import PASS
 from ..board.builders.dla import describe
 from . import wording
@@ -33,6 +34,10 @@ def render_summary(overview: Overview) -> str:
 def _lines(overview: Overview, entries: list[Entry]) -> Iterator[str]:
     width = len(_COLUMNS) - (not any(entry.changes for entry in entries))
     yield from (MARK, f"## {overview.verdict.sign} build-engine: {overview.headline}", "")
+    for entry, comparison in overview.regressed:
+        yield from (f"### Regressions in {_text(entry.job.title)}", "")
+        yield from (f"- {_text(describe_change(each, comparison.unit))}" for each in comparison.worse_parts)
+        yield ""
     yield from (_row(_COLUMNS[:width]), _row(["---"] * width))
     for entry in entries:
         verdict = entry.job.verdict
@@ -40,6 +45,9 @@ def _lines(overview: Overview, entries: list[Entry]) -> Iterator[str]:
     if scored := [(entry.job.title, found.line) for entry in entries if (found := accuracy_of(entry.job))]:
         yield from ("", "### Accuracy", "")
         yield from (f"- {_text(title)}: {_text(line)}" for title, line in scored)
+        for entry in entries:
+            if (found_against := entry.against_release) and not found_against.regressions:
+                yield f"- {_text(entry.job.title)}, against the baseline: {_text(found_against.check().detail)}"
     if quantized := [(entry, mix) for entry in entries if (mix := quantization_of(entry.job))]:
         yield from ("", "### Quantization", "")
         yield from (f"- {_text(entry.job.title)}: {_text(mix.headline(_precision(entry)))}" for entry, mix in quantized)
@@ -48,9 +56,7 @@ def _lines(overview: Overview, entries: list[Entry]) -> Iterator[str]:
             yield from ("", f"### {_text(entry.job.title)}: {entry.job.verdict.word}", "")
         for check in entry.job.open_checks:
             yield f"- **{check.status}** {_text(check.id)}: {_text(check.detail)}"
-            for label, text in entry.job.problem.details if entry.job.problem else ():
-                yield f"  - cause, {_text(label)}: {_text(text)}"
-            yield from (f"  - fix: {_text(line)}" for line in (check.fix or "").splitlines())
+            yield from _causes_and_fixes(entry.job.problem.details if entry.job.problem else (), check.fix)
         if entry.job.kit and (passed := [check.id for check in entry.job.checks if check.status == PASS]):
             yield f"- **pass** on the CPU: {_text(', '.join(passed))}"
     for entry in entries:
@@ -61,6 +67,17 @@ def _lines(overview: Overview, entries: list[Entry]) -> Iterator[str]:
     if warnings or overview.notes:
         yield from ("", "### Warnings", "")
         yield from (f"- ⚠ {_text(text)}" for text in [*overview.notes, *warnings])
+
+
+def _causes_and_fixes(details: Sequence[tuple[str, str]], fix: str | None) -> Iterator[str]:
+    """Where several checks stopped a build, each fix starts with its check's name."""
+    fixes = (fix or "").splitlines()
+    for label, text in details:
+        yield f"  - cause, {_text(label)}: {_text(text)}"
+        for own in [line for line in fixes if line.startswith(f"{label}: ")]:
+            fixes.remove(own)
+            yield f"    - fix: {_text(own.removeprefix(f'{label}: '))}"
+    yield from (f"  - fix: {_text(line)}" for line in fixes)
 
 
 def _cells(entry: Entry) -> list[str]:

@@ -4,17 +4,21 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..accuracy.comparison import ReleaseComparison
+from ..accuracy.disagreement import Disagreement
 from ..board.base.atomic import write_atomically
 from ..board.base.check import UNKNOWN, Check
 from ..board.base.errors import UsageError
 from ..board.base.files import open_regular
 from ..board.base.json_types import Json
+from ..board.base.redaction import public_prose
 from ..board.verify import Verification
 from ..board.verify.junit import check_destination, junit_report
 from ..bundle.enclosing import refuse_inside_bundle
+from ..store.cache import default_folder
 from .baseline import find_baselines
 from .overview import Overview, overview_of
-from .page import render_page
+from .page import render_comparison, render_page
 from .records import parse_result
 from .summary import MARK, render_summary
 
@@ -54,6 +58,7 @@ def write_reports(
     summary: Path | None = None,
     baseline: Path | None = None,
     key: str | None = None,
+    cache: Path | None = None,
 ) -> Overview:
     """`results` are the lines of `build --json` and `bench --json`. Every bundle that a build names is verified."""
     check_request(html=html, junit=junit, summary=summary, baseline=baseline)
@@ -68,8 +73,12 @@ def write_reports(
     elif summary:
         _write(summary, render_summary(overview).encode())
     if html:
-        _write(html, render_page(overview).encode(errors="backslashreplace"))
+        _write(html, render_page(overview, cache or default_folder()).encode(errors="backslashreplace"))
     return overview
+
+
+def write_comparison(path: Path, title: str, found: ReleaseComparison | Disagreement, cache: Path) -> None:
+    _write(path, render_comparison(public_prose(title), found, cache).encode(errors="backslashreplace"))
 
 
 def _is_step_summary(path: Path) -> bool:

@@ -1,6 +1,6 @@
 """Where this machine has the labelled data of a given digest. The path is private, so no manifest has it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..board.base.sealed import read_record, write_record
@@ -19,3 +19,14 @@ def recall_data(cache: Path, digest: str) -> dict[str, Path]:
     """Empty if it is not known."""
     places = read_record(str(cache / _FOLDER / Path(digest).name), digest)
     return {name: Path(place) for name, place in places} if isinstance(places, list) else {}
+
+
+def remember_pictures(cache: Path, digest: str, pictures: Sequence[Path]) -> None:
+    """So that a report can draw some."""
+    absolute = [path.absolute() for path in pictures]
+    if recall_pictures(cache, digest) != absolute:
+        write_record(str(cache / _FOLDER / f"{digest}.pictures"), digest, list(map(str, absolute)))
+
+
+def recall_pictures(cache: Path, digest: str) -> list[Path]:
+    return list(map(Path, read_record(str(cache / _FOLDER / f"{Path(digest).name}.pictures"), digest) or ()))

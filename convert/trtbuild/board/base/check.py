@@ -51,5 +51,7 @@ def require_no_failure(checks: Iterable[Check]) -> None:
     if failed:
         details = [(check.id, f"{check.actual}\nexpected {check.expected}") for check in failed]
         fixes = dict.fromkeys(check.fix for check in failed if check.fix)
+        if len(fixes) > 1:
+            fixes = dict.fromkeys(f"{check.id}: {check.fix}" for check in failed if check.fix)
         names = " and ".join(check.id for check in failed)
         raise Error(f"the {names} check{'s' * (len(failed) > 1)} failed", details, "\n".join(fixes) or None)

@@ -10,7 +10,7 @@ from ..formats import kit_index, manifest, quantization
 from ..formats.accuracy import describe
 from .output import print_table, say
 
-_AGAINST_THE_MODEL = ("source-parity", "parity", "fit", "gpu-parity", "gpu-detections")
+_AGAINST_THE_MODEL = ("baseline", "source-parity", "parity", "fit", "gpu-parity", "gpu-detections")
 
 
 def print_bundle(folder: str) -> None:
@@ -20,10 +20,10 @@ def print_bundle(folder: str) -> None:
     others = ", ".join(check.id for check in checks if check.status == PASS and check.id not in _AGAINST_THE_MODEL)
     sections: List[Tuple[str, List[str]]] = [
         ("engine", list(_engine(folder, content))),
+        ("accuracy", list(_accuracy(content, checks))),
         ("rounding", _quantization(content)),
         ("tuning", _tuning(content)),
         ("dla", list(dla.describe(content["engine"]["dla"])) if content["engine"].get("dla") else []),
-        ("accuracy", list(_accuracy(content, checks))),
         ("passed", [others] if others else []),
         ("unknown", [f"{check.id}: {check.detail}" for check in checks if check.status not in (PASS, SKIPPED)]),
         ("not run", list(_not_run(content, checks))),
@@ -37,7 +37,9 @@ def print_kit(folder: str) -> None:
         say(f"  copy the {kit_index.TIMINGS} that it writes back into this folder, and run --tune again)")
         return
     say(f"kit: {folder} (no engine yet: run `python3 {kit_index.PROGRAM} build` in it on the board)")
-    _print_sections([("rounding", _quantization(kit_index.read_index(folder)["order"]["manifest"]))])
+    content = kit_index.read_index(folder)["order"]["manifest"]
+    scored = [describe(content["accuracy"])] if content.get("accuracy") else []
+    _print_sections([("accuracy", scored), ("rounding", _quantization(content))])
     found = dla.of_kit(folder)
     if found:
         _print_sections([("dla", list(dla.describe(found)))])
@@ -82,5 +84,7 @@ def _not_run(content: Json, checks: List[Check]) -> Iterator[str]:
     if unasked:
         yield f"{', '.join(unasked)}: turned off in the recipe"
     skipped = [check for check in checks if check.status == SKIPPED]
-    yield from (f"{check.id}: {check.detail}" for check in skipped)
-    yield from dict.fromkeys(check.fix for check in skipped if check.fix)
+    for fix in dict.fromkeys(check.fix for check in skipped):
+        yield from (f"{check.id}: {check.detail}" for check in skipped if check.fix == fix)
+        if fix:
+            yield fix

@@ -42,7 +42,9 @@ def settings_of(recipe: Mapping[str, Any], figures: Optional[Mapping[str, Any]] 
     """
     error = (recipe.get("checks") or {}).get("tolerance")
     max_drop = (recipe.get("accuracy") or {}).get("max_drop")
-    if not figures or figures["source"] < NEXT_TO_NOTHING or figures.get("unscored"):
+    # A limit in metres or on an error is no share of the results, so it cannot stand in for one.
+    is_share = figures and figures.get("higher_is_better", True) and not figures.get("unit")
+    if not (figures and is_share) or figures["source"] < NEXT_TO_NOTHING or figures.get("unscored"):
         max_drop = None
     return {key: value for key, value in (("error", error), ("max_drop", max_drop)) if value is not None}
 

@@ -2,6 +2,10 @@
 
 from typing import Any, Mapping, Optional, Sequence
 
+# In a bundle or a kit: the figures for each labelled sample, which a later release is compared with
+SCORES = "scores.npz"
+SOURCE_SCORES = "scores-fp32.npz"
+
 
 def describe(figures: Mapping[str, Any]) -> str:
     unit = figures.get("unit") or ""

@@ -79,13 +79,15 @@ def _recipe(value: Any, key: str = "") -> Any:
         return value
     if key in _SETTINGS_KEYS:
         return _settings(value)
+    if isinstance(value, dict) and key == "data" and all(isinstance(item, str) for item in value.values()):
+        return dict.fromkeys(value, PRIVATE)  # a path for each slice
     if isinstance(value, dict):
         return {name: _recipe(item, name) for name, item in value.items()}
     if isinstance(value, list):
         return [_recipe(item, key) for item in value]
     if not isinstance(value, str):
         return value
-    if key in ("samples", "data"):
+    if key in ("samples", "data", "baseline"):
         return PRIVATE
     return public_name(value) if key in _FILE_KEYS else public_prose(value)
 

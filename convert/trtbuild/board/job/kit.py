@@ -1,6 +1,7 @@
 """A kit is a build request with all of its files, in a folder that is carried to a board. This builds one there."""
 
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from ..base.errors import Error, UnavailableError
 from ..base.json_types import Json
 from ..base.workspace import run_folder
 from ..formats import manifest
+from ..formats.accuracy import SCORES, SOURCE_SCORES
 from ..formats.kit_index import RECOPY, TIMINGS, read_index
 from .machine import as_built, survey
 from .publish import publish
@@ -33,6 +35,8 @@ def build_kit(folder: str, out: str, cache: str, progress: Progress) -> Json:
     with run_folder(Path(cache, "work").absolute()) as own:
         work = tempfile.mkdtemp(dir=str(own))  # empty, where `own` holds its lock
         built = run(request, machine, work, os.path.abspath(cache), progress)
+        for name in {SCORES, SOURCE_SCORES} & set(index["files"]):
+            shutil.copyfile(os.path.join(folder, name), os.path.join(work, name))
         files = describe_files(work)
         paths = {name: os.path.join(work, name) for name in files}
         content = compose(request.manifest, as_built(target, machine), built, paths[manifest.ENGINE], files)

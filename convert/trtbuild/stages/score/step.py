@@ -5,13 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ...accuracy.evaluation import Evaluation
 from ...accuracy.figures import Data, Figures, figures_of, source_figures
 from ...accuracy.limits import Limits
-from ...accuracy.records import SCORES, EvalSpec, Score, joined, make_spec
+from ...accuracy.records import EvalSpec, Score, joined, make_spec
 from ...accuracy.verdict import judge
 from ...board.base.check import Check, require_no_failure
 from ...board.base.json_types import Json
 from ...board.differences.tolerance import settings_of
+from ...board.formats.accuracy import SCORES
 from ...executors.executor import Executor
 from ...metrics.changes import UNCHANGED
 from ...store.data_places import remember_data
@@ -38,14 +40,6 @@ class Baseline:
     @property
     def figures(self) -> Figures:
         return source_figures(self.source.result, Data(path=self.path, sha256=self.spec.digest), self.others)
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """A converted model or an engine on that data."""
-
-    figures: Figures
-    card: Hashed  # its figures for each sample
 
 
 def places_of(context: Context) -> dict[str, Path]:
@@ -139,4 +133,4 @@ def _compare(context: Context, baseline: Baseline, final: Done[Score], name: str
     changes = UNCHANGED
     if card.sha256 != source_card.sha256:
         changes = context.run(IntervalInputs(source_card, card, baseline.spec.task.head), f"interval {name}").result
-    return Evaluation(figures_of(final.result, source.data).against(source, changes), card)
+    return Evaluation(figures_of(final.result, source.data).against(source, changes), card, source_card)

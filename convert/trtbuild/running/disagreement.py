@@ -1,0 +1,160 @@
+"""Runs two models on the same samples, and finds where they answer differently."""
+
+import contextlib
+import hashlib
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..accuracy.disagreement import Disagreement, LabelCounts, SampleDifference
+from ..board.base import cuda
+from ..board.base.errors import UnavailableError, UsageError
+from ..board.base.json_types import Json
+from ..board.base.media import RESULTS
+from ..board.differences.tolerance import TOLERANCES
+from ..board.formats import samples_file
+from ..board.job.gpu_checks.references import Case, References
+from ..board.parity.comparison import Comparison
+from ..feeds import Feeder, is_video
+from ..pipeline.preview import preview
+from ..pipeline.releases import Bundle, Release
+from ..store.journal import Journal
+from ..tasks.registry import host_task
+from .runners import Arrays, OnGpu
+
+_MOST_FRAMES = 200  # of a video
+_SAMPLES_NAMED = 5
+
+
+@dataclass(frozen=True)
+class _Model:
+    content: Json  # as much of a manifest as says how it is fed
+    infer: Callable[[Arrays], Arrays | None]  # None: it has no answer for these inputs
+    stored: Sequence[Case] = ()  # all that a bundle can answer where there is no GPU
+
+    def labels_in(self, outputs: Arrays) -> set[str]:
+        task = host_task(self.content.get("model") or {})
+        prediction = task.board.predict(outputs)
+        return set() if prediction is None else task.labels_seen(task.board.describe(prediction))
+
+    def form(self, mode: str) -> object:
+        """Equal for two models that take the same inputs, or whose outputs mean the same."""
+        model = self.content.get("model") or {}
+        keys = ("image", "camera") if mode == "input" else ("image", "camera", "labels")
+        tensors = [(x["name"], x["shape"][1:]) for x in self.content["engine"]["tensors"] if x["mode"] == mode]
+        return [model.get(key) for key in keys], sorted(tensors)
+
+
+class _Answers(NamedTuple):
+    name: str
+    old: Arrays | None
+    new: Arrays | None
+
+
+def disagreement(old: Release, new: Release, data: Path | None, journal: Journal) -> Disagreement:
+    """On `data`, or else on a recipe's `checks.samples`, or else on the samples that lie beside a bundle."""
+    place = data or _samples_of(new) or _samples_of(old)
+    with contextlib.ExitStack() as stack:
+        before = _open(old, place, stack, journal)
+        after = _open(new, place, stack, journal)
+        if before.stored or after.stored:
+            journal.warn(
+                "a bundle's engine is not run: the samples beside it, with their FP32 answers, stand in for it"
+            )
+            return _tally(before, after, _on_stored(before, after))
+        if place is None:
+            raise UsageError("there are no labels and no samples to compare on", fix="give --data")
+        return _tally(before, after, _on_files(before, after, place, journal))
+
+
+def _samples_of(release: Release) -> Path | None:
+    if isinstance(release, Bundle) or not release.recipe.checks.samples:
+        return None
+    return release.loaded.locate(release.recipe.checks.samples)
+
+
+def _open(release: Release, place: Path | None, stack: contextlib.ExitStack, journal: Journal) -> _Model:
+    if not isinstance(release, Bundle):
+        return _Model(*preview(release))
+    with contextlib.suppress(UnavailableError):
+        if place and cuda.current_gpu():
+            runner = OnGpu(Path(release.folder), None, journal.listener.progress)
+            return _Model(release.content, stack.enter_context(contextlib.closing(runner)).infer)
+    path = samples_file.find(release.folder, release.content)
+    if path is None:
+        fix = "give its recipe in its place, or give --data on a machine with its GPU"
+        raise UnavailableError(f"{release.folder} has no samples, and its engine cannot be run here", fix=fix)
+    cases = References.read(path).groups[0]
+    answers = {_digest(case.feed): case.expected for case in cases}
+    return _Model(release.content, lambda feed: answers.get(_digest(feed)), cases)
+
+
+def _digest(feed: Arrays) -> bytes:
+    return b"".join(hashlib.sha256(np.ascontiguousarray(feed[name]).data).digest() for name in sorted(feed))
+
+
+def _on_stored(old: _Model, new: _Model) -> Iterator[_Answers]:
+    if old.form("input") != new.form("input"):
+        fix = "give both as recipes, or give --data on a machine that can run the engine"
+        raise UnavailableError("the two take different inputs, so one's stored samples do not suit the other", fix=fix)
+    for case in old.stored or new.stored:
+        yield _Answers(case.name, old.infer(case.feed), new.infer(case.feed))
+
+
+def _on_files(old: _Model, new: _Model, place: Path, journal: Journal) -> Iterator[_Answers]:
+    for_old = Feeder(old.content, None, journal.warn)
+    for_new = Feeder(new.content, None, journal.warn)
+    for files in for_new.samples([place], RESULTS):
+        name = files[0].name
+        if not is_video(files[0]):
+            yield _Answers(name, old.infer(for_old.read(files).arrays), new.infer(for_new.read(files).arrays))
+            continue
+        frames = itertools.islice(zip(for_old.frames(files), for_new.frames(files), strict=True), _MOST_FRAMES)
+        for number, (first, second) in enumerate(frames):
+            yield _Answers(f"{name}, frame {number}", old.infer(first.arrays), new.infer(second.arrays))
+
+
+def _tally(old: _Model, new: _Model, answers: Iterator[_Answers]) -> Disagreement:
+    precisions = {model.content["engine"]["precision"] for model in (old, new)}
+    tolerance = TOLERANCES["int8" if precisions & {"int8", "fp8"} else "fp16"]
+    comparison = Comparison(tolerance, old.content.get("model")) if old.form("output") == new.form("output") else None
+    both = Counter[str]()
+    samples = []
+    for name, before, after in answers:
+        if before is None or after is None:
+            continue
+        old_labels = old.labels_in(before)
+        new_labels = new.labels_in(after)
+        both.update(old_labels & new_labels)
+        loss = min(comparison.add(before, after, name), 1.0) if comparison else None
+        lost = sorted(old_labels - new_labels)
+        samples.append(SampleDifference(name=name, only_old=lost, only_new=sorted(new_labels - old_labels), loss=loss))
+    if not samples:
+        raise UnavailableError("the two bundles have no sample in common", fix="give their recipes in their place")
+    if comparison:
+        summary = comparison.problem or comparison.summary()
+    else:
+        summary = "their inputs or outputs differ in form, so only the labels that they give are compared"
+    differing = [each for each in samples if each.only_old or each.only_new or (each.loss or 0) > tolerance.task]
+    differing.sort(key=lambda each: (len(each.only_old) + len(each.only_new), each.loss or 0), reverse=True)
+    return Disagreement(
+        samples=len(samples),
+        agree=comparison is not None and not comparison.problem and not comparison.is_vacuous,
+        summary=summary,
+        labels=_label_counts(both, samples),
+        worst=differing[:_SAMPLES_NAMED],
+    )
+
+
+def _label_counts(both: Counter[str], samples: Sequence[SampleDifference]) -> list[LabelCounts]:
+    only_old = Counter(label for each in samples for label in each.only_old)
+    only_new = Counter(label for each in samples for label in each.only_new)
+    return [
+        LabelCounts(label=label, both=both[label], only_old=only_old[label], only_new=only_new[label])
+        for label, _ in (only_old + only_new).most_common()
+    ]
