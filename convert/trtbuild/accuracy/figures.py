@@ -9,6 +9,7 @@ from ..board.base.json_types import Json
 from ..board.formats.accuracy import describe
 from ..metrics.changes import Change, Changes
 from .comparison import ReleaseComparison
+from .held_out_records import HeldOut
 from .records import Score
 
 _PLACES = 6
@@ -52,6 +53,7 @@ class Figures(BaseModel):
     changes: list[Change] = Field(default_factory=list)  # of the parts that are worse than in FP32
     samples: int
     sample_kind: str = "pictures"
+    held_out: HeldOut | None = None  # where `samples` are only those that had no part in making the model
     unscored: list[str] = Field(default_factory=list)
     data: Data
     scored_on: Literal["cpu", "engine"]
@@ -90,6 +92,7 @@ class Figures(BaseModel):
             "classes": [each.model_copy(update={"source": of_class.get(each.index)}) for each in self.classes],
             "parts": [each.model_copy(update={"source": of_part.get((each.kind, each.name))}) for each in self.parts],
             "unscored": source.unscored,
+            "held_out": source.held_out,
         }
         return self.model_copy(update=update)
 

@@ -1,5 +1,6 @@
 """The verdict that the recipe's limits give on a model's figures: on the whole, and on its worst part."""
 
+import math
 from collections.abc import Callable, Sequence
 
 from ..board.base.check import FAIL, PASS, Check, result, skipped
@@ -36,10 +37,10 @@ def judge(figures: Figures, limits: Limits | None, warn: Callable[[str], None]) 
         return [skipped(check, "the FP32 model finds next to nothing in the labelled data, so no loss can show")]
     if short := shortfall(figures, limits):
         kind = figures.sample_kind
-        actual = f"too few {kind} to pass: {short.reason}; about {short.needed:,} would do; {figures.line}"
-        return [
-            result(check, FAIL, expected, actual, f"give `accuracy.data` at least {short.needed:,} labelled {kind}")
-        ]
+        labelled = figures.held_out.labelled if figures.held_out else figures.samples
+        needed = math.ceil(short.needed * labelled / figures.samples)
+        actual = f"too few {kind} to pass: {short.reason}; about {needed:,} would do; {figures.line}"
+        return [result(check, FAIL, expected, actual, f"give `accuracy.data` at least {needed:,} labelled {kind}")]
     if limits.max_drop is not None and figures.interval and figures.interval[1] > limits.max_drop:
         change = f"{figures.metric} may {'drop' if figures.higher_is_better else 'rise'} by {figures.interval[1]:.4f}"
         warn(f"on other {figures.sample_kind} {change}, which is more than `max_drop`")

@@ -168,4 +168,13 @@ def bundle_spec(
     spec = joined({name: make_spec(place, *settings) for name, place in places.items()})
     for warning in spec.data.warnings:
         cache.journal.warn(warning)
-    return spec
+    return _as_recorded(spec, content)
+
+
+def _as_recorded(spec: EvalSpec, content: Json) -> EvalSpec:
+    """Of the data that the bundle was built with, the samples that its build held out."""
+    recorded = Figures.model_validate(content["accuracy"]) if content.get("accuracy") else None
+    if not (recorded and recorded.held_out and recorded.held_out.labelled == len(spec.data.items)):
+        return spec
+    part = spec.only(recorded.held_out.numbers)
+    return part if part.digest == recorded.data.sha256 else spec

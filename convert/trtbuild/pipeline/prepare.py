@@ -18,6 +18,7 @@ from ..stages.context import Context
 from ..stages.export.step import export
 from ..stages.graph import GraphInputs
 from ..stages.graph.step import graph_inputs, is_calibrated
+from ..stages.hold_out.step import without_held_out
 from ..stages.network import Model
 from ..stages.quantize.step import quantized
 from ..stages.references import ReferencesInputs
@@ -52,6 +53,8 @@ def prepare(context: Context) -> Prepared:
     if baseline:
         labelled_limits(context).require_fitting(baseline.figures)
     graph, model, decisions = convert(context, setup)
+    if baseline:  # a DLA's scales are measured on these too
+        setup = replace(setup, calibration=without_held_out(setup, baseline.division).calibration)
     try:
         return _judged(context, setup, baseline, Converted(graph, model, decisions))
     except Error as error:

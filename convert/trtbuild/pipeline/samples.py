@@ -107,7 +107,8 @@ def sample_sets(
     smallest = min((profile["shapes"][name]["min"][0] for profile in profiles for name in batched), default=1)
     usual = {name: ranges["opt"] for name, ranges in profiles[0]["shapes"].items()}
     samples = SampleSet(inputs, model.outputs, files, image, camera, smallest, usual)
-    if not (recipe.calibration and recipe.precision in ("int8", "fp8")):
+    # All variants of `--tune` have to hold out the same labelled samples, whichever of them calibrate.
+    if not (recipe.calibration and (recipe.precision in ("int8", "fp8") or context.options.tune)):
         return samples, None
     files = sample_files(context, recipe.calibration.samples, ("calibration", "samples"))
     return samples, replace(samples, files=files)

@@ -10,11 +10,18 @@ SOURCE_SCORES = "scores-fp32.npz"
 def describe(figures: Mapping[str, Any]) -> str:
     unit = figures.get("unit") or ""
     data = f"{figures['samples']:,} {figures.get('sample_kind') or 'pictures'}"
+    if figures.get("held_out"):
+        data += f" ({held_out(figures['held_out'])})"
     text = f"{figures['metric']} {with_unit(figures['value'], unit)} on {data}, {origin(figures)}"
     if figures.get("source") is None:
         return text
     word = "drop" if figures.get("higher_is_better", True) else "rise"
     return f"{text}; FP32 {with_unit(figures['source'], unit)}, {word} {drop(figures)}"
+
+
+def held_out(record: Mapping[str, Any]) -> str:
+    uses = [f"{record[key]:,} {key}" for key in ("calibrated", "chose") if record[key]]
+    return f"held out of {record['labelled']:,}; of the others, {' and '.join(uses)} the model"
 
 
 def origin(figures: Mapping[str, Any]) -> str:

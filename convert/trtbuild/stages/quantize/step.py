@@ -1,13 +1,12 @@
 """Takes a recipe in INT8 or FP8 to the graph with the most work quantized that still meets its accuracy budget.
 
 The calibration samples alone decide the scales, the weights and the order in which layers go back to FP16. The check
-samples and the labelled data only say how far along that order to go.
+samples and the labelled data only say how far along that order to go. Held-out samples have no part in any of it.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from ...accuracy import verdict
 from ...board.base.json_types import Json
 from ...board.differences.tolerance import tolerance_for
 from ..calibrate import SCHEME, CalibrateInputs
@@ -15,8 +14,10 @@ from ..checks.step import checks_inputs
 from ..context import Context
 from ..drift import DriftInputs
 from ..graph import GraphInputs, Quantization
+from ..hold_out.step import without_held_out
 from ..judge import JudgeInputs
 from ..network import Model
+from ..score.choosing import chooser_of
 from ..score.step import baseline_of, labelled_limits, limits_of, on_cpu
 from ..setup import Setup
 from . import Point, QuantizeInputs, QuantizeResult
@@ -43,7 +44,9 @@ def quantized(context: Context, setup: Setup, graph: GraphInputs) -> Tried:
     has_parity = "parity" not in recipe.checks.skip
     baseline = baseline_of(context, setup) if recipe.accuracy and not setup.export.source_metadata.untrained else None
     budget = labelled_limits(context).budget(baseline.source.result.value) if baseline else None
-    quantization, found = _recover(context, setup, graph, is_judged=has_parity or budget is not None)
+    chooser = chooser_of(context, setup, baseline) if baseline and budget is not None else None
+    setup = without_held_out(setup, baseline.division if baseline else None)
+    quantization, found = _recover(context, setup, graph, is_judged=has_parity or chooser is not None)
     limits = limits_of(context, baseline)
     allowed = tolerance_for(precision, **limits).task
 
@@ -54,10 +57,10 @@ def quantized(context: Context, setup: Setup, graph: GraphInputs) -> Tried:
         where = f"({point.share:.1%} {precision}, {point.layers} in fp16)" if point.left_out else ""
         done = context.run(own, f"graph {where}".strip())
         model = Model.of(done, done.result.outline)
-        if baseline and budget is not None:
-            scored = on_cpu(context, baseline, own, model, where).figures
+        if chooser:
+            scored = on_cpu(context, chooser.baseline, own, model, where or f"{precision} (to choose)").figures
             figures = scored.model_dump(include={"metric", "value", "drop"})
-            excess = verdict.excess(scored, labelled_limits(context), budget)
+            excess = chooser.excess(scored)
         if has_parity and excess <= 1 and len(found.points) > 1:
             judged = context.run(
                 JudgeInputs(checks_inputs(context, setup, own, model, limits)), f"judge {where}".strip()

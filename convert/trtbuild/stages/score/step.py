@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...accuracy.evaluation import Evaluation
 from ...accuracy.figures import Data, Figures, figures_of, source_figures
+from ...accuracy.held_out_records import Division, HeldOut
 from ...accuracy.limits import Limits
 from ...accuracy.records import EvalSpec, Score, joined, make_spec
 from ...accuracy.verdict import judge
@@ -22,6 +23,7 @@ from .. import Done
 from ..context import Context
 from ..engine_score import EngineScoreInputs
 from ..graph import GraphInputs
+from ..hold_out.step import division_of, warn_of_calibration
 from ..interval import IntervalInputs
 from ..network import Model
 from ..setup import Setup
@@ -36,10 +38,15 @@ class Baseline:
     path: str  # as the user wrote it
     source: Done[Score]
     others: Sequence[str]  # the engine's outputs that are not its head's
+    whole: EvalSpec  # all of the data, of which `spec` may be a part
+    division: Division | None = None  # where `spec` is the part that is held out
 
     @property
     def figures(self) -> Figures:
-        return source_figures(self.source.result, Data(path=self.path, sha256=self.spec.digest), self.others)
+        figures = source_figures(self.source.result, Data(path=self.path, sha256=self.spec.digest), self.others)
+        if self.division and self.spec != self.whole:
+            figures.held_out = HeldOut.of(self.division, len(self.whole.data.items))
+        return figures
 
 
 def places_of(context: Context) -> dict[str, Path]:
@@ -74,10 +81,31 @@ def baseline_of(
     places: Mapping[str, Path] | None = None,
     class_map: Mapping[str, str | None] | None = None,
 ) -> Baseline:
-    spec = spec_of(context, setup, places, class_map)
-    source = context.run(ScoreInputs(spec, replace(setup.network, precision="fp32")), "score fp32")
+    """Of the recipe's own data, which is the default, only what neither calibrates nor chooses the model is scored."""
+    whole = spec_of(context, setup, places, class_map)
+    division = None
+    if _is_own_data(context, places, class_map):
+        division = division_of(context, setup, whole)
+    else:
+        warn_of_calibration(context, setup, whole)
+    spec = whole
+    if division and len(division.held_out) < len(whole.data.items):
+        spec = whole.only(division.held_out)
+        remember_data(context.cache.root, spec.digest, places_of(context))
+    source = scored_in_fp32(context, setup, spec)
     written = places or (context.recipe.accuracy.places if context.recipe.accuracy else {})
-    return Baseline(spec, ", ".join(map(str, written.values())), source, setup.network.other_outputs)
+    return Baseline(spec, ", ".join(map(str, written.values())), source, setup.network.other_outputs, whole, division)
+
+
+def _is_own_data(
+    context: Context, places: Mapping[str, Path] | None, class_map: Mapping[str, str | None] | None
+) -> bool:
+    accuracy = context.recipe.accuracy
+    return accuracy is not None and places in (None, places_of(context)) and class_map in (None, accuracy.classes)
+
+
+def scored_in_fp32(context: Context, setup: Setup, spec: EvalSpec, label: str = "score fp32") -> Done[Score]:
+    return context.run(ScoreInputs(spec, replace(setup.network, precision="fp32")), label)
 
 
 def labelled_limits(context: Context) -> Limits:

@@ -147,8 +147,8 @@ def _boxes(labels: list[_Label], path: Path, picture: Path) -> list[NamedBox]:
 
 
 def _slices(attributes: dict[str, Any] | None) -> tuple[str, ...]:
-    values = {title: (attributes or {}).get(key) for key, title in _SLICES.items()}
-    return tuple(f"{title}: {value}" for title, value in values.items() if value and value != "undefined")
+    values = {title: str((attributes or {}).get(key) or "").strip().lower() for key, title in _SLICES.items()}
+    return tuple(f"{title}: {value}" for title, value in values.items() if value not in ("", "undefined"))
 
 
 def _picture_folders(path: Path) -> list[Path]:

@@ -1,0 +1,114 @@
+"""Tells whether two samples show the same, though one was renamed, saved in another format or resized."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from ..board.base.media import VIDEOS
+from ..board.formats.manifest import sha256_file
+from ..checks.arrays import read_arrays
+from ..datasets.picture_files import is_picture
+from ..metrics.measure import Array
+from ..pictures import channel_axis, video
+from ..pictures.files import open_stored
+
+_SIDE = 16
+_DECODED_SIDE = 8 * _SIDE  # a JPEG decodes several times faster at a fraction of its size
+_FRAMES = 64  # of a video, as calibration takes them
+_ARRAYS = (".npy", ".npz", ".json")
+_FLAT = 0.005  # of a picture's brightness: with less contrast, its thumbnail is only noise
+_NEAR = 0.14  # between thumbnails of length 1, which is a correlation of 0.99
+_OF_TYPICAL = 0.25  # of the distance between two samples of the data
+
+
+class Fingerprint(NamedTuple):
+    """A picture with any contrast has a thumbnail, and all else a digest."""
+
+    thumbnail: Array | None = None  # grey, with a mean of 0 and a length of 1, so no scaling of values shows
+    digest: str = ""
+
+
+def fingerprints_of(path: Path, bits: int | None) -> Iterator[Fingerprint]:
+    """Of each picture, frame or array in the file. If it is a single sample, the first is of that."""
+    suffix = path.suffix.lower()
+    if suffix in VIDEOS:
+        frames = video.read_together([path], bits, lambda _warning: None, _FRAMES)
+        yield from (_of_picture(frame) for _, (frame,) in frames)
+    elif suffix in _ARRAYS:
+        for arrays in read_arrays(path, ""):
+            yield from _of_array(max(arrays.values(), key=np.size, default=np.zeros(0)))
+    elif is_picture(path):
+        with open_stored(path) as stored:
+            stored.draft(None, (_DECODED_SIDE, _DECODED_SIDE))
+            yield _of_picture(ImageOps.exif_transpose(stored))
+    else:
+        yield Fingerprint(digest=sha256_file(str(path)))
+
+
+class Copies:
+    """Finds the samples of a data set that have a given fingerprint."""
+
+    def __init__(self, samples: Sequence[Fingerprint]) -> None:
+        prints = list(enumerate(samples))
+        self._by_digest: dict[str, set[int]] = {}
+        for number, each in prints:
+            self._by_digest.setdefault(each.digest, set()).add(number)
+        self._owners = np.array([number for number, each in prints if each.thumbnail is not None], int)
+        thumbnails = [each.thumbnail for _, each in prints if each.thumbnail is not None]
+        self._thumbnails = np.array(thumbnails, np.float64).reshape(-1, _SIDE * _SIDE)
+        # A fixed camera's pictures are all alike, so there a copy has to be nearer than they are to each other.
+        typical = np.sqrt(2 * self._thumbnails.var(0).sum()) if len(thumbnails) > 1 else np.inf
+        self._least_correlation = 1 - min(_NEAR, _OF_TYPICAL * typical) ** 2 / 2 - 1e-9
+
+    def of(self, fingerprints: Sequence[Fingerprint]) -> set[int]:
+        found: set[int] = set()
+        for each in fingerprints:
+            if each.thumbnail is None:
+                found |= self._by_digest.get(each.digest, set())
+            else:
+                found.update(self._owners[self._thumbnails @ each.thumbnail >= self._least_correlation].tolist())
+        return found
+
+
+def _of_picture(picture: Image.Image) -> Fingerprint:
+    """The channels count alike, as their order is not known in an array."""
+    is_deep = picture.mode.startswith(("I", "F"))
+    values = np.asarray(picture if is_deep else picture.convert("RGB"))
+    return _of_pixels(np.atleast_3d(values))
+
+
+def _of_array(values: Array) -> Iterator[Fingerprint]:
+    """Pictures that were prepared for the model are found too. Any other array is, as a whole or as one of its rows."""
+    batch = values[None] if values.ndim == 3 else values
+    axis = channel_axis(batch.shape)
+    if axis is not None and batch.size and min(np.delete(batch.shape, [0, axis])) >= _SIDE:
+        yield from (_of_pixels(_without_padding(np.moveaxis(row, axis - 1, -1))) for row in batch)
+        return
+    yield _exact(values)
+    if values.ndim > 1 and values[:1].size >= _SIDE:  # shorter rows are alike by chance
+        yield from map(_exact, values)
+
+
+def _without_padding(pixels: Array) -> Array:
+    """A letterbox has the same colour in its last corner as in all of its padding."""
+    is_content = (pixels != pixels[-1, -1]).any(-1)
+    rows = np.flatnonzero(is_content.any(1))
+    columns = np.flatnonzero(is_content.any(0))
+    return pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1] if len(rows) else pixels
+
+
+def _of_pixels(pixels: Array) -> Fingerprint:
+    grey = Image.fromarray(pixels.mean(-1, dtype=np.float32))
+    values = np.asarray(grey.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR), np.float64).ravel()
+    if not values.std() > _FLAT * abs(values.mean()):
+        return _exact(pixels)
+    values = values - values.mean()
+    return Fingerprint(values / np.linalg.norm(values))
+
+
+def _exact(values: Array) -> Fingerprint:
+    return Fingerprint(digest=hashlib.sha256(np.asarray(values, np.float32).tobytes()).hexdigest())
