@@ -20,7 +20,6 @@ from ..board.base.picture_inputs import picture_inputs
 from ..board.formats import samples_file
 from ..board.formats.manifest import sha256_file
 from ..board.job.gpu_checks.references import Case, References
-from ..board.tasks.base import first_row
 from ..board.tasks.registry import task_name
 from ..pictures import drawing, frames
 from ..tasks.base import HostTask
@@ -131,7 +130,7 @@ def _of_failure(problem: Error, known: dict[str, list[Sample]]) -> Gallery | Non
 def _sample(name: str, case: Case, model: Json) -> Sample:
     task = host_task(model)
     prediction = task.board.predict(case.expected)
-    picture = task.canvas(first_row(case.feed))
+    picture = task.canvas(case.feed)
     if picture is None and _views(case.feed, model):
         picture = _picture(_first_view(case.feed, model), model)
     if picture is None:

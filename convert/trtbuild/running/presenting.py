@@ -17,7 +17,7 @@ from ..board.base.errors import UsageError
 from ..board.base.json_types import Json
 from ..board.base.media import SAVED_OUTPUTS, SAVED_RESULTS
 from ..board.base.workspace import run_folder
-from ..board.tasks.base import View, first_row
+from ..board.tasks.base import View
 from ..feeds import Feed
 from ..pictures import video
 from ..pictures.drawing import draw
@@ -53,7 +53,7 @@ def _shown(task: HostTask[Any], feed: Feed, outputs: Json, stem: Path) -> Json:
 
 def _described(task: HostTask[Any], feed: Feed, outputs: Json) -> tuple[Json, Image.Image | None]:
     """The task's keys for the first row, and its drawing, if there is anything to draw on."""
-    canvas = task.canvas(first_row(feed.arrays))
+    canvas = task.canvas(feed.arrays)
     prediction = task.board.predict(outputs, None if canvas else _view(feed))
     if canvas is None and feed.picture:
         canvas = feed.picture()

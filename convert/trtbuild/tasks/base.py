@@ -165,7 +165,7 @@ class HostTask(Generic[Prediction]):
         raise ValueError("this task keeps no record of its results")
 
     def canvas(self, inputs: Mapping[str, Any]) -> Image.Image | None:
-        """What to draw on in place of the sample's picture, such as a view from above. `inputs` are a batch of one.
+        """What to draw on in place of the sample's picture, such as a view from above. The sample is the first row.
 
         With neither a canvas nor a picture, nothing is drawn, and `table` alone shows the result.
         """

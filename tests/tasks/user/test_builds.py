@@ -69,13 +69,13 @@ def test_it_is_checked_quantized_scored_run_and_reported(cli):
 
 
 def test_int8_gives_way_to_the_tasks_limit(cli):
-    cli(write_project(TASK.replace("limit = 0.5", "limit = 0.02"), precision="int8", calibration="data"))
+    cli(write_project(TASK.replace("limit = 0.5", "limit = 0.1"), precision="int8", calibration="data"))
     curve = manifest.read(BUNDLE)["model"]["quantization"]["curve"]
     assert [point["fp16_layers"] > 0 for point in curve if point["chosen"]] == [True]
 
 
 def test_decode_and_loss_are_enough(cli):
-    recipe = write_project(PLAINEST, precision="fp16")
+    recipe = write_project("print('which is no JSON')\n" + PLAINEST, precision="fp16")
     cli(recipe, "--report", "report.html")
     assert statuses(manifest.read(BUNDLE)["checks"], "parity") == {"parity": "pass"}
     assert "<td>result</td>" in Path("report.html").read_text()

@@ -3,11 +3,13 @@
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
+from onnx import helper
 
 import trtbuild
 from support.frameworks import open_recipe
-from support.small_models import write_recipe
+from support.small_models import save_model, write_recipe
 from support.steering import HEAD, PLAINEST, TASK, write_project
 from trtbuild.board.differences.tolerance import tolerance_for
 from trtbuild.board.parity.comparison import Comparison
@@ -56,6 +58,19 @@ def test_a_decode_that_writes_into_its_outputs_spoils_no_reference():
     source = PLAINEST.replace(DECODE, 'outputs["y"] *= 2; ' + DECODE)
     outputs = {"y": np.float32([[1, 1]])}
     assert network_of(source).task.board.results(outputs) == {"results": [2]} and outputs["y"].tolist() == [[1, 1]]
+
+
+def test_a_model_with_no_batch_axis_is_decoded_whole():
+    write_project(PLAINEST.replace(DECODE, 'return float(outputs["y"][:, 0].max())'), checks={"samples": "cloud.npy"})
+    save_model([helper.make_node("Softmax", ["x"], ["y"], axis=0)], [4], [4])
+    model = onnx.load("model.onnx")
+    model.graph.input[0].type.tensor_type.shape.dim[0].dim_value = 8
+    model.graph.output[0].type.tensor_type.shape.dim[0].dim_value = 8
+    onnx.save(model, "model.onnx")
+    np.save("cloud.npy", np.random.default_rng(0).random((8, 4), "f4"))
+    context = open_recipe("recipe.yaml")
+    task = make_setup(context, export(context)).network.task.board
+    assert task.results({"y": np.arange(32.0).reshape(8, 4)}) == {"results": [28]}
 
 
 def test_an_output_that_decode_ignores_is_still_compared():

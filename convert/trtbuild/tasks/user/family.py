@@ -29,7 +29,7 @@ def fit(raw: RawModel) -> Json | None:
         "unbatched": [name for name, values in answer.items() if values.shape[:1] != (raw.batch,)],
     }
     modules = own_modules(location)
-    tried = _try(head, location, modules, split_rows(answer, head["unbatched"])[0])
+    tried = _try(head, location, modules, [split_rows(answer, head["unbatched"])[0], answer])
     files = _trusted(location, sorted({*modules, *tried["data"]}))
     for folder in tried["folders"]:
         note_read(folder)
@@ -49,11 +49,13 @@ def fit(raw: RawModel) -> Json | None:
     )
 
 
-def _try(head: Json, location: Location, modules: list[str], outputs: Json) -> Json:
+def _try(head: Json, location: Location, modules: list[str], readings: list[Json]) -> Json:
+    """`readings` are one sample's outputs without their first axis, and with it: it may prove to be no batch."""
     with tempfile.TemporaryDirectory(prefix="build-engine-") as scratch:
         sample = os.path.join(scratch, "outputs")
         with open(sample, "wb") as file:
-            append_arrays(file, outputs)
+            for outputs in readings:
+                append_arrays(file, outputs)
         request = {
             "head": head,
             "folder": str(location.folder),

@@ -99,7 +99,8 @@ class UserHostTask(HostTask["Result"]):
         import numpy as np
         from PIL import Image
 
-        sample = {name: np.array(x[0] if x.shape[:1] == (1,) else x) for name, x in inputs.items()}
+        batch = next((x.shape[:1] for x in inputs.values() if x.ndim), None) if self._own.has_batch else None
+        sample = {name: np.array(x[0] if x.shape[:1] == batch else x) for name, x in inputs.items()}
         canvas = self._own.loaded.call("canvas", sample)
         if canvas is not None and not isinstance(canvas, Image.Image):
             raise self._own.loaded.wrong_answer("canvas", f"a {type(canvas).__name__}", "a Pillow image")

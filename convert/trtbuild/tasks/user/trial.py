@@ -46,11 +46,11 @@ class _Reads:
 
 
 def job(request: Json, progress: Progress) -> Json:
-    """`request` has the `head` so far, the task's `folder` and `modules`, and one `sample` of outputs in `scratch`."""
+    """`request` has the `head` so far, the task's `folder` and `modules`, and a `sample` file in `scratch`."""
     folder = request["folder"]
     head = request["head"]
     sources = {name: Path(folder, name).read_bytes() for name in request["modules"]}
-    (outputs,) = read_arrays(request["sample"])
+    readings = list(read_arrays(request["sample"]))
     sys.path[:] = request["path"]
     sys.dont_write_bytecode = True
     distrust_bytecode()
@@ -58,8 +58,7 @@ def job(request: Json, progress: Progress) -> Json:
     reads = _Reads()
     sys.addaudithook(reads)
     loaded = LoadedTask(head, Importer(folder, sources))
-    watched = _Watched(outputs)
-    _exercise(loaded, watched)
+    asked = _exercise(loaded, readings)
     reads.is_on = False
     _require_types(loaded)
     own_folder = Path(folder, *head["module"].split("."))
@@ -69,22 +68,30 @@ def job(request: Json, progress: Progress) -> Json:
     return {
         "limit": loaded.limit,
         "python": loaded.task.python,
-        "outputs": sorted(watched.asked),
+        "outputs": sorted(asked),
         "data": _inside(folder, [*named, *(path for path in opened if _is_users(path, own))], loaded.name),
         "folders": [*whole, *(path for path in reads.folders if os.path.join(path, "").startswith(own))],
-        "missing_package": _missing_package(head, folder, sources, outputs, loaded),
+        "missing_package": _missing_package(head, folder, sources, readings, loaded),
     }
 
 
-def _exercise(loaded: LoadedTask, outputs: dict[str, Any]) -> None:
-    """All that a board calls. A made-up sample need not decode, but a missing file or package is missing for any."""
-    try:
-        result = loaded.call("decode", outputs)
-        loaded.call("loss", result, result)
-        loaded.call("describe", result)
-    except TaskError as error:
-        if isinstance(error.__cause__, (OSError, ImportError, NameError)):
-            raise
+def _exercise(loaded: LoadedTask, readings: list[Json]) -> set[str]:
+    """Calls all that a board calls, and gives the outputs that were asked for.
+
+    A made-up sample need not decode, but a missing file or package is missing for any.
+    """
+    asked: set[str] = set()
+    for outputs in map(_Watched, readings):
+        try:
+            result = loaded.call("decode", outputs)
+            loaded.call("loss", result, result)
+            loaded.call("describe", result)
+            return outputs.asked
+        except TaskError as error:
+            if isinstance(error.__cause__, (OSError, ImportError, NameError)):
+                raise
+            asked |= outputs.asked
+    return asked
 
 
 def _require_types(loaded: LoadedTask) -> None:
@@ -130,7 +137,7 @@ def _inside(folder: str, paths: list[str], task: str) -> list[str]:
 
 
 def _missing_package(
-    head: Json, folder: str, sources: dict[str, bytes], outputs: dict[str, Any], loaded: LoadedTask
+    head: Json, folder: str, sources: dict[str, bytes], readings: list[Json], loaded: LoadedTask
 ) -> str | None:
     """Tries the task again with only the packages that a board has. Returns where that fails."""
     available = {*sys.stdlib_module_names, "numpy", *loaded.task.packages}
@@ -140,7 +147,7 @@ def _missing_package(
             raise ModuleNotFoundError(f"a board has no {package}", name=package)
 
     try:
-        _exercise(LoadedTask(head, Importer(folder, sources, require_available)), _Watched(outputs))
+        _exercise(LoadedTask(head, Importer(folder, sources, require_available)), readings)
     except TaskError as error:
         return f"{dict(error.details).get('at', loaded.name)} ({error.__cause__})"
     return None

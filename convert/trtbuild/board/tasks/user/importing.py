@@ -22,6 +22,11 @@ vars(_TRTBUILD).update(Task=Task, Error=Error, UsageError=UsageError)
 _numbers = itertools.count()
 
 
+def _print(*values: Any, file: Any = None, **settings: Any) -> None:
+    """Standard output may be carrying `--json`."""
+    print(*values, file=file or sys.stderr, **settings)
+
+
 class Importer:
     """`sources` are by their names in `folder`. `before_import` is told each other package that they import."""
 
@@ -33,7 +38,7 @@ class Importer:
         self._before_import = before_import
         self._own = {name[: -len(".py")].split("/")[0] for name in self._sources}
         self._package = f"_trtbuild_task_{next(_numbers)}"
-        self._builtins = {**vars(builtins), "__import__": self._import}
+        self._builtins = {**vars(builtins), "__import__": self._import, "print": _print}
         sys.meta_path.insert(0, self)
 
     def import_module(self, name: str) -> types.ModuleType:

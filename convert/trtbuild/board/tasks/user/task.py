@@ -28,6 +28,7 @@ class UserTask(BoardTask[Result]):
     def __init__(self, model: Mapping[str, Any]) -> None:
         super().__init__(model)
         self.expectation = f"a mean loss of at most {self.head['limit']:g}, and no sample spoilt"
+        self.has_batch: bool = model.get("has_batch", True)
         self._loaded: Optional[LoadedTask] = None
 
     @property
@@ -38,7 +39,7 @@ class UserTask(BoardTask[Result]):
         return self._loaded
 
     def rows(self, outputs: Arrays) -> List[Dict[str, Any]]:
-        return split_rows(outputs, self.head["unbatched"])
+        return split_rows(outputs, self.head["unbatched"]) if self.has_batch else [dict(outputs)]
 
     def decode(self, row: Arrays) -> Any:
         """The task gets copies, as it may write into them, or keep them while the engine reuses its buffers."""
