@@ -5,5 +5,6 @@ source:
   kind: pytorch
   model: hf://microsoft/resnet-50
 precision: fp16
+checks: {samples: samples} # four drawings; put pictures from your own camera in their place
 profiles:
   default: {batch: [1, 1, 4]}

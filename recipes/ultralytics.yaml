@@ -9,5 +9,6 @@ source:
 labels: [vehicle, pedestrian, cyclist]
 detect: {score: 0.25, iou: 0.45, max_detections: 100}
 precision: fp16
+checks: {samples: samples} # four drawings; put pictures from your own camera in their place
 profiles:
   rig: {batch: [1, 2, 4]}

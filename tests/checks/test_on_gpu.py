@@ -8,7 +8,7 @@ import pytest
 
 import trtbuild
 from support.graphs import write_model
-from support.small_models import statuses, write_recipe
+from support.small_models import real_samples, statuses, write_recipe
 from trtbuild.board.base.versions import RTX_GPUS
 from trtbuild.board.formats import manifest
 
@@ -60,5 +60,7 @@ def test_a_sum_that_would_overflow_at_max(build):
     text = "net (float[N,L,4] x) => (float[N,4] y) { s = Mul(x, k)\n y = ReduceSum<keepdims=0>(s, axes) }"
     write_model(text, k=np.float32(100), axes=[1])
     shapes = {"x": {"min": [1, 8, 4], "opt": [1, 32, 4], "max": [1, 4096, 4]}}
-    assert set(build(precision="fp16", profiles={"p": {"shapes": shapes}}).values()) == {"pass"}
+    assert set(build(precision="fp16", checks=real_samples(32, 4), profiles={"p": {"shapes": shapes}}).values()) == {
+        "pass"
+    }
     assert trtbuild.load(BUNDLE).infer(np.full((1, 4096, 4), 0.5, "f4"))["y"] == pytest.approx(204800, rel=1e-3)

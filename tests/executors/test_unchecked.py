@@ -12,7 +12,7 @@ import pytest
 import trtbuild
 from support.boards import board_without_bindings, plan_of, rtx_board
 from support.bundles import make_bundle, obstacles, sha256
-from support.small_models import write_recipe
+from support.small_models import DRAWINGS, write_recipe
 from trtbuild.board.formats import manifest, samples_file
 
 BUNDLE = "artifacts/small/rtx"
@@ -98,3 +98,11 @@ def test_only_a_crash_of_the_engine_itself_is_recorded(cli, board, recorded):
     cli(write_recipe())
     cli("check", BUNDLE, "--record", env=rtx_board(**board), code=1)
     assert obstacles(trtbuild.verify(BUNDLE)) == recorded
+
+
+def test_a_lower_precision_deploys_only_after_real_samples(cli, hosts):
+    cli(write_recipe(precision="fp16"))
+    cli(write_recipe(precision="fp16", checks=DRAWINGS), "--out", "checked")
+    hosts(env=rtx_board())
+    assert "seeded inputs cannot show" in cli("deploy", BUNDLE, code=3).stderr and not CURRENT.exists()
+    cli("deploy", "checked/small/rtx")

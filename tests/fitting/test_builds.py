@@ -43,7 +43,8 @@ def test_weights_saved_twice_and_read_only_in_a_branch(cli):
     model = onnx.load(write_model(text, w=normal(64, 64) / 8))
     model.graph.initializer[0].data_location = onnx.TensorProto.DEFAULT
     onnx.save(model, "model.onnx")
-    cli(write_recipe("precision: fp16"))
+    np.savez("samples.npz", x=normal(1, 64), c=True)
+    cli(write_recipe("precision: fp16\nchecks: {samples: samples.npz}"))
     assert {check["id"]: check["status"] for check in manifest_of()["checks"]}["parity"] == "pass"
 
 
@@ -81,7 +82,9 @@ def test_efficient_nms_builds_with_checks_for_rtx_and_for_a_board(cli):
         n, boxes, scores, classes = EfficientNMS_TRT<box_coding=1, max_output_boxes=20, score_activation=1>(b, logits)
     }"""
     write_model(text, to_boxes=np.abs(normal(8, 4)), to_scores=normal(8, 3))
-    write_recipe("precision: fp16\ntargets: [rtx, {target: jetson-orin-nano-6.2, without_board: kit}]")
+    np.save("samples.npy", np.random.default_rng(0).random((3, 50, 8), np.float32))
+    targets = "targets: [rtx, {target: jetson-orin-nano-6.2, without_board: kit}]"
+    write_recipe(f"precision: fp16\nchecks: {{samples: samples.npy}}\n{targets}")
     built(cli)
     manifest = manifest_of()
     assert manifest["fitting"]["check"]["status"] == "pass"

@@ -6,7 +6,7 @@ import pytest
 from support import tiny_heads
 from support.frameworks import open_recipe
 from support.graphs import normal, run_file, write_model
-from support.small_models import statuses, write_recipe
+from support.small_models import DRAWINGS, statuses, write_recipe
 from trtbuild.board.base.check import to_records
 from trtbuild.board.base.errors import UsageError
 from trtbuild.board.tasks.registry import open_task
@@ -49,7 +49,7 @@ def test_the_engines_graph_gives_what_numpy_makes_of_the_raw_outputs(head):
 @pytest.mark.parametrize("head", ["yolov8-seg", "semantic"])
 def test_the_cpu_checks_pass_in_fp16(head):
     keys = {**tiny_heads.keys_for(head), "inputs": {"images": "picture"}, "precision": "fp16"}
-    assert set(statuses(to_records(prepared(**keys).checks), "").values()) == {"pass"}
+    assert set(statuses(to_records(prepared(**keys, checks=DRAWINGS).checks), "").values()) == {"pass"}
 
 
 def test_metadata_names_the_head_and_the_labels_as_a_recipe_would():

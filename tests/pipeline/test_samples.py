@@ -202,8 +202,9 @@ def test_a_folder_as_people_keep_it(cli):
     save_json([{"x": np.ones((1, 3, 16, 16), np.float32)}], "in/saved.json")
     write_video("in/v.mp4", [60, 90])
     log = cli(write_recipe("checks: {samples: in}"), "--verbose").stderr
-    assert re.findall("reference for (.*)", log) == ["a.png", "b.JFIF", "c.png", "saved.json[0]", "v.mp4[0]"]
-    assert [case.name for case in references()] == [f"sample {number}" for number in range(1, 6)]
+    names = ["a.png", "b.JFIF", "c.png", "saved.json[0]", "v.mp4[0]", "v.mp4[1]"]
+    assert re.findall("reference for (.*)", log) == names
+    assert [case.name for case in references()] == [f"sample {number}" for number in range(1, 7)]
 
 
 def test_a_video_calibrates(cli):

@@ -15,7 +15,7 @@ from trtbuild.stages.context import Context, Options
 from trtbuild.store.journal import Journal
 
 # One box for each colour, with that colour's mean as its score.
-DETECTOR = """net (float[1,3,32,32] x) => (float[1,4,6] y) {
+DETECTOR = """net (float[1,3,64,64] x) => (float[1,4,6] y) {
     m = ReduceMean<axes=[2,3]>(x)\n s = Reshape(m, rows)\n r = Concat<axis=2>(boxes, s, classes)
     y = Concat<axis=1>(r, unused)
 }"""
@@ -34,7 +34,7 @@ def write_detector(pictures, colours):
     write_model(DETECTOR, rows=[1, 3, 1], boxes=boxes, classes=classes, unused=np.zeros((1, 1, 6), "f4"))
     os.mkdir("in")
     for index in range(pictures):
-        Image.new("RGB", (32, 32), colours.get(index, (index,) * 3)).save(f"in/{index:03}.png")
+        Image.new("RGB", (64, 64), colours.get(index, (index,) * 3)).save(f"in/{index:03}.png")
 
 
 def test_the_samples_come_from_all_over_a_file():

@@ -4,9 +4,10 @@ from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
+import onnx
 from PIL import Image
 
-from support.graphs import write_model
+from support.graphs import normal, write_model
 from trtbuild.pictures import video
 
 # Each model gives back what it was fed.
@@ -43,3 +44,15 @@ def write_video(path, levels):
 def levels_of(pictures):
     """The grey level of each 24x40 picture in a float tensor."""
     return (np.reshape(pictures, (-1, 3 * 24 * 40)).mean(1) * 255).tolist()
+
+
+def rig_samples():
+    """A recipe's `checks` for any of `MODELS`: twelve smooth pictures, and the cameras' matrices."""
+    Path("in").mkdir()
+    for index in range(12):
+        coarse = np.random.default_rng(index).integers(0, 256, (4, 6, 3), np.uint8)
+        Image.fromarray(coarse).resize((96, 64)).save(f"in/{index}.png")
+    if "k" in [x.name for x in onnx.load("model.onnx").graph.input]:
+        for index in (0, 6):
+            np.savez(f"in/{index}.npz", k=normal(6, 3, 3, seed=index))
+    return {"samples": "in"}

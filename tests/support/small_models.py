@@ -8,6 +8,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 TWO_PROFILES = {"single": {"batch": 1}, "rig": {"batch": [1, 4, 8]}}
+DRAWINGS = {"samples": str(Path(__file__).resolve().parents[2] / "recipes/samples")}  # as a recipe's `checks`
 
 
 def save_model(nodes, shape, output_shape, path="model.onnx", **weights):
@@ -44,6 +45,12 @@ def write_recipe(path="recipe.yaml", **keys):
     recipe = {"schema": 1, "name": "small", "source": {"kind": "onnx", "model": "model.onnx"}, **keys}
     Path(path).write_text(json.dumps(recipe))
     return path
+
+
+def real_samples(*shape):
+    """A recipe's `checks`, with three samples of this shape. Seeded inputs would not pass a lower precision."""
+    np.save("samples.npy", np.random.default_rng(0).random((3, *shape), np.float32))
+    return {"samples": "samples.npy"}
 
 
 def statuses(checks, prefix="gpu-"):

@@ -100,7 +100,7 @@ def with_references(context: Context, prepared: Prepared) -> Prepared:
         return prepared
     setup = prepared.setup
     by_row = is_by_row(prepared.checks)
-    done = context.run(ReferencesInputs(setup.network, prepared.model, setup.best_samples, setup.profiles, by_row))
+    done = context.run(ReferencesInputs(setup.network, prepared.model, setup.samples, setup.profiles, by_row))
     return replace(prepared, references=done.files[REFERENCES], why_vacuous=done.result)
 
 

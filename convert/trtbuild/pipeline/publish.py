@@ -13,7 +13,6 @@ from ..board.job.publish import publish
 from ..board.job.publish_samples import are_samples_current, publish_samples
 from ..board.job.record import compose, require_sound
 from ..board.job.request import Built
-from ..board.parity.check import REAL_SAMPLES
 from ..board.verify.record import GPU_RUN
 from ..executors.destination import Destination
 from ..stages import Done
@@ -115,7 +114,7 @@ def publish_kit(context: Context, prepared: Prepared, destination: Destination) 
         job = replace(job, job_files=job.job_files | {name: file.ref for name, file in prepared.accuracy.files.items()})
     known = without_sample_names(job.request.manifest, _sample_names(prepared))
     request = job.request._replace(manifest=known)
-    if request.references and prepared.setup.best_samples.files:
+    if request.references and prepared.setup.samples.files:
         context.journal.warn(
             f"the kit for {name} holds some of your samples, in {request.references}, as the board checks the engine "
             "on them; give it only to those who may see them"
@@ -137,11 +136,12 @@ def _require_telling_references(context: Context, prepared: Prepared, target: st
     problem = f"the kit for {target} could not show on the board that its engine gives the model's answers"
     if not prepared.references or setup.export.source_metadata.untrained:
         return
-    if setup.best_samples.files and prepared.why_vacuous:
+    if setup.samples.files and prepared.why_vacuous:
         fix = "add `checks.samples` in which the model finds something; if they do show objects, check `image`"
         raise Error(problem, [("cause", prepared.why_vacuous)], fix)
-    if not setup.best_samples.files and (prepared.why_vacuous or setup.network.precision != "fp32"):
-        context.journal.warn(f"{problem}, as it has only seeded inputs, so `deploy` will refuse it; {REAL_SAMPLES}")
+    if not setup.samples.files and (prepared.why_vacuous or setup.network.precision != "fp32"):
+        cause = "it has only seeded inputs"
+        context.journal.warn(f"{problem}, as {cause}, so `deploy` will refuse it; give real `checks.samples`")
 
 
 def _require_current(folder: Path, content: Json) -> None:

@@ -16,8 +16,3 @@ class Setup:
     profiles: Profiles
     samples: SampleSet
     calibration: SampleSet | None
-
-    @property
-    def best_samples(self) -> SampleSet:
-        """Those for the checks; or where the recipe has none, calibration's, which are at least real."""
-        return self.samples if self.samples.files else self.calibration or self.samples

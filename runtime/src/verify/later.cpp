@@ -12,7 +12,19 @@ constexpr char kRecordAgain[] =
     "remove check.json and check.dsse.json, and run `build-engine check BUNDLE --record` again";
 constexpr char kIfMisjudged[] = "if the machine or the limit was at fault and not the engine, ";
 
-Check asCheck(const Json& record, const char* when) {
+// Release 0.1 let seeded inputs pass a lower precision. They show nothing of what real ones do to it.
+bool isSeededPass(const Json& record, const std::string& precision) {
+    const std::string& actual = record["actual"].text;
+    return record["id"].text == "gpu-parity" && record["status"].text == toString(Status::kPass) &&
+           actual.find(" seeded sample") < actual.find(':') &&
+           (precision == "fp16" || precision == "int8" || precision == "fp8");
+}
+
+Check asCheck(const Json& record, const char* when, const std::string& precision) {
+    if (isSeededPass(record, precision)) {
+        return {"gpu-parity", Status::kSkipped, "never ran: only seeded inputs were compared",
+                "rebuild it with real `checks.samples`"};
+    }
     const std::string &word = record["status"].text, &actual = record["actual"].text;
     Check check{record["id"].text, Status::kUnknown, "recorded as '" + word + "'", record["fix"].text};
     for (const Status status : {Status::kPass, Status::kFail, Status::kSkipped}) {
@@ -47,10 +59,10 @@ bool ranOnTarget(const Json& machine, const Target& target, const Json& builtFor
 }
 
 // Later checks fill the build's gaps, and never undo its failures.
-void mergeLater(Checks& checks, const Json& records) {
+void mergeLater(Checks& checks, const Json& records, const std::string& precision) {
     std::map<std::string, Check> newer;
     for (const Json& record : records.items) {
-        Check check = asCheck(record, "in a later check");
+        Check check = asCheck(record, "in a later check", precision);
         if (check.status == Status::kFail) {
             check.fix += std::string(check.fix.empty() ? "" : "\n") + kIfMisjudged + kRecordAgain;
         }
@@ -98,9 +110,10 @@ void readLater(Findings& found, const PublicKey* key) {
 
 Checks recordedChecks(const Findings& found, const Target& target) {
     Checks checks;
+    const std::string& precision = found.manifest.content["engine"]["precision"].text;
     bool hasRun = false, hasPassed = false;
     for (const Json& record : found.manifest.content["checks"].items) {
-        checks.push_back(asCheck(record, "at build time"));
+        checks.push_back(asCheck(record, "at build time", precision));
         if (checks.back().id != "gpu-run") continue;
         hasRun = true;
         hasPassed = hasPassed || checks.back().status == Status::kPass;
@@ -112,7 +125,7 @@ Checks recordedChecks(const Findings& found, const Target& target) {
     // An engine that was wrong on any GPU, on anybody's word, is trusted nowhere.
     const bool hasFailed = hasFailure(found.later["checks"]);
     if (hasFailed || ranOnTarget(machine, target, found.manifest.content["target"])) {
-        if (hasFailed || found.isLaterTrusted) mergeLater(checks, found.later["checks"]);
+        if (hasFailed || found.isLaterTrusted) mergeLater(checks, found.later["checks"], precision);
         checks.push_back({kRecordId, Status::kPass, "this engine was " + ranOn, ""});
     } else if (!hasPassed) {
         checks.push_back(

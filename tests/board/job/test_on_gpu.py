@@ -10,7 +10,7 @@ from onnx import helper
 
 from support.gpu_board import ALL_PASS, BUNDLE, PYZ, on_board
 from support.plugin_projects import write_flawed_project
-from support.small_models import TWO_PROFILES, save_model, statuses, write_recipe
+from support.small_models import DRAWINGS, TWO_PROFILES, real_samples, save_model, statuses, write_recipe
 from trtbuild.board.formats import manifest
 from trtbuild.board.job.deploy import deploy, roll_back
 
@@ -35,7 +35,7 @@ print(json.dumps(detections(trtbuild.load({BUNDLE!r}).infer(dog.feed))))
 
 
 def test_a_kit_builds_two_profiles_in_fp16_and_passes_every_check(cli, make_kit):
-    make_kit(precision="fp16", profiles=TWO_PROFILES)
+    make_kit(precision="fp16", checks=DRAWINGS, profiles=TWO_PROFILES)
     on_board(PYZ, "build")
     content = manifest.read(BUNDLE)
     assert statuses(content["checks"]) == ALL_PASS
@@ -88,7 +88,7 @@ def test_an_fp16_detector_decodes_its_boxes_in_fp32(make_kit, shared_data, plugi
 
 def test_a_second_build_reuses_the_timing_cache_and_is_tested_again(make_kit):
     """Its bytes may differ all the same, so each engine is checked and published on its own."""
-    make_kit(precision="fp16")
+    make_kit(precision="fp16", checks=DRAWINGS)
     states = []
     for _ in range(2):
         on_board(PYZ, "build")
@@ -132,7 +132,8 @@ def test_nodes_that_the_graph_keeps_in_fp32_are_not_run_in_fp16(cli, board):
     ]
     w = np.random.default_rng(0).random((32, 32, 1, 1))
     save_model(nodes, [32, 32, 32], [32, 32, 32], w=w, large=w * 1e4, small=w * 1e-6)
-    cli(write_recipe(precision="fp16", targets=[board], profiles={"rig": {"batch": 8}}))
+    checks = real_samples(32, 32, 32)
+    cli(write_recipe(precision="fp16", checks=checks, targets=[board], profiles={"rig": {"batch": 8}}))
     content = manifest.read(BUNDLE)
     assert content["model"]["kept_fp32"] == ["up", "relu", "down"]
     assert statuses(content["checks"]) == ALL_PASS
@@ -141,7 +142,7 @@ def test_nodes_that_the_graph_keeps_in_fp32_are_not_run_in_fp16(cli, board):
 def test_deploying_loads_the_engine_and_can_go_back(cli, board):
     policy = {"strict": True, "allow_untrained": False}
     for precision in ("fp32", "fp16"):
-        cli(write_recipe(precision=precision, targets=[board]))
+        cli(write_recipe(precision=precision, checks=DRAWINGS, targets=[board]))
         deploy(BUNDLE, os.path.abspath("engines"), policy, print)
     assert manifest.read("engines/current")["engine"]["precision"] == "fp16"
     roll_back(os.path.abspath("engines"), policy, print)
@@ -201,7 +202,13 @@ def test_tuning_times_fixed_shapes_and_rewritten_convolutions(cli, board):
     weights = np.random.default_rng(0).normal(0, 0.02, (13, 256, 3, 3))
     save_model([helper.make_node("Conv", ["x", "w"], ["y"], "deep")], [256, 6, 6], [13, 4, 4], w=weights)
     cli(
-        write_recipe(precision="fp16", targets=[board], profiles={"rig": {"batch": [1, 2, 2]}}, tune={"batches": [1]}),
+        write_recipe(
+            precision="fp16",
+            checks=real_samples(256, 6, 6),
+            targets=[board],
+            profiles={"rig": {"batch": [1, 2, 2]}},
+            tune={"batches": [1]},
+        ),
         "--tune",
     )
     content = manifest.read(BUNDLE)

@@ -8,7 +8,7 @@ import pytest
 
 import trtbuild
 from support.gpu_board import BUNDLE, PYZ, on_board
-from support.rigs import write_rig
+from support.rigs import rig_samples, write_rig
 from support.small_models import statuses, write_recipe
 from trtbuild import pictures
 from trtbuild.board.formats import manifest
@@ -45,7 +45,7 @@ def test_with_tensorrt_rtx(cli, gpu, rig, camera):
     target = {"preset": "rtx", "compute_capabilities": [gpu.compute_capability], "unlisted_gpus": unlisted}
     Path("here.json").write_text(json.dumps(target))
     profiles = {"profiles": BATCHES} if rig in ("stereo", "batches of six") else {}
-    cli(write_recipe(camera=SIZE | camera, precision="fp16", targets=["here.json"], **profiles))
+    cli(write_recipe(camera=SIZE | camera, precision="fp16", checks=rig_samples(), targets=["here.json"], **profiles))
     engine = trtbuild.load("artifacts/small/here")
     assert_passed(engine.manifest)
     model, random = engine.manifest["model"], np.random.default_rng(0)
@@ -63,6 +63,6 @@ def test_with_tensorrt_rtx(cli, gpu, rig, camera):
 @pytest.mark.parametrize("kind", ["i420", "uyvy", "grey"])
 def test_on_a_board(make_kit, kind):
     write_rig("batches of six")
-    make_kit(camera={"format": kind, **SIZE, **REGION}, precision="fp16", profiles=BATCHES)
+    make_kit(camera={"format": kind, **SIZE, **REGION}, precision="fp16", checks=rig_samples(), profiles=BATCHES)
     on_board(PYZ, "build")
     assert_passed(manifest.read(BUNDLE))

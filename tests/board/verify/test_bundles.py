@@ -148,3 +148,14 @@ def test_a_plugin_that_is_no_library_or_not_the_audited_one():
     assert obstacles(trtbuild.verify(with_plugin(data=b"MZ"))) == {f"plugin:{LIBRARY}": "fail"}
     reseal(with_plugin(), lambda content: content["plugins"][0].update(sha256="0" * 64))
     assert obstacles(trtbuild.verify("bundle")) == {f"plugin:{LIBRARY}": "fail"}
+
+
+@pytest.mark.parametrize(
+    ("precision", "scope", "counts"),
+    [("fp16", "3 seeded samples", False), ("fp16", "3 samples", True), ("fp32", "3 seeded samples", True)],
+)
+def test_an_earlier_releases_pass_on_seeded_inputs_counts_only_in_fp32(precision, scope, counts):
+    parity = {"id": "gpu-parity", "status": "pass", "actual": f"{scope}: they agree (seeded sample 3)"}
+    bundle = make_bundle(engine={"precision": precision}, checks=[{"id": "gpu-run", "status": "pass"}, parity])
+    found = trtbuild.verify(bundle, "drive-agx-orin")
+    assert found and found.answers_checked == counts

@@ -12,6 +12,9 @@ GPU_PARITY = "gpu-parity"
 RECORD_IT = "`build-engine check BUNDLE --record` runs it on the target, and records it in the bundle"
 
 _LATER = "in a later check"
+_LOWER_PRECISIONS = ("fp16", "int8", "fp8")
+_ONLY_SEEDED = "only seeded inputs were compared"
+_REBUILD = "rebuild it with real `checks.samples`"
 
 
 def check_header(manifest: Dict[str, Any], plan: Inspection) -> Check:
@@ -43,12 +46,23 @@ def recorded_checks(manifest: Dict[str, Any], later: Sequence[Dict[str, Any]] = 
     records = manifest["checks"]
     if not any(record["id"] == GPU_RUN for record in records):
         records = [*records, {"id": GPU_RUN, "status": SKIPPED}]
-    newer = {record["id"]: record for record in later}
+    precision = manifest["engine"].get("precision")
+    records = [_unless_seeded(record, precision) for record in records]
+    newer = {record["id"]: _unless_seeded(record, precision) for record in later}
     for record in records:
         new = newer.pop(record["id"], None)
         is_replaced = new is not None and (record["status"] == SKIPPED or new["status"] == FAIL)
         yield _as_check(new, _LATER) if new and is_replaced else _as_check(record, "at build time")
     yield from (_as_check(record, _LATER) for record in newer.values())
+
+
+def _unless_seeded(record: Dict[str, Any], precision: str) -> Dict[str, Any]:
+    """Release 0.1 let seeded inputs pass a lower precision. They show nothing of what real ones do to it."""
+    is_pass = record["id"] == GPU_PARITY and record["status"] == PASS
+    scope = (record.get("actual") or "").partition(":")[0]
+    if is_pass and " seeded sample" in scope and precision in _LOWER_PRECISIONS:
+        return {**record, "status": SKIPPED, "actual": _ONLY_SEEDED, "fix": _REBUILD}
+    return record
 
 
 def _as_check(record: Dict[str, Any], when: str) -> Check:

@@ -54,13 +54,17 @@ def run(inputs: ReferencesInputs, folder: Path) -> str | None:
     count = _FEWEST
     among = samples
     if samples.files:
-        one_of_each = [group(samples, shapes, 1)[0] for shapes in kinds.values()]
-        size = sum(x.nbytes for one in one_of_each for x in [*one.feed.values(), *one.expected.values()])
+        size = sum(_bytes_of_one(samples, reference, shapes) for shapes in kinds.values())
         among = _chosen(inputs, samples, reference, max(min(_MOST_BYTES // max(size, 1), _MOST), _FEWEST))
         count = max(len(among.only or ()), _FEWEST)
     groups = [group(among, shapes, count) for shapes in kinds.values()]
     References(batched, groups).write(str(folder / REFERENCES))
     return _why_vacuous(inputs, groups)
+
+
+def _bytes_of_one(samples: Samples, reference: Runner, shapes: Shapes) -> int:
+    feed = samples.alone(samples_at(samples, shapes, 1)[0])
+    return sum(x.nbytes for x in [*feed.values(), *reference.run(feed).values()])
 
 
 def _chosen(inputs: ReferencesInputs, samples: Samples, reference: Runner, count: int) -> Samples:
