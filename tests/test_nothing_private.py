@@ -1,5 +1,6 @@
 """Plants a secret, a sample's name and a folder wherever a recipe can hold one, and searches all that is written."""
 
+import gzip
 import hashlib
 import io
 import json
@@ -41,6 +42,8 @@ def contents(*places):
         for path in filter(Path.is_file, [place, *place.rglob("*")]):
             data = path.read_bytes()
             yield str(path), os.fsencode(path) + data
+            if path.suffix == ".gz":
+                yield str(path), gzip.decompress(data)
             if data.startswith(b"PK"):
                 with zipfile.ZipFile(io.BytesIO(data)) as archive:
                     yield from ((f"{path}:{name}", archive.read(name)) for name in archive.namelist())
@@ -156,6 +159,20 @@ def test_nothing_private_is_in_what_a_build_writes(cli, private, headers, hosts,
     }
     origin = manifest.read("artifacts/small/rtx")["inputs"]["model"]["origin"]
     assert origin.startswith("http://127.0.0.1:") and origin.endswith("/model.onnx")
+
+
+def test_slices_and_a_baseline_leave_no_path_in_a_bundle_or_its_scores(cli, private):
+    board = board_without_bindings()
+    shutil.copytree(private / "data", private / NAME)
+    shutil.copy(private / "recipe.yaml", private / f"{NAME}.yaml")
+    accuracy = {"data": {"night": NAME}, "baseline": f"{NAME}.yaml"}
+    base = write(private / "base.yaml", {"accuracy": accuracy, "head": "classifier", "labels": COLOURS})
+    source = {"kind": "onnx", "model": str(private / "model.onnx")}
+    cli(write_recipe(extends=str(base), source=source, checks=False, targets=[KIT]))
+    command = [board_python("3.6"), "artifacts/small/orin-kit/build-engine.pyz", "build"]
+    subprocess.run(command, env={"HOME": ".", **board}, check=True)
+    assert "scores.json.gz" in manifest.read("artifacts/small/orin")["files"]
+    assert not found_in([NAME, FOLDER], "artifacts") and found_in(["night"], "artifacts/small/orin/scores.json.gz")
 
 
 def test_local_files_are_recorded_by_name_and_a_kit_builds_without_the_annotations(cli, private):

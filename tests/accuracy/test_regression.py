@@ -98,7 +98,7 @@ LARGE = [1, 0.9, 64, 64, 192, 192]
 
 def test_a_detector_is_judged_by_size_and_its_worst_pictures_keep_their_boxes():
     found = compare_cards(detector([SMALL, LARGE]), detector([LARGE]))
-    assert worse(found) == {"overall", "class class 0", "small objects"}
+    assert worse(found) == {"overall", "class 0", "small objects"}
     sample = found.worst[0]
     assert [box.corners for box in sample.new.boxes] == [(0.25, 0.25, 0.75, 0.75)] and len(sample.old.boxes) == 2
 
@@ -116,7 +116,7 @@ def test_scores_that_sink_below_the_recipe_s_own_show_in_recall_though_map_holds
 
 def test_a_class_that_is_no_longer_detected_at_all_is_a_regression():
     fewer = detector([LARGE], detect={"classes": [1]})
-    assert worse(compare_cards(detector([SMALL, LARGE]), fewer)) == {"class class 0"}
+    assert worse(compare_cards(detector([SMALL, LARGE]), fewer)) == {"class 0"}
     assert compare_cards(fewer, detector([SMALL, LARGE])).not_judged == ["new classes: class 0"]
 
 
@@ -133,8 +133,8 @@ def test_a_task_s_own_measure_is_stored_and_compared(tmp_path):
         plain = of_errors(errors)
         return replace(plain, figures=[Figure("largest", Largest(plain.figures[0].measure.counts), "m", False)])
 
-    scorecard_file.save(card(np.ones(20)), tmp_path / "old.npz")
-    found = compare_cards(scorecard_file.load(tmp_path / "old.npz", [Largest]), card(np.full(20, 3)))
+    scorecard_file.save(card(np.ones(20)), tmp_path / "old.json.gz")
+    found = compare_cards(scorecard_file.load(tmp_path / "old.json.gz", [Largest]), card(np.full(20, 3)))
     assert [each.drop for each in found.regressions] == [2]
     with pytest.raises(Error, match="cannot be read"):
-        scorecard_file.load(tmp_path / "old.npz")
+        scorecard_file.load(tmp_path / "old.json.gz")

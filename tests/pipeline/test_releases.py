@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from onnx import helper
 
+from support import stored
 from support.labelled import COLOURS, picture
 from support.small_models import save_model, statuses, write_recipe
 from trtbuild.board.formats import manifest
@@ -60,7 +61,7 @@ def test_a_kept_bundle_gates_the_next_release_with_no_gpu(cli):
     cli(release("same", accuracy=gate), env=NO_GPU)
     content = manifest.read(BUNDLE)
     assert statuses(content["checks"], "baseline") == {"baseline": "pass"} and "released" not in json.dumps(content)
-    assert content["accuracy"]["baseline"]["old_sha256"] == manifest.read(kept)["files"]["scores.npz"]["sha256"]
+    assert content["accuracy"]["baseline"]["old_sha256"] == manifest.read(kept)["files"]["scores.json.gz"]["sha256"]
 
     reports = ("--report", "report.html", "--summary", "summary.md")
     for options, keys in (((), {"accuracy": gate}), (("--baseline", kept), {})):
@@ -75,8 +76,43 @@ def test_a_kept_bundle_gates_the_next_release_with_no_gpu(cli):
         found = json.loads(cli("compare", old, new, "--json", code=code, env=NO_GPU).stdout)
         assert ("night" in [each["name"] for each in found["regressions"]]) == bool(code)
     assert "on 18 pictures" in cli("compare", kept, BUNDLE, "--data", "sunny-drive", env=NO_GPU).stdout
-    Path(kept, "scores.npz").write_bytes(Path(BUNDLE, "scores.npz").read_bytes())
-    assert "scores.npz" in cli("compare", kept, BUNDLE, code=1, env=NO_GPU).stderr
+    Path(kept, "scores.json.gz").write_bytes(Path(BUNDLE, "scores.json.gz").read_bytes())
+    assert "scores.json.gz" in cli("compare", kept, BUNDLE, code=1, env=NO_GPU).stderr
+
+
+def test_a_bundle_with_only_class_figures_is_judged_on_those(cli):
+    """As the first release wrote them."""
+    cli(release("old", accuracy="dark-drive"), env=NO_GPU)
+    content = manifest.read(BUNDLE)
+    for name in ("scores.json.gz", "scores-fp32.json.gz"):
+        del content["files"][name]
+        Path(BUNDLE, name).unlink()
+    for key in ("unit", "higher_is_better", "parts", "changes", "sample_kind", "baseline"):
+        del content["accuracy"][key]
+    Path(BUNDLE, manifest.MANIFEST).write_bytes(manifest.encode(content))
+    assert "not judged: sizes, slices" in cli("compare", BUNDLE, "old.yaml", env=NO_GPU).stdout
+    new = release("new", BLIND_AT_NIGHT, accuracy="dark-drive")
+    assert "class red top-1 1.0000 to 0.0000" in cli("compare", BUNDLE, new, code=1, env=NO_GPU).stderr
+    assert "different data" in cli("compare", BUNDLE, new, "--data", "sunny-drive", code=3, env=NO_GPU).stderr
+    assert "built with no labelled data" in cli("compare", stored.BUNDLE, new, code=3, env=NO_GPU).stderr
+
+
+def test_a_rare_class_that_fp16_loses_fails_the_build_though_the_mean_passes(cli):
+    """A large number is added to blue's score and taken off again."""
+    nodes = [
+        helper.make_node("GlobalAveragePool", ["x"], ["mean"], "pool"),
+        helper.make_node("Flatten", ["mean"], ["flat"], "flatten"),
+        helper.make_node("Add", ["flat", "large"], ["coarse"], "up"),
+        helper.make_node("Sub", ["coarse", "large"], ["y"], "down"),
+    ]
+    save_model(nodes, [3, 8, 8], [3], large=np.array([0, 0, 4096.0]))
+    for number in range(100):
+        colour = 2 if number < 4 else number % 2
+        picture(f"data/{COLOURS[colour]}/{number}.png", (8, 8), number + 100 * np.eye(3, dtype=int)[colour])
+    accuracy = {"data": "data", "max_drop": 0.05}
+    recipe = write_recipe(head="classifier", labels=COLOURS, checks=False, precision="fp16", accuracy=accuracy)
+    error = cli(recipe, code=1, env=NO_GPU).stderr
+    assert "drop 0.0400" in error and "clearly damaged: class blue 1.000 to 0.000" in error
 
 
 def test_a_recipe_is_a_baseline_and_a_kit_carries_the_scores(cli):
@@ -84,7 +120,7 @@ def test_a_recipe_is_a_baseline_and_a_kit_carries_the_scores(cli):
     kit = [{"target": "jetson-agx-orin-6.2", "without_board": "kit"}]
     cli(release("new", BLIND_AT_NIGHT, accuracy=gate, targets=kit), code=1)
     cli(release("new", accuracy=gate, targets=kit))
-    assert Path("artifacts/small/jetson-agx-orin-6.2-kit/scores.npz").is_file()
+    assert Path("artifacts/small/jetson-agx-orin-6.2-kit/scores.json.gz").is_file()
 
 
 @pytest.mark.parametrize(

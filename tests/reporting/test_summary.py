@@ -1,8 +1,11 @@
 from pathlib import Path
 
+import pytest
 from markdown_it import MarkdownIt
 
 from support.reported import bundle, result
+from trtbuild import Error
+from trtbuild.board.base import check
 from trtbuild.reporting import write_reports
 
 NAME = r"a|b\|c <img src=x> [l](x) `c` **b** ~~s~~ &amp; :tada: _e_ a_b"
@@ -25,3 +28,17 @@ def test_names_stay_text_and_failures_come_first():
 def test_it_stays_within_what_github_shows():
     write_reports([result(bundle(), warnings=["x" * 400] * 3000)], summary=Path("r.md"))
     assert Path("r.md").stat().st_size < 1 << 20 and "The rest does not fit" in Path("r.md").read_text()
+
+
+def test_each_fix_stands_under_its_own_check():
+    with pytest.raises(Error) as failed:
+        check.require_no_failure(
+            [check.result(name, "fail", "well", "ill", f"mend {name}") for name in ("parity", "fit")]
+        )
+    write_reports([result({"target": "orin", "error": failed.value.to_json()})], summary=Path("r.md"))
+    assert [line for line in Path("r.md").read_text().splitlines() if line.startswith("  ")] == [
+        "  - cause, parity: ill expected well",
+        "    - fix: mend parity",
+        "  - cause, fit: ill expected well",
+        "    - fix: mend fit",
+    ]

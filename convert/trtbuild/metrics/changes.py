@@ -26,7 +26,8 @@ class Change(BaseModel, frozen=True):
 
     @property
     def title(self) -> str:
-        return f"{self.kind} {self.name}" if self.kind in (CLASS, SLICE) else self.name
+        reads_alone = self.kind not in (CLASS, SLICE) or self.name.startswith(f"{self.kind} ")
+        return self.name if reads_alone else f"{self.kind} {self.name}"
 
     def exceeds(self, allowed: float) -> bool:
         """Whether the drop is clearly more than this."""

@@ -64,7 +64,7 @@ def disagreement(old: Release, new: Release, data: Path | None, journal: Journal
         after = _open(new, place, stack, journal)
         if before.stored or after.stored:
             journal.warn(
-                "a bundle's engine is not run: the samples beside it, with their FP32 answers, stand in for it"
+                "a bundle's engine is not run, so both are compared on the samples beside it, and on no others"
             )
             return _tally(before, after, _on_stored(before, after))
         if place is None:

@@ -3,8 +3,8 @@
 from typing import Any, Mapping, Optional, Sequence
 
 # In a bundle or a kit: the figures for each labelled sample, which a later release is compared with
-SCORES = "scores.npz"
-SOURCE_SCORES = "scores-fp32.npz"
+SCORES = "scores.json.gz"
+SOURCE_SCORES = "scores-fp32.json.gz"
 
 
 def describe(figures: Mapping[str, Any]) -> str:
