@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from onnx import helper
 
-from support import stored
 from support.labelled import COLOURS, picture
 from support.small_models import save_model, statuses, write_recipe
 from trtbuild.board.formats import manifest
@@ -94,7 +93,11 @@ def test_a_bundle_with_only_class_figures_is_judged_on_those(cli):
     new = release("new", BLIND_AT_NIGHT, accuracy="dark-drive")
     assert "class red top-1 1.0000 to 0.0000" in cli("compare", BUNDLE, new, code=1, env=NO_GPU).stderr
     assert "different data" in cli("compare", BUNDLE, new, "--data", "sunny-drive", code=3, env=NO_GPU).stderr
-    assert "built with no labelled data" in cli("compare", stored.BUNDLE, new, code=3, env=NO_GPU).stderr
+    del content["accuracy"]
+    Path(BUNDLE, manifest.MANIFEST).write_bytes(manifest.encode(content))
+    assert "built with no labelled data" in cli("compare", BUNDLE, new, code=3, env=NO_GPU).stderr
+    built = cli(new, "--out", "next", "--baseline", BUNDLE, "--summary", "summary.md", env=NO_GPU)
+    assert "only one of the two was scored" in built.stderr and "only one of" in Path("summary.md").read_text()
 
 
 def test_a_rare_class_that_fp16_loses_fails_the_build_though_the_mean_passes(cli):

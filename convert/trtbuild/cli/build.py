@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ..board.base.errors import UsageError, worst_exit_code
-from ..board.commands.output import print_error, print_json, say
+from ..board.commands.output import print_error, print_json, print_warning, say
 from ..board.commands.summary import print_bundle, print_kit
 from ..pipeline.matrix import build_matrix
 from ..pipeline.report import Report
@@ -68,6 +68,8 @@ def build_command(
         overview = reporting.write_reports(
             results, html=html, junit=junit, summary=summary, baseline=baseline, cache=options.cache_folder
         )
+        for text in overview.undecided_against_baseline:
+            print_warning(text)
         for regression in overview.errors_against_baseline:
             print_error(regression)
             codes.append(regression.exit_code)

@@ -55,6 +55,13 @@ class Overview:
                 yield Error(f"{entry.job.bundle} is worse than its baseline", [(check.id, check.detail)], check.fix)
 
     @property
+    def undecided_against_baseline(self) -> Iterator[str]:
+        for entry in self.entries:
+            found = entry.changes.accuracy if entry.changes else None
+            if found and found.obstacle and not found.regressions:
+                yield f"{entry.job.bundle} is not judged against its baseline: {found.obstacle}"
+
+    @property
     def counts(self) -> dict[Verdict, int]:
         """Worst first."""
         found = Counter(entry.job.verdict for entry in self.entries)

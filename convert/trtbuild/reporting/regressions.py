@@ -9,7 +9,7 @@ from ..accuracy.comparison import COMPARED, Answers, ReleaseComparison
 from ..accuracy.evaluation import recorded_in
 from ..accuracy.regression import compare_releases
 from ..accuracy.sample_keys import find_pictures
-from ..board.base.errors import Error
+from ..board.base.errors import Error, UnavailableError
 from ..pictures import drawing
 from ..pictures.files import open_picture
 from ..store.data_places import recall_pictures
@@ -39,12 +39,14 @@ def recorded_comparison(job: Judgement) -> ReleaseComparison | None:
 
 
 def compare_bundles(old: Judgement, new: Judgement) -> ReleaseComparison | None:
-    """None unless both were scored on labelled data."""
+    """None if neither was scored on labelled data."""
     assert old.bundle and old.content and new.bundle and new.content
     before = recorded_in(old.bundle, old.content)
     after = recorded_in(new.bundle, new.content)
-    if not (before and after):
+    if not (before or after):
         return None
+    if not (before and after):
+        raise UnavailableError("only one of the two was scored on labelled data")
     limits = (new.content.get("recipe") or {}).get("accuracy") or {}
     return compare_releases(before, after, host_task(new.content.get("model") or {}), limits.get("max_regression"))
 
