@@ -59,7 +59,8 @@ def test_boxes_from_0_to_1_are_noticed():
     assert init()[0]["head"] == {"name": "yolov8", "normalized": True}
     assert not set_up()[1]
     Path("recipe.yaml").write_text(Path("recipe.yaml").read_text().replace(", normalized: true", ""))
-    assert "normalized: true" in set_up()[1][0]
+    with pytest.raises(UsageError, match=r"`head: \{name: yolov8, normalized: true\}`"):
+        set_up()
 
 
 def test_a_state_a_setting_and_a_pillar_count_are_guesses():

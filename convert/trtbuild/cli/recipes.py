@@ -22,6 +22,7 @@ from .options import CacheOption, ForceOption, JsonOption, OfflineOption, Verbos
 from .progress import listener
 
 _MODEL = "A model's file or folder, FILE.py:FUNCTION, torchvision://NAME, timm://NAME or hf://OWNER/NAME[/FILE]."
+_SAMPLES = "Pictures on which to try heads and picture settings. The recipe's checks use them too."
 _INPUT = "An input that the model leaves open: images=N,3,224,224 or ids=N,128:int64. Repeat it for each."
 
 
@@ -31,12 +32,13 @@ def init_command(
     weights: Annotated[str | None, typer.Option(metavar="FILE", help="Weights that are apart from the model.")] = None,
     inputs: Annotated[list[str] | None, typer.Option("--input", metavar="NAME=SHAPE", help=_INPUT)] = None,
     python: Annotated[str | None, typer.Option(metavar="PATH", help="The interpreter with the framework.")] = None,
+    samples: Annotated[str | None, typer.Option(metavar="DIR", help=_SAMPLES)] = None,
     cache: CacheOption = "",
     offline: OfflineOption = False,
     verbose: VerboseOption = False,
 ) -> None:
     """Write a commented recipe for a model, which is loaded and exported as in a build. Never replaces a file."""
-    wishes = Wishes(model, weights, tuple(inputs or ()), python)
+    wishes = Wishes(model, weights, tuple(inputs or ()), python, samples)
     options = Options(cache=cache, offline=offline)
     with tidy_run(options.cache_folder):
         written = write_recipe(wishes, output and output.expanduser(), options, Journal(listener(verbose)))

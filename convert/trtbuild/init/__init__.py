@@ -12,6 +12,7 @@ from ..stages.context import Context, Options
 from ..stages.export.step import export
 from ..store.journal import Journal
 from .draft import Wishes, default_output, draft
+from .samples import find_samples
 from .text import opening, rest
 
 __all__ = ["Wishes", "write_recipe"]
@@ -23,6 +24,7 @@ def write_recipe(wishes: Wishes, output: Path | None, options: Options, journal:
     """Never replaces a file, and writes none unless the model exports."""
     output = output or default_output(wishes.model)
     refuse_existing(str(output))
+    pictures = find_samples(Path(wishes.samples).expanduser()) if wishes.samples else []
     output.parent.mkdir(parents=True, exist_ok=True)
     blank = Context(_load(_BLANK, output), options, journal)
     found = draft(wishes, output.parent, blank.fetcher)
@@ -42,7 +44,7 @@ def write_recipe(wishes: Wishes, output: Path | None, options: Options, journal:
             [("cause", "TensorRT does not take its zero points, and rounds in another way")],
             "name the float .tflite or the SavedModel that it was made from; `precision: int8` then quantizes that",
         )
-    text = opening(found) + rest(found, exported)
+    text = opening(found) + rest(found, exported, pictures, journal.warn)
     _load(text, output)
     with write_whole(str(output), replace=False) as file:
         file.write(text.encode())

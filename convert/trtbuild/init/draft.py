@@ -2,12 +2,9 @@
 
 import os
 import re
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-import yaml
 
 from ..board.base.errors import UsageError
 from ..board.base.text import read_text
@@ -23,6 +20,7 @@ class Wishes:
     weights: str | None = None
     inputs: tuple[str, ...] = ()  # NAME=SIZE,SIZE[:DTYPE]
     python: str | None = None
+    samples: str | None = None
 
 
 @dataclass(frozen=True)
@@ -30,12 +28,7 @@ class Draft:
     name: str
     source: dict[str, Any]
     shapes: dict[str, list[int | str]]  # from --input
-
-
-def flow(value: Any) -> str:
-    """On one line, quoted where YAML needs that."""
-    text = yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=sys.maxsize, allow_unicode=True)
-    return text.strip()[1:-1]
+    samples: str | None = None  # as the recipe names them
 
 
 def recipe_name(model: str) -> str:
@@ -43,8 +36,11 @@ def recipe_name(model: str) -> str:
         stem = named["name"].split("/")[-1]
     elif factory := FACTORY.fullmatch(model):
         stem = Path(factory["module"].removesuffix(".py")).name
+        stem += "" if factory["function"] == "build" else f"-{factory['function']}"  # a file may make several
     elif model.startswith("hf://") and model.count("/") > 3:
-        stem = model.split("/")[3].split("@")[0]
+        repository, *inside = model.split("/")[3:]
+        parts = [repository.split("@")[0], *inside[:-1], Path(inside[-1]).stem]
+        stem = "-".join(part for part in parts if part not in ("onnx", "model"))
     else:
         path = Path(os.path.abspath(os.path.expanduser(model)))
         path = path.parent if path.name == "saved_model.pb" else path
@@ -77,7 +73,8 @@ def draft(wishes: Wishes, folder: Path, fetcher: Fetcher) -> Draft:
         python = os.path.expanduser(wishes.python)
         is_relative = os.sep in python and not os.path.isabs(python)
         source["python"] = os.path.join(".", _place(python, folder)) if is_relative else wishes.python
-    return Draft(recipe_name(wishes.model), source, {name: each["shape"] for name, each in inputs.items()})
+    shapes = {name: each["shape"] for name, each in inputs.items()}
+    return Draft(recipe_name(wishes.model), source, shapes, wishes.samples and _place(wishes.samples, folder))
 
 
 def _model(model: str, folder: Path, fetcher: Fetcher) -> dict[str, Any]:

@@ -6,9 +6,10 @@ from ..board.base.errors import UsageError
 from ..board.base.picture_inputs import is_picture
 from ..board.base.text import did_you_mean
 from ..graph import files
+from ..recipe.flow import flow
 from ..recipe.profiles import show_shape
 from ..stages.export.step import Export
-from .draft import Draft, flow
+from .draft import Draft
 
 _PICTURE = 224
 _SEQUENCE = 128

@@ -1,8 +1,13 @@
 """The words of a first recipe."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..recipe.flow import flow
 from ..recipe.profiles import show_shape
 from ..stages.export.step import Export
-from .draft import Draft, flow
+from ..tasks.base import Warn
+from .draft import Draft
 from .head import head_lines
 from .profiles import input_shapes, profile_lines
 
@@ -14,7 +19,7 @@ def opening(draft: Draft) -> str:
     )
 
 
-def rest(draft: Draft, export: Export) -> str:
+def rest(draft: Draft, export: Export, pictures: Sequence[Path], warn: Warn) -> str:
     model = export.model
     lines = [
         f"# {side} {tensor['name']!r}: {tensor['dtype']} {show_shape(tensor['shape'])}"
@@ -24,12 +29,15 @@ def rest(draft: Draft, export: Export) -> str:
     if export.source_metadata.untrained:
         lines.append("# The weights are seeded, not trained, so `verify` fails the bundle until you give real ones.")
     shapes = input_shapes(draft, export)
-    lines += head_lines(export, shapes)
+    lines += head_lines(export, shapes, pictures, warn)
     lines += [
         "precision: fp32 # fp16 is usually faster, and is checked against fp32",
         *profile_lines(draft, export, shapes),
         "targets: # `build-engine targets` lists them",
         "  - rtx",
-        "# checks: {samples: samples/} # real inputs prove more than the seeded ones",
     ]
+    if draft.samples:
+        lines.append(f"checks: {flow({'samples': draft.samples})}")
+    else:
+        lines.append("# checks: {samples: samples/} # real inputs prove more than the seeded ones")
     return "\n".join([*lines, ""])

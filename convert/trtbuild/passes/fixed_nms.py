@@ -18,6 +18,10 @@ from .fold_constants import fold_constants
 _CANDIDATES = 512  # for each class of each sample
 _ROUNDS = 16
 _MOST_ROWS = 3840  # TensorRT's TopK stops there
+_DEPENDS_ON_DATA = (
+    "the model drops boxes before its NMS, so their number depends on the picture. "
+    "Remove `fixed_nms`: `detect` then cuts the model ahead of both, and does their work"
+)
 
 
 def rewrite_nms(
@@ -43,9 +47,9 @@ def rewrite_nms(
 def _rewrite(ops: Ops, node: gs.Node, suffix: str, where: Location, candidates: int, rounds: int) -> None:
     boxes, scores, *settings = node.inputs
     if not scores.shape or not all(isinstance(size, int) for size in scores.shape):
-        raise Mistake(
-            where, f"node '{node.name}' needs fixed shapes, and has scores of {scores.shape}; set `inputs.NAME.shape`"
-        )
+        is_open = any(types.fixed_shape(x) is None for x in ops.graph.inputs)
+        fix = "set `inputs.NAME.shape`" if is_open else _DEPENDS_ON_DATA
+        raise Mistake(where, f"node '{node.name}' needs fixed shapes, and has scores of {scores.shape}; {fix}")
     if not all(isinstance(x, gs.Constant) for x in settings if x.name):
         raise Mistake(where, f"node '{node.name}' needs constant limits and thresholds")
     given = {index: constants.peek(x).item() for index, x in enumerate(settings) if x.name}

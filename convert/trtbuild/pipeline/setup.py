@@ -19,6 +19,9 @@ from .samples import camera_settings, engine_inputs, image_settings, sample_sets
 def make_setup(context: Context, export: Export) -> Setup:
     model, edited, given = edit(context, export.model)
     fitted = fit_head(context, export.source_metadata, model)
+    if cut := fitted.cut:
+        model, edited, given = edit(context, export.model, cut.outputs)
+        fitted = replace(fit_head(context, export.source_metadata, model, cut), image=fitted.image)
     model = fitted.model
     head = fitted.head
     image = image_settings(context, export, edited, fitted)

@@ -5,7 +5,7 @@ import contextlib
 import json
 import os
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -24,10 +24,14 @@ from ..pictures.drawing import draw
 from ..tasks.base import HostTask
 from ..tasks.registry import host_task
 
+_FRAMES_TESTED = 8
+
 
 def present(content: Json, feed: Feed, outputs: Json, stem: Path) -> Json:
     """Draws what can be drawn. The outputs are saved too, unless the result holds them all."""
     task = host_task(content["model"])
+    if not content.get("untrained"):
+        task.require_sense(outputs, stem.name)
     result: Json = {}
     if task.name and feed.rows > 1:
         rows = [_row(feed, outputs, number) for number in range(feed.rows)]
@@ -70,6 +74,8 @@ def _row(feed: Feed, outputs: Json, number: int) -> tuple[Feed, Json]:
 def present_video(content: Json, frames: Iterable[tuple[Feed, Json]], source: Path, stem: Path) -> Json:
     """The files take their places once they are whole."""
     task = host_task(content["model"])
+    if not content.get("untrained"):
+        frames = _with_sense(task, frames, source)
     with run_folder(stem.parent) as partial:
         if task.name:
             names = {"written": stem.name + task.drawing_suffix + ".mp4", "results": stem.name + SAVED_RESULTS}
@@ -88,6 +94,14 @@ def present_video(content: Json, frames: Iterable[tuple[Feed, Json]], source: Pa
             os.replace(partial / name, stem.with_name(name))
             result[key] = str(stem.with_name(name))
     return {**result, "drawn": result["written"]} if task.name else result
+
+
+def _with_sense(task: HostTask[Any], frames: Iterable[tuple[Feed, Json]], source: Path) -> Iterator[tuple[Feed, Json]]:
+    """A wrong head shows at once, and one odd frame must not cost a long video."""
+    for number, (feed, outputs) in enumerate(frames):
+        if number < _FRAMES_TESTED:
+            task.require_sense(outputs, f"frame {number} of {source.name}")
+        yield feed, outputs
 
 
 def _draw_frames(

@@ -40,12 +40,14 @@ def _head(metadata: Mapping[str, str], classes: int) -> dict[str, Any] | None:
         return None
     arguments = _literal(metadata.get("args"))
     has_nms = isinstance(arguments, dict) and bool(arguments.get("nms"))
-    end_to_end = metadata.get("end2end") == "True" or has_nms or "yolov10" in metadata.get("description", "").lower()
+    end_to_end = metadata.get("end2end") == "True" or "yolov10" in metadata.get("description", "").lower()
     if metadata.get("head") == "RTDETRDecoder" or "rtdetr" in metadata.get("description", "").lower().replace("-", ""):
         name = "rt-detr"
-    elif name == "yolov8" and end_to_end:
+    elif name == "yolov8" and (end_to_end or has_nms):
         name = "yolo-end-to-end"
     head = {"name": name, "classes": classes, "end_to_end": end_to_end, "image": _PICTURES.get(name, {})}
+    if has_nms:
+        head["nms_inside"] = True
     for key, pair in (("keypoints", metadata.get("kpt_shape")), ("trained_size", metadata.get("imgsz"))):
         if isinstance(values := _literal(pair), (list, tuple)) and list(map(type, values)) == [int, int]:
             head[key] = list(values)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Generic
 
-from ..board.base.errors import UsageError
+from ..board.base.errors import Error, UsageError
 from ..board.base.media import DRAWN
 from ..board.tasks.base import BoardTask, Prediction
 from ..board.tasks.registry import open_task, task_name
@@ -29,12 +30,15 @@ if TYPE_CHECKING:
 Warn = Callable[[str], None]
 
 
-class Proposal(NamedTuple):
-    """The head that `init` writes."""
+@dataclass(frozen=True)
+class Cut:
+    """Inner tensors that become a model's outputs, since the task's own decoding takes the place of what follows."""
 
-    head: Json  # fitted
-    options: Json  # that the recipe has to state
-    guess: str  # what of it is a guess; empty if the source states it all
+    outputs: list[str]
+    name: str  # of the family that reads them
+    options: dict[str, Any]  # and its options
+    settings: dict[str, Any]  # of the decoding, which do what the removed part did
+    family: str  # the `head` that `init` writes for the whole model
 
 
 class HostTask(Generic[Prediction]):
@@ -42,6 +46,7 @@ class HostTask(Generic[Prediction]):
 
     section: ClassVar[Section | None] = None
     takes_picture: ClassVar[bool] = False  # the model must have an input that is one
+    tests_sense: ClassVar[bool] = False  # `nonsense` can tell a wrong head, so the model is run to ask it
     drawing_suffix: ClassVar[str] = DRAWN  # of the name of what `run` draws
     scoring_settings: ClassVar[Mapping[str, Any]] = {}  # of `BoardTask.results`, where labels judge them
     gives_object_lists = False  # the engine ends in a count, boxes, scores and classes
@@ -102,16 +107,45 @@ class HostTask(Generic[Prediction]):
         """Advice for outputs that a family does not take, where they are a known kind."""
         return None
 
-    def doubts(self, raw: RawModel) -> list[str]:
-        """Warnings about a head that fits."""
-        return []
+    @classmethod
+    def cut(cls, family: str | None, raw: RawModel) -> Cut | None:
+        """For a model that ends in a decoding of its own, where the engine is to decode."""
+        return None
 
     @classmethod
-    def propose(cls, family: str, raw: RawModel, guess: str) -> Proposal | None:
-        from .families import fit_or_none
+    def readings(cls, family: str, raw: RawModel) -> Iterable[Json]:
+        """The options of `head` that advice and `init` try with a family, the usual ones first."""
+        return [{}]
 
-        head = fit_or_none(family, raw)
-        return Proposal(head, {}, guess) if head else None
+    def require_usable(self, raw: RawModel) -> None:
+        """Raises if the Q/DQ pairs of a model that comes quantized cannot carry the task's results."""
+
+    def nonsense(self, outputs: Json, *, is_real: bool) -> str | None:
+        """Why the first sample's outputs cannot mean what the head says, if the task `tests_sense`.
+
+        They are the model's or the engine's, or both. Unless it `is_real`, the input was plain and showed nothing.
+        """
+        return None
+
+    def evidence(self, outputs: Json, mirrored: Json) -> float:
+        """How well the model sees a picture, from its answers to that and to its mirror image; 0 if not at all.
+
+        `init --samples` keeps the head and the picture settings with the most, if the task `tests_sense`.
+        """
+        return 0.0
+
+    def doubt_about_guess(self, raw: RawModel) -> str | None:
+        """Why `init` leaves this head commented out, though its family resembles the outputs."""
+        return None
+
+    def require_sense(self, outputs: Json, sample: str) -> None:
+        """Of the answer to a real sample."""
+        if self.head.get("check_sense") is not False and (problem := self.nonsense(outputs, is_real=True)):
+            raise Error(
+                f"the results for {sample} make no sense",
+                [("head", self.head["name"]), ("cause", problem)],
+                "`build-engine init MODEL --samples DIR` tries the heads and picture settings, and writes the best",
+            )
 
     @property
     def has_own_pictures(self) -> bool:

@@ -30,6 +30,7 @@ class Head(boxes.HeadOptions, semantic.HeadOptions, user.HeadOptions):
 
     name: Annotated[str, AnyCase] = Field(user.NAME, json_schema_extra={"examples": [*_NAMES]})
     classes: Count | None = Field(None, description="How many, where neither the shapes nor `labels` tell.")
+    check_sense: bool | None = Field(None, description="false accepts results that look like a wrong head's.")
 
     @model_validator(mode="before")
     @classmethod
@@ -45,7 +46,7 @@ class Head(boxes.HeadOptions, semantic.HeadOptions, user.HeadOptions):
 
     @model_validator(mode="after")
     def _has_only_its_own_options(self) -> "Head":
-        for key in self.options.keys() - {"classes", *FAMILIES[self.name].options}:
+        for key in self.options.keys() - {"classes", "check_sense", *FAMILIES[self.name].options}:
             raise ValueError(f"`{key}` does not apply to {self.name}; remove it")
         return self
 

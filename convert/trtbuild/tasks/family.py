@@ -21,6 +21,7 @@ class Family(NamedTuple):
     expects: str  # for messages
     options: tuple[str, ...] = ()  # the keys of `head` that apply
     aliases: tuple[str, ...] = ()
+    is_general: bool = False  # it reads whatever the recipe states, and is suggested only where no other fits
 
 
 class FamilyModule(Protocol):

@@ -29,6 +29,10 @@ class RawModel:
     labels: int | None = None  # how many
     other_inputs: list[str] = field(default_factory=list)
     batch: int = 1  # of `answer`
+    picture: str | None = None  # the input
+    is_trained: bool = True  # as far as is known
+    graph: Callable[[], Any] = lambda: None  # loads the model anew
+    plain_feed: Callable[[], Json] = dict
     answer: Callable[[], Json] = dict  # the outputs for one plain input
     last_operators: Callable[[str], set[str]] = lambda _: set()  # between an output and the weights before it
 
@@ -42,7 +46,7 @@ class RawModel:
             answer = self.answer()
         except Error:  # the checks say why
             return None
-        return answer[name][0].astype("float32") if name in answer else None
+        return answer[name][0].astype("float32") if len(answer.get(name, ())) else None
 
     def floats(self, rank: int) -> Iterator[Output]:
         """Those with this many axes beside the batch."""

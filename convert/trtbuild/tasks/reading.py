@@ -2,15 +2,17 @@
 
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import onnx_graphsurgeon as gs
 
 from ..board.base.errors import UsageError
 from ..board.base.json_types import Json
 from ..board.base.limits import excess
-from ..graph import files
+from ..graph import files, types
 from ..graph.outline import Signature
 from ..graph.session import Session
 from .raw import Output, RawModel
@@ -25,14 +27,18 @@ def read_raw(
     shapes = {x["name"]: sizes.get(x["name"]) or [abs(size) for size in x["shape"] or []] for x in inputs}
     found = {x["name"]: x["shape"] for x in outputs}
 
-    @functools.cache
-    def answer() -> Json:
+    def plain_feed() -> Json:
         for x in inputs:
             shape = shapes[x["name"]]
             size = math.prod(shape) * np.dtype(x["dtype"]).itemsize
             if problem := excess(f"the input '{x['name']}' at {shape}", size):
                 raise UsageError(problem, fix="export the model with a smaller input, or set `inputs.NAME.shape`")
-        return Session(files.load(path)).run({x["name"]: np.ones(shapes[x["name"]], x["dtype"]) for x in inputs})
+        return {x["name"]: np.ones(shapes[x["name"]], x["dtype"]) for x in inputs}
+
+    @functools.cache
+    def answer() -> Json:
+        feed = plain_feed()
+        return Session(files.load(path)).run(feed)
 
     if any(shape is None or -1 in shape[1:] for shape in found.values()):
         found = {name: np.shape(value) for name, value in answer().items()}
@@ -48,9 +54,27 @@ def read_raw(
         channels_last,
         other_inputs=[x["name"] for x in inputs if x["name"] != picture],
         batch=next((shape[0] for shape in shapes.values() if shape), 1),
+        picture=picture,
+        graph=lambda: files.load(path),
+        plain_feed=plain_feed,
         answer=answer,
-        last_operators=lambda name: _last_operators(path, name),
+        last_operators=functools.cache(lambda name: _last_operators(path, name)),
     )
+
+
+def cut_raw(raw: RawModel, names: Sequence[str]) -> RawModel:
+    """The model with these tensors as its outputs. It is run, as an inner tensor's shape is often unknown."""
+
+    def graph() -> gs.Graph:
+        whole = raw.graph()
+        types.infer(whole)
+        tensors = whole.tensors()
+        whole.outputs = [tensors[name] for name in names]
+        return whole.cleanup()
+
+    answer = Session(graph()).run(raw.plain_feed())
+    outputs = [Output(name, answer[name].shape[1:], answer[name].dtype.kind == "f") for name in names]
+    return replace(raw, outputs=outputs, graph=graph, answer=lambda: answer)
 
 
 def _last_operators(path: Path, name: str) -> set[str]:

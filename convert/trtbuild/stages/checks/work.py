@@ -1,7 +1,9 @@
 """The work of the stage `checks`."""
 
+import contextlib
 import functools
 import importlib
+import itertools
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,11 +19,14 @@ from ...checks.samples import Feed
 from ...checks.subject import Origin, Subject
 from ...graph import files
 from ...graph.lineage import Lineage
+from ...graph.session import CannotRun
 from ...recipe.schema import CheckName
 from ...sources.framework import run_original
 from ..assembly import final_graph, fp16_ranges, fp32_graph, load_model
 from ..reference import open_reference
 from . import ChecksInputs
+
+_TESTED_FOR_SENSE = 4  # samples
 
 
 def run(inputs: ChecksInputs, folder: Path) -> list[Check]:
@@ -33,12 +38,24 @@ def run(inputs: ChecksInputs, folder: Path) -> list[Check]:
             results += importlib.import_module(f"trtbuild.checks.{name.replace('-', '_')}").check(subject)
         if name == "source-parity":  # the others would compare a model that is known to be wrong
             require_no_failure(results)
+            _require_sense(inputs, subject)
     try:
         require_no_failure(results)
     except Error as error:
         error.details += how_to_see(inputs.failures)
         raise
     return results
+
+
+def _require_sense(inputs: ChecksInputs, subject: Subject) -> None:
+    """Parity would compare a wrong decoding with itself."""
+    task = inputs.graph.network.task
+    if not task.tests_sense:
+        return
+    samples = subject.best_samples
+    with contextlib.suppress(CannotRun):  # the checks report that
+        for sample in itertools.islice(samples.stream(subject.usual_shapes, 0), _TESTED_FOR_SENSE):
+            task.require_sense(subject.reference.run(samples.alone(sample)), sample.name)
 
 
 def subject_of(inputs: ChecksInputs) -> Subject:

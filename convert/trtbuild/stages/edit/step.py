@@ -1,20 +1,23 @@
 """Has the exported model edited as the recipe asks."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+from ...recipe.graph import Output
 from ..context import Context
 from ..network import Given, Model
 from . import GIVEN, EditInputs, EditResult
 
 
-def edit(context: Context, model: Model) -> tuple[Model, EditResult, Given | None]:
-    """The edited model, and the one that it has to agree with."""
+def edit(context: Context, model: Model, cut: Sequence[str] = ()) -> tuple[Model, EditResult, Given | None]:
+    """The edited model, and the one that it has to agree with. `cut` has outputs that the head's task chose."""
     recipe = context.recipe
     passes = {index: step for index, step in enumerate(recipe.passes) if not step.plugin}
     scripts = {
         n: context.cache.hash(context.loaded.locate(p.run.rpartition(":")[0])) for n, p in passes.items() if p.run
     }
-    done = context.run(EditInputs(model, recipe.inputs, recipe.outputs, passes, scripts))
+    outputs = recipe.outputs or dict.fromkeys(cut, Output())
+    done = context.run(EditInputs(model, recipe.inputs, outputs, passes, scripts))
     result = done.result
     if not (result.outline and result.lineage):
         return model, result, None

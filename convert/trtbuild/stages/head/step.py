@@ -1,7 +1,7 @@
 """The recipe's `head`, fitted to its model."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...board.base.errors import UsageError
 from ...board.base.json_types import Json
@@ -11,6 +11,7 @@ from ...recipe.mistake import Mistake
 from ...recipe.profiles import POINTS, show_shape
 from ...recipe.schema import Recipe
 from ...sources.exported import Exported
+from ...tasks.base import Cut
 from ...tasks.catalog import FAMILIES, SECTIONS
 from ...tasks.registry import host_task, task_of_family
 from ..context import Context
@@ -25,9 +26,10 @@ class Fitted:
     model: Model
     head: Json | None = None
     image: Json = field(default_factory=dict)  # the family's defaults
+    cut: Cut | None = None  # in place of a head: the model is to be cut, and then fitted again
 
 
-def fit_head(context: Context, facts: Exported, model: Model) -> Fitted:
+def fit_head(context: Context, facts: Exported, model: Model, cut: Cut | None = None) -> Fitted:
     """A head that only the source names is left out where it does not fit, as after the recipe has cut the model."""
     recipe = context.recipe
     stated = facts.head or {}
@@ -49,10 +51,15 @@ def fit_head(context: Context, facts: Exported, model: Model) -> Fitted:
         with context.locating_mistakes():
             options = task_of_family(name).locate_options(options, context.loaded.path.parent)
     labels = len(facts.labels) if facts.labels else None
-    done = context.run(HeadInputs(model, name, options, labels, picture, sizes, asked_by))
+    is_own_work = recipe.outputs or any(step.run or step.plugin for step in recipe.passes)
+    may_cut = bool(recipe.sections and not (is_own_work or cut))
+    inputs = HeadInputs(model, name, options, labels, picture, sizes, asked_by, may_cut, not facts.untrained)
+    done = context.run(replace(inputs, name=cut.name, options=cut.options) if cut else inputs)
     if not (head := done.result.head):
-        return Fitted(model)
+        return Fitted(model, image=done.result.image, cut=done.result.cut)
     task_files.trust_folder(task_files.listed({"head": head}), options.get("folder", ""))
+    if cut:
+        head = {**head, "removed_settings": cut.settings}
     counts = host_task({"head": head}).label_counts()
     if labels and counts and labels not in counts:
         message = f"there are {labels} labels, and the model has {head['classes']} classes"

@@ -58,7 +58,13 @@ FAMILIES = {
         "(N, A, 6): corners, score and class; or boxes, scores and classes",
         ("output",),
     ),
-    "boxes": Family("families.any_layout", "detect", "the layout that `head` states", tuple(StatedLayout.model_fields)),
+    "boxes": Family(
+        "families.any_layout",
+        "detect",
+        "the layout that `head` states",
+        tuple(StatedLayout.model_fields),
+        is_general=True,
+    ),
 }
 
 

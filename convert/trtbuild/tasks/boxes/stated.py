@@ -77,9 +77,18 @@ def fit_stated(raw: RawModel, stated: StatedLayout, most: int | None = None) -> 
     more: Json = {}
     for part in places.keys() & _TASKS.keys():
         more["task"] = _TASKS[part]
+    if fixed := _fixed_inputs(raw):
+        more["fixed_inputs"] = fixed
     if stated.keypoints:
         more["keypoints"] = list(stated.keypoints)
     return head_of(layout, outputs, raw.classes, **more)
+
+
+def _fixed_inputs(raw: RawModel) -> dict[str, list[int]]:
+    """Inputs by which an export scales its boxes, each with the values that leave them in the input's pixels."""
+    width, height = raw.size or (0, 0)
+    known = {"orig_target_sizes": [width, height], "im_shape": [height, width], "scale_factor": [1, 1]}
+    return {name: row for name, row in known.items() if name in raw.other_inputs}
 
 
 def _only_output(raw: RawModel) -> list[str]:

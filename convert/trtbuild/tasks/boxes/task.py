@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,7 @@ from ...board.base.text import did_you_mean
 from ...board.tasks.boxes.outputs import FINAL_OUTPUTS
 from ...board.tasks.boxes.stored import layout_of
 from ...recipe.mistake import Mistake
-from ..base import HostTask, Proposal, Warn
+from ..base import Cut, HostTask, Warn
 from .options import FAMILIES, SECTION, Detect
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 class Boxes(HostTask["Detections"]):
     section = SECTION
     takes_picture = True
+    tests_sense = True
     drawing_suffix = OBJECTS_DRAWN
     scoring_settings = MappingProxyType({"score": 0.001})  # mAP counts every guess
 
@@ -51,7 +52,7 @@ class Boxes(HostTask["Detections"]):
 
     @classmethod
     def reads_alike(cls, family: str, other: str) -> bool:
-        return family == other or {family, other} == {"yolov8", "yolo-end-to-end"}
+        return family in (other, "boxes") or {family, other} == {"yolov8", "yolo-end-to-end"}
 
     @classmethod
     def needs_one_size(cls, recipe: Recipe) -> bool:
@@ -66,7 +67,9 @@ class Boxes(HostTask["Detections"]):
         if not layout_of(self.head).nms and "iou" in detect.model_fields_set:
             warn("the model needs no NMS, so `detect.iou` has no effect")
         classes = self._class_numbers(detect.classes) if detect.classes else None
-        return {**detect.model_dump(), "candidates": detect.candidate_limit, "classes": classes}
+        removed = self.head.get("removed_settings", {})
+        defaults = {key: value for key, value in removed.items() if key not in detect.model_fields_set}
+        return {**detect.model_dump(), **defaults, "candidates": detect.candidate_limit, "classes": classes}
 
     def _class_numbers(self, classes: Sequence[int | str]) -> list[int]:
         labels = self.model.get("labels") or []
@@ -104,22 +107,51 @@ class Boxes(HostTask["Detections"]):
 
     @classmethod
     def why_not(cls, family: str, raw: RawModel) -> str | None:
-        if [output.shape for output in raw.outputs] == [(7,)] and family == "yolov5":
-            return "these are rows after an NMS, of no fixed number, so export YOLOv7 with --grid and without --end2end"
-        return None
-
-    def doubts(self, raw: RawModel) -> list[str]:
-        from .guessing import gives_fractions
-
-        written = f"`head: {{name: {self.head['name']}, normalized: true}}`"
-        doubt = f"the model's boxes seem to run from 0 to 1; if they do, write {written}"
-        return [doubt] if gives_fractions(raw, self.head) else []
+        if not any("NonMaxSuppression" in raw.last_operators(output.name) for output in raw.outputs):
+            return None
+        return (
+            "the model ends in its own NMS. With `detect` and no `outputs`, it is cut ahead of that if one or two "
+            "tensors hold all boxes and scores. Otherwise export it without NMS: YOLOv7 with --grid alone, and a "
+            "torchvision detector as a module that returns its decoded boxes and its scores, each with a batch axis"
+        )
 
     @classmethod
-    def propose(cls, family: str, raw: RawModel, guess: str) -> Proposal | None:
-        from .guessing import propose
+    def cut(cls, family: str | None, raw: RawModel) -> Cut | None:
+        from .inner_nms import cut_before_nms
 
-        return propose(family, raw, guess)
+        return None if family in ("darknet", "boxes") or not raw.size else cut_before_nms(family, raw)
+
+    @classmethod
+    def readings(cls, family: str, raw: RawModel) -> Iterable[Json]:
+        from .guessing import readings
+
+        return readings(family, raw)
+
+    def require_usable(self, raw: RawModel) -> None:
+        from .quantized_scores import require_fine_scores
+
+        require_fine_scores(raw, self.head)
+
+    def nonsense(self, outputs: Json, *, is_real: bool) -> str | None:
+        from ...board.tasks.base import first_row
+        from . import sense
+
+        if not self.head.get("input") or self.head.get("name") == "darknet":  # its cfg says how to read it
+            return None
+        names = zip(self.board.head_outputs, self.board.raw_outputs, strict=True)
+        raw = {name: outputs[inner] for name, inner in names if inner in outputs}
+        if raw and len(raw) == len(self.head["outputs"]) and (problem := sense.in_raw_outputs(raw, self.head)):
+            return problem
+        camera = self.model.get("camera")
+        size = (camera["width"], camera["height"]) if camera else self.head["input"]
+        return sense.in_results(self.board.results(first_row(outputs)), size) if is_real else None
+
+    def evidence(self, outputs: Json, mirrored: Json) -> float:
+        from .evidence import mirrored_objects
+
+        if self.nonsense(outputs, is_real=True):
+            return 0.0
+        return mirrored_objects(self.board.results(outputs), self.board.results(mirrored), self.head["input"][0])
 
     @property
     def has_own_pictures(self) -> bool:

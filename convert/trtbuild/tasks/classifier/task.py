@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ...metrics.metric import Metric
     from ...pictures.drawing import Overlay
     from ...quantize.distortion import Distortion
+    from ..raw import RawModel
 
 _GREY = (225, 225, 225)
 
@@ -29,6 +30,11 @@ class _Record(BaseModel, defer_build=True):
 
 class Classifier(HostTask["BestClasses"]):
     drawing_suffix = CLASSES_DRAWN
+
+    def doubt_about_guess(self, raw: RawModel) -> str | None:
+        from .family import doubt
+
+        return doubt(raw, self.head)
 
     def distortion(self, graph: gs.Graph) -> Distortion:
         from ...quantize.distortion import Distortion

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ...pictures.drawing import Overlay
     from ...quantize.distortion import Distortion
     from ...recipe.schema import Recipe
+    from ..raw import RawModel
 
 
 class Semantic(HostTask["ClassMasks"]):
@@ -48,6 +49,11 @@ class Semantic(HostTask["ClassMasks"]):
             raise Mistake(("segment", "dtype"), f"uint8 cannot hold {classes} classes; use int32")
         prefers_bytes = recipe.camera and not recipe.camera.plugin and classes and fits_bytes
         return {"dtype": recipe.segment.dtype or ("uint8" if prefers_bytes else "int32")}
+
+    def doubt_about_guess(self, raw: RawModel) -> str | None:
+        from .family import doubt
+
+        return doubt(raw, self.head)
 
     def first_decoding(self) -> tuple[Json, str]:
         return {}, "each pixel's class; without it, the raw outputs above"

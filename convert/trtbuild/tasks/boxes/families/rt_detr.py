@@ -14,7 +14,7 @@ _SIZES = "orig_target_sizes"  # an input of the authors' exports, by which they 
 
 def fit(raw: RawModel) -> Json | None:
     if lists := end_to_end.fit_lists(raw, _LISTS):
-        return lists | ({"fixed_inputs": {_SIZES: raw.size}} if _SIZES in raw.other_inputs else {})
+        return lists
     head = _fit_queries(raw)
     return head and head | {"sorts_rows": True}  # its encoder picks the queries
 

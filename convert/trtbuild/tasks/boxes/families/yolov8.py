@@ -22,6 +22,8 @@ def fit(raw: RawModel) -> Json | None:
         if head := next(filter(None, (_fit(raw, output, prototypes, each) for each in _layouts(raw, output))), None):
             heads[output] = head
     chosen = the_one(raw, list(heads))
+    if chosen and any(other.shape[1:] == (4,) and other.shape[0] in chosen.shape for other in raw.outputs):
+        return None  # the boxes are in that other output, and this one has only scores
     return heads[chosen] if chosen else None
 
 
@@ -33,7 +35,8 @@ def _layouts(raw: RawModel, output: Output) -> list[str]:
     if strides_of(raw, second):
         return ["picked", "columns"] if first == _PICKED else ["columns"]
     if strides_of(raw, first):  # an end-to-end export picks 300 rows, or all cells if there are fewer
-        return ["picked", "rows"] if first == _PICKED or raw.options.get("end_to_end") else ["rows"]
+        has_picked = raw.options.get("end_to_end") or "NonMaxSuppression" in raw.last_operators(output.name)
+        return ["picked", "rows"] if first == _PICKED or has_picked else ["rows"]
     if first > _PICKED and has_anchors(raw, first):  # every box of a model with anchors, which still needs its NMS
         return []
     is_alone = len(raw.outputs) == 1 + (raw.task == "segment")
@@ -64,7 +67,7 @@ def _fit(raw: RawModel, output: Output, prototypes: Output | None, layout: str) 
     if layout == "rows" and (raw.classes == classes - 1 or "Exp" in raw.last_operators(output.name)):
         raise Misfit(f"'{output.name}' has room for an objectness beside {classes - 1} classes; write `head: yolox`")
     is_end_to_end = is_picked or bool(raw.options.get("end_to_end"))  # our own export leaves the picking to us
-    has_corners = (is_end_to_end or raw.options.get("corners")) and raw.task != "obb"
+    has_corners = (is_end_to_end or _is_cut_at_corners(raw, output, by_column)) and raw.task != "obb"
     boxes = {
         "output": output.name,
         "form": "corners" if has_corners else "centres",
@@ -76,6 +79,15 @@ def _fit(raw: RawModel, output: Output, prototypes: Output | None, layout: str) 
     else:
         keys["each_class"] = is_end_to_end
     return preset(raw, boxes=boxes, scores={}, nms=not is_end_to_end, **keys)
+
+
+def _is_cut_at_corners(raw: RawModel, output: Output, by_column: bool) -> bool:
+    """For an NMS inside the model, Ultralytics' later exporters make the head give corners."""
+    values = raw.values(output.name) if raw.options.get("nms_inside") else None
+    if values is None:
+        return False
+    boxes = values[:4] if by_column else values.T[:4]
+    return bool((boxes[2:] >= boxes[:2]).all(0).mean() > 0.9)
 
 
 def _keypoints(raw: RawModel, numbers: int) -> list[int] | None:

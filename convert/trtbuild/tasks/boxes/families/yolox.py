@@ -19,7 +19,8 @@ def fit(raw: RawModel) -> Json | None:
     if not _holds_pixels(raw, rows):
         return yolov5.fit_rows(raw, rows, "cells")
     require_objectness(raw, rows)
-    return yolov5.fit_rows(raw, rows, "centres")
+    head = yolov5.fit_rows(raw, rows, "centres")
+    return head | {"name": "yolov6"} if _is_always_one(raw, rows) else head  # which sees pictures in another way
 
 
 def rows_of(raw: RawModel) -> Output | None:
@@ -28,15 +29,19 @@ def rows_of(raw: RawModel) -> Output | None:
 
 def require_objectness(raw: RawModel, rows: Output) -> None:
     """Decoded rows with no objectness have the same shape, with one class more."""
-    values = raw.values(rows.name)
     classes = rows.shape[1] - 5
-    if values is None or raw.classes == classes or "Exp" in raw.last_operators(rows.name):
+    if raw.classes == classes or "Exp" in raw.last_operators(rows.name):
         return
-    if not np.allclose(values[:, 4], 1, atol=0.01):
+    if not _is_always_one(raw, rows):
         raise Misfit(
             f"the fifth number in the rows of '{rows.name}' may be an objectness, or the first class's score; "
             f"add `classes: {classes}` to `head` if it is an objectness"
         )
+
+
+def _is_always_one(raw: RawModel, rows: Output) -> bool:
+    values = raw.values(rows.name)
+    return values is None or np.allclose(values[:, 4], 1, atol=0.01)
 
 
 def _holds_pixels(raw: RawModel, rows: Output) -> bool:
