@@ -15,8 +15,12 @@ from trtbuild import pictures
 from trtbuild.accuracy.fingerprints import Copies, fingerprints_of
 from trtbuild.accuracy.held_out import divide
 from trtbuild.accuracy.held_out_records import HeldOut
+from trtbuild.board.formats import manifest
 from trtbuild.board.formats.kit_index import read_index
+from trtbuild.pipeline.evaluate import bundle_cache, bundle_spec
 from trtbuild.recipe.pictures import Image as Settings
+from trtbuild.stages.context import Options
+from trtbuild.store.journal import Journal
 
 KIT = "artifacts/small/drive-agx-orin-kit"
 
@@ -140,6 +144,17 @@ def test_one_folder_for_everything_gives_a_figure_from_pictures_with_no_other_us
     cli(recipe(calibration="others", accuracy="held out"))
     assert read_index(KIT)["files"]["model/model.onnx"] == files["model/model.onnx"]
     assert (recorded()["samples"], recorded()["value"], recorded()["held_out"]) == (30, figures["value"], None)
+
+
+def test_a_bundle_is_later_scored_and_compared_on_the_samples_that_it_held_out(cli, recipe):
+    cli(recipe(calibration="data", targets=["rtx"]), "--out", "released")
+    content = manifest.read("released/small/rtx")
+    cache = bundle_cache("released/small/rtx", Options(), Journal())
+    spec = bundle_spec(content, {"": Path("data")}, cache)
+    assert (len(spec.data.items), spec.digest) == (30, content["accuracy"]["data"]["sha256"])
+    accuracy = {"data": "data", "max_drop": 0.1, "baseline": "released/small/rtx"}
+    cli(recipe(calibration="data", accuracy=accuracy), "--summary", "summary.md")
+    assert recorded()["baseline"]["samples"] == 30
 
 
 def test_resized_copies_that_calibrate_are_not_scored(cli, recipe):

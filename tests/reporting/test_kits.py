@@ -1,5 +1,6 @@
 """A kit's report has all that is known before there is an engine."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -25,7 +26,7 @@ def test_a_kit_s_page_and_summary_have_its_checks_figures_and_samples(cli, kit):
         summary = Path(f"{name}.md").read_text()
         for text in (page, summary):
             assert "no engine" in text and "small / " in text
-            assert "top-1 0." in text and "from the CPU" in text
+            assert re.search(r"top-1 \d\.\d{4} on \d+ pictures", text) and "from the CPU" in text
             assert "100.0% of the multiply-adds in int8" in text
             assert "parity" in text
         assert "Source, FP32 on the CPU" in page and "data:image/jpeg" in page

@@ -59,7 +59,7 @@ class Steering(trtbuild.Task):
         return abs(reference - result)
 """
 HEAD = {"use": "task/steering.py:Steering"}
-COUNT = 12
+COUNT = 16
 _FIRST = np.random.default_rng(0).normal(0, 0.3, (16, 32))
 _SECOND = np.random.default_rng(1).normal(0, 0.2, (32, 2))
 

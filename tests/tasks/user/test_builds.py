@@ -61,7 +61,7 @@ def test_it_is_checked_quantized_scored_run_and_reported(cli):
 
     scored = json.loads(cli("eval", recipe, "--json").stdout)
     assert (scored["metric"], scored["unit"], scored["higher_is_better"]) == ("MAE", "degrees", False)
-    assert (scored["source"], scored["samples"]) == (pytest.approx(1, abs=1e-3), COUNT)
+    assert (scored["source"], scored["held_out"]["labelled"]) == (pytest.approx(1, abs=1e-3), COUNT)
 
     line = json.loads(cli("run", recipe, "data/3.npy", "--json").stdout)
     assert line["result"] == {"degrees": pytest.approx(degrees(3), abs=0.5)} and Path(line["drawn"]).is_file()
