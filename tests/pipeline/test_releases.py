@@ -69,7 +69,7 @@ def test_a_kept_bundle_gates_the_next_release_with_no_gpu(cli):
         page = Path("report.html").read_text()
         assert page.index("slice night") < page.index("Old: top-1 1.00") < page.index("<h2>Verdicts")
         summary = Path("summary.md").read_text()
-        assert summary.index("slice night") < summary.index("| Verdict")
+        assert summary.index("slice night") < summary.index("| Verdict") and "comparison.json" not in summary + page
 
     for old, new, code in ((kept, BUNDLE, 1), (BUNDLE, "old.yaml", 0), ("old.yaml", BUNDLE, 1)):
         found = json.loads(cli("compare", old, new, "--json", code=code, env=NO_GPU).stdout)

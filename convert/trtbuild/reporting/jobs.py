@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
+from ..accuracy.comparison import COMPARED
 from ..board.base.check import FAIL, PASS, SKIPPED, UNKNOWN, Check
 from ..board.base.errors import Error, UnavailableError
 from ..board.base.json_types import Json
@@ -54,6 +55,10 @@ class Judgement:
     def recorded(self) -> Json:
         """The manifest, or the part of it that a kit has. Empty if there is neither."""
         return self.content or (self.in_kit.content if self.in_kit else {})
+
+    @property
+    def causes(self) -> list[tuple[str, str]]:
+        return _causes(self.problem) if self.problem else []
 
     @property
     def title(self) -> str:
@@ -143,13 +148,18 @@ def _verdict(checks: tuple[Check, ...], untrained: bool) -> Verdict:
     return Verdict.INCOMPLETE if statuses == {PASS, SKIPPED} else Verdict.UNKNOWN
 
 
+def _causes(problem: Error) -> list[tuple[str, str]]:
+    """A report shows the comparison itself, and not where it lies in this machine's cache."""
+    return [(label, text) for label, text in problem.details if label != COMPARED]
+
+
 def _stopped(name: str, target: str, problem: Error) -> Judgement:
     status = FAIL
     verdict = Verdict.FAILED
     if problem.exit_code == UnavailableError.exit_code:
         status = UNKNOWN
         verdict = Verdict.UNKNOWN
-    actual = "\n".join(f"{label}: {text}" for label, text in problem.details) or None
+    actual = "\n".join(f"{label}: {text}" for label, text in _causes(problem)) or None
     return Judgement(
         name, target, verdict, (Check("build", status, problem.message, None, actual, problem.fix),), problem=problem
     )

@@ -56,7 +56,7 @@ def _lines(overview: Overview, entries: list[Entry]) -> Iterator[str]:
             yield from ("", f"### {_text(entry.job.title)}: {entry.job.verdict.word}", "")
         for check in entry.job.open_checks:
             yield f"- **{check.status}** {_text(check.id)}: {_text(check.detail)}"
-            yield from _causes_and_fixes(entry.job.problem.details if entry.job.problem else (), check.fix)
+            yield from _causes_and_fixes(entry.job.causes, check.fix)
         if entry.job.kit and (passed := [check.id for check in entry.job.checks if check.status == PASS]):
             yield f"- **pass** on the CPU: {_text(', '.join(passed))}"
     for entry in entries:
