@@ -1,6 +1,7 @@
 """Any outputs fit a user's task. Fitting it finds the files that it is made of."""
 
 import os
+import pickle
 import sys
 import tempfile
 from pathlib import Path
@@ -9,7 +10,6 @@ from ...board.base.child import run_job
 from ...board.base.errors import UsageError
 from ...board.base.json_types import Json
 from ...board.formats import task_files
-from ...board.job.predict import append_arrays
 from ...board.tasks.user.task import split_rows
 from ...store.journal import note_read
 from ..raw import RawModel, described
@@ -53,9 +53,7 @@ def _try(head: Json, location: Location, modules: list[str], readings: list[Json
     """`readings` are one sample's outputs without their first axis, and with it: it may prove to be no batch."""
     with tempfile.TemporaryDirectory(prefix="build-engine-") as scratch:
         sample = os.path.join(scratch, "outputs")
-        with open(sample, "wb") as file:
-            for outputs in readings:
-                append_arrays(file, outputs)
+        Path(sample).write_bytes(pickle.dumps(readings))
         request = {
             "head": head,
             "folder": str(location.folder),

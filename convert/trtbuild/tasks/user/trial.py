@@ -1,6 +1,7 @@
 """A child's job: tries a task once, to learn which files it opens, and whether a board could run it."""
 
 import os
+import pickle
 import sys
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,6 @@ import numpy as np
 from ...board.base.child import Progress
 from ...board.base.json_types import Json
 from ...board.base.media import files_below
-from ...board.job.predict import read_arrays
 from ...board.tasks.user.calling import LoadedTask, TaskError
 from ...board.tasks.user.importing import Importer
 from ...store.user_code import distrust_bytecode, is_installed
@@ -50,7 +50,7 @@ def job(request: Json, progress: Progress) -> Json:
     folder = request["folder"]
     head = request["head"]
     sources = {name: Path(folder, name).read_bytes() for name in request["modules"]}
-    readings = list(read_arrays(request["sample"]))
+    readings = pickle.loads(Path(request["sample"]).read_bytes())
     sys.path[:] = request["path"]
     sys.dont_write_bytecode = True
     distrust_bytecode()
