@@ -28,10 +28,10 @@ def verdict(is_damaged, values, precision="int8"):
         (lambda v: v["category"] == 7, "class 7"),
         (lambda v: v["distance"] < 10, "under 10 metres away"),
         (lambda v: (v["category"] == 3) & (v["distance"] >= 40), "class 3, 40 or more metres away"),
-        (lambda v: v["x"] >= 0.9, "in the right 10% of the picture"),
+        (lambda v: v["x"] >= 0.9, "in the right 10% of the input"),
         (
             lambda v: (v["y"] < 0.2) & (abs(v["x"] - 0.5) < 0.1),
-            "40% to 60% from the left of the picture, in the top 20% of the picture",
+            "40% to 60% from the left of the input, in the top 20% of the input",
         ),
     ],
 )
@@ -65,5 +65,5 @@ def test_the_pixels_of_one_map_are_not_independent(samples, fails):
     slices = Slices(tolerance_for("int8"), "pixels", "are wrong", REGIONS)
     for _ in range(samples):
         slices.add(np.tile(np.arange(100) < 10, (50, 1)), patch=10, x=centres(100), y=centres(50)[:, None])
-    expected = ["in the left 10% of the picture: 2,000 of 2,000 pixels are wrong"]
+    expected = ["in the left 10% of the input: 2,000 of 2,000 pixels are wrong"]
     assert [one.text for one in slices.discrepancies()] == expected * fails

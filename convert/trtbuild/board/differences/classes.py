@@ -1,16 +1,19 @@
-"""Compares whole numbers value by value, by class: masks, class numbers, indices. Needs NumPy."""
+"""Compares whole numbers value by value, by class: masks and class numbers. Needs NumPy."""
 
 from collections import Counter
-from typing import Any, Callable, Dict, List, NamedTuple, Tuple
+from typing import Any, Callable, Dict, Iterable, List, NamedTuple, Tuple
 
 import numpy as np
 
+from .mask_slices import MaskSlices, is_mask
+from .slicing import Categories
 from .tolerance import Discrepancy, Tolerance
 
 _WELL_SEEN = 1e-3  # of one sample's values; a class with fewer counts for less, as its edge is all there is of it
 _FEWEST = 4  # values of a class
 _LOST = 10  # times the loss that all classes may have together
 _ENOUGH = 20  # values, to call one that differs a tie
+_MOST_BINS = 1 << 12
 
 
 class _Class(NamedTuple):
@@ -23,9 +26,13 @@ class _Class(NamedTuple):
 class Classes:
     """The loss is one less the mean IoU of all outputs' classes, over all samples."""
 
-    def __init__(self, tolerance: Tolerance, label: Callable[[int], str] = "class {}".format) -> None:
+    def __init__(
+        self, tolerance: Tolerance, cameras: Categories, label: Callable[[int], str] = "class {}".format
+    ) -> None:
         self._tolerance = tolerance
+        self._cameras = cameras
         self._label = label
+        self._masks: Dict[str, MaskSlices] = {}
         self._same: Dict[Tuple[str, int], int] = Counter()
         self._differing: Dict[Tuple[str, int], int] = Counter()
         self._sample_size: Dict[str, int] = {}
@@ -33,21 +40,27 @@ class Classes:
         self._worst_sample = (0.0, "")
 
     def add(self, name: str, expected: Any, actual: Any, where: str) -> float:
-        wanted = expected.ravel().astype(np.int64)
-        found = actual.ravel().astype(np.int64)
+        wanted = expected.ravel()
+        found = actual.ravel()
         differs = wanted != found
-        for sums, values in (
-            (self._same, wanted[~differs]),
-            (self._differing, np.append(wanted[differs], found[differs])),
-        ):
-            for number, count in zip(*np.unique(values, return_counts=True)):
-                sums[name, int(number)] += int(count)
-        changed = int(differs.sum())
+        for number, count in _counts(wanted):
+            self._same[name, number] += count
+        for number, count in _counts(wanted[differs]):
+            self._same[name, number] -= count
+            self._differing[name, number] += count
+        for number, count in _counts(found[differs]):
+            self._differing[name, number] += count
+        if is_mask(expected):
+            if name not in self._masks:
+                self._masks[name] = MaskSlices(name, self._tolerance, self._cameras, self._label)
+            self._masks[name].add(expected, actual)
+        changed = int(np.count_nonzero(differs))
         self._count = self._count + wanted.size
         self._changed = self._changed + changed
         self._sample_size[name] = max(self._sample_size.get(name, 0), wanted.size)
         share = max(changed - 1, 0) / max(wanted.size, 1)
-        self._worst_sample = max(self._worst_sample, (share, f"{share:.1%} of the values of '{name}' differ ({where})"))
+        text = f"{changed / max(wanted.size, 1):.1%} of the values of '{name}' differ ({where})"
+        self._worst_sample = max(self._worst_sample, (share, text))
         return share / self._tolerance.task
 
     def discrepancies(self) -> List[Discrepancy]:
@@ -62,7 +75,9 @@ class Classes:
         loss = sum(one.loss * one.weight for one in classes) / sum(one.weight for one in classes)
         worst = max(classes, key=lambda one: one.loss * one.weight)
         lowest = f"{self._label(worst.number)} of '{worst.output}' has IoU {1 - worst.loss:.3f}"
-        text = f"mean IoU {1 - loss:.3f} over {len(classes)} classes; {lowest}" if loss else "all whole numbers agree"
+        text = f"mean IoU {1 - loss:.3f} over {len(classes)} classes; {lowest}"
+        if not loss:
+            text = "all whole numbers " + "but one " * bool(self._changed) + "agree"
         found = [Discrepancy(loss / self._tolerance.task, text)]
         limit = min(_LOST * self._tolerance.task, 0.6)
         # A speck may come or go as a whole, so it takes more of a class to call it lost.
@@ -73,7 +88,7 @@ class Classes:
                 found.append(Discrepancy(one.loss / limit, text))
         if self._worst_sample[0] > limit:
             found.append(Discrepancy(self._worst_sample[0] / limit, self._worst_sample[1]))
-        return found
+        return found + [one for slices in self._masks.values() for one in slices.discrepancies()]
 
     def _enough(self, output: str) -> float:
         return max(_WELL_SEEN * self._sample_size[output], _FEWEST)
@@ -83,3 +98,15 @@ class Classes:
         union = self._same[output, number] + differing
         is_tie = self._changed == 1 and not self._tolerance.error
         return _Class(0.0 if is_tie else differing / union, min(union / self._enough(output), 1), output, number)
+
+
+def _counts(values: Any) -> Iterable[Tuple[int, int]]:
+    """Each number and how often it is there."""
+    values = values.astype(np.int64, copy=False)
+    if values.size and values.max() - float(values.min()) < _MOST_BINS:  # saves sorting a mask
+        lowest = values.min()
+        bins = np.bincount(values - lowest)
+        numbers = np.flatnonzero(bins)
+        return zip((numbers + lowest).tolist(), bins[numbers].tolist())
+    numbers, counts = np.unique(values, return_counts=True)
+    return zip(numbers.tolist(), counts.tolist())

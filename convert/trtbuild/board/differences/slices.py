@@ -51,6 +51,7 @@ class Slices:
     def add(self, is_damaged: Any, patch: Optional[float] = None, **values: Any) -> None:
         """Takes one sample's results. `values` has an array for each key of the slicings, and they all broadcast.
 
+        Categories that are None do not apply to this sample, as cameras do not to a single picture.
         Give only results that rounding should leave alone: an object that is near a threshold is none.
         The pixels of a map go wrong together, so for those, `patch` says how many count as one result.
         """
@@ -59,8 +60,10 @@ class Slices:
             return
         bins: Dict[Ranges, Any] = {}
         for table in self._tables:
-            bins.update({each: each.bins(values[each.key]) for each in table.ranges if each not in bins})
             categories = values[table.categories.key] if table.categories else 0
+            if categories is None:
+                continue
+            bins.update({each: each.bins(values[each.key]) for each in table.ranges if each not in bins})
             table.add(is_damaged, categories, bins, patch, self._rounding.most_per_sample)
 
     def discrepancies(self) -> List[Discrepancy]:

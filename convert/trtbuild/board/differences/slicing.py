@@ -1,6 +1,6 @@
 """The ways to cut results into slices: by category, by range of a value, and by region of the picture. Needs NumPy."""
 
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Mapping, Sequence, Tuple
 
 import numpy as np
 
@@ -37,26 +37,43 @@ class Ranges:
 
 
 class Strips(Ranges):
-    """Of a picture or a map. The values are shares of its side, from 0 to 1."""
+    """The values are shares of a side of the `whole`, from 0 to 1."""
 
-    def __init__(self, key: str, start: str, end: str) -> None:
+    def __init__(self, key: str, start: str, end: str, whole: str) -> None:
         super().__init__(key, [number / _STRIPS for number in range(1, _STRIPS)], "")
         self._start = start
         self._end = end
+        self._whole = whole
 
     def name(self, first: int, last: int) -> str:
         if first == 0:
-            return f"in the {self._start} {(last + 1) / self.size:.0%} of the picture"
+            return f"in the {self._start} {(last + 1) / self.size:.0%} of {self._whole}"
         if last == len(self.edges):
-            return f"in the {self._end} {1 - first / self.size:.0%} of the picture"
-        return f"{first / self.size:.0%} to {(last + 1) / self.size:.0%} from the {self._start} of the picture"
+            return f"in the {self._end} {1 - first / self.size:.0%} of {self._whole}"
+        return f"{first / self.size:.0%} to {(last + 1) / self.size:.0%} from the {self._start} of {self._whole}"
 
 
-ACROSS = Strips("x", "left", "right")
-DOWN = Strips("y", "top", "bottom")
-REGIONS = ((ACROSS,), (DOWN,), (ACROSS, DOWN))  # every strip and rectangle
+def regions(whole: str) -> Tuple[Tuple[Strips], Tuple[Strips], Tuple[Strips, Strips]]:
+    """The slicings for every strip and rectangle, by the keys `x` and `y`."""
+    across = Strips("x", "left", "right", whole)
+    down = Strips("y", "top", "bottom", whole)
+    return (across,), (down,), (across, down)
+
+
+REGIONS = regions("the input")  # with a letterbox's bars, so not quite the picture
+
+
+def cameras(model: Mapping[str, Any]) -> Categories:
+    """A sample has several rows where a rig's cameras lie along the first axis."""
+    return Categories("row", "camera {}".format if model.get("camera") or model.get("image") else "row {}".format)
 
 
 def centres(count: int) -> Any:
-    """Of a map's columns or rows, as `ACROSS` and `DOWN` take them."""
+    """Of a map's columns or rows, as `regions` take them."""
     return (np.arange(count) + 0.5) / count
+
+
+def thinned(count: int, most: int) -> slice:
+    """Picks at most so many of a map's columns or rows, evenly."""
+    step = -(-count // most)
+    return slice(step // 2, None, step)

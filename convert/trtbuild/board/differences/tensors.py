@@ -19,6 +19,8 @@ _RARE = 0.1  # the mean of a channel of probabilities that are mostly near zero
 _MOST = 0.35  # for any channel, so that a halved one fails
 _SCALED = 0.5  # of the tolerance for one score; rounding is noise, and does not scale a whole tensor
 _SHOWN = 6
+_LARGE = 1 << 14  # values
+_SAFE = 1e12
 
 
 def relative_error(expected: Any, actual: Any) -> float:
@@ -31,11 +33,13 @@ def relative_error(expected: Any, actual: Any) -> float:
         return float(np.mean(expected != actual))
     if not (np.isfinite(expected).all() and np.isfinite(actual).all()):
         return float("inf")
-    expected = expected.astype(np.float64)
+    expected, actual = _summable(expected, actual)
     difference = float(np.abs(expected - actual).max())
-    largest = float(np.abs(expected).max())
+    lowest = float(expected.min())
+    highest = float(expected.max())
+    largest = max(-lowest, highest)
     # A tensor with next to no spread, such as a single number, is judged by its size.
-    spread = float(np.ptp(expected))
+    spread = highest - lowest
     scale = spread if spread > largest / 100 and expected.size > 8 else max(spread, largest)
     return difference / scale if scale else (float("inf") if difference > 1e-6 else 0.0)
 
@@ -49,21 +53,22 @@ class _Axis:
         self.peak = 0.0
         self.is_chance = np.ones(size, bool)
 
-    def add(self, expected: Any, error: Any) -> Any:
-        """Returns each channel's mean squared error in these values alone."""
-        squared_error = error**2
-        count = error.shape[1]
-        total = squared_error.sum(axis=1)
-        outlier = squared_error.max(axis=1)
-        self.product += np.einsum("ij,ij->i", expected, error)
-        self.total += expected.sum(axis=1)
-        self.energy += np.einsum("ij,ij->i", expected, expected)
+    def add(self, expected: Any, error: Any, squared_error: Any) -> Any:
+        """Each is (before, channels, after). Returns each channel's mean squared error in these values alone."""
+        count = error.shape[0] * error.shape[2]
+        total = squared_error.sum(axis=(0, 2)).astype(np.float64)
+        outlier = squared_error.max(axis=(0, 2))
+        lowest = expected.min(axis=(0, 2))
+        highest = expected.max(axis=(0, 2))
+        self.product += np.einsum("ijk,ijk->j", expected, error)
+        self.total += expected.sum(axis=(0, 2))
+        self.energy += np.einsum("ijk,ijk->j", expected, expected)
         self.error += total
         self.outlier = np.maximum(self.outlier, outlier)
-        self.count = self.count + count
-        self.samples = self.samples + 1
-        self.peak = max(self.peak, float(np.abs(expected).max()))
-        self.is_chance &= (expected.min(axis=1) >= 0) & (expected.max(axis=1) <= 1)
+        self.count += count
+        self.samples += 1
+        self.peak = max(self.peak, -float(lowest.min()), float(highest.max()))
+        self.is_chance &= (lowest >= 0) & (highest <= 1)
         return (total - outlier * (count >= _FEW)) / count
 
     def scales(self) -> Any:
@@ -102,6 +107,13 @@ def channel_axes(shape: Sequence[int]) -> List[int]:
     return axes if len(shape) >= 4 else [axis for axis in axes if shape[axis] > 1] or axes[:1]
 
 
+def _summable(expected: Any, actual: Any) -> List[Any]:
+    """A large tensor stays in FP32, which is several times faster, unless its squares could overflow."""
+    sides = [np.atleast_1d(side) for side in (expected, actual)]
+    is_cheap = expected.size >= _LARGE and all(max(-float(x.min()), float(x.max())) < _SAFE for x in sides)
+    return [side.astype(np.float32 if is_cheap else np.float64, copy=False) for side in sides]
+
+
 class Channels:
     def __init__(self, name: str, tolerance: Tolerance) -> None:
         self._name = name
@@ -114,19 +126,19 @@ class Channels:
             return 0.0
         if self._tolerance.error:
             self._worst_value = max(self._worst_value, (relative_error(expected, actual), where))
-        wanted = np.atleast_1d(expected).astype(np.float64)
-        difference = actual - wanted
+        wanted, found = _summable(expected, actual)
+        difference = found - wanted
+        squared = difference**2
         excess = 0.0
         for axis, is_likely in zip(channel_axes(wanted.shape), (True, False)):
             size = wanted.shape[axis]
-            values, errors = (np.moveaxis(x, axis, 0).reshape(size, -1) for x in (wanted, difference))
-            sums = self._axes.setdefault((axis, size, is_likely), _Axis(size))
-            own = sums.add(values, errors)
-            excess = (
-                float(np.mean(own / sums.scales() / sums.leeway() ** 2)) / self._tolerance.channel**2
-                if is_likely
-                else excess
-            )
+            shape = (int(np.prod(wanted.shape[:axis])), size, -1)
+            if (axis, size, is_likely) not in self._axes:
+                self._axes[axis, size, is_likely] = _Axis(size)
+            sums = self._axes[axis, size, is_likely]
+            own = sums.add(*(values.reshape(shape) for values in (wanted, difference, squared)))
+            if is_likely:
+                excess = float(np.mean(own / sums.scales() / sums.leeway() ** 2)) / self._tolerance.channel**2
         self._worst_sample = max(self._worst_sample, (excess, where))
         return excess
 
@@ -169,11 +181,14 @@ class Channels:
         scaled = abs(gain) / max(_SCALED * self._tolerance.score, usual / 3)
         if len(failing):
             place = f"channel{'s' * (len(failing) > 1)} {some(failing.tolist(), _SHOWN)} of axis {axis}"
-            text = f"'{self._name}' differs by {worst:.2g} of the channel's own scale, in {place}"
+            amount = "up to " * (len(failing) > 1) + f"{errors[failing].max():.2g}"
+            text = f"'{self._name}' differs by {amount} of the channel's own scale, in {place}"
         elif median > usual:
             text = f"'{self._name}' differs by {np.median(errors):.2g} of the channel's own scale, in most channels"
         elif scaled > 1:
             text = f"'{self._name}' is {1 + gain:.3f} times what it was"
-        else:
-            text = f"each channel is within {worst:.2g} of its scale"
+        elif sums.count >= _FEW * sums.samples and is_likely:
+            text = f"each channel of '{self._name}' is within {worst:.2g} of its scale"
+        else:  # a channel of few values borrows its scale, and a few places of the other axis are left out
+            text = f"the median channel of '{self._name}' is within {np.median(errors):.2g} of its scale"
         return Discrepancy(max(float(excesses.max()), median / usual, scaled * (scaled > 1)) ** 2, text)

@@ -4,8 +4,10 @@ from typing import Any, Dict, List, Mapping, Optional, Union
 
 import numpy as np
 
-from ..differences.argmax import ArgmaxAgreement
 from ..differences.classes import Classes
+from ..differences.floats import Floats
+from ..differences.rankings import Rankings
+from ..differences.slicing import cameras
 from ..differences.tensors import Channels, relative_error
 from ..differences.tolerance import TOLERANCES, Discrepancy, Tolerance
 from ..tasks.base import RAW_SUFFIX
@@ -14,6 +16,7 @@ from ..tasks.registry import open_task, recognise_task
 Outputs = Mapping[str, Any]
 
 _SHOWN = 2
+_RAW_SAMPLES = 16
 _GROSS = 16  # times the allowed loss; rounding does not explain that much even of a head's raw outputs
 
 
@@ -30,11 +33,13 @@ class Comparison:
         self.task = open_task(model)
         self.mismatch: Optional[str] = None  # a missing output, another shape or NaN, which no rounding excuses
         self._agreement = self.task.agreement(tolerance)
-        self._numbers = Classes(tolerance)
+        self._cameras = cameras(model or {})
+        self._numbers = Classes(tolerance, self._cameras)
+        self._rankings = Rankings(tolerance)
         self._raw: Dict[str, Channels] = {}
-        self._tensors: Dict[str, Channels] = {}
-        self._argmaxes: Dict[str, ArgmaxAgreement] = {}
+        self._tensors: Dict[str, Floats] = {}
         self._shares: Dict[str, Discrepancy] = {}  # of whole numbers that differ
+        self._samples = 0
 
     @property
     def loss(self) -> float:
@@ -60,43 +65,60 @@ class Comparison:
                 or "there is no output to compare"
             )
         tensors = [one for one in _all(self._tensors) + self._of_raw() if one.is_evidence]
-        shown = [*self._agreement.discrepancies(), *self._of_numbers()[:1], *sorted(tensors)[-1:]]
+        shown = [*self._agreement.discrepancies(), *self._rankings.discrepancies(), *self._of_numbers()[:1]]
+        shown += sorted(tensors)[-1:]
         return "; ".join(one.text for one in shown if one.is_evidence)
 
     def add(self, expected: Outputs, actual: Outputs, where: str) -> float:
         """Returns about what these outputs alone lose, to rank samples by."""
-        if not (self.task.name or self.tolerance.error or self._tensors):
+        if not (self.task.name or self.tolerance.error or self._samples):
             self.task = recognise_task(self.task.model, expected) or self.task
             self._agreement = self.task.agreement(self.tolerance)
         expected, actual = self.task.comparable(expected, actual)
-        for name, wanted in expected.items():
-            problem = self._misfit(name, wanted, actual.get(name))
+        for name, values in expected.items():
+            problem = self._misfit(name, values, actual.get(name))
             if problem:
                 self.mismatch = self.mismatch or f"{problem} ({where})"
                 return float("inf")
         excesses = [0.0, self._agreement.add(expected, actual, where)]
-        for name, wanted in expected.items():
-            if name not in self.task.final_outputs:
-                excesses.append(self._add_tensor(name, wanted, actual[name], where))
+        self._samples += 1
+        others = {name: values for name, values in expected.items() if name not in self.task.final_outputs}
+        unknown = {name: values for name, values in others.items() if not self._is_raw(name, values)}
+        for name in (name for name in others if name not in unknown):
+            excesses.append(self._add_raw(name, expected[name], actual[name], where))
+        wanted, found = self._rankings.align(unknown, actual)
+        excesses += [self._add_unknown(name, wanted[name], found[name], where) for name in wanted]
         return self.allowed * max(excesses)
 
-    def _add_tensor(self, name: str, expected: Any, actual: Any, where: str) -> float:
+    def _is_raw(self, name: str, values: Any) -> bool:
+        return name in self.task.head_outputs or name.endswith(RAW_SUFFIX) or bool(self._sorted_axes(values))
+
+    def _sorted_axes(self, values: Any) -> List[int]:
+        return [axis for axis in (1, 2) if values.shape[axis : axis + 1] == (self.task.sorted_rows,)]
+
+    def _add_raw(self, name: str, expected: Any, actual: Any, where: str) -> float:
         tolerance = self.tolerance
-        is_raw = name in self.task.head_outputs or name.endswith(RAW_SUFFIX)
-        # A model that picks its best rows gives them in another order after any rounding, and some others at the end.
-        axes = [axis for axis in (1, 2) if expected.shape[axis : axis + 1] == (self.task.sorted_rows,)]
-        if axes:
-            expected, actual = (np.sort(side, axes[0]) for side in (expected, actual))
-            tolerance = TOLERANCES["tf32"] if tolerance.error and not tolerance.is_own else tolerance
-        elif not is_raw:
-            if expected.dtype.kind != "f":
-                return self._add_numbers(name, expected, actual, where)
-            self._argmaxes.setdefault(name, ArgmaxAgreement(name, tolerance)).add(expected, actual, where)
-            return self._tensors.setdefault(name, Channels(name, tolerance)).add(expected, actual, where)
-        if expected.dtype.kind != "f" or (self._agreement.ignores_raw_outputs and not tolerance.error):
+        if expected.dtype.kind != "f" or not (tolerance.error or self._needs_raw()):
             return 0.0
+        # A model that picks its best rows gives them in another order after any rounding, and some others at the end.
+        for axis in self._sorted_axes(expected)[:1]:
+            expected, actual = (np.sort(side, axis) for side in (expected, actual))
+            tolerance = TOLERANCES["tf32"] if tolerance.error and not tolerance.is_own else tolerance
         excess = self._raw.setdefault(name, Channels(name, tolerance)).add(expected, actual, where)
         return excess if self.tolerance.error else 0.0
+
+    def _needs_raw(self) -> bool:
+        """Mostly they can only turn a check that has nothing to judge by into a failure, which a few samples show."""
+        if self._agreement.ignores_raw_outputs:
+            return False
+        return self._agreement.needs_raw_outputs or self._samples <= _RAW_SAMPLES
+
+    def _add_unknown(self, name: str, expected: Any, actual: Any, where: str) -> float:
+        if expected.dtype.kind != "f":
+            return self._add_numbers(name, expected, actual, where)
+        if name not in self._tensors:
+            self._tensors[name] = Floats(name, self.tolerance, self._cameras)
+        return self._tensors[name].add(expected, actual, where)
 
     def _misfit(self, name: str, expected: Any, actual: Any) -> Optional[str]:
         if actual is None:
@@ -132,12 +154,12 @@ class Comparison:
     def _discrepancies(self) -> List[Discrepancy]:
         return (
             self._agreement.discrepancies()
+            + self._rankings.discrepancies()
             + self._of_numbers()
             + self._of_raw()
             + _all(self._tensors)
-            + _all(self._argmaxes)
         )
 
 
-def _all(parts: Mapping[str, Union[Channels, ArgmaxAgreement]]) -> List[Discrepancy]:
+def _all(parts: Mapping[str, Union[Channels, Floats]]) -> List[Discrepancy]:
     return [each for part in parts.values() for each in part.discrepancies()]

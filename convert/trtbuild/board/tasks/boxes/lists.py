@@ -6,6 +6,7 @@ import numpy as np
 
 from ..base import Arrays
 from .decoding import DEFAULTS
+from .object_slices import Scene
 from .outputs import OUTPUTS
 from .task import BoxesTask
 
@@ -33,6 +34,14 @@ class ListedBoxes(BoxesTask):
     def __init__(self, model: Mapping[str, Any], outputs: Arrays) -> None:
         scores = list(outputs.values())[2]
         super().__init__({**model, "detect": {**DEFAULTS, "max_detections": scores.shape[1]}})
+        self._has_fractions = _has_fractions(outputs) and bool(list(outputs.values())[1].any())
+
+    @property
+    def scene(self) -> Scene:
+        scene = super().scene
+        if self._has_fractions:
+            return scene._replace(size=(_USUAL_SIZE, _USUAL_SIZE), unit=f"{_USUAL_SIZE}ths of the input")
+        return scene
 
     def comparable(self, expected: Arrays, actual: Arrays) -> Tuple[Arrays, Arrays]:
         if not expected.keys() <= actual.keys():
@@ -43,5 +52,8 @@ class ListedBoxes(BoxesTask):
 def _as_detections(outputs: Arrays, expected: Arrays) -> Dict[str, Any]:
     """Under our own names."""
     found = dict(zip(OUTPUTS, (outputs[name] for name in expected)))
-    is_fraction = (np.abs(list(expected.values())[1]) < _LARGEST_FRACTION).all()
-    return {**found, "boxes": found["boxes"] * (_USUAL_SIZE if is_fraction else 1)}
+    return {**found, "boxes": found["boxes"] * (_USUAL_SIZE if _has_fractions(expected) else 1)}
+
+
+def _has_fractions(outputs: Arrays) -> bool:
+    return bool((np.abs(list(outputs.values())[1]) < _LARGEST_FRACTION).all())

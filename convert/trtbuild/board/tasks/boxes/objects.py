@@ -8,6 +8,8 @@ from ...base.nms_limits import CANDIDATES_HIT
 from .masks import mask_in_box
 
 _KEYPOINT_SPREAD = 0.1  # of the box's side: COCO's mean for OKS, which measures by the smaller area of the object
+_SURE_POINT = 0.5  # a keypoint's confidence
+_FOUND_POINT = 0.5  # the OKS of one keypoint
 
 
 class Objects:
@@ -23,6 +25,8 @@ class Objects:
         self._low = np.minimum(boxes[:, :2], boxes[:, 2:]) - 0.5
         self._high = np.maximum(boxes[:, :2], boxes[:, 2:]) + 0.5
         self._areas = (self._high - self._low).prod(axis=1)
+        self.centres = (self._low + self._high) / 2
+        self.sizes = np.sqrt((self._high - self._low - 1).clip(0).prod(axis=1))  # the side of a square of its area
         self.is_cut = "limits_hit" in results and bool(results["limits_hit"][row][0] & CANDIDATES_HIT)
 
     def __len__(self) -> int:
@@ -49,6 +53,18 @@ class Objects:
         if "masks" in self._results:
             yield _mask_iou(self._mask(one), others._mask(other)), "mask IoU"
 
+    def keypoint_damage(self, one: int, others: "Objects", other: int) -> Tuple[Any, Any]:
+        """The keypoints that the first is sure of, and whether each has moved far or is hidden in the other."""
+        if "keypoints" not in self._results:
+            return np.zeros(0, int), np.zeros(0, bool)
+        first = self._results["keypoints"][self._row][one].astype(np.float64)
+        second = others._results["keypoints"][others._row][other]
+        has_moved = _point_likeness(first, second, self._areas[one]) < _FOUND_POINT
+        if first.shape[1] == 2:
+            return np.arange(len(first)), has_moved
+        sure = np.flatnonzero(first[:, 2] >= _SURE_POINT)
+        return sure, (has_moved | (second[:, 2] < first[:, 2] / 2))[sure]
+
     def _mask(self, index: int) -> Tuple[int, int, Any]:
         return mask_in_box(self._results, self._model, self._row, index)
 
@@ -56,10 +72,14 @@ class Objects:
     def _oks(first: Any, second: Any, area: float) -> float:
         """As a distance, so that it falls with a small shift as an IoU does. Unseen points count for little."""
         seen = first[:, 2] if first.shape[1] > 2 else np.ones(len(first))
-        oks = np.exp(-((first[:, :2] - second[:, :2]) ** 2).sum(axis=1) / (2 * area * _KEYPOINT_SPREAD**2))
+        oks = _point_likeness(first, second, area)
         moved = float(np.sum(seen * (1 - oks)) / max(float(seen.sum()), 1.0))
         hidden = float(np.abs(first[:, 2:] - second[:, 2:]).sum()) / len(first)
         return 1 - min(max(moved, (0.15 * moved) ** 0.5, hidden), 1)
+
+
+def _point_likeness(first: Any, second: Any, area: float) -> Any:
+    return np.exp(-((first[:, :2] - second[:, :2]) ** 2).sum(axis=1) / (2 * area * _KEYPOINT_SPREAD**2))
 
 
 def _rotated(first: Any, second: Any, _area: float) -> float:

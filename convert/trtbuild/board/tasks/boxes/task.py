@@ -6,12 +6,15 @@ import numpy as np
 
 from ...base.errors import UsageError
 from ...base.nms_limits import limits_in
+from ...base.placement import placement_of
+from ...differences.slicing import Categories, cameras
 from ...differences.tolerance import Discrepancy, Tolerance
 from ..base import Agreement, Arrays, BoardTask, View, first_row
 from ..maps import NOTHING, Size
 from . import masks, prediction
 from .decoding import DEFAULTS, decode
 from .matching import Matches
+from .object_slices import Scene
 from .objects import Objects
 from .outputs import FINAL_OUTPUTS, detections
 from .prediction import Detections
@@ -59,6 +62,11 @@ class BoxesTask(BoardTask[Detections]):
         return _SameObjects(self, tolerance)
 
     @property
+    def scene(self) -> Scene:
+        size = placement_of(self.model)["size"] if self.head.get("input") else None
+        return Scene(Categories("category", self.class_name), cameras(self.model), size, "pixels")
+
+    @property
     def counts_objects(self) -> bool:
         return bool(self.decoding)
 
@@ -102,15 +110,16 @@ class BoxesTask(BoardTask[Detections]):
 class _SameObjects(Agreement):
     def __init__(self, task: BoxesTask, tolerance: Tolerance) -> None:
         self._task = task
-        self._matches = Matches(tolerance, task.decoding or DEFAULTS, task.class_name)
+        self._matches = Matches(tolerance, task.decoding or DEFAULTS, task.scene)
 
     def add(self, expected: Arrays, actual: Arrays, where: str) -> float:
         model = self._task.model
         wanted = self._task.results(expected)
         found = self._task.results(actual)
+        rows = len(wanted[_COUNT])
         excesses = [
-            self._matches.add(Objects(wanted, model, row), Objects(found, model, row), where)
-            for row in range(len(wanted[_COUNT]))
+            self._matches.add(Objects(wanted, model, row), Objects(found, model, row), where, row if rows > 1 else None)
+            for row in range(rows)
         ]
         return max(excesses, default=0.0)
 

@@ -4,6 +4,7 @@ from typing import Any, Dict, List, Optional, Sequence, Tuple
 
 import numpy as np
 
+from ...differences.slicing import cameras
 from ...differences.tolerance import Discrepancy, Tolerance
 from ..base import Agreement, Arrays, BoardTask, View
 from .ranks import Ranks
@@ -17,7 +18,8 @@ class ClassifierTask(BoardTask[BestClasses]):
     expectation = "the same top-1 and scores"
 
     def agreement(self, tolerance: Tolerance) -> Agreement:
-        return _SameAnswers({name: Ranks(tolerance, self.class_name) for name in self.head_outputs})
+        rows = cameras(self.model)
+        return _SameAnswers({name: Ranks(tolerance, self.class_name, rows) for name in self.head_outputs})
 
     def classes_shown(self, outputs: Arrays) -> Dict[int, float]:
         return {category: 1.0 for category, _ in self.predict(outputs)[:1]}

@@ -5,6 +5,7 @@ from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional
 import numpy as np
 
 from ...differences.classes import Classes
+from ...differences.slicing import cameras
 from ...differences.tolerance import Discrepancy, Tolerance
 from ..base import RAW_SUFFIX, Agreement, Arrays, BoardTask, View, first_row
 from ..maps import NOTHING, from_frame, packed
@@ -78,7 +79,7 @@ class _SameMasks(Agreement):
 
     def __init__(self, task: SemanticTask, tolerance: Tolerance) -> None:
         self._task = task
-        self._classes = Classes(tolerance, task.class_name)
+        self._classes = Classes(tolerance, cameras(task.model), task.class_name)
 
     def add(self, expected: Arrays, actual: Arrays, where: str) -> float:
         wanted = self._task.results(expected)
