@@ -5,7 +5,6 @@ from typing import Any, List, Tuple
 import numpy as np
 
 from .classes import Classes
-from .slicing import Categories
 from .tensors import channel_axes
 from .tolerance import Discrepancy, Tolerance
 
@@ -14,10 +13,10 @@ _COARSE_ROWS = 0.1  # the share of rows whose clear best index INT8 may change
 
 
 class ArgmaxAgreement:
-    def __init__(self, name: str, tolerance: Tolerance, cameras: Categories) -> None:
+    def __init__(self, name: str, tolerance: Tolerance) -> None:
         self._name = name
         self._tolerance = tolerance
-        self._pixels = Classes(tolerance, cameras)
+        self._pixels = Classes(tolerance)
         self._rows = self._agreeing = self._clearly_changed = 0
 
     def add(self, expected: Any, actual: Any, where: str) -> None:

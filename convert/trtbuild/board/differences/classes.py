@@ -1,7 +1,7 @@
 """Compares whole numbers value by value, by class: masks and class numbers. Needs NumPy."""
 
 from collections import Counter
-from typing import Any, Callable, Dict, Iterable, List, NamedTuple, Tuple
+from typing import Any, Callable, Dict, Iterable, List, NamedTuple, Optional, Tuple
 
 import numpy as np
 
@@ -27,8 +27,12 @@ class Classes:
     """The loss is one less the mean IoU of all outputs' classes, over all samples."""
 
     def __init__(
-        self, tolerance: Tolerance, cameras: Categories, label: Callable[[int], str] = "class {}".format
+        self,
+        tolerance: Tolerance,
+        label: Callable[[int], str] = "class {}".format,
+        cameras: Optional[Categories] = None,
     ) -> None:
+        """With `cameras`, masks are also judged by region and camera."""
         self._tolerance = tolerance
         self._cameras = cameras
         self._label = label
@@ -50,7 +54,7 @@ class Classes:
             self._differing[name, number] += count
         for number, count in _counts(found[differs]):
             self._differing[name, number] += count
-        if is_mask(expected):
+        if self._cameras and is_mask(expected):
             if name not in self._masks:
                 self._masks[name] = MaskSlices(name, self._tolerance, self._cameras, self._label)
             self._masks[name].add(expected, actual)

@@ -15,7 +15,7 @@ class Floats:
         self._name = name
         self._tolerance = tolerance
         self._channels = Channels(name, tolerance)
-        self._argmax = ArgmaxAgreement(name, tolerance, cameras)
+        self._argmax = ArgmaxAgreement(name, tolerance)
         self._slices = ValueSlices(name, tolerance, cameras)
         self._singles: Dict[Tuple[int, ...], SingleValues] = {}  # by shape
 

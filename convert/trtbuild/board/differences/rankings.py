@@ -153,9 +153,7 @@ class _Picks:
         text = f"{self._count - self._lost:,} of the {self._count:,} indices of '{self._name}' are picked again"
         found = [Discrepancy(excess, text, excess > 1 or 2 * self._lost < self._count)]
         if self._ranked and self._moved / self._ranked > _SHUFFLED:
-            text = (
-                f"the indices of '{self._name}' move by {self._moved / self._ranked:.0%} of their row on average"
-            )
+            text = f"the indices of '{self._name}' move by {self._moved / self._ranked:.0%} of their row on average"
             found.append(Discrepancy(self._moved / self._ranked / _SHUFFLED, text))
         return found + (self._slices.discrepancies() if self._slices else [])
 

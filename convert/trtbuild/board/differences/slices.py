@@ -20,7 +20,7 @@ Slicing = Sequence[Union[Categories, Ranges]]  # cuts by all of these at once; a
 
 
 class _Rounding(NamedTuple):
-    chance: float  # that it damages one result
+    chance: float  # that it damages one result, at most
     share: float  # of a slice, below which the damage is left to the mean
     most_per_sample: float  # independent results that one sample's map can lose
 
@@ -31,6 +31,7 @@ _COARSE = _Rounding(0.02, 0.3, 2)
 _FALSE_ALARMS = 0.005  # the chance that rounding fails any slice at all
 _ALWAYS = 5  # damaged results, which fail wherever they are half of a slice
 _FEWEST = 2  # damaged results
+_SLACK = 1e-6  # for sums of fractions
 
 
 class _Damage(NamedTuple):
@@ -110,12 +111,13 @@ class _Table:
 
     def damage(self, rounding: _Rounding, tables: int) -> List[_Damage]:
         """The worst slice of each category that has a failing one."""
-        suspects = [category for category, sums in self._sums.items() if sums[2].sum() >= _FEWEST]
+        suspects = [category for category, sums in self._sums.items() if sums[2].sum() >= _FEWEST - _SLACK]
         if not suspects:
             return []
         looked_at = sum(map(self._slice_count, self._sums.values()))
         penalty = math.log(tables * looked_at / _FALSE_ALARMS)
-        return [found for category in suspects for found in self._worst(category, rounding, penalty)]
+        totals = sum(sums[:2].sum(axis=1) for sums in self._sums.values())
+        return [found for category in suspects for found in self._worst(category, rounding, penalty, totals)]
 
     def _slice_count(self, sums: Any) -> int:
         return int(np.prod([len(used) * (len(used) + 1) // 2 for used in self._used_bins(sums)]))
@@ -124,25 +126,27 @@ class _Table:
         """Along each of the ranges. An empty bin makes no new slice."""
         return [np.unique(bins) for bins in np.nonzero(sums[0].reshape(self._shape))] if self.ranges else []
 
-    def _worst(self, category: int, rounding: _Rounding, penalty: float) -> Iterator[_Damage]:
+    def _worst(self, category: int, rounding: _Rounding, penalty: float, totals: Any) -> Iterator[_Damage]:
         used = self._used_bins(self._sums[category])
         runs = [np.triu_indices(len(bins)) for bins in used]
         sums = self._sums[category].reshape([3, *self._shape])
         for axis, (bins, (firsts, lasts)) in enumerate(zip(used, runs), 1):
             own = sums.take(bins, axis)
-            totals = own.cumsum(axis)
-            sums = totals.take(lasts, axis) - (totals - own).take(firsts, axis)
+            running = own.cumsum(axis)
+            sums = running.take(lasts, axis) - (running - own).take(firsts, axis)
         count, damaged, independent = sums.reshape(3, -1)
-        share = damaged / np.maximum(count, 1)
-        evidence = _surprise(independent, share, rounding.chance) - penalty
-        independent = independent + 1e-6
-        is_clear = (evidence > 0) & (share >= rounding.share) & (independent >= _FEWEST)
-        fails = is_clear | ((share >= 0.5) & (independent >= _ALWAYS))
+        suspects = np.flatnonzero((damaged >= rounding.share * count) & (independent >= _FEWEST - _SLACK))
+        count, damaged, independent = (values[suspects] for values in (count, damaged, independent))
+        share = damaged / count
+        # Where all other results are whole, rounding is less likely to have done this.
+        chance = ((totals[1] - damaged + 1) / (totals[0] - count + 1)).clip(_FINE.chance, rounding.chance)
+        evidence = _surprise(independent, share, chance) - penalty
+        fails = (evidence > 0) | ((share >= 0.5) & (independent >= _ALWAYS - _SLACK))
         if not fails.any():
             return
         worst = int(np.where(fails, evidence, -np.inf).argmax())
         names = [self.categories.name(category)] if self.categories else []
-        places = np.unravel_index(worst, sums.shape[1:]) if self.ranges else ()
+        places = np.unravel_index(suspects[worst], sums.shape[1:]) if self.ranges else ()
         for each, bins, (firsts, lasts), place in zip(self.ranges, used, runs, places):
             first = 0 if firsts[place] == 0 else int(bins[firsts[place]])
             last = each.size - 1 if lasts[place] == len(bins) - 1 else int(bins[lasts[place]])
@@ -161,8 +165,8 @@ def _numbered(categories: Any) -> Any:
     return present.tolist(), places.reshape(categories.shape)
 
 
-def _surprise(damaged: Any, share: Any, chance: float) -> Any:
+def _surprise(damaged: Any, share: Any, chance: Any) -> Any:
     """Minus the log of the Chernoff bound on the chance of so many damaged results, which make up this share."""
-    share = share.clip(chance, 1 - 1e-9)
+    share = np.minimum(share, 1 - 1e-9)
     divergence = share * np.log(share / chance) + (1 - share) * np.log((1 - share) / (1 - chance))
     return damaged / share * divergence

@@ -4,7 +4,8 @@ from typing import Any, Callable, Mapping, Sequence, Tuple
 
 import numpy as np
 
-_STRIPS = 10
+_STRIPS = 50
+_GRID = 20  # columns and rows, of which rectangles are made
 
 
 class Categories:
@@ -39,8 +40,8 @@ class Ranges:
 class Strips(Ranges):
     """The values are shares of a side of the `whole`, from 0 to 1."""
 
-    def __init__(self, key: str, start: str, end: str, whole: str) -> None:
-        super().__init__(key, [number / _STRIPS for number in range(1, _STRIPS)], "")
+    def __init__(self, key: str, start: str, end: str, whole: str, count: int) -> None:
+        super().__init__(key, [number / count for number in range(1, count)], "")
         self._start = start
         self._end = end
         self._whole = whole
@@ -55,9 +56,9 @@ class Strips(Ranges):
 
 def regions(whole: str) -> Tuple[Tuple[Strips], Tuple[Strips], Tuple[Strips, Strips]]:
     """The slicings for every strip and rectangle, by the keys `x` and `y`."""
-    across = Strips("x", "left", "right", whole)
-    down = Strips("y", "top", "bottom", whole)
-    return (across,), (down,), (across, down)
+    across, columns = (Strips("x", "left", "right", whole, count) for count in (_STRIPS, _GRID))
+    down, rows = (Strips("y", "top", "bottom", whole, count) for count in (_STRIPS, _GRID))
+    return (across,), (down,), (columns, rows)
 
 
 REGIONS = regions("the input")  # with a letterbox's bars, so not quite the picture

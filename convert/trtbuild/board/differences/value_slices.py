@@ -1,7 +1,7 @@
 """Looks for damage to a float tensor by range of its values, by region and by camera. Needs NumPy."""
 
 import copy
-from typing import Any, Dict, List, NamedTuple, Optional, Tuple
+from typing import Any, Dict, List, NamedTuple, Optional
 
 import numpy as np
 
@@ -10,19 +10,22 @@ from .slicing import Categories, Ranges, centres, regions, thinned
 from .tensors import channel_axes
 from .tolerance import Discrepancy, Tolerance
 
-_POSITIVE = [float(f"{digits}e{power}") for power in range(-3, 5) for digits in (1, 1.5, 2, 3, 5, 7)]
+_POSITIVE = [float(f"{digits}e{power}") for power in range(-3, 5) for digits in (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)]
 _EDGES = [*(-edge for edge in reversed(_POSITIVE)), 0, *_POSITIVE]
 _LOOKED_AT = 1 << 15  # values of one sample
 _MOST_CHANNELS = 16  # more are features, which are judged together
 _LEAST_SIDE = 16  # of a map
 _ENOUGH = 32  # values of a channel, which show its noise
-_PATCHES = 400  # in a channel; each counts as one result
+_PATCHES = 200  # in a channel; each counts as one result
 
-# An error is damage if it is above all three of these. They are fitted by benchmarks/verdicts.py.
-_OF_VALUE = 0.1
-_OF_NOISE = 4  # the median error of the channel's largest values, which rounding moves the most
+# An error is damage if it is above each of these. They are fitted by benchmarks/verdicts.py.
+_FINE_OF_VALUE = 0.05
+_COARSE_OF_VALUE = 0.15
+_OF_NOISE = 8  # the lower quartile of the errors of the channel's largest values, which rounding moves the most
 _OF_SCALE = 0.02  # of the channel's spread
+_SIGNED = 2  # times the tolerance for a channel, likewise
 _GROSS = 3  # times the tolerance for a channel: no noise excuses this, and a region is judged by it
+_CLIPPED = 3  # spreads; calibration cuts off such outliers of a signed channel on purpose
 _SATURATED = 0.05  # the mean of p (1 - p) of probabilities that are mostly sure
 
 
@@ -32,6 +35,15 @@ class _Sample(NamedTuple):
     expected: Any
     error: Any
     places: Dict[str, Any]  # `row`, and in a map `x` and `y`
+
+
+class _Limits(NamedTuple):
+    """Each has a row for each channel."""
+
+    least: Any  # error that is damage to a range of values
+    gross: Any  # error that is damage to a region
+    middle: Any
+    reach: Any  # from the middle, of the values whose range is judged
 
 
 class ValueSlices:
@@ -74,35 +86,42 @@ class ValueSlices:
         expected = np.hstack([sample.expected for sample in samples])
         if expected.shape[1] < _ENOUGH / 4 and len(expected) not in self._scales:
             return
-        least, gross = self._limits(expected, np.hstack([sample.error for sample in samples]))
+        limits = self._limits(expected, np.hstack([sample.error for sample in samples]))
+        of_value = _COARSE_OF_VALUE if self._tolerance.is_coarse else _FINE_OF_VALUE
         for wanted, error, places in samples:
             patch = max(wanted.shape[1] / _PATCHES, 1)
             channel = np.arange(len(wanted))[:, None] if 1 < len(wanted) <= _MOST_CHANNELS else None
             size = np.abs(wanted)
-            limit = np.maximum(least, _OF_VALUE * size)
+            limit = np.maximum(limits.least, of_value * size)
+            is_usual = np.abs(wanted - limits.middle) <= limits.reach
             for slices, is_damaged in ((self._higher, error > limit), (self._lower, error < -limit)):
-                slices.add(is_damaged, patch, value=wanted, channel=channel, row=places["row"])
-            is_far = np.abs(error) > np.maximum(limit, gross)
-            shown = np.nonzero(is_far | (size > gross))  # the empty part of a heat map would hide its peaks
+                slices.add(is_damaged & is_usual, patch, value=wanted, channel=channel, row=places["row"])
+            is_far = np.abs(error) > np.maximum(limit, limits.gross)
+            shown = np.nonzero(is_far | (size > limits.gross))  # the empty part of a heat map would hide its peaks
             values = {key: None if each is None else each[shown[1]] for key, each in places.items()}
             self._rows.add(is_far[shown], patch, **values)
             if "x" in places:
                 self._regions.add(is_far[shown], patch, channel=None if channel is None else shown[0], **values)
 
-    def _limits(self, expected: Any, error: Any) -> Tuple[Any, Any]:
-        """For each channel, the least error that is damage to a range of values, and to a region."""
-        scale = np.maximum(expected.std(axis=1), np.abs(expected.mean(axis=1)) / 5)
+    def _limits(self, expected: Any, error: Any) -> _Limits:
+        middle = expected.mean(axis=1)
+        scale = np.maximum(expected.std(axis=1), np.abs(middle) / 5)
         scale = self._scales[len(expected)] = np.maximum(scale, self._scales.get(len(expected), 1e-3))
         start = expected.shape[1] * 3 // 4
         largest = np.argpartition(np.abs(expected), start, axis=1)[:, start:]
-        noise = np.median(np.abs(error[np.arange(len(error))[:, None], largest]), axis=1)
+        noise = np.percentile(np.abs(error[np.arange(len(error))[:, None], largest]), 25, axis=1)
         gross = _GROSS * self._tolerance.channel * scale
-        least = np.minimum(np.maximum(_OF_NOISE * noise, _OF_SCALE * scale), gross)
+        # Where values have both signs, being near zero is nothing special, and only the scale counts.
+        has_both_signs = (expected.min(axis=1) < 0) & (expected.max(axis=1) > 0)
+        of_scale = np.where(has_both_signs, _SIGNED * self._tolerance.channel, _OF_SCALE)
+        least = np.minimum(np.maximum(_OF_NOISE * noise, of_scale * scale), gross)
         # A sigmoid turns a small error of its input into a large one between its two ends.
         is_chance = (expected.min(axis=1) >= 0) & (expected.max(axis=1) <= 1)
         is_chance &= (expected * (1 - expected)).mean(axis=1) < _SATURATED
         of_chance = is_chance * self._tolerance.score
-        return np.maximum(least, of_chance)[:, None], np.maximum(gross, of_chance)[:, None]
+        reach = np.where(has_both_signs & self._tolerance.is_coarse, _CLIPPED * scale, np.inf)
+        columns = (np.maximum(least, of_chance), np.maximum(gross, of_chance), middle, reach)
+        return _Limits(*(column[:, None] for column in columns))
 
 
 def _looked_at(expected: Any, actual: Any) -> _Sample:

@@ -34,7 +34,7 @@ class Comparison:
         self.mismatch: Optional[str] = None  # a missing output, another shape or NaN, which no rounding excuses
         self._agreement = self.task.agreement(tolerance)
         self._cameras = cameras(model or {})
-        self._numbers = Classes(tolerance, self._cameras)
+        self._numbers = Classes(tolerance, cameras=self._cameras)
         self._rankings = Rankings(tolerance)
         self._raw: Dict[str, Channels] = {}
         self._tensors: Dict[str, Floats] = {}

@@ -79,7 +79,7 @@ class _SameMasks(Agreement):
 
     def __init__(self, task: SemanticTask, tolerance: Tolerance) -> None:
         self._task = task
-        self._classes = Classes(tolerance, cameras(task.model), task.class_name)
+        self._classes = Classes(tolerance, task.class_name, cameras(task.model))
 
     def add(self, expected: Arrays, actual: Arrays, where: str) -> float:
         wanted = self._task.results(expected)

@@ -1,4 +1,4 @@
-"""Seeded changes to a trained model, harmless and harmful, for verdicts.py."""
+"""Seeded changes to a trained model's graph, harmless and harmful, for verdicts.py."""
 
 from collections.abc import Callable
 
@@ -69,65 +69,4 @@ OF_GRAPH = {
     "swapped channels": ("int8", swapped_channels),
     "a zeroed layer": ("int8", zeroed_layer),
 }
-
-
-def _only(results: dict, kept: np.ndarray) -> dict:
-    order = np.argsort(~kept, kind="stable")
-    rows = {name: results[name][:, order] for name in ("boxes", "scores", "classes")}
-    return {**results, **rows, "num_detections": np.int32([[kept[: results["num_detections"][0, 0]].sum()]])}
-
-
-def lost_object_class(results: dict, person: int) -> dict:
-    return _only(results, results["classes"][0] != person)
-
-
-def scaled_scores(factor: float) -> Callable[[dict, int], dict]:
-    def change(results: dict, _: int) -> dict:
-        scores = results["scores"] * np.float32(factor)
-        return _only({**results, "scores": scores}, scores[0] > 0.25)
-
-    return change
-
-
-def shifted_boxes(pixels: float) -> Callable[[dict, int], dict]:
-    return lambda results, _: {**results, "boxes": results["boxes"] + np.float32(pixels)}
-
-
-def lost_mask_class(results: dict, _: int) -> dict:
-    last = list(results)[-1]
-    return {**results, last: np.zeros_like(results[last])}
-
-
-def shifted_masks(results: dict, _: int) -> dict:
-    return {name: np.roll(mask, 2, axis=-1) for name, mask in results.items()}
-
-
-def lost_classes(results: dict, _: int) -> dict:
-    return {name: np.where(np.arange(y.shape[1]) % 10, y, y.min()) for name, y in results.items()}
-
-
-def noisy_logits(spread: float) -> Callable[[dict, int], dict]:
-    random = np.random.default_rng(0)
-    return lambda results, _: {
-        name: y + random.normal(0, spread, y.shape).astype(y.dtype) for name, y in results.items()
-    }
-
-
-OF_RESULTS = {
-    "detect": {
-        "people lost": lost_object_class,
-        "scores times 0.99": scaled_scores(0.99),
-        "scores times 0.8": scaled_scores(0.8),
-        "scores halved": scaled_scores(0.5),
-        "boxes shifted 0.2 px": shifted_boxes(0.2),
-        "boxes shifted 1 px": shifted_boxes(1),
-        "boxes shifted 2 px": shifted_boxes(2),
-        "boxes shifted 4 px": shifted_boxes(4),
-    },
-    "semantic": {"lanes lost": lost_mask_class, "masks shifted 2 px": shifted_masks},
-    "classify": {
-        "every tenth class lost": lost_classes,
-        **{f"noise of {x} in the logits": noisy_logits(x) for x in (0.5, 1, 1.5)},
-    },
-}
-NEVER_RIGHT = ("people lost", "lanes lost", "every tenth class lost", "scores times 0.8", "scores halved")
+ROUNDED = ("FP16", "INT8, last 30%", "INT8, last 60%", "INT8, last 90%")
