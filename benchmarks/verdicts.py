@@ -18,6 +18,7 @@ import verdict_tasks
 from verdict_graphs import OF_GRAPH, ROUNDED
 from verdict_subjects import REFERENCE, Model, Places, Results, Subject, Task
 
+from trtbuild.accuracy.regression import compare_cards
 from trtbuild.board.differences.tolerance import tolerance_for
 from trtbuild.board.parity.comparison import Comparison
 
@@ -84,6 +85,16 @@ def local_damage(subject: Subject) -> Iterator[bool]:
         yield all(failed)
 
 
+def against_fp16(subject: Subject) -> Iterator[bool]:
+    """With labels: `compare` should see no regression from a model's FP16 copy to the model."""
+    scored = [subject.scored(variant) for variant in ("FP16", REFERENCE)]
+    if all(scored):
+        pairs = ([each.card.of_samples(numbers) for each in scored] for numbers in draws(len(subject.reference)))
+        count = sum(bool(compare_cards(*pair).regressions) for pair in pairs)
+        print(f"Called worse than its FP16 self: {marked(str(count), count > MOST_REFUSED * DRAWS)} of {DRAWS} draws")
+        yield count <= MOST_REFUSED * DRAWS
+
+
 def tasks() -> Iterator[Task]:
     for module in pkgutil.iter_modules(verdict_tasks.__path__):
         yield importlib.import_module(f"verdict_tasks.{module.name}").TASK
@@ -99,7 +110,7 @@ def main(places: Places, names: list[str]) -> bool:
         scored = subject.scored(REFERENCE)
         score = f", {scored.score.metric} {scored.value:.3f}" if scored else ""
         print(f"\n{name} ({role}): {len(subject.reference)} samples{score}\n")
-        goals += [*whole_changes(subject), *local_damage(subject)]
+        goals += [*whole_changes(subject), *local_damage(subject), *against_fp16(subject)]
     print(f"\n{goals.count(False)} of {len(goals)} goals are missed")
     return all(goals)
 

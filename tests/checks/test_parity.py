@@ -121,3 +121,23 @@ def test_int8_that_was_calibrated_in_the_dark_keeps_the_lanes_or_fails(checked):
         assert "class 1 of 'mask' has IoU 0.000" in str(error)
     else:
         assert run_file(found.model, x=roads[:1])["mask"][..., 20].all()
+
+
+def cancelling(shape, values):
+    """Adds and takes away a constant, which is harmless in FP32 and leaves FP16 no room where it is large."""
+    write_model(f"net (float{shape} x) => (float{shape} y) {{ a = Add(x, k)\n y = Sub(a, k) }}", k=np.float32(values))
+
+
+def test_a_value_that_fp16_turns_to_zero_is_named(refused):
+    cancelling("[1,3]", [2048, 0, 0])
+    np.save("samples.npy", np.float32(np.c_[normal(24) * 0.03, np.random.default_rng(0).random((24, 2))]))
+    error = refused(f"precision: fp16\n{REAL}")
+    assert "value 0 of 'y' is always 0" in str(error) and "keep_fp32" in error.fix
+
+
+def test_fp16_may_pick_a_few_other_cells_in_a_topk(checked):
+    text = "net (float[1,4096] x) => (float[1,100] scores, int64[1,100] cells) "
+    write_model(text + "{ s = Sigmoid(x)\n scores, cells = TopK(s, k) }", k=[100])
+    np.save("samples.npy", normal(7, 4096))
+    found = checked(f"precision: fp16\n{REAL}")["parity"]
+    assert found.status == "pass" and "of the 700 indices of 'cells' are picked again" in found.detail
