@@ -28,7 +28,7 @@ def scenes(count):
     for _ in range(count):
         places = np.arange(12) * 83 + random.uniform(0, 83, 12), random.uniform(0, 500, 12)
         sizes = np.where(random.random(12) < 0.02, 10, random.uniform(20, 40, 12))
-        yield np.c_[*places, sizes, random.integers(5, size=12), random.uniform(0.6, 0.9, 12)]
+        yield np.column_stack([*places, sizes, random.integers(5, size=12), random.uniform(0.6, 0.9, 12)])
 
 
 def detections(*rows):
@@ -44,7 +44,7 @@ def detections(*rows):
     [
         (lambda x, y, size, category: x > 960, "in the right 4% of the input"),
         (lambda x, y, size, category: (x < 100) & (y < 100), "left 10% of the input, in the top 20% of the input"),
-        (lambda x, y, size, category: size < 15, "under 12 pixels in size"),
+        (lambda x, y, size, category: size < 15, "under 11 pixels in size"),
         (lambda x, y, size, category: (category == 3) & (y > 450), "class 3, in the bottom 10% of the input"),
     ],
 )
@@ -185,7 +185,7 @@ def test_the_same_set_in_a_wrong_order_fails(names, wrong):
 
 def test_memory_does_not_grow_with_the_samples():
     def held(count):
-        pairs = [(detections(each), detections(each + [0.5, 0, 0, 0, 0])) for each in scenes(count)]
+        pairs = [(detections(each), detections(np.add(each, [0.5, 0, 0, 0, 0]))) for each in scenes(count)]
         tracemalloc.start()
         comparison = compare(pairs, model=DETECTOR)
         size, _ = tracemalloc.get_traced_memory()

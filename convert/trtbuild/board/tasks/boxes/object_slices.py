@@ -8,7 +8,7 @@ from ...differences.slices import Slices, Slicing
 from ...differences.slicing import REGIONS, Categories, Ranges
 from ...differences.tolerance import Discrepancy, Tolerance
 
-_SIZES = (8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
+_SIZES = sorted({round(4 * 2 ** (step / 12)) for step in range(97)})  # to 1024
 _PLACES = (*range(64, 640, 64), *range(640, 2048, 128))
 _WEAK = 0.25  # a score at which objects come and go by NMS, however low the threshold is
 _CONFIDENT = 0.5
