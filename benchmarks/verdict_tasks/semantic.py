@@ -44,12 +44,13 @@ def portrait(places: Places) -> Trained:
     for node in list(graph.inputs[0].outputs):
         node.inputs = [fed if x is graph.inputs[0] else x for x in node.inputs]
     graph.inputs = [picture]
-    graph.outputs = [ops("Reshape", graph.outputs[0], ops.integers(1, 1, 224, 224))]
+    lead = ops("Sub", graph.outputs[0], ops.constant(0.5))
+    graph.outputs = [ops("Reshape", lead, ops.integers(1, 1, 224, 224))]
     graph.outputs[0].to_variable(np.float32, [1, 1, 224, 224])
     onnx.save(gs.export_onnx(graph.cleanup().toposort()), places.work / "portrait.onnx")
     source = {"kind": "onnx", "model": str(places.work / "portrait.onnx")}
     image = {"channels": "bgr", "scale": 1, "resize": "stretch"}
-    samples = {"samples": str(places.data / "coco/images/val")}
+    samples = {"samples": str(places.data / "coco/images/calibration")}
     return Trained({"source": source, "head": "semantic", "image": image, "checks": samples})
 
 

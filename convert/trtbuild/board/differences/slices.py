@@ -23,6 +23,7 @@ class _Rounding(NamedTuple):
     chance: float  # that it damages one result, at most
     share: float  # of a slice, below which the damage is left to the mean
     most_per_sample: float  # independent results that one sample's map can lose
+    least_part: float = 0
 
 
 # Fitted to trained models by benchmarks/verdicts.py.
@@ -67,9 +68,13 @@ class Slices:
             bins.update({each: each.bins(values[each.key]) for each in table.ranges if each not in bins})
             table.add(is_damaged, categories, bins, patch, self._rounding.most_per_sample)
 
-    def discrepancies(self) -> List[Discrepancy]:
-        """Only a failure: the slice that is most surely damaged, and the other categories that fail as it does."""
-        tables = [table.damage(self._rounding, len(self._tables)) for table in self._tables]
+    def discrepancies(self, least_part: float = 0) -> List[Discrepancy]:
+        """Only a failure: the slice that is most surely damaged, and the other categories that fail as it does.
+
+        A slice with less than `least_part` of its category's results is not judged.
+        """
+        rounding = self._rounding._replace(least_part=least_part)
+        tables = [table.damage(rounding, len(self._tables)) for table in self._tables]
         failing = [sorted(found, reverse=True) for found in tables if found]
         if not failing:
             return []
@@ -135,7 +140,8 @@ class _Table:
             running = own.cumsum(axis)
             sums = running.take(lasts, axis) - (running - own).take(firsts, axis)
         count, damaged, independent = sums.reshape(3, -1)
-        suspects = np.flatnonzero((damaged >= rounding.share * count) & (independent >= _FEWEST - _SLACK))
+        is_judged = (count >= rounding.least_part * count.max()) & (independent >= _FEWEST - _SLACK)
+        suspects = np.flatnonzero(is_judged & (damaged >= rounding.share * count))
         count, damaged, independent = (values[suspects] for values in (count, damaged, independent))
         share = damaged / count
         # Where all other results are whole, rounding is less likely to have done this.

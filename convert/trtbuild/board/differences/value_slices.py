@@ -25,7 +25,7 @@ _OF_NOISE = 8  # the lower quartile of the errors of the channel's largest value
 _OF_SCALE = 0.02  # of the channel's spread
 _SIGNED = 2  # times the tolerance for a channel, likewise
 _GROSS = 3  # times the tolerance for a channel: no noise excuses this, and a region is judged by it
-_CLIPPED = 3  # spreads; calibration cuts off such outliers of a signed channel on purpose
+_RARE = 0.005  # of a map's values; calibration cuts off such outliers on purpose
 _SATURATED = 0.05  # the mean of p (1 - p) of probabilities that are mostly sure
 
 
@@ -42,8 +42,6 @@ class _Limits(NamedTuple):
 
     least: Any  # error that is damage to a range of values
     gross: Any  # error that is damage to a region
-    middle: Any
-    reach: Any  # from the middle, of the values whose range is judged
 
 
 class ValueSlices:
@@ -60,6 +58,7 @@ class ValueSlices:
         slicings = [*places, *((each, *part) for each in (channels, cameras) for part in places)]
         self._regions = Slices(tolerance, f"{results} that are not faint", "are far off", slicings)
         self._rows = Slices(tolerance, f"{results} that are not faint", "are far off", [(cameras,)])
+        self._is_dense = False
         self._waiting: List[_Sample] = []
         self._scales: Dict[int, Any] = {}  # by the number of channels
 
@@ -68,6 +67,7 @@ class ValueSlices:
         if self._waiting and len(self._waiting[0].expected) != len(sample.expected):
             self._judge_waiting()
         self._waiting.append(sample)
+        self._is_dense |= sample.expected.shape[1] >= _ENOUGH
         if sum(each.expected.shape[1] for each in self._waiting) >= _ENOUGH:
             self._judge_waiting()
 
@@ -77,8 +77,10 @@ class ValueSlices:
         if self._waiting:
             judged = copy.deepcopy(self)
             judged._judge_waiting()
-        parts = (judged._rows, judged._regions, judged._higher, judged._lower)
-        return sorted((one for part in parts for one in part.discrepancies()), key=lambda one: -one.excess)[:1]
+        least_part = _RARE if self._tolerance.is_coarse and self._is_dense else 0
+        found = judged._rows.discrepancies() + judged._regions.discrepancies()
+        found += judged._higher.discrepancies(least_part) + judged._lower.discrepancies(least_part)
+        return sorted(found, key=lambda one: -one.excess)[:1]
 
     def _judge_waiting(self) -> None:
         samples = self._waiting
@@ -93,9 +95,8 @@ class ValueSlices:
             channel = np.arange(len(wanted))[:, None] if 1 < len(wanted) <= _MOST_CHANNELS else None
             size = np.abs(wanted)
             limit = np.maximum(limits.least, of_value * size)
-            is_usual = np.abs(wanted - limits.middle) <= limits.reach
             for slices, is_damaged in ((self._higher, error > limit), (self._lower, error < -limit)):
-                slices.add(is_damaged & is_usual, patch, value=wanted, channel=channel, row=places["row"])
+                slices.add(is_damaged, patch, value=wanted, channel=channel, row=places["row"])
             is_far = np.abs(error) > np.maximum(limit, limits.gross)
             shown = np.nonzero(is_far | (size > limits.gross))  # the empty part of a heat map would hide its peaks
             values = {key: None if each is None else each[shown[1]] for key, each in places.items()}
@@ -104,8 +105,7 @@ class ValueSlices:
                 self._regions.add(is_far[shown], patch, channel=None if channel is None else shown[0], **values)
 
     def _limits(self, expected: Any, error: Any) -> _Limits:
-        middle = expected.mean(axis=1)
-        scale = np.maximum(expected.std(axis=1), np.abs(middle) / 5)
+        scale = np.maximum(expected.std(axis=1), np.abs(expected.mean(axis=1)) / 5)
         scale = self._scales[len(expected)] = np.maximum(scale, self._scales.get(len(expected), 1e-3))
         start = expected.shape[1] * 3 // 4
         largest = np.argpartition(np.abs(expected), start, axis=1)[:, start:]
@@ -119,9 +119,7 @@ class ValueSlices:
         is_chance = (expected.min(axis=1) >= 0) & (expected.max(axis=1) <= 1)
         is_chance &= (expected * (1 - expected)).mean(axis=1) < _SATURATED
         of_chance = is_chance * self._tolerance.score
-        reach = np.where(has_both_signs & self._tolerance.is_coarse, _CLIPPED * scale, np.inf)
-        columns = (np.maximum(least, of_chance), np.maximum(gross, of_chance), middle, reach)
-        return _Limits(*(column[:, None] for column in columns))
+        return _Limits(np.maximum(least, of_chance)[:, None], np.maximum(gross, of_chance)[:, None])
 
 
 def _looked_at(expected: Any, actual: Any) -> _Sample:

@@ -5,7 +5,7 @@ from typing import Any, Callable, List
 import numpy as np
 
 from ...differences.losses import Item, Losses
-from ...differences.slices import Slices
+from ...differences.slices import Slices, Slicing
 from ...differences.slicing import Categories, Ranges
 from ...differences.tolerance import Discrepancy, Tolerance
 
@@ -35,7 +35,8 @@ class Ranks:
         self._tolerance = tolerance
         self._label = label
         self._losses = Losses(tolerance, label)
-        slicings = [(Categories("category", label),), (cameras,), (Ranges("score", _SCORES, "with a score of {}"),)]
+        scores = Ranges("score", _SCORES, "with a score of {}")
+        slicings: List[Slicing] = [(Categories("category", label),), (cameras,), (scores,)]
         self._slices = Slices(tolerance, "clear answers", "have changed or lost half of their score", slicings)
         self._distance = 0.0
         self._count = self._top1 = self._top5 = 0
