@@ -59,7 +59,15 @@ def test_the_commands_that_need_nothing_of_the_readers_work_in_order(cli, shared
 
 @pytest.mark.parametrize(
     "name",
-    ["README.md", "docs/recipes.md", "docs/darknet.md", "docs/tasks/boxes.md", "docs/graph.md", "docs/runtime.md"],
+    [
+        "README.md",
+        "docs/recipes.md",
+        "docs/darknet.md",
+        "docs/tasks/boxes.md",
+        "docs/tasks/boxes3d.md",
+        "docs/graph.md",
+        "docs/runtime.md",
+    ],
 )
 def test_recipe_examples_fit_the_schema(name):
     least = {"schema": 1, "name": "n", "source": {"kind": "onnx", "model": "m.onnx"}, "calibration": "images"}

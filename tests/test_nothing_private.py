@@ -13,7 +13,7 @@ from pathlib import Path
 import onnx
 import pytest
 
-from support import steering
+from support import lidar_models, steering
 from support.boards import board_python, board_without_bindings, free_port, hosts, sshd  # noqa: F401
 from support.labelled import COLOURS, colour_recipe, picture, write
 from support.needs import need
@@ -188,6 +188,15 @@ def test_local_files_are_recorded_by_name_and_a_kit_builds_without_the_annotatio
     assert onnx.load("artifacts/small/orin-kit/model/model.onnx") == plain
     inputs = manifest.read("artifacts/small/orin")["inputs"]
     assert [inputs[role]["origin"] for role in ("model", "labels")] == ["model.onnx", "labels.txt"]
+
+
+def test_a_lidar_models_second_file_and_clouds_leave_no_path(cli, tmp_path):
+    keys = lidar_models.keys_for("centerpoint")
+    cloud = lidar_models.write_cloud(0, "hidden-drive")
+    keys["source"]["encoder"] = str(Path(keys["source"]["encoder"]).rename("hidden-drive/encoder.onnx").absolute())
+    kit = {"target": "jetson-agx-orin", "without_board": "kit"}
+    cli(write_recipe(**keys, checks={"samples": str(cloud)}, targets=kit))
+    assert not found_in(["hidden-drive", cloud.name, str(tmp_path)], "artifacts")
 
 
 def test_no_error_repeats_a_secret(cli, private):

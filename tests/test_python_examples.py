@@ -15,7 +15,7 @@ import onnx
 import pytest
 from onnx import helper
 
-from support import tiny_heads
+from support import lidar_models, tiny_heads
 from support.frameworks import run_with_torch
 from support.needs import ROOT
 from support.small_models import save_model, write_recipe
@@ -77,6 +77,16 @@ def for_masks(cli):
     return "import numpy, trtbuild\nframe = numpy.load('frame.npy')\n"
 
 
+def for_clouds(cli):
+    cli(
+        write_recipe(
+            **lidar_models.keys_for("pointpillars"), name="pointpillars", checks=False, targets=target_here("rtx")
+        )
+    )
+    lidar_models.write_cloud(8, ".")
+    return ""
+
+
 def for_steering(_cli):
     nodes = [helper.make_node("Flatten", ["x"], ["flat"]), helper.make_node("MatMul", ["flat", "w"], ["y"])]
     save_model(nodes, [3, 16, 16], [2], "unnamed.onnx", w=np.random.default_rng(0).normal(0, 0.02, (768, 2)))
@@ -93,6 +103,7 @@ READERS_OWN = {
     "docs/verification.md": for_verifying,
     "docs/runtime.md": for_the_runtime,
     "docs/tasks/boxes.md": for_masks,
+    "docs/tasks/boxes3d.md": for_clouds,
     "docs/guides/write-a-task.md": for_steering,
     "docs/guides/python.md": for_steering,
 }

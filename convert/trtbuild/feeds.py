@@ -12,10 +12,13 @@ from PIL import Image
 
 from . import pictures
 from .board.base.errors import UsageError
-from .board.base.media import VIDEOS, files_below
+from .board.base.media import CLOUDS, VIDEOS, files_below
 from .board.base.picture_inputs import is_state
+from .board.clouds.sample import sample_of
+from .board.clouds.tensors import engine_as_fed
 from .board.runtime.signature import Signature
 from .checks.arrays import read_arrays
+from .clouds.files import read_cloud
 from .pictures import frames, sample_groups, video
 from .pictures.files import PictureReader
 from .pictures.names import in_natural_order
@@ -53,7 +56,7 @@ def expand(path: Path, ours: tuple[str, ...], *, below: bool = False) -> list[Pa
     if not path.is_dir():
         return [path]
     found = in_natural_order(files_below(path)) if below else sorted(path.iterdir())
-    files = [file for file in found if file.suffix.lower() in (*pictures.SUFFIXES, *VIDEOS, *_ARRAYS, *_RAW)]
+    files = [file for file in found if file.suffix.lower() in (*pictures.SUFFIXES, *VIDEOS, *_ARRAYS, *_RAW, *CLOUDS)]
     files = [file for file in files if not file.name.startswith(".") and not file.name.endswith(ours)]
     if not files:
         raise UsageError(
@@ -67,8 +70,10 @@ class Feeder:
 
     def __init__(self, content: Mapping[str, Any], profile: str | None, warn: Callable[[str], None] = warn) -> None:
         self._profile = profile
-        inputs, outputs = ([x for x in content["engine"]["tensors"] if x["mode"] == m] for m in ("input", "output"))
-        self._signature = Signature({**content["engine"], "tensors": inputs}, content["model"].get("camera"))
+        self._lidar = content["model"].get("lidar")
+        engine = engine_as_fed(content)
+        inputs, outputs = ([x for x in engine["tensors"] if x["mode"] == m] for m in ("input", "output"))
+        self._signature = Signature({**engine, "tensors": inputs}, content["model"].get("camera"))
         ranges = list(self._signature.profiles.values())[self._signature.index(profile) if profile else 0]
         self.rig = Rig(inputs, outputs, content["model"], {name: limits["opt"] for name, limits in ranges.items()})
         self.batch = ranges[self.rig.batched[0]]["min"][0] if self.rig.batched else 1
@@ -105,6 +110,8 @@ class Feeder:
         """With a batch axis, but not repeated for a model that takes no batch of one."""
         first = sample_files[0]
         rig = self.rig
+        if self._lidar and first.suffix.lower() in CLOUDS:
+            return Feed(sample_of(read_cloud(first, self._lidar), self._lidar))
         if is_array(first):
             return self._of_arrays(first)
         self._require_whole(sample_files)
@@ -168,6 +175,7 @@ class Feeder:
         rig = self.rig
         if not rig.count:
             fix = f"give an .npz file with the arrays {', '.join(rig.dtypes)}"
+            fix = f"give a point cloud: {', '.join(CLOUDS)}" if self._lidar else fix
             raise UsageError(f"this engine does not take a picture such as {first}", fix=fix)
         if len(sample_files) != rig.count and not self._holds_every_frame(first):
             views = ", ".join(f"{count} for '{name}'" for name, count in rig.views.items())

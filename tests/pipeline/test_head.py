@@ -13,7 +13,6 @@ from trtbuild.board.tasks.registry import open_task
 from trtbuild.pipeline.prepare import prepare
 from trtbuild.pipeline.setup import make_setup
 from trtbuild.stages.export.step import export
-from trtbuild.tasks.catalog import FAMILIES
 
 ULTRALYTICS = {"stride": 32, "task": "detect", "names": {0: "car", 1: "bus", 2: "van"}}
 
@@ -32,7 +31,7 @@ def shapes(tensors):
     return {tensor["name"]: tensor["shape"] for tensor in tensors}
 
 
-@pytest.mark.parametrize("head", [name for name in FAMILIES if name != "user"])
+@pytest.mark.parametrize("head", [name for name in tiny_heads.HEADS if name != "user"])
 def test_the_engines_graph_gives_what_numpy_makes_of_the_raw_outputs(head):
     keys = {**tiny_heads.keys_for(head), "checks": False}
     whole, alone = prepared(**keys), prepared(**{**keys, "detect": False, "segment": False})

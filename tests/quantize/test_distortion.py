@@ -8,10 +8,9 @@ from support.small_models import write_recipe
 from trtbuild.graph import files
 from trtbuild.pipeline.setup import make_setup
 from trtbuild.stages.export.step import export
-from trtbuild.tasks.catalog import FAMILIES
 
 
-@pytest.mark.parametrize("head", FAMILIES)
+@pytest.mark.parametrize("head", tiny_heads.HEADS)
 def test_it_grows_with_the_square_of_the_noise_for_every_head(head):
     context = open_recipe(write_recipe(**tiny_heads.keys_for(head)))
     network, random = make_setup(context, export(context)).network, np.random.default_rng(0)

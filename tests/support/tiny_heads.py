@@ -9,7 +9,12 @@ import onnx_graphsurgeon as gs
 
 from support.scenes import CELLS, SIZE
 from trtbuild.board.tasks.boxes.proposals import cells_of
+from trtbuild.board.tasks.registry import FOLDERS
 from trtbuild.graph.ops import Ops, new_graph
+from trtbuild.tasks.catalog import FAMILIES
+
+# Those that `keys_for` writes a model of
+HEADS = [name for name, x in FAMILIES.items() if FOLDERS[x.task] in ("boxes", "semantic", "classifier", "user")]
 
 CLASSES = 3
 STRIDES = (8, 16, 32)

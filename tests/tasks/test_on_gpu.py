@@ -11,10 +11,9 @@ import trtbuild
 from support.frameworks import RECIPES
 from support.gpu_board import BUNDLE, PYZ, board, make_kit, on_board  # noqa: F401
 from support.small_models import statuses, write_recipe
-from support.tiny_heads import keys_for
+from support.tiny_heads import HEADS, keys_for
 from trtbuild.board.base.versions import RTX_GPUS
 from trtbuild.board.formats import manifest
-from trtbuild.tasks.catalog import FAMILIES
 
 
 def keys(head, shared_data):
@@ -41,7 +40,7 @@ def rtx_here(gpu):
     return ["here.json"]
 
 
-@pytest.mark.parametrize("head", FAMILIES)
+@pytest.mark.parametrize("head", HEADS)
 def test_on_rtx(cli, rtx_here, shared_data, head):
     cli(write_recipe(**keys(head, shared_data), profiles={"rig": {"batch": [1, 2, 2]}}, targets=rtx_here))
     assert_all_pass("artifacts/small/here")

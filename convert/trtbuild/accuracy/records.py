@@ -34,7 +34,7 @@ class EvalSpec:
     @property
     def key(self) -> Json:
         """The graph's own digest covers what the passes decided, which a bundle's `model` has too."""
-        described = {name: self.model.get(name) for name in ("labels", "image", "camera", "head", *SECTIONS)}
+        described = {name: self.model.get(name) for name in ("labels", "image", "camera", "lidar", "head", *SECTIONS)}
         return {"data": self.digest, "model": described, "inputs": self.inputs, "shapes": self.profile["shapes"]}
 
     @property

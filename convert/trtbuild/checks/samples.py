@@ -1,4 +1,4 @@
-"""Inputs for checks and calibration: the recipe's pictures, videos and arrays, or seeded ones."""
+"""Inputs for checks and calibration: the recipe's pictures, videos, clouds and arrays, or seeded ones."""
 
 import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -11,8 +11,10 @@ from PIL import Image
 
 from .. import pictures
 from ..board.base.errors import UsageError
-from ..board.base.media import PICTURES, VIDEOS
+from ..board.base.media import CLOUDS, PICTURES, VIDEOS
 from ..board.base.picture_inputs import batched_inputs, fixed_batch, is_state
+from ..board.clouds.sample import sample_of, seeded_sample
+from ..clouds.files import read_cloud
 from ..graph.constants import Array
 from ..graph.outline import Signature
 from ..pictures import frames, sample_groups, video
@@ -52,6 +54,7 @@ class Samples:
     smallest_batch: int = 1  # of all profiles; a model need not take less
     has_batch: bool = True  # without one, a file of arrays is one sample
     only: Collection[int] | None = None  # the positions of those that count, if not all do
+    lidar: Mapping[str, Any] | None = None
 
     @property
     def batched(self) -> list[str]:
@@ -109,6 +112,8 @@ class Samples:
                 others = self._others(beside[path], rig, index)
                 for name, seen in _pictures(groups[path], rig, reader):
                     yield Sample(name, self._ordered(rig.feed(seen, "stretch")[0] | others))
+            elif self.lidar and path.suffix.lower() in CLOUDS:
+                yield Sample(path.name, sample_of(read_cloud(path, self.lidar), self.lidar))
             elif path.suffix.lower() not in PICTURES + VIDEOS and path not in partners:
                 yield from self._read(path, self.inputs)
         if not self.files:
@@ -140,7 +145,7 @@ class Samples:
 
     def _seeded(self, index: int, rig: Rig) -> Sample:
         random = np.random.default_rng(index)
-        feed = {}
+        feed = seeded_sample(index, self.lidar) if self.lidar else {}
         holds_pixels = self.camera or all(rig.dtypes[name].startswith(("float", "uint8")) for name in rig.views)
         if holds_pixels and 0 < rig.count <= _MOST_VIEWS:
             feed = rig.feed([pictures.seeded_picture(random) for _ in range(rig.count)], "stretch")[0]

@@ -77,10 +77,11 @@ def plugins_command(
     options = Options(tuple(target or ()), out, cache, offline, force)
     context = Context(load_recipe(recipe), options, Journal(listener(verbose)))
     variants = [(chosen, context.loaded.as_for(entry)) for chosen, entry in chosen_targets(context)]
-    if not any(loaded.recipe.plugins for _, loaded in variants):
+    variants = [(chosen, loaded) for chosen, loaded in variants if loaded.recipe.plugins_for(chosen)]
+    if not variants:
         raise UsageError(f"{recipe} has no `plugins`", fix="add `plugins: [{source: FOLDER}]`")
     results = []
-    for chosen, loaded in (variant for variant in variants if variant[1].recipe.plugins):
+    for chosen, loaded in variants:
         folder = out.expanduser() / context.recipe.name / f"{chosen.name}-plugins"
         plugins = []
         error = None

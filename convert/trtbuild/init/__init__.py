@@ -12,6 +12,7 @@ from ..stages.context import Context, Options
 from ..stages.export.step import export
 from ..store.journal import Journal
 from .draft import Wishes, default_output, draft
+from .lidar import with_other_file
 from .samples import find_samples
 from .text import opening, rest
 
@@ -27,7 +28,7 @@ def write_recipe(wishes: Wishes, output: Path | None, options: Options, journal:
     pictures = find_samples(Path(wishes.samples).expanduser()) if wishes.samples else []
     output.parent.mkdir(parents=True, exist_ok=True)
     blank = Context(_load(_BLANK, output), options, journal)
-    found = draft(wishes, output.parent, blank.fetcher)
+    found = with_other_file(draft(wishes, output.parent, blank.fetcher), output.parent)
     try:
         exported = export(Context(_load(opening(found), output), options, journal))
     except Error as error:

@@ -9,6 +9,7 @@ from ..stages.export.step import Export
 from ..tasks.base import Warn
 from .draft import Draft
 from .head import head_lines
+from .lidar import lidar_lines
 from .profiles import input_shapes, profile_lines
 
 
@@ -28,11 +29,11 @@ def rest(draft: Draft, export: Export, pictures: Sequence[Path], warn: Warn) -> 
     ]
     if export.source_metadata.untrained:
         lines.append("# The weights are seeded, not trained, so `verify` fails the bundle until you give real ones.")
-    shapes = input_shapes(draft, export)
-    lines += head_lines(export, shapes, pictures, warn)
+    of_lidar = lidar_lines(export)
+    lines += of_lidar or head_lines(export, input_shapes(draft, export), pictures, warn)
     lines += [
         "precision: fp32 # fp16 is usually faster, and is checked against fp32",
-        *profile_lines(draft, export, shapes),
+        *([] if of_lidar else profile_lines(draft, export, input_shapes(draft, export))),
         "targets: # `build-engine targets` lists them",
         "  - rtx",
     ]

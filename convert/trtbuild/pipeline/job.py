@@ -21,6 +21,7 @@ from ..stages.dla.step import for_dla
 from ..stages.engine.step import PreparedJob, make_engine
 from ..stages.fit.step import fit
 from ..stages.layers.step import describe_graph
+from ..stages.pillars.step import for_runtime_pillars
 from ..stages.plugins.step import plugin_entries
 from ..stages.score.step import limits_of
 from ..store.digests import FileRef
@@ -40,7 +41,8 @@ def prepare_job(
     features.require(destination.builder, target, features.wanted(options, profiles))
     require_possible(target, options, context.recipe.precision, profiles)
     fitted = fit(context, prepared.setup, prepared.model, target)
-    model, graph = describe_graph(context, fitted.model, destination, profiles, options)
+    model, profiles = for_runtime_pillars(context, fitted.model, profiles, target)
+    model, graph = describe_graph(context, model, destination, profiles, options)
     if "dla_core" in options:
         model, graph = for_dla(context, prepared.setup, target, options, model, graph)
     features.require(destination.builder, target, features.wanted(options, profiles, graph), graph)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..board.base.json_types import Json
-from ..board.base.media import PICTURES, VIDEOS, files_below
+from ..board.base.media import CLOUDS, PICTURES, VIDEOS, files_below
 from ..board.base.picture_inputs import is_picture, picture_inputs
 from ..board.base.text import did_you_mean
 from ..graph.outline import Signature
@@ -97,7 +97,7 @@ def engine_inputs(model: Model, camera: Json | None) -> Signature:
 
 
 def sample_sets(
-    context: Context, model: Model, image: Json, camera: Json | None, profiles: Profiles
+    context: Context, model: Model, image: Json, camera: Json | None, profiles: Profiles, lidar: Json | None
 ) -> tuple[SampleSet, SampleSet | None]:
     """For the checks, and for calibration."""
     recipe = context.recipe
@@ -106,7 +106,7 @@ def sample_sets(
     batched = [tensor["name"] for tensor in inputs if (tensor["shape"] or [0])[0] == -1][:1]
     smallest = min((profile["shapes"][name]["min"][0] for profile in profiles for name in batched), default=1)
     usual = {name: ranges["opt"] for name, ranges in profiles[0]["shapes"].items()}
-    samples = SampleSet(inputs, model.outputs, files, image, camera, smallest, usual)
+    samples = SampleSet(inputs, model.outputs, files, image, camera, smallest, usual, lidar=lidar)
     # All variants of `--tune` have to hold out the same labelled samples, whichever of them calibrate.
     if not (recipe.calibration and (recipe.precision in ("int8", "fp8") or context.options.tune)):
         return samples, None
@@ -119,7 +119,8 @@ def sample_files(context: Context, place: str | None, where: tuple[str, ...]) ->
         return []
     path = context.loaded.locate(place)
     found = files_below(path) if path.is_dir() else [path]
-    files = [file for file in found if file.suffix.lower() in _SUFFIXES and file.is_file()]
+    suffixes = (*CLOUDS, ".npz") if context.recipe.lidar else _SUFFIXES
+    files = [file for file in found if file.suffix.lower() in suffixes and file.is_file()]
     if any(file.suffix.lower() in PICTURES + VIDEOS for file in files):
         files = [file for file in files if file.suffix.lower() != ".json" or _is_polygraphys(file)]
     stills = [file for file in files if file.suffix.lower() not in VIDEOS]
@@ -127,7 +128,7 @@ def sample_files(context: Context, place: str | None, where: tuple[str, ...]) ->
         context.journal.warn(f"the videos in {path} are left out; to read them, pip install 'build-engine[video]'")
         files = stills
     if not files:
-        raise context.loaded.mistake(where, f"{path} holds no samples (allowed: {', '.join(_SUFFIXES)})")
+        raise context.loaded.mistake(where, f"{path} holds no samples (allowed: {', '.join(suffixes)})")
     return [context.cache.hash(file) for file in files]
 
 

@@ -10,6 +10,7 @@ from ..stages.context import Context
 from ..stages.edit.step import edit, require_reference
 from ..stages.export.step import Export
 from ..stages.head.step import fit_head
+from ..stages.lidar.step import with_lidar
 from ..stages.network import QUANTIZED, Model, Network
 from ..stages.setup import Setup
 from ..tasks.registry import host_task
@@ -17,6 +18,7 @@ from .samples import camera_settings, engine_inputs, image_settings, sample_sets
 
 
 def make_setup(context: Context, export: Export) -> Setup:
+    export, lidar = with_lidar(context, export)
     model, edited, given = edit(context, export.model)
     fitted = fit_head(context, export.source_metadata, model)
     if cut := fitted.cut:
@@ -36,8 +38,8 @@ def make_setup(context: Context, export: Export) -> Setup:
             context.recipe, [y["name"] for y in model.outputs], source_head, context.journal.warn
         )
     profiles = resolve_profiles(context.loaded, engine_inputs(model, camera))
-    samples, calibration = sample_sets(context, model, image, camera, profiles)
-    network = Network(model, precision_of(context, model), samples.image, camera, head, decoding, others)
+    samples, calibration = sample_sets(context, model, image, camera, profiles, lidar)
+    network = Network(model, precision_of(context, model), samples.image, camera, head, decoding, others, lidar=lidar)
     if given:
         require_reference(context, given, head["outputs"] if head else [])
     if given and (given.has_passes or given.lineage.converted):

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import onnx_graphsurgeon as gs
 
-from ..board.clouds.names import PILLAR_COUNTS, PILLAR_MAP, PILLARS
 from ..board.clouds.pillars import CloudCounts, Voxelizer, voxelize
+from ..board.clouds.tensors import PILLAR_COUNTS, PILLAR_MAP, PILLARS
 from .nodes import MAX_SIDE, Array, Attributes, add_node, within
 
 OP = "BuildEngineVoxelize"

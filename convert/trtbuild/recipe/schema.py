@@ -13,12 +13,14 @@ from pydantic import (
     model_validator,
 )
 
+from ..board.targets import Target
 from ..tasks.catalog import TaskKeys
 from .accuracy import Accuracy
 from .fields import AnyCase, Count, File, LocalPath, Model, Name, one_or_list, short_for, spell_out_file, switch
 from .graph import Inputs, Outputs, Passes
+from .lidar import Lidar
 from .pictures import Camera, Image
-from .plugins import PluginField
+from .plugins import BUILTIN, PluginEntry, PluginField
 from .sources import Source
 from .targets import TargetEntry
 
@@ -141,6 +143,7 @@ class _ModelKeys(Model):
     passes: Passes = Field([])
     image: Image = Field(default_factory=Image, description="Default: what the model says of itself.")
     camera: Camera | None = None
+    lidar: Lidar | None = None
 
 
 class Recipe(TaskKeys, _ModelKeys):
@@ -167,6 +170,12 @@ class Recipe(TaskKeys, _ModelKeys):
         Checks,
         BeforeValidator(switch({}, {"skip": list(get_args(CheckName))}), json_schema_input_type=bool | Checks),
     ] = Field(default_factory=Checks, description="`false` skips them all.")
+
+    def plugins_for(self, target: Target) -> list[PluginEntry]:
+        """Those that are listed, and our own library where `lidar` needs it."""
+        if not (self.lidar and self.lidar.uses_plugin(target)) or any(x.source == BUILTIN for x in self.plugins):
+            return self.plugins
+        return [*self.plugins, PluginEntry(source=BUILTIN)]
 
     @field_validator("calibration")
     @classmethod

@@ -45,6 +45,7 @@ class OnnxSource(BaseSource):
     data: Annotated[list[FileField], one_or_list(FileField)] = Field(
         [], description="The model's external data, where it does not lie beside the model."
     )
+    encoder: FileField | None = Field(None, description="With `lidar`: the encoder of pillars, if it is a second file.")
 
 
 def _dimension(value: Any) -> int | str:

@@ -72,6 +72,7 @@ class Network:
     other_outputs: tuple[str, ...] = ()  # which the engine keeps beside the head's
     given: Given | None = None  # None if no edit could change an answer
     has_batch: bool = True  # False if the inputs' first axis counts something other than samples
+    lidar: Json | None = None  # as the manifest has it. `model` then takes points.
 
     @property
     def description(self) -> Json:
@@ -79,6 +80,7 @@ class Network:
         section = host_task({"head": self.head}).section
         own: Json = {section.key: self.decoding} if section else {}
         own |= {} if self.has_batch else {"has_batch": False}
+        own |= {"lidar": self.lidar} if self.lidar else {}
         return {"image": self.image, "camera": self.camera, "head": self.head, **dict.fromkeys(SECTIONS), **own}
 
     @property
@@ -109,6 +111,7 @@ class SampleSet:
     smallest_batch: int
     usual_shapes: dict[str, list[int]]  # `opt` of the first profile
     has_batch: bool = True  # see `Network`
+    lidar: Json | None = None
 
     @property
     def key(self) -> Json:
@@ -123,7 +126,16 @@ class SampleSet:
         from ..checks.samples import Samples  # which imports NumPy and Pillow
 
         paths = [file.path for file in self.files]
-        return Samples(self.inputs, self.outputs, paths, self.image, self.camera, self.smallest_batch, self.has_batch)
+        return Samples(
+            self.inputs,
+            self.outputs,
+            paths,
+            self.image,
+            self.camera,
+            self.smallest_batch,
+            self.has_batch,
+            lidar=self.lidar,
+        )
 
     def feeds(self, seeded: int) -> "Iterator[Feed]":
         """Each sample alone, or `seeded` seeded ones where the recipe has none."""

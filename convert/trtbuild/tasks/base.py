@@ -47,6 +47,7 @@ class HostTask(Generic[Prediction]):
     section: ClassVar[Section | None] = None
     takes_picture: ClassVar[bool] = False  # the model must have an input that is one
     tests_sense: ClassVar[bool] = False  # `nonsense` can tell a wrong head, so the model is run to ask it
+    takes_cloud: ClassVar[bool] = False  # the recipe must have `lidar`
     drawing_suffix: ClassVar[str] = DRAWN  # of the name of what `run` draws
     scoring_settings: ClassVar[Mapping[str, Any]] = {}  # of `BoardTask.results`, where labels judge them
     gives_object_lists = False  # the engine ends in a count, boxes, scores and classes

@@ -14,18 +14,19 @@ from pydantic import (
 from ..board.base.text import did_you_mean
 from ..recipe.fields import AnyCase, Count, Model, short_for, switch
 from .boxes import options as boxes
+from .boxes3d import options as boxes3d
 from .classifier import options as classifier
 from .semantic import options as semantic
 from .user import options as user
 
 # `init` tries them in this order.
-FAMILIES = boxes.FAMILIES | semantic.FAMILIES | classifier.FAMILIES | user.FAMILIES
-SECTIONS = {section.key: section for section in (boxes.SECTION, semantic.SECTION)}
+FAMILIES = boxes.FAMILIES | semantic.FAMILIES | classifier.FAMILIES | boxes3d.FAMILIES | user.FAMILIES
+SECTIONS = {section.key: section for section in (boxes.SECTION, semantic.SECTION, boxes3d.SECTION)}
 
 _NAMES = {alias: name for name, family in FAMILIES.items() for alias in (name, *family.aliases)}
 
 
-class Head(boxes.HeadOptions, semantic.HeadOptions, user.HeadOptions):
+class Head(boxes.HeadOptions, semantic.HeadOptions, boxes3d.HeadOptions, user.HeadOptions):
     """What the model's outputs mean."""
 
     name: Annotated[str, AnyCase] = Field(user.NAME, json_schema_extra={"examples": [*_NAMES]})
@@ -73,6 +74,7 @@ class TaskKeys(Model):
     )
     segment: Annotated[semantic.Segment | None, _on_or_off(semantic.Segment)] = None
     detect: Annotated[boxes.Detect | None, _on_or_off(boxes.Detect)] = None
+    detect3d: Annotated[boxes3d.Detect3d | None, _on_or_off(boxes3d.Detect3d)] = None
 
     @property
     def sections(self) -> list[str]:

@@ -9,16 +9,17 @@ from pathlib import Path
 import numpy as np
 
 import trtbuild
-from support import tiny_heads
+from support import lidar_models, tiny_heads
 from support.boards import board_python
 from support.frameworks import open_recipe
 from support.graphs import normal, run_file
 from support.needs import need
 from support.small_models import write_recipe
+from trtbuild.board.clouds.sample import sample_of
 from trtbuild.board.job.predict import append_arrays
+from trtbuild.pipeline.preview import preview
 from trtbuild.pipeline.setup import make_setup
 from trtbuild.stages.export.step import export
-from trtbuild.tasks.catalog import FAMILIES
 
 SCRIPT = """
 import json, sys
@@ -42,12 +43,15 @@ print(json.dumps(found))
 
 
 def cases():
-    for head in FAMILIES:
+    for head in tiny_heads.HEADS:
         keys = {**tiny_heads.keys_for(head), "detect": False, "segment": False}
         context = open_recipe(write_recipe(**keys))
         network = make_setup(context, export(context)).network
         picture = np.random.default_rng(0).random((1, 3, 128, 160), "f4") * (255 if head == "yolox" else 1)
         yield network.description, run_file(network.model.path, **{network.model.inputs[0]["name"]: picture})
+    for head in ("pointpillars", "centerpoint"):
+        content, infer = preview(open_recipe(write_recipe(**lidar_models.keys_for(head, detect3d=False))))
+        yield content["model"], infer(sample_of(lidar_models.cloud_of(0), content["model"]["lidar"]))
     yield {}, {"maps": normal(1, 4, 8, 8), "rows": normal(2, 10), "numbers": np.arange(40) % 3}
     boxes, scores = np.float32([[[0, 0, 9, 9], [20, 20, 40, 40]]]), np.float32([[0.9, 0.8]])
     yield {}, {"n": np.int32([[2]]), "boxes": boxes, "scores": scores, "classes": np.int32([[0, 1]])}

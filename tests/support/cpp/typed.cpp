@@ -1,6 +1,7 @@
 // Prints a line of JSON for each typed result that the bundle's head gives.
 #include <cstdio>
 #include <trtbuild/error.hpp>
+#include <trtbuild/lidar.hpp>
 #include <trtbuild/results.hpp>
 
 using namespace trtbuild;
@@ -39,9 +40,24 @@ void printDetection(const Results& results, const Detection& found) {
     std::printf(", \"limits_hit\": %d}\n", results.limitsHit(found.row));
 }
 
+void printBoxes3d(const Results& results) {
+    std::vector<Box3d> boxes;
+    boxes3d(results, boxes);
+    for (const Box3d& box : boxes) {
+        std::printf(R"({"class": %d, "label": "%s", "score": %.9g, )", box.classIndex, box.label, box.score);
+        std::printf(R"("box": [%.9g, %.9g, %.9g, %.9g, %.9g, %.9g, %.9g])", box.x, box.y, box.z, box.length, box.width,
+                    box.height, box.yaw);
+        if (box.hasVelocity) std::printf(R"(, "velocity": [%.9g, %.9g])", box.velocityX, box.velocityY);
+        std::printf("}\n");
+    }
+    const CloudCounts counts = cloudCounts(results);
+    std::printf("[%d, %d, %d, %d]\n", counts.points, counts.inRange, counts.pillars, counts.crowdedOut);
+}
+
 }  // namespace
 
 void printTyped(const Results& results, std::size_t rows) {
+    ifGiven([&] { printBoxes3d(results); });
     for (std::size_t row = 0; row < rows; ++row) {
         ifGiven([&] {
             for (const Detection found : results.detections(row)) printDetection(results, found);

@@ -8,6 +8,7 @@ from .errors import UsageError
 
 PICTURES = (".bmp", ".jfif", ".jpe", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp")
 VIDEOS = (".avi", ".h264", ".h265", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv")
+CLOUDS = (".bin", ".pcd", ".npy")  # for a model with `lidar`
 
 # What `run` writes ends so. It often lies among the pictures that it was made from.
 DRAWN = ".drawn"

@@ -1,1 +1,1 @@
-"""Point clouds as an engine takes them. Needs NumPy, but for `names`."""
+"""Point clouds as an engine takes them. Needs NumPy, but for `tensors`."""

@@ -77,7 +77,8 @@ class Engine:
         ).error()
         if error or manifest.read(self._folder) != self.manifest:
             raise error or self._changed()
-        self._signature = Signature(engine_info, (self.manifest.get("model") or {}).get("camera"))
+        model = self.manifest.get("model") or {}
+        self._signature = Signature(engine_info, model.get("camera"), model.get("lidar"))
         load_bundled(self._library, self._folder, self.manifest["plugins"])
         self._lock = threading.RLock()
         self._local = threading.local()
@@ -131,6 +132,10 @@ class Engine:
         """Final results. Where the engine has a head alone, they are decoded here, with these settings."""
         self.task.check_settings(settings)
         return self.task.results(outputs, settings)
+
+    def predict(self, outputs: Arrays) -> Any:
+        """What the first sample's outputs show, in the types of the model's task."""
+        return self.task.predict(outputs)
 
     def mask(self, results: Arrays, index: int, *, row: int = 0, size: Size = None) -> Any:
         """One detection's mask as Booleans: of the frame, else of the input, or of a picture of `size`."""

@@ -1,6 +1,7 @@
 """Times an engine's profiles, for `bench` and latency budgets."""
 
 import collections
+import functools
 import itertools
 import resource
 import time
@@ -11,6 +12,7 @@ import numpy as np
 from ..base import cuda
 from ..base.clocks import read_clocks
 from ..base.json_types import Json
+from ..clouds.sample import seeded_sample
 from .context import Binding
 from .engine import Engine
 from .inspector import describe_layers, inspect_layers
@@ -24,6 +26,8 @@ _LAYERS_SHOWN = 5
 
 
 def seeded_inputs(signature: Signature, shapes: Mapping[str, Sequence[int]]) -> Dict[str, Any]:
+    if signature.lidar:
+        return signature.arrays(seeded_sample(0, signature.lidar))
     random = np.random.RandomState(0)
     inputs = {}
     for name, dtype in signature.inputs.items():
@@ -66,7 +70,11 @@ def measure_profile(engine: Engine, profile: str, count: int, details: bool = Tr
     binding = engine.context(profile).bind(inputs)
     binding.infer(copy=False)
     first_result = time.perf_counter() - start
-    times = time_calls(lambda: binding.infer(copy=False), count)
+    # Pillars that the runtime makes take far longer than the engine, and a latency budget must count them.
+    lidar = engine._signature.lidar
+    cloud = seeded_sample(0, lidar) if lidar and engine._signature.makes_pillars else None
+    infer = binding.infer if cloud is None else functools.partial(binding._context.infer, cloud)
+    times = time_calls(lambda: infer(copy=False), count)
     clocks = read_clocks()
     batch = next((shape[0] for shape in shapes.values() if shape), 1)
     found = {
@@ -82,7 +90,7 @@ def measure_profile(engine: Engine, profile: str, count: int, details: bool = Tr
     if details:
         contexts = engine._usual_contexts  # where that is one, a further context would cost a copy of the engine
         queue = engine.queue(profile) if contexts > 1 else Queue([binding._context])
-        ms = sustained_ms(queue, [binding], count)
+        ms = sustained_ms(queue, [binding if cloud is None else cloud], count)
         rate = round(batch * 1000 / ms, 1)
         found["sustained"] = {
             "ms": round(ms, 4),

@@ -128,6 +128,7 @@ class Queue:
     def _start(self, slot: _Slot, inputs: Any) -> None:
         cuda.activate()
         is_bound = isinstance(inputs, Bound)
+        inputs = inputs if is_bound else self._signature.prepared(inputs)
         arrays = self._signature.by_name(inputs._arrays) if is_bound else self._signature.arrays(inputs)
         context = slot.context
         compute = slot.context._stream

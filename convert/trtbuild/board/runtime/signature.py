@@ -9,13 +9,21 @@ from ..base.device_array import DeviceArray
 from ..base.errors import UsageError
 from ..base.picture_inputs import frame_inputs
 from ..base.text import did_you_mean
+from ..clouds.sample import engine_inputs
+from ..clouds.tensors import PILLARS
 from .memory import as_array, size_of
 
 Ranges = Dict[str, Dict[str, List[int]]]
 
 
 class Signature:
-    def __init__(self, engine: Mapping[str, Any], camera: Optional[Mapping[str, Any]] = None) -> None:
+    def __init__(
+        self,
+        engine: Mapping[str, Any],
+        camera: Optional[Mapping[str, Any]] = None,
+        lidar: Optional[Mapping[str, Any]] = None,
+    ) -> None:
+        self.lidar = lidar
         self._camera = camera or {}
         self._frames = frame_inputs(camera)
         try:
@@ -31,6 +39,15 @@ class Signature:
             ) from error
         self.profiles: Dict[str, Ranges] = {profile["name"]: profile["shapes"] for profile in engine["profiles"]}
 
+    @property
+    def makes_pillars(self) -> bool:
+        """Whether the engine leaves that to this runtime."""
+        return bool(self.lidar) and PILLARS in self.inputs
+
+    def prepared(self, inputs: Any) -> Any:
+        """A point cloud as the engine takes it. Anything else stays as it is."""
+        return engine_inputs(inputs, self.lidar, self.makes_pillars) if self.lidar else inputs
+
     def by_name(self, inputs: Any) -> Dict[str, Any]:
         """Only a single input may be given bare: several given by position are too easily swapped."""
         if not isinstance(inputs, collections.abc.Mapping):
@@ -45,7 +62,7 @@ class Signature:
 
     def arrays(self, inputs: Any) -> Dict[str, Any]:
         """NumPy arrays and DeviceArrays by name. Nothing that is an array already is copied."""
-        arrays = {name: as_array(name, value) for name, value in self.by_name(inputs).items()}
+        arrays = {name: as_array(name, value) for name, value in self.by_name(self.prepared(inputs)).items()}
         for name in self._frames:
             arrays[name] = self._as_frames(name, arrays[name])
         return arrays

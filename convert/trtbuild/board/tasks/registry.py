@@ -16,6 +16,7 @@ FOLDERS = {
     "obb": "boxes",
     "semantic": "semantic",
     "classify": "classifier",
+    "detect3d": "boxes3d",
     "user": "user",
 }
 

@@ -27,6 +27,7 @@ class Export:
     files: dict[str, tuple[str, Hashed]] = field(default_factory=dict)  # all that went in, each with its origin
     source_key: Json | None = None  # identifies the original model and its framework; None if there is none to run
     request: Json | None = None  # loads that original
+    encoder: Model | None = None  # of a lidar model that comes as two files
 
     @property
     def inputs(self) -> Json:
@@ -50,6 +51,9 @@ def export(context: Context) -> Export:
     elif isinstance(source, OnnxSource):
         model, data = read_model(context, source, files["model"])
         found = Export(model, source_metadata_of(metadata_of(str(model.path))), data)
+        if source.encoder:
+            encoder, data = read_model(context, OnnxSource(kind="onnx", model=source.encoder), files["encoder"])
+            found = replace(found, encoder=encoder, files=found.files | data)
     else:
         found = _in_process(context, source, files)
     names = labels.names if labels else found.source_metadata.labels

@@ -24,7 +24,13 @@ def fit(context: Context, setup: Setup, model: Model, target: Target) -> Fitted:
     samples = (setup.samples if setup.samples.files else setup.calibration or setup.samples) if is_checked else None
     kind = Target(target.name, target.flavor, target.tensorrt, target.compute_capabilities)  # any machine of it
     inputs = FitInputs(
-        model, setup.network, kind, setup.profiles, samples, recipe.checks.tolerance, bool(recipe.plugins)
+        model,
+        setup.network,
+        kind,
+        setup.profiles,
+        samples,
+        recipe.checks.tolerance,
+        bool(recipe.plugins or recipe.lidar),
     )
     done = context.run(inputs, f"fit {target.name}")
     if done.result is None:

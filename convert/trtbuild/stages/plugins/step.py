@@ -24,7 +24,7 @@ def plugin_entries(context: Context, target: Target, travels: bool) -> tuple[lis
     """The recipe's plugins as a build request has them, and if it travels, their files."""
     entries = []
     files: dict[str, Hashed] = {}
-    for index, entry in enumerate(context.recipe.plugins):
+    for index, entry in enumerate(context.recipe.plugins_for(target)):
         spec = entry.spec(context.loaded.path.parent)
         place = f"plugins/{index}"
         if spec.commit or (travels and not spec.is_prebuilt):

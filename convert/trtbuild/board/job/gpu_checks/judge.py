@@ -8,6 +8,7 @@ from ...base import cuda
 from ...base.check import Check, from_records, result, skipped, to_records
 from ...base.child import Progress
 from ...base.json_types import Json
+from ...clouds.tensors import engine_as_fed
 from ...differences.tolerance import Tolerance, tolerance_for
 from ...parity.check import REAL_SAMPLES, UNPROVEN, UNSTEADY, ParityCheck, unproven
 from ...parity.comparison import Comparison
@@ -51,7 +52,7 @@ def judge(infer: Infer, content: Json, references: References, settings: Json, p
     cpu_parity = next((check for check in on_cpu if check.id == "parity"), skipped("parity", _UNASKED))
     tally = _Tally(tolerance, content["model"], cpu_parity.detail.startswith(UNSTEADY))
     visited: List[str] = []
-    for run in references.runs(content["engine"]):
+    for run in references.runs(engine_as_fed(content)):
         if run.where not in visited:
             visited.append(run.where)
             progress(RUNNING + run.where)

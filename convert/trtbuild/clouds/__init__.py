@@ -1,0 +1,1 @@
+"""Reads point clouds. `board.clouds` makes an engine's inputs of them."""

@@ -1,0 +1,1 @@
+"""Detectors of boxes in space, from a point cloud."""

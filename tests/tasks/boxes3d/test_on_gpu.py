@@ -1,0 +1,31 @@
+"""Both heads through the GPU checks on TensorRT-RTX. `tests/plugin_ops` has the plugin on standard TensorRT."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import trtbuild
+from support.lidar_models import cloud_of, keys_for, write_cloud
+from support.small_models import statuses, write_recipe
+from trtbuild.board.base.versions import RTX_GPUS
+from trtbuild.board.formats import manifest
+
+
+@pytest.mark.parametrize("family", ["pointpillars", "centerpoint"])
+def test_on_rtx(gpu, cli, family):
+    here = [gpu.compute_capability]
+    target = {"preset": "rtx", "compute_capabilities": here, "unlisted_gpus": [x for x in here if x not in RTX_GPUS]}
+    Path("here.json").write_text(json.dumps(target))
+    for number in range(6):
+        write_cloud(number)
+    cli(write_recipe(**keys_for(family), precision="fp16", checks={"samples": "data"}, targets=["here.json"]))
+    checks = manifest.read("artifacts/small/here")["checks"]
+    print(*(f"{check['id']}: {check['actual']}" for check in checks if "parity" in check["id"]), sep="\n")
+    assert set(statuses(checks).values()) == {"pass"} and "gpu-detections" in statuses(checks)
+
+    engine = trtbuild.load("artifacts/small/here")
+    clouds = [cloud_of(0), cloud_of(0)[:0], cloud_of(0)]
+    alone = [engine.predict(engine.infer(cloud)) for cloud in clouds]
+    assert alone[0] == alone[2] and alone[0].boxes and not alone[1].boxes
+    assert [engine.predict(outputs) for outputs in engine.queue().map(clouds)] == alone
