@@ -183,6 +183,14 @@ def test_the_same_set_in_a_wrong_order_fails(names, wrong):
     assert compare([(each, {**each, wrong: each[wrong][:, ::-1]}) for each in answers]).problem
 
 
+def test_a_path_is_in_order_too_but_its_last_step_is_no_tie():
+    random = np.random.default_rng(0)
+    paths = np.float32(np.stack([random.random((8, 1, 30)).cumsum(-1), random.normal(size=(8, 1, 30))], -1))
+    bent = paths.copy()
+    bent[:, :, -1, 1] += 3
+    assert "value [29, 1] of 'y'" in compare(zip(paths, bent, strict=True)).problem
+
+
 def test_memory_does_not_grow_with_the_samples():
     def held(count):
         pairs = [(detections(each), detections(np.add(each, [0.5, 0, 0, 0, 0]))) for each in scenes(count)]

@@ -86,8 +86,9 @@ class Rankings:
             is_taken = any(other[:2] == shape for other in found)
             if not is_taken and _FEWEST_SCORES <= shape[1] <= _MOST_UNINDEXED:
                 scores = self._ordered_scores(outputs, shape)
-                if scores:
-                    found[shape] = _Ranking(shape, None, scores)
+                ranking = _Ranking(shape, None, scores)
+                if scores and _are_best_first(_scores(outputs, ranking)):
+                    found[shape] = ranking
         return list(found.values())
 
     def _ordered_scores(self, outputs: Outputs, shape: Tuple[int, ...]) -> Optional[Tuple[str, int]]:
@@ -180,6 +181,11 @@ def _scores(outputs: Outputs, ranking: _Ranking) -> Any:
     return _rows(outputs[name], ranking)[..., column].astype(np.float64)
 
 
+def _are_best_first(scores: Any) -> bool:
+    """Falling probabilities. The steps of a path may be in order too, and its last must not be excused."""
+    return bool(scores.min() >= 0 and scores.max() <= 1 and (scores[:, 0] >= scores[:, -1]).all())
+
+
 def _margin(scores: Any, tolerance: Tolerance) -> Any:
     """How far rounding may move the scores of each row."""
     spread = np.abs(scores[..., :1] - scores[..., -1:])
@@ -202,7 +208,7 @@ def _alike_rows(expected: Any, actual: Any, scores: Any, new_scores: Any, tolera
     nearest = distances.argmin(axis=1)
     is_found = (distances.argmin(axis=0)[nearest] == ranks) & (distances.min(axis=1) <= tolerance.channel * len(scales))
     share = _COARSE_SHARE if tolerance.is_coarse else _FINE_SHARE
-    is_last = ~is_found & (np.abs(scores - scores[-1]) <= margin)
+    is_last = ~is_found & (np.abs(scores - scores[-1]) <= margin) & (np.abs(scores - new_scores) <= margin)
     is_excused = is_last & (is_last[::-1].cumsum()[::-1] <= 1 + share * len(scores))
     return np.where(is_found, nearest, np.where(is_excused, -1, ranks))
 
