@@ -19,6 +19,7 @@ from support.labelled import COLOURS, colour_recipe, picture, write
 from support.needs import need
 from support.plugin_projects import headers, write_project  # noqa: F401
 from support.small_models import write_recipe
+from support.stand_in_timing import timing
 from trtbuild.board.formats import manifest
 
 SECRET, NAME, FOLDER = "s3cr3t", "mrs smith at home", "customer-acme"
@@ -107,6 +108,17 @@ def test_a_users_task_ships_neither_its_folder_nor_files_that_it_does_not_need(c
     cli(steering.write_project(head=head, accuracy="data", targets=["rtx", kit]), "-j", "1")
     assert found_in([FOLDER, SECRET, "build-engine-run-"], "artifacts/small/rtx") == []
     assert found_in([FOLDER, SECRET], "artifacts/small/drive-agx-orin-kit") == []
+
+
+def test_tuning_ships_neither_its_files_folder_nor_a_models_annotations(cli, private):
+    annotate(private / "model.onnx", f"trained on {private}/{NAME}.png from {url('data')}")
+    source = {"kind": "onnx", "model": str(private / "model.onnx")}
+    settings = {"source": source, "checks": {"samples": str(private / "samples")}, "tune": {"seconds": 0.001}}
+    recipe = write_recipe(**settings, tuning=str(private / "tuning.json"), targets=["rtx"])
+    cli(recipe, "--tune", env=timing({}))
+    cli(write_recipe(**settings, targets=[{**KIT, "target": "drive-agx-orin"}]), "--tune")
+    assert found_in([FOLDER, SECRET, NAME], "artifacts/small/rtx", "artifacts/small/drive-agx-orin-kit") == []
+    assert found_in([SECRET, NAME], private / "tuning.json") == []
 
 
 def test_nothing_private_is_in_what_a_build_writes(cli, private, headers, hosts, monkeypatch):  # noqa: F811

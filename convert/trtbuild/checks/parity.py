@@ -18,6 +18,7 @@ _KEPT = 6  # of the worst samples, on which advice is tried
 _FIXES = {
     "fp32": "check the weights, and give real `checks.samples` if the model needs inputs of a certain kind",
     "fp16": "use `precision: fp32`; or if the difference is harmless, set `checks.tolerance`",
+    "bf16": "use `precision: fp16`, which has more digits and keeps in FP32 the nodes that overflow it; or `fp32`",
 }
 _QUANTIZED_FIX = (
     "calibrate on samples like these, or use `precision: fp16`; "

@@ -33,7 +33,8 @@ def type_obstacles(graph: gs.Graph, parser: Parser) -> Iterator[Obstacle]:
 
 
 def precision_obstacles(target: Target, precision: str) -> Iterator[Obstacle]:
-    first_gpu, first_release = {"int8": ("6.1", (8, 0)), "fp8": ("8.9", (10, 0))}.get(precision, ("0", (0, 0)))
+    firsts = {"int8": ("6.1", (8, 0)), "bf16": ("8.0", (10, 0)), "fp8": ("8.9", (10, 0))}
+    first_gpu, first_release = firsts.get(precision, ("0", (0, 0)))
     lacking = [
         gpu
         for gpu in target.compute_capabilities

@@ -14,7 +14,7 @@ _MOST_DEQUANTIZED = 100_000_000  # weights
 
 
 def round_explicitly(graph: gs.Graph) -> bool:
-    """Computes each FP16 node in FP32 between casts. Left alone, ONNX Runtime drops the rounding, and the overflow."""
+    """Computes each 16-bit node in FP32 between casts. Left alone, ONNX Runtime drops the rounding and the overflow."""
     if not any(_is_half(tensor) for tensor in graph.tensors().values()):
         return False
     types.infer(graph)
@@ -26,7 +26,7 @@ def round_explicitly(graph: gs.Graph) -> bool:
             continue
         node.inputs = [_widened(ops, x) if _is_half(x) else x for x in node.inputs]
         for y in list(filter(_is_half, node.outputs)):
-            ops.cast(ops.detach(y, "exact"), np.float16).inputs[0].outputs = [y]
+            ops.cast(ops.detach(y, "exact"), y.dtype).inputs[0].outputs = [y]
     graph.cleanup().toposort()
     return True
 
@@ -39,7 +39,7 @@ def _widened(ops: Ops, x: gs.Tensor) -> gs.Tensor:
 
 
 def _is_half(tensor: gs.Tensor) -> bool:
-    return bool(tensor.dtype is not None and tensor.dtype == np.float16)
+    return types.type_name(tensor) in ("float16", "bfloat16")
 
 
 def quantize_weights(graph: gs.Graph) -> None:

@@ -1,12 +1,14 @@
-"""Converts a graph to FP16, keeping the types of its inputs and outputs.
+"""Converts a graph to FP16 or BF16, keeping the types of its inputs and outputs.
 
 A node stays in FP32 if the recipe names it, if its operator has no FP16 form, if it computes only with shapes and
-small constants, or if one of its tensors, constants or inner sums does not fit FP16.
+small constants, or if one of its tensors, constants or inner sums does not fit FP16. BF16 has the range of FP32.
 """
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
+import ml_dtypes
 import numpy as np
 import onnx
 import onnx_graphsurgeon as gs
@@ -26,6 +28,18 @@ _COORDINATES = {"Resize": (1, 2), "RoiAlign": (1,), "Upsample": (1,)}
 
 def convert_to_fp16(graph: gs.Graph, keep: Sequence[str] = (), ranges: Mapping[str, float] | None = None) -> list[str]:
     """Returns the names of the nodes that stay in FP32 because their values do not fit."""
+    return _convert(graph, np.dtype(np.float16), keep, ranges)
+
+
+def convert_to_bf16(graph: gs.Graph, keep: Sequence[str] = ()) -> None:
+    """Weights stay in FP32 behind a Cast, which TensorRT folds, as ONNX Runtime and NumPy have no such type."""
+    _convert(graph, np.dtype(ml_dtypes.bfloat16), keep, None)
+
+
+def _convert(
+    graph: gs.Graph, dtype: np.dtype[Any], keep: Sequence[str], ranges: Mapping[str, float] | None
+) -> list[str]:
+    is_fp16 = dtype == np.float16
     types.infer(graph)
     named = {id(node) for pattern in keep for node in matching_nodes(graph, pattern)}
     too_large = {name for name, value in (ranges or {}).items() if value * _HEADROOM > _LARGEST}
@@ -36,7 +50,7 @@ def convert_to_fp16(graph: gs.Graph, keep: Sequence[str] = (), ranges: Mapping[s
 
     def half(x: gs.Tensor) -> gs.Tensor:
         if x.name not in halves:
-            halves[x.name] = _half_constant(x) if isinstance(x, gs.Constant) else ops.cast(x, np.float16)
+            halves[x.name] = _half_constant(x) if is_fp16 and isinstance(x, gs.Constant) else ops.cast(x, dtype)
         return halves[x.name]
 
     for node in list(graph.nodes):
@@ -48,14 +62,15 @@ def convert_to_fp16(graph: gs.Graph, keep: Sequence[str] = (), ranges: Mapping[s
             continue
         tensors = [node.inputs[index] for index in inputs] + [node.outputs[index] for index in outputs]
         result = (ranges or {}).get(node.outputs[0].name, 0)
-        if result > _LARGEST_RESULTS.get(node.op, math.inf) or not all(_fits(x, too_large) for x in tensors):
+        is_large = result > _LARGEST_RESULTS.get(node.op, math.inf)
+        if is_fp16 and (is_large or not all(_fits(x, too_large) for x in tensors)):
             overflowing.append(node.name or node.outputs[0].name)
             continue
         for index in inputs:
             node.inputs[index] = half(node.inputs[index])
         for index in outputs:
             y = node.outputs[index]
-            node.outputs[index] = halves[y.name] = gs.Variable(y.name + SUFFIX, np.dtype(np.float16), y.shape)
+            node.outputs[index] = halves[y.name] = gs.Variable(y.name + SUFFIX, dtype, y.shape)
             ops.cast(halves[y.name], np.float32).inputs[0].outputs = [y]  # cleaned up unless something needs FP32
     graph.cleanup().toposort()
     return overflowing

@@ -15,10 +15,11 @@ from ..stages.layers.step import is_strongly_typed
 from ..store.journal import Pending
 from .destinations import reach
 from .job import build_engine
-from .prepare import Prepared, prepare, with_references
+from .prepare import Prepared, checked, prepare, scored, with_references
 from .publish import publish_bundle, publish_kit, with_engine_score
 from .releases import against_baseline
 from .report import Outcome, Report
+from .tuning.replay import as_first_target, for_target, needs_timing, require_same_model
 
 
 def build(context: Context, target: Target, entry: TargetEntry) -> Report:
@@ -36,9 +37,17 @@ def build(context: Context, target: Target, entry: TargetEntry) -> Report:
                 destination = reach(context, hosts, target, entry, connections)
             except (Error, OSError) as error:
                 return report([Outcome(target=target.name, error=as_error(error))])
-            prepared = with_references(context, against_baseline(context, prepare(context)))
+            asked = context
+            context, recorded = for_target(asked, destination)
+            is_timed = needs_timing(asked, destination)
+            prepared = checked(context)
+            if recorded:
+                require_same_model(asked, recorded, prepared.setup)
+            if not is_timed:  # else only the engine that wins is scored
+                prepared = against_baseline(context, scored(context, prepared))
+            prepared = with_references(context, prepared)
             untrained = prepared.setup.export.source_metadata.untrained
-            return report([_build_target(context, prepared, destination)])
+            return report([_build_target(context, prepared, destination, asked if is_timed else None)])
     except Pending:
         return report([Outcome(target=target.name)])
     except (Error, OSError) as error:
@@ -50,6 +59,7 @@ def write_onnx(context: Context, path: Path) -> None:
     from ..graph import files
     from ..stages.precision import adapt_qdq
 
+    context = as_first_target(context)
     prepared = prepare(context)
     sources = [*prepared.setup.export.model.files.values(), *prepared.model.files.values()]
     if path.exists() and any(path.samefile(source.path) for source in sources):
@@ -71,22 +81,26 @@ def write_onnx(context: Context, path: Path) -> None:
             os.replace(folder / name, path.with_name(name))
 
 
-def _build_target(context: Context, prepared: Prepared, destination: Destination) -> Outcome:
+def _build_target(context: Context, prepared: Prepared, destination: Destination, timed: Context | None) -> Outcome:
+    """`timed` has the recipe as it is written, if the target is to time engines."""
     name = destination.declared.name
     try:
-        if context.options.tune:
-            from .tune import tune
+        engine = None
+        if timed:
+            from .tuning.kit import AwaitsBoard
+            from .tuning.tune import tune
 
-            tuned = tune(context, prepared, destination)
-            context = tuned.context
-            prepared = tuned.prepared
-            engine = tuned.engine
-        elif destination.executor is None:
-            return Outcome(target=name, kit=publish_kit(context, prepared, destination))
-        else:
+            try:
+                context, prepared, engine = tune(timed, context, prepared, destination)
+            except AwaitsBoard as awaited:
+                return Outcome(target=name, kit=str(awaited.folder))
+        elif destination.executor:
             engine = build_engine(context, prepared, destination)
             prepared = with_engine_score(context, prepared, destination, engine)
-        prepared = against_baseline(context, prepared)  # again, as the figures may now be an engine's or a variant's
+        if timed or engine:  # the figures are now an engine's, or the winner's
+            prepared = against_baseline(context, prepared)
+        if engine is None:
+            return Outcome(target=name, kit=publish_kit(context, prepared, destination))
         return Outcome(target=name, bundle=publish_bundle(context, prepared, destination, engine))
     except (Error, OSError) as error:
         return Outcome(target=name, error=as_error(error))

@@ -37,6 +37,7 @@ from ..store.journal import Journal
 from .destinations import chosen_targets
 from .prepare import convert
 from .setup import make_setup
+from .tuning.replay import as_first_target
 
 _UNTRAINED = "this model has UNTRAINED WEIGHTS, and its score means nothing"
 
@@ -71,6 +72,7 @@ def evaluate_recipe(context: Context, data: Path | None) -> tuple[Figures, list[
 def score_recipe(
     context: Context, places: Mapping[str, Path] | None, class_map: Mapping[str, str | None] | None = None
 ) -> tuple[Evaluation, EvalSpec]:
+    context = as_first_target(context)
     setup = make_setup(context, export(context))
     if setup.export.source_metadata.untrained:
         context.journal.warn(_UNTRAINED)

@@ -1,5 +1,7 @@
 """Takes a recipe through the stages that no target has a part in."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -31,6 +33,7 @@ from .setup import make_setup
 @dataclass(frozen=True)
 class Prepared:
     setup: Setup
+    graph: GraphInputs
     model: Model
     decisions: Json
     checks: list[Check]
@@ -47,6 +50,11 @@ class Converted(NamedTuple):
 
 
 def prepare(context: Context) -> Prepared:
+    return scored(context, checked(context))
+
+
+def checked(context: Context) -> Prepared:
+    """Not yet scored, so that of several candidates only the one to be shipped sees the labels that judge it."""
     setup = make_setup(context, export(context))
     is_scored = context.recipe.accuracy and not setup.export.source_metadata.untrained
     baseline = baseline_of(context, setup) if is_scored else None  # first, so that wrong labels show at once
@@ -55,8 +63,28 @@ def prepare(context: Context) -> Prepared:
     graph, model, decisions = convert(context, setup)
     if baseline:  # a DLA's scales are measured on these too
         setup = replace(setup, calibration=without_held_out(setup, baseline.division).calibration)
+    with _naming_the_best_mix(setup, decisions):
+        checks = check(context, setup, graph, model, limits_of(context, baseline))
+    if context.recipe.accuracy and baseline is None:
+        checks = [*checks, skipped("accuracy", "untrained weights are not scored")]
+    return Prepared(setup, graph, model, decisions, checks, baseline=baseline)
+
+
+def scored(context: Context, prepared: Prepared) -> Prepared:
+    if prepared.baseline is None:
+        return prepared
+    checks = prepared.checks
+    with _naming_the_best_mix(prepared.setup, prepared.decisions):
+        evaluation = on_cpu(context, prepared.baseline, prepared.graph, prepared.model)
+        if limits := require_limits(context, evaluation.figures):
+            checks = [*checks, *limits, not_on_gpu("the engine itself was not scored on the labelled data")]
+    return replace(prepared, checks=checks, accuracy=evaluation)
+
+
+@contextlib.contextmanager
+def _naming_the_best_mix(setup: Setup, decisions: Json) -> Iterator[None]:
     try:
-        return _judged(context, setup, baseline, Converted(graph, model, decisions))
+        yield
     except Error as error:
         if not decisions.get("quantization", {}).get("meets_budget", True):
             lines = describe(decisions["quantization"], setup.network.precision)
@@ -64,18 +92,6 @@ def prepare(context: Context) -> Prepared:
                 ("best", "no mix with fp16 meets the budget, and this is the best: " + "\n".join(lines))
             )
         raise
-
-
-def _judged(context: Context, setup: Setup, baseline: Baseline | None, converted: Converted) -> Prepared:
-    graph, model, decisions = converted
-    checks = check(context, setup, graph, model, limits_of(context, baseline))
-    if baseline is None:
-        unscored = [skipped("accuracy", "untrained weights are not scored")] if context.recipe.accuracy else []
-        return Prepared(setup, model, decisions, checks + unscored)
-    scored = on_cpu(context, baseline, graph, model)
-    if limits := require_limits(context, scored.figures):
-        checks = [*checks, *limits, not_on_gpu("the engine itself was not scored on the labelled data")]
-    return Prepared(setup, model, decisions, checks, baseline=baseline, accuracy=scored)
 
 
 def convert(context: Context, setup: Setup) -> Converted:
@@ -87,7 +103,7 @@ def convert(context: Context, setup: Setup) -> Converted:
         return Converted(best.graph, best.model, best.decisions)
     model = network.model
     decisions = {}
-    if network.precision != "fp32" or network.decodes or network.camera or graph.passes or graph.rewrites:
+    if network.precision != "fp32" or network.decodes or network.camera or graph.passes:
         done = context.run(graph)
         model = Model.of(done, done.result.outline)
         decisions = done.result.decisions

@@ -10,10 +10,12 @@ from ..stages.export.step import export
 from ..stages.score.step import for_cpu
 from .prepare import convert
 from .setup import make_setup
+from .tuning.replay import as_first_target
 
 
 def preview(context: Context) -> tuple[Json, Callable[[Json], Json]]:
     """As much of a manifest as `run` reads, and the function from inputs to outputs."""
+    context = as_first_target(context)
     setup = make_setup(context, export(context))
     if setup.export.source_metadata.untrained:
         context.journal.warn("this model has UNTRAINED WEIGHTS, and its answers mean nothing")

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from ..accuracy.evaluation import Evaluation
 from ..accuracy.verdict import ON_GPU
 from ..board.base.check import PASS
 from ..board.base.errors import Error
@@ -17,7 +18,7 @@ from ..board.verify.record import GPU_RUN
 from ..executors.destination import Destination
 from ..stages import Done
 from ..stages.context import Context
-from ..stages.score.step import on_engine, require_limits
+from ..stages.score.step import Baseline, on_engine, require_limits
 from ..store.digests import Hashed
 from ..store.journal import Pending
 from .job import prepare_job
@@ -68,20 +69,29 @@ def publish_bundle(context: Context, prepared: Prepared, destination: Destinatio
 
 def with_engine_score(context: Context, prepared: Prepared, destination: Destination, engine: Done[Built]) -> Prepared:
     """Where the engine can run, its own figures take the place of the CPU's, and have to meet the limits too."""
-    executor = destination.executor
     on_cpu = prepared.accuracy
-    if not (executor and prepared.baseline and on_cpu) or destination.cannot_run:
+    scored = engine_score(context, prepared, destination, engine, prepared.baseline) if prepared.baseline else None
+    if not (scored and on_cpu):
         return prepared
-    if not (executor.is_local or hasattr(executor, "predict")):
-        context.journal.warn("the farm does not score engines, so the figures are the CPU's")
-        return prepared
-    has_run = any(check["id"] == GPU_RUN and check["status"] == PASS for check in engine.result.checks)
-    if context.recipe.plugins and not has_run:  # a library that is not known to be a Release build is never loaded
-        return prepared
-    scored = on_engine(context, prepared.baseline, executor, *_contents(context, prepared, destination, engine))
     figures = scored.figures.model_copy(update={"cpu": on_cpu.figures.value})
     checks = [check for check in prepared.checks if check.id != ON_GPU] + require_limits(context, figures)
     return replace(prepared, accuracy=replace(scored, figures=figures), checks=checks)
+
+
+def engine_score(
+    context: Context, prepared: Prepared, destination: Destination, engine: Done[Built], baseline: Baseline
+) -> Evaluation | None:
+    """On the samples of `baseline`. None where the engine cannot be scored."""
+    executor = destination.executor
+    if not executor or destination.cannot_run:
+        return None
+    if not (executor.is_local or hasattr(executor, "predict")):
+        context.journal.warn("the farm does not score engines, so the figures are the CPU's")
+        return None
+    has_run = any(check["id"] == GPU_RUN and check["status"] == PASS for check in engine.result.checks)
+    if context.recipe.plugins and not has_run:  # a library that is not known to be a Release build is never loaded
+        return None
+    return on_engine(context, baseline, executor, *_contents(context, prepared, destination, engine))
 
 
 def _contents(
@@ -108,7 +118,7 @@ def publish_kit(context: Context, prepared: Prepared, destination: Destination) 
     name = destination.target.name
     folder = context.options.out.expanduser() / context.recipe.name / f"{name}-kit"
     _require_telling_references(context, prepared, name)
-    job = prepare_job(context, prepared, destination, destination.entry.options.given)
+    job = prepare_job(context, prepared, destination)
     job = public_job(context, job)
     if prepared.accuracy:
         job = replace(job, job_files=job.job_files | {name: file.ref for name, file in prepared.accuracy.files.items()})

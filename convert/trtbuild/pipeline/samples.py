@@ -108,7 +108,7 @@ def sample_sets(
     usual = {name: ranges["opt"] for name, ranges in profiles[0]["shapes"].items()}
     samples = SampleSet(inputs, model.outputs, files, image, camera, smallest, usual, lidar=lidar)
     # All variants of `--tune` have to hold out the same labelled samples, whichever of them calibrate.
-    if not (recipe.calibration and (recipe.precision in ("int8", "fp8") or context.options.tune)):
+    if not (recipe.calibration and (recipe.precision in ("int8", "fp8") or context.tuned.is_chosen)):
         return samples, None
     files = sample_files(context, recipe.calibration.samples, ("calibration", "samples"))
     return samples, replace(samples, files=files)

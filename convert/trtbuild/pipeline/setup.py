@@ -61,7 +61,7 @@ def precision_of(context: Context, model: Model) -> str:
             if name in QUANTIZED and not recipe.calibration:
                 raise context.loaded.mistake(where, f"precision {name} needs real samples: add `calibration: FOLDER`")
         return recipe.precision
-    if recipe.precision in QUANTIZED and recipe.precision != model.quantized:
+    if recipe.precision in (*QUANTIZED, "bf16") and recipe.precision != model.quantized:
         message = f"the model is already quantized to {model.quantized}; write that, or use the model before that step"
         raise context.loaded.mistake(("precision",), message)
     if recipe.precision == "fp32":

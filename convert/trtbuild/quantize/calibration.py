@@ -82,6 +82,7 @@ def _equalize(
         power = np.asarray(powers[name]) / count
         if chosen := equalize.choose(readers[name], np.array(peaks[name]), power, may_fold=name not in costly):
             scheme.factors[name], headroom[name] = chosen
+            scheme.unfolded += [] if equalize.folds(readers[name]) else [name]
     scheme.groups = [[name for name in group if name not in scheme.factors] for group in scheme.groups]
     return headroom
 

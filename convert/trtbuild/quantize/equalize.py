@@ -59,8 +59,13 @@ def choose(readers: Sequence[gs.Node], peaks: Array, powers: Array, *, may_fold:
         (factors_for(highest, *each).astype(np.float32), headroom(factors_for(others, *each))) for each in settings
     ]
     best = min(tried, key=lambda each: noise(*each))
-    folds = may_fold and bool(_path(readers[0].inputs[0], readers))
-    return best if noise(*best) * _WORTHWHILE[folds] < noise(np.ones_like(highest), headroom(1.0)) else None
+    is_free = may_fold and folds(readers)
+    return best if noise(*best) * _WORTHWHILE[is_free] < noise(np.ones_like(highest), headroom(1.0)) else None
+
+
+def folds(readers: Sequence[gs.Node]) -> bool:
+    """Whether the factors of their input go into the constants of a node before it."""
+    return bool(_path(readers[0].inputs[0], readers))
 
 
 def apply(

@@ -3,12 +3,14 @@
 A pair stands before a layer, so none parts a convolution from its normalization, its activation or its residual Add.
 """
 
+import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import onnx_graphsurgeon as gs
 
 from ..graph.walk import downstream
-from . import layers
+from . import cost, layers
 from .layers import Shapes, key, title
 from .scheme import Scheme, Site
 
@@ -39,7 +41,7 @@ def place(graph: gs.Graph, shapes: Shapes, precision: str, kept: Collection[str]
         if key(node) not in kept and node.inputs[0].name in data and layers.can_quantize(node, shapes, precision)
     ]
     faster = [n for n in able if layers.is_faster(n, shapes, batch=batch, is_first=n.inputs[0].name not in late)]
-    sites = list(_layer_sites(faster or able, shapes))
+    sites = _with_sources(graph, list(_layer_sites(faster or able, shapes, batch)))
     sites += _fusing_sites(graph, sites, kept, precision)
     return Scheme(precision, sites, layers.multiply_adds(every, shapes), _groups(graph, sites)), bool(faster)
 
@@ -56,7 +58,7 @@ def _joined(links: Iterable[Sequence[str]]) -> dict[str, list[str]]:
     return sets
 
 
-def _layer_sites(nodes: Sequence[gs.Node], shapes: Shapes) -> Iterator[Site]:
+def _layer_sites(nodes: Sequence[gs.Node], shapes: Shapes, batch: int) -> Iterator[Site]:
     """A producer writes one format, so its readers go together. So do attention's two products, one kernel."""
 
     def operands(node: gs.Node) -> list[str]:
@@ -69,7 +71,23 @@ def _layer_sites(nodes: Sequence[gs.Node], shapes: Shapes) -> Iterator[Site]:
     for group in together.values():
         reads = [(key(node), index, name) for node in group for index, name in enumerate(operands(node))]
         macs = layers.multiply_adds(group, shapes)
-        yield Site(key(group[0]), reads, list(map(title, group)), macs, macs)
+        gain = cost.kernel_gain(group, shapes, batch)
+        values = batch * sum(math.prod(shapes[name]) for name in {name for _, _, name in reads})
+        yield Site(key(group[0]), reads, list(map(title, group)), macs, gain, values=values)
+
+
+def _with_sources(graph: gs.Graph, sites: Sequence[Site]) -> list[Site]:
+    """What a site has quantized counts as its own from there on, as on a residual block's skip path."""
+    site_of = {node: site.name for site in sites for node, _, _ in site.reads}
+    reading = {tensor: site.name for site in sites for tensor in site.tensors}
+    products = set(map(key, layers.all_layers(graph)))
+    made_by = {x.name: {cost.FLOATS} for x in graph.inputs}
+    for node in graph.nodes:
+        inputs = [{reading[x.name]} if x.name in reading else made_by.get(x.name, set()) for x in node.inputs]
+        own = {site_of.get(key(node), cost.FLOATS)} if key(node) in products else set().union(*inputs)
+        made_by.update((y.name, own) for y in node.outputs)
+    found = [set().union(*(made_by.get(tensor, set()) for tensor in site.tensors)) - {site.name} for site in sites]
+    return [replace(site, sources=sorted(names)) for site, names in zip(sites, found, strict=True)]
 
 
 def _attended(node: gs.Node) -> list[str]:

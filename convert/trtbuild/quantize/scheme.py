@@ -20,8 +20,10 @@ class Site:
     reads: list[tuple[str, int, str]]  # a node's key, the position of its input, and that tensor
     nodes: list[str]  # the names of the layers; none for an input that lets others fuse
     macs: int  # of those layers
-    gain: float  # in multiply-adds, also for a site that has none
+    gain: float  # the microseconds that its kernels save by the cost model, also for a site that has no layer
     needs: list[str] = field(default_factory=list)  # sites without which it is pointless
+    values: int = 0  # that its layers read in one run
+    sources: list[str] = field(default_factory=list)  # the sites whose layers make those
 
     @property
     def tensors(self) -> list[str]:
@@ -37,6 +39,7 @@ class Scheme:
     limits: dict[str, dict[str, float]] = field(default_factory=dict)  # by tensor: each calibrator's range
     calibrators: dict[str, str] = field(default_factory=dict)  # by tensor: the one that counts
     factors: dict[str, Array] = field(default_factory=dict)  # by tensor: what equalises its channels
+    unfolded: list[str] = field(default_factory=list)  # of those tensors, the ones for which that takes a kernel
     levels: dict[str, Array] = field(default_factory=dict)  # by layer: its weights, if not rounded to the nearest
     shifts: dict[str, Array] = field(default_factory=dict)  # by layer: the correction of its bias
 

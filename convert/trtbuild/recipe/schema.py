@@ -24,7 +24,8 @@ from .plugins import BUILTIN, PluginEntry, PluginField
 from .sources import Source
 from .targets import TargetEntry
 
-Precision = Annotated[Literal["fp32", "fp16", "int8", "fp8"], AnyCase]
+Precision = Annotated[Literal["fp32", "fp16", "bf16", "int8", "fp8"], AnyCase]
+PrecisionOrAuto = Annotated[Literal["fp32", "fp16", "bf16", "int8", "fp8", "auto"], AnyCase]
 CheckName = Literal["source-parity", "parity", "batch-invariance", "input-dependence"]
 
 
@@ -77,7 +78,9 @@ class Tune(Model):
         [], description="Those allowed besides the recipe's own."
     )
     batches: list[Count] = Field([], description="The sizes in use. Default: each profile's min, opt and max.")
-    seconds: float = Field(1800, gt=0, description="The time budget, for each target.")
+    seconds: float | None = Field(
+        None, gt=0, description="The search's time for each target. Default: 1800, shared by builds that run at once."
+    )
 
 
 class Checks(Model):
@@ -103,7 +106,8 @@ Plugins = Annotated[list[PluginField], one_or_list(PluginField)]
 class TargetVariant(TargetEntry):
     """A target, and what of the recipe is different for it."""
 
-    precision: Precision = Field("fp32", description="In place of the recipe's.")
+    precision: PrecisionOrAuto = Field("fp32", description="In place of the recipe's.")
+    tuning: str | None = Field(None, description="In place of the recipe's; `null` builds this target untuned.")
     profiles: dict[Name, Profile] = Field({}, description="In place of the recipe's.")
     camera: Annotated[
         Camera | None, BeforeValidator(lambda value: value, json_schema_input_type=dict[str, Any] | None)
@@ -149,7 +153,7 @@ class _ModelKeys(Model):
 class Recipe(TaskKeys, _ModelKeys):
     """A build-engine recipe."""
 
-    precision: Precision = "fp32"
+    precision: PrecisionOrAuto = Field("fp32", description="`auto` is the fastest on the target that meets the budget.")
     keep_fp32: Annotated[list[str], one_or_list(str)] = Field(
         [], description="Node names or operator types that stay in FP32; * and ? are wildcards."
     )
@@ -157,6 +161,7 @@ class Recipe(TaskKeys, _ModelKeys):
         [], description="Node names or operator types that int8 and fp8 leave in FP16."
     )
     tune: Tune = Field(default_factory=Tune)
+    tuning: str | None = Field(None, min_length=1, description="The file that `--tune` writes, and a build replays.")
     calibration: Annotated[Calibration | None, short_for("samples", str | Calibration | None)] = Field(
         None, validate_default=True, description="Needed for int8 and fp8, unless the model is quantized already."
     )

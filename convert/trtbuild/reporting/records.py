@@ -57,12 +57,24 @@ class Candidate(BaseModel):
     outcome: str
     reason: str | None = None
     ms: dict[str, Duration] | None = None
+    speedup: float | None = None
     clocks: Clocks | None = None
     accuracy: Scored | None = None
 
 
+class Gain(BaseModel):
+    name: str
+    sites: int = 0
+    speedup: float | None = None
+    region_ms: float | None = None
+
+
 class Tuning(BaseModel):
     chosen: str
+    speedup: float | None = None
+    gains: list[Gain] = []
+    advice: str | None = None
+    replayed: bool = False
     candidates: list[Candidate]
 
 

@@ -13,8 +13,7 @@ from ..graph import files
 from ..graph.ranges import measure_ranges
 from ..graph.session import CannotRun
 from ..passes.camera import add_camera
-from ..passes.convolutions import rewrite_convolutions
-from ..passes.fp16 import convert_to_fp16
+from ..passes.fp16 import convert_to_bf16, convert_to_fp16
 from ..passes.lift_constants import lift_constants
 from ..passes.opset import convert_opset
 from ..passes.plugin_node import replace_with_plugin
@@ -49,7 +48,8 @@ def final_graph(inputs: GraphInputs, ranges: dict[str, float] | None = None) -> 
     if is_half:
         ranges = fp16_ranges(inputs) if ranges is None else ranges
         decisions["kept_fp32"] = convert_to_fp16(graph, inputs.keep_fp32, ranges)
-    rewrite_convolutions(graph, inputs.rewrites)
+    elif inputs.floats == "bf16":
+        convert_to_bf16(graph, inputs.keep_fp32)
     return complete(inputs.network, graph, np.float16 if is_half else np.float32, plugins=True), decisions
 
 

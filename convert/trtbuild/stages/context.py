@@ -13,6 +13,7 @@ from ..recipe.schema import Recipe
 from ..store.cache import Cache, default_folder, is_url
 from ..store.fetch import Fetcher
 from ..store.journal import Journal
+from ..tuning.choices import Tuned
 from . import Done, Inputs, Result
 from .runner import run_stage
 
@@ -52,7 +53,7 @@ class Context:
     loaded: LoadedRecipe
     options: Options
     journal: Journal
-    rewrites: tuple[str, ...] = ()  # of `passes.convolutions`, which `--tune` tries
+    tuned: Tuned = field(default_factory=Tuned)
 
     @property
     def recipe(self) -> Recipe:

@@ -51,3 +51,4 @@ class Tuned:
     left_in_fp16: tuple[str, ...] = ()  # the sites that were timed to be slower in INT8 or FP8
     record: Json | None = None  # for the manifest
     timed_as: str | None = None  # the key of the variant that the target may still have the plan of
+    is_chosen: bool = False  # from several, so labelled samples are held out for its recorded figure

@@ -79,7 +79,8 @@ class Leaderboard:
                 distinct[name] = candidate
         if leader.measurement.turns and not distinct:
             return {}
-        self._progress(f"{self.lead:.2f} times as fast so far; timing {len(distinct) + 1} engines")
+        news = f"{self.lead:.2f} times as fast so far; timing {len(distinct)} more"
+        self._progress(news if distinct else "timing the model as it came")
         everyone = [leader, *distinct.values()]
         variants = [self._timer.whole(each.graph, each.choices, each.like) for each in everyone]
         group = group_of(variants, self._timer.points, required=1)

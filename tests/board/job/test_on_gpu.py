@@ -214,5 +214,5 @@ def test_tuning_times_fixed_shapes_and_rewritten_convolutions(cli, board):
     content = manifest.read(BUNDLE)
     print(content["tuning"])
     outcomes = {row["name"].split(", ")[-1]: row["outcome"] for row in content["tuning"]["candidates"]}
-    assert [outcomes[name] for name in ("as written", "fixed shapes", "split sums", "aligned heads")] == ["timed"] * 4
+    assert [outcomes[name] for name in ("fp16", "fixed shapes")] == ["timed"] * 2
     assert statuses(content["checks"]) == ALL_PASS

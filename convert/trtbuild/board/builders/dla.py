@@ -35,7 +35,7 @@ def require_possible(target: Target, options: Json, precision: str, profiles: Se
     if core >= cores:
         choices = " or ".join(map(str, range(cores)))
         raise UsageError(f"{target.name} has no DLA core {core}", fix=f"set `dla_core` to {choices}")
-    if precision not in ("fp16", "int8"):
+    if precision not in ("fp16", "int8", "auto"):
         raise UsageError(
             f"the DLA of {target.name} computes only in FP16 and INT8, and the precision is {precision}",
             fix="set `precision: fp16` or `int8`; or " + _REMOVE,

@@ -20,6 +20,7 @@ TOLERANCES = {
     "fp32": Tolerance(0.002, 0.005, 0.005, error=1e-3),
     "tf32": Tolerance(0.01, 0.06, 0.05),  # what TensorRT runs FP32 convolutions in, from Ampere on
     "fp16": Tolerance(0.01, 0.06, 0.05),
+    "bf16": Tolerance(0.01, 0.15, 0.2, is_coarse=True),  # it has eight bits of precision
     "int8": Tolerance(0.025, 0.15, 0.2, is_coarse=True),
     "fp8": Tolerance(0.025, 0.15, 0.2, is_coarse=True),
 }

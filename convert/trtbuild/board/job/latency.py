@@ -11,7 +11,7 @@ _CALLS = 200
 
 
 def job(request: Json, progress: Progress) -> Json:
-    """`budgets` has milliseconds by profile. `points`, for tuning, has input shapes to time on their best profile."""
+    """`budgets` has milliseconds by profile."""
     budgets = request["budgets"]
     if request["cannot_run"]:
         why = f"not timed: {request['cannot_run']}"
@@ -24,10 +24,6 @@ def job(request: Json, progress: Progress) -> Json:
     found: Json = {"latency": latency, "checks": to_records(budget_checks(latency, budgets))}
     floating = [clocks for clocks in map(clocks_of, latency) if clocks.are_floating]
     found["warnings"] = [f"the engine was timed on {clocks.describe()}; {PIN_THEM}" for clocks in floating[:1]]
-    if request.get("points"):
-        found["points"] = {
-            name: measure.time_shapes(engine, shapes, _CALLS) for name, shapes in request["points"].items()
-        }
     if engine.manifest["engine"]["precision"] in ("int8", "fp8"):
         latency[0].update(measure.measure_layers(engine, latency[0]["profile"], latency[0]["shapes"]))
     return found

@@ -12,7 +12,6 @@ class Timing(NamedTuple):
     """Asks for the engine to be timed after the GPU checks."""
 
     budgets: Dict[str, float]  # milliseconds, by profile
-    points: Optional[Json] = None  # for tuning: input shapes by name, each to be timed on its best profile
 
 
 class PluginEntry(NamedTuple):
@@ -81,7 +80,7 @@ class BuildRequest(NamedTuple):
         fields = dict(data)
         if "steps" in fields:  # earlier kits have their timing as the one entry of this list
             fields["timing"] = next((step["settings"] for step in fields.pop("steps")), None)
-        fields["timing"] = fields["timing"] and Timing(**fields["timing"])
+        fields["timing"] = fields["timing"] and Timing(fields["timing"]["budgets"])
         fields["target"] = target_of(data["target"])
         fields["plugins"] = list(map(PluginEntry.from_json, data["plugins"]))
         return cls(**fields)

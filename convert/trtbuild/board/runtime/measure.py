@@ -106,12 +106,6 @@ def measure_profile(engine: Engine, profile: str, count: int, details: bool = Tr
     return found
 
 
-def time_shapes(engine: Engine, shapes: Mapping[str, Sequence[int]], count: int) -> float:
-    """The median call on the profile that `Engine.infer` picks for these shapes."""
-    binding = engine.context(engine._signature.choose(shapes)).bind(seeded_inputs(engine._signature, shapes))
-    return float(time_calls(lambda: binding.infer(copy=False), count)["p50"])
-
-
 def measure_layers(engine: Engine, profile: str, shapes: Mapping[str, Sequence[int]]) -> Json:
     binding = engine.context(profile).bind(seeded_inputs(engine._signature, shapes))
     binding.infer(copy=False)

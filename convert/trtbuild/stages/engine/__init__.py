@@ -21,6 +21,7 @@ class EngineInputs(Inputs[Built]):
     model: tuple[Any, ...]  # with its layers, and `image` if the builder reads that
     profiles: Profiles
     options: tuple[str, Json]  # the builder and its options
+    timed_as: str | None  # an earlier build of the same model need not have the kernels that were timed
     plugins: list[Any]
     task_files: dict[str, str]  # which the job puts beside the engine
     target: list[str]  # its GPUs

@@ -24,12 +24,10 @@ class PreparedJob:
     model: Model
     job_files: dict[str, FileRef]  # empty if the job runs here
     plugin_files: dict[str, FileRef]
-    fitting: Json  # for the manifest; empty if nothing was rewritten
+    records: Json  # for the manifest: what was rewritten, and why
 
 
-def make_engine(
-    context: Context, job: PreparedJob, destination: Destination, judged_by: list[Any], label: str = ""
-) -> Done[Built]:
+def make_engine(context: Context, job: PreparedJob, destination: Destination, judged_by: list[Any]) -> Done[Built]:
     """`judged_by` is all that decides the GPU checks beyond the request, and counts only where they run."""
     executor = destination.executor
     machine = destination.machine
@@ -46,6 +44,7 @@ def make_engine(
         model=(job.model, request.graph, image),
         profiles=request.profiles,
         options=(machine.builder, request.options),
+        timed_as=request.timed_as,
         plugins=[[p.record for p in plugins], [(e.differential, e.sanitize) for e in request.plugins]],
         task_files=task_files.listed(request.manifest["model"]),
         target=rtx_gpus(target) if is_rtx else list(target.compute_capabilities),
@@ -58,5 +57,5 @@ def make_engine(
         surveyed=machine,
         job_files=job.job_files,
     )
-    done = context.run(inputs, label or f"engine {target.name}")
-    return replace(done, result=done.result._replace(extras=done.result.extras | job.fitting))
+    done = context.run(inputs, f"engine {target.name}")
+    return replace(done, result=done.result._replace(extras=done.result.extras | job.records))

@@ -16,23 +16,19 @@ class Fitted:
     record: Json  # for the manifest; empty if nothing was rewritten
 
 
-def fit(context: Context, setup: Setup, model: Model, target: Target) -> Fitted:
+def fit_inputs(context: Context, setup: Setup, model: Model, target: Target) -> FitInputs:
     recipe = context.recipe
     has_plugin_pass = any(step.plugin for step in recipe.passes)
     # The CPU cannot run a user's plugin, which leaves a rewrite to the checks on the GPU.
     is_checked = "parity" not in recipe.checks.skip and not has_plugin_pass
     samples = (setup.samples if setup.samples.files else setup.calibration or setup.samples) if is_checked else None
     kind = Target(target.name, target.flavor, target.tensorrt, target.compute_capabilities)  # any machine of it
-    inputs = FitInputs(
-        model,
-        setup.network,
-        kind,
-        setup.profiles,
-        samples,
-        recipe.checks.tolerance,
-        bool(recipe.plugins or recipe.lidar),
-    )
-    done = context.run(inputs, f"fit {target.name}")
+    has_plugins = bool(recipe.plugins or recipe.lidar)
+    return FitInputs(model, setup.network, kind, setup.profiles, samples, recipe.checks.tolerance, has_plugins)
+
+
+def fit(context: Context, setup: Setup, model: Model, target: Target) -> Fitted:
+    done = context.run(fit_inputs(context, setup, model, target), f"fit {target.name}")
     if done.result is None:
         return Fitted(model, {})
     return Fitted(Model.of(done, done.result.outline), {"fitting": done.result.record})

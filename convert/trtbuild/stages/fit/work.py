@@ -32,7 +32,7 @@ def run(inputs: FitInputs, folder: Path) -> FitResult | None:
     fitting = Fitting(graph, Parser.of(target), inputs.has_plugins, inputs.profiles)
     obstacles = [*fitting.run(), *precision_obstacles(target, inputs.network.precision)]
     if obstacles := [*obstacles, *shape_obstacles(graph, inputs.profiles)]:
-        raise _refusal(target.name, obstacles)
+        raise refusal(target.name, obstacles)
     for warning in fitting.warnings:
         warn(f"on {target.name}, {warning}")
     wide = [tensor.name for tensor in [*graph.inputs, *graph.outputs] if tensor.dtype == np.int64]
@@ -44,11 +44,11 @@ def run(inputs: FitInputs, folder: Path) -> FitResult | None:
     if not fitting.rewrites:
         return None
     files.save(graph, folder / MODEL)
-    require_no_failure([check := _check(inputs, folder / MODEL)])
+    require_no_failure([check := check_rewritten(inputs, folder / MODEL)])
     return FitResult(types.describe(folder / MODEL), {"rewrites": fitting.rewrites, "check": to_records([check])[0]})
 
 
-def _refusal(target: str, obstacles: list[Obstacle]) -> Error:
+def refusal(target: str, obstacles: list[Obstacle]) -> Error:
     places: dict[str, list[str]] = {}
     for obstacle in obstacles:
         places.setdefault(str(obstacle), []).append(obstacle.where)
@@ -68,7 +68,7 @@ def _require_sound_branches(target: str, cause: str) -> None:
         raise Error(f"{target} cannot take this model", [(f"node '{nodes[-1][0]}'", problem)], fix)
 
 
-def _check(inputs: FitInputs, rewritten: Path) -> Check:
+def check_rewritten(inputs: FitInputs, rewritten: Path) -> Check:
     if inputs.samples is None:
         return skipped("fit", "the model is not run on the CPU")
     network = inputs.network

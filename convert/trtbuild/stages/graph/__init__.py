@@ -32,7 +32,6 @@ class GraphInputs(Inputs[GraphResult]):
     keep_fp16: list[str]
     floats: str  # the precision of all that is not quantized
     passes: dict[int, Pass]  # those that put a plugin in
-    rewrites: tuple[str, ...]  # of `passes.convolutions`, which `--tune` tries
     quantization: Quantization | None
     samples: SampleSet | None  # on which FP16's overflows are looked for
     must_run: bool  # on the CPU

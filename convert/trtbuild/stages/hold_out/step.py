@@ -16,7 +16,7 @@ def division_of(context: Context, setup: Setup, spec: EvalSpec) -> Division | No
     """Of the recipe's own data. None where the model is neither fitted to samples nor chosen from several."""
     accuracy = context.recipe.accuracy
     assert accuracy
-    is_tuned = context.options.tune
+    is_tuned = context.tuned.is_chosen
     if not (is_tuned or is_calibrated(setup.network)):
         return None
     has_limit = any(limit is not None for limit in (accuracy.max_drop, accuracy.at_least, accuracy.at_most))

@@ -24,12 +24,16 @@ def _needs_weak_typing(target: Target) -> bool:
     return faults.Build(target.flavor, target.tensorrt, target.compute_capabilities, "int8").needs(faults.WEAK_TYPING)
 
 
+def builds_int8_convolutions(target: Target) -> bool:
+    return not (target.flavor == RTX and target.tensorrt and parts(target.tensorrt)[:2] < _RTX_BUILDS_INT8)
+
+
 def suit_target(context: Context, graph_info: Json, destination: Destination) -> Json:
     """The description of a quantized graph, less what this builder cannot do and the graph can do without."""
     target = destination.target
     warn = context.journal.warn
     if target.flavor == RTX and graph_info["has_int8_convolutions"]:
-        if target.tensorrt and parts(target.tensorrt)[:2] < _RTX_BUILDS_INT8:
+        if not builds_int8_convolutions(target):
             raise Error(
                 f"TensorRT-RTX {target.tensorrt} cannot build INT8 convolutions",
                 [("cause", "its builder fails an internal check on them, for every GPU")],

@@ -16,6 +16,7 @@ from ..precision import adapt_qdq
 from . import LayersInputs, LayersResult
 
 _DO_NO_ARITHMETIC = ("Cast", "CastLike", "Shape", "Size", "QuantizeLinear", "DequantizeLinear")
+_HALVES = {"float16": "fp16", "bfloat16": "bf16"}
 
 
 def run(inputs: LayersInputs, folder: Path) -> LayersResult:
@@ -50,7 +51,8 @@ def _name(dtype: Any) -> str:
 
 
 def _reduced_types(graph: gs.Graph) -> list[str]:
-    found = {"fp16"} if any(_name(x.dtype) == "float16" for x in graph.tensors().values()) else set()
+    present = set(map(types.type_name, graph.tensors().values()))
+    found = {short for name, short in _HALVES.items() if name in present}
     for node in graph.nodes:
         if node.op == "DequantizeLinear":
             found.add("fp8" if _name(node.inputs[0].dtype).startswith("float8") else "int8")

@@ -47,11 +47,12 @@ def quantized(context: Context, setup: Setup, graph: GraphInputs) -> Tried:
     chooser = chooser_of(context, setup, baseline) if baseline and budget is not None else None
     setup = without_held_out(setup, baseline.division if baseline else None)
     quantization, found = _recover(context, setup, graph, is_judged=has_parity or chooser is not None)
+    slower = context.tuned.left_in_fp16
     limits = limits_of(context, baseline)
     allowed = tolerance_for(precision, **limits).task
 
     def attempt(point: Point) -> Tried:
-        own = replace(graph, quantization=replace(quantization, left_out=point.left_out))
+        own = replace(graph, quantization=replace(quantization, left_out=(*point.left_out, *slower)))
         figures = {}
         excess = 0.0
         where = f"({point.share:.1%} {precision}, {point.layers} in fp16)" if point.left_out else ""
@@ -72,7 +73,7 @@ def quantized(context: Context, setup: Setup, graph: GraphInputs) -> Tried:
     share = baseline.figures.as_share(budget) if baseline and budget else allowed
     chosen, tried = walk(found.points, min(allowed, share), attempt)
     best = tried[chosen]
-    left_out = found.points[chosen].left_out
+    left_out = (*found.points[chosen].left_out, *slower)
     record = {
         **best.decisions["quantization"],
         "meets_budget": best.excess <= 1,

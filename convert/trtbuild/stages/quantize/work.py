@@ -32,7 +32,8 @@ def run(inputs: QuantizeInputs, folder: Path) -> QuantizeResult:
         search.choose_calibrators(sensitivity)
     scheme.save(folder / SCHEME)
     guessed = curve.with_guesses(scheme, sensitivity)
-    order = curve.ranked(scheme, guessed)
+    slower = curve.slower_sites(scheme)
+    order = curve.ranked(scheme, guessed, slower)
 
     def loss(left_out: tuple[str, ...]) -> float | None:
         comparison = Comparison(tolerance_for(network.precision), network.description)
@@ -42,7 +43,7 @@ def run(inputs: QuantizeInputs, folder: Path) -> QuantizeResult:
         return None if comparison.is_vacuous else round(min(comparison.loss, 1.0), 5)
 
     points = []
-    for number, left_out in enumerate(curve.points(scheme, order, guessed) if inputs.is_judged else [()]):
+    for number, left_out in enumerate(curve.points(scheme, order, guessed, slower) if inputs.is_judged else [slower]):
         kept = scheme.without(left_out)
         layers = sum(len(site.nodes) for site in scheme.sites) - sum(len(site.nodes) for site in kept)
         is_measured = inputs.is_judged and number in _MEASURED and search.has_time(1)

@@ -14,8 +14,30 @@ from ...passes.table import Table
 
 
 @dataclass(frozen=True)
+class Boxes:
+    """They are decoded only once they are chosen, since a few hundred of many thousands are."""
+
+    table: Table
+    layout: Layout
+    coding: Coding | None  # of the first level; None if `table` has decoded boxes
+    priors: np.ndarray | None = None  # (count, 6): the origin, the step and the size of each box
+
+    def rows(self, ops: Ops, indices: gs.Variable, size: int) -> gs.Variable:
+        """(N, size, 4), in input pixels unless the layout is `normalized`."""
+        table = Table(self.table.rows(ops, indices, size), size, self.table.width)
+        if self.coding and self.priors is not None:
+            chosen = Table(ops("Gather", self.priors, indices, axis=0), size, 6)
+            priors = [chosen.fields(ops, start, start + 2).tensor for start in (0, 2, 4)]
+            table = _decoded(ops, _four_numbers(ops, table, self.layout), self.coding, priors)
+        if self.layout.form != "top-left":
+            return table.tensor
+        corner = table.fields(ops, 0, 2).tensor
+        return ops("Concat", corner, ops("Add", corner, table.fields(ops, 2).tensor), axis=2)
+
+
+@dataclass(frozen=True)
 class Proposals:
-    boxes: Table  # four numbers, in input pixels unless the layout is `normalized`
+    boxes: Boxes
     are_corners: bool  # else centre and size
     scores: Table  # one for each class, or one beside `labels`
     labels: Table | None = None
@@ -28,16 +50,12 @@ def read_proposals(
     """`tensors` are the head's outputs in FP32, and `shapes` theirs without the batch."""
     reader = _Reader(ops, tensors, shapes, layout)
     levels = layout.levels
-    boxes = reader.joined([reader.boxes(level) for level in levels])
+    boxes = reader.boxes()
     scores = reader.joined([reader.scores(level) for level in levels])
     if layout.used_rows is not None:
         count = ops.reshape(tensors[layout.used_rows], 1, 1)
         is_used = above(ops, count, ops.constant(_lying(scores, np.arange(scores.count)[:, None])))
         scores = replace(scores, tensor=ops("Mul", scores.tensor, is_used))
-    if layout.form == "top-left":
-        corner = boxes.fields(ops, 0, 2).tensor
-        opposite = ops("Add", corner, boxes.fields(ops, 2).tensor)
-        boxes = replace(boxes, tensor=ops("Concat", corner, opposite, axis=boxes.axis))
     labels = None
     if levels[0].class_ids:
         labels = reader.joined([reader.columns(level.class_ids) for level in levels if level.class_ids])
@@ -69,17 +87,21 @@ class _Reader:
             return replace(table, tensor=ops("Softmax", table.tensor, axis=2))
         return replace(table, tensor=ops("Sigmoid", table.tensor)) if columns.activation else table
 
-    def boxes(self, level: Level) -> Table:
-        ops = self._ops
-        table = self.columns(level.boxes)
-        if table.width > 4:
-            bins = table.width // 4
-            logits = ops.reshape(self._turned(table, by_column=False).tensor, table.count * 4, bins)
-            weighted = ops("Mul", ops("Softmax", logits, axis=2), np.arange(bins).reshape(1, 1, bins))
-            table = Table(ops.reshape(ops.reduce("ReduceSum", weighted, [2]), table.count, 4), table.count, 4)
-        if self._layout.y_first:
-            table = replace(table, tensor=ops("Gather", table.tensor, ops.integers(*SWAPPED), axis=table.axis))
-        return decode_boxes(ops, table, level.coding) if level.coding else table
+    def boxes(self) -> Boxes:
+        layout = self._layout
+        tables = [self.columns(level.boxes) for level in layout.levels]
+        codings = [level.coding for level in layout.levels if level.coding]
+        ways = {(coding.kind, coding.size_gain, table.width) for coding, table in zip(codings, tables, strict=False)}
+        if len(codings) == len(tables) and len(ways) == 1:
+            priors = np.concatenate([np.hstack(priors_of(coding)) for coding in codings])
+            return Boxes(self.joined(tables), layout, codings[0], priors)
+        decoded = []
+        for level, raw in zip(layout.levels, tables, strict=True):
+            table = _four_numbers(self._ops, self._turned(raw, by_column=False) if raw.width > 4 else raw, layout)
+            if level.coding:
+                table = _decoded(self._ops, table, level.coding, [_lying(table, x) for x in priors_of(level.coding)])
+            decoded.append(table)
+        return Boxes(self.joined(decoded), layout, None)
 
     def scores(self, level: Level) -> Table:
         ops = self._ops
@@ -130,8 +152,20 @@ class _Reader:
         return replace(table, tensor=self._ops("Transpose", table.tensor, perm=[0, 2, 1]), by_column=by_column)
 
 
-def decode_boxes(ops: Ops, table: Table, coding: Coding) -> Table:
-    origins, steps, sizes = (_lying(table, x) for x in priors_of(coding))
+def _four_numbers(ops: Ops, table: Table, layout: Layout) -> Table:
+    """With x first. A table of more than four has bins for each, and lies by row."""
+    if table.width > 4:
+        bins = table.width // 4
+        logits = ops.reshape(table.tensor, table.count * 4, bins)
+        weighted = ops("Mul", ops("Softmax", logits, axis=2), np.arange(bins).reshape(1, 1, bins))
+        table = Table(ops.reshape(ops.reduce("ReduceSum", weighted, [2]), table.count, 4), table.count, 4)
+    if layout.y_first:
+        table = replace(table, tensor=ops("Gather", table.tensor, ops.integers(*SWAPPED), axis=table.axis))
+    return table
+
+
+def _decoded(ops: Ops, table: Table, coding: Coding, priors: Sequence[gs.Variable | np.ndarray]) -> Table:
+    origins, steps, sizes = priors
     first = table.fields(ops, 0, 2).tensor
     second = table.fields(ops, 2).tensor
     if coding.kind == "distances":
@@ -141,7 +175,7 @@ def decode_boxes(ops: Ops, table: Table, coding: Coding) -> Table:
     if coding.kind == "darknet":
         first = ops("Sigmoid", first)
     if coding.kind == "squares":
-        size = ops("Mul", ops("Mul", second, second), 4 * sizes)
+        size = ops("Mul", ops("Mul", ops("Mul", second, second), 4.0), sizes)
     else:
         second = ops("Mul", second, coding.size_gain) if coding.size_gain != 1 else second
         size = ops("Mul", ops("Exp", ops("Min", second, LARGEST_SIZE_LOGIT)), sizes)

@@ -1,0 +1,128 @@
+"""Each model built plainly in FP16 and with --tune, and the two engines timed in turns. Needs a GPU.
+
+Usage: tuning.py FOLDER build|time [MODEL...] [--target FILE] [--seconds N]
+
+FOLDER/models holds MODEL.onnx for each. tuning_models.py writes those that have seeded weights. The trained ones are
+TwinLiteNet, YOLOX-nano and YuNet, PP-OCRv6's small detector from the `rapidocr` wheel as text-detector.onnx, and
+Yolo-Fastest XL as `build-engine onnx` writes it. `camera` is YOLOv3-608 with `camera` and `detect`, and `yolov3` is its
+bare network. The default target is TensorRT-RTX on this GPU. Several `build`s may run side by side, and `time` runs
+alone. It exits with 1 if it misses a goal.
+"""
+
+import argparse
+import json
+import math
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import onnx
+from workbench import BUILD_ENGINE, shipped, this_gpu, write_recipe
+
+from trtbuild.board.base.child import tensorrt_python
+from trtbuild.board.formats import manifest
+
+TWELVE = [
+    "twinlitenet",
+    "text-detector",
+    "resnet18",
+    "resnet50",
+    "efficientnet-b0",
+    "yolov8s",
+    "regnety-800mf",
+    "yolo11n",
+    "yolox-nano",
+    "yolo-fastest-xl",
+    "osnet",
+    "yunet",
+]
+OTHERS = ["vit-s", "unet", "yolov3", "camera"]
+GOALS = {"twinlitenet": 2.4, "text-detector": 1.45, "resnet18": 1.3}
+LEAST, MEAN, CAMERA = 0.99, 1.25, 1.12
+
+
+def with_batch(path: Path, batch: int) -> Path:
+    """For a model whose Reshapes begin with its batch size of 1."""
+    model = onnx.load(path)
+    shapes = {node.input[1] for node in model.graph.node if node.op_type == "Reshape"}
+    for tensor in (each for each in model.graph.initializer if each.name in shapes):
+        tensor.CopyFrom(onnx.numpy_helper.from_array(np.r_[batch, onnx.numpy_helper.to_array(tensor)[1:]], tensor.name))
+    del model.graph.value_info[:]
+    for value in [model.graph.input[0], *model.graph.output]:
+        value.type.tensor_type.shape.dim[0].dim_value = batch
+    onnx.save(model, changed := path.with_stem(f"{path.stem}-{batch}"))
+    return changed
+
+
+def settings_of(folder: Path, name: str) -> dict:
+    if name in ("yolov3", "camera"):
+        camera = {"width": 1920, "height": 1080, "resize": "letterbox", "format": "bgr"}
+        return {"source": shipped("yolov3")} | (
+            {"camera": camera, "detect": {}} if name == "camera" else {"checks": False}
+        )
+    path = folder / "models" / f"{name}.onnx"
+    path = with_batch(path, 8) if name == "yolox-nano" else path
+    profiles = {"profiles": {"one": {"shapes": {"x": [1, 3, 640, 640]}}}} if name == "text-detector" else {}
+    return {"source": {"kind": "onnx", "model": str(path)}, **profiles}
+
+
+def build(folder: Path, name: str, target: object, seconds: float | None) -> None:
+    """The plain engine is only timed, and so is the bare YOLOv3."""
+    settings = {**settings_of(folder, name), "precision": "fp16", "targets": [target]}
+    common = ["--out", str(folder), "--offline"]
+    plain = subprocess.Popen(
+        [*BUILD_ENGINE, write_recipe(folder, f"{name}-plain", **settings | {"checks": False}), *common]
+    )
+    start = time.perf_counter()
+    recipe = write_recipe(folder, name, **settings, tune={"seconds": seconds} if seconds else {})
+    subprocess.run([*BUILD_ENGINE, recipe, "--tune", *common], check=True)
+    (folder / name / "seconds").write_text(f"{time.perf_counter() - start:.0f}")
+    if plain.wait():
+        sys.exit("the plain build failed")
+
+
+def bundle_of(folder: Path, name: str) -> Path | None:
+    return next((path.parent for path in (folder / name).glob(f"*/{manifest.MANIFEST}")), None)
+
+
+def time_all(folder: Path, names: list[str]) -> bool:
+    pairs = {name: [bundle_of(folder, f"{name}-plain"), bundle_of(folder, name)] for name in names}
+    pairs = {name: list(map(str, pair)) for name, pair in pairs.items() if all(pair)}
+    command = [tensorrt_python(), str(Path(__file__).with_name("in_turns.py")), json.dumps(list(pairs.values()))]
+    printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+    found = dict(zip(pairs, json.loads(printed), strict=True))
+    print("| Model | Plain, ms | Tuned, ms | Times faster | Seconds to tune | Kept |")
+    for name, (plain, tuned) in found.items():
+        chosen = manifest.read(pairs[name][1])["tuning"]["chosen"]
+        seconds = (folder / name / "seconds").read_text()
+        print(f"| {name} | {plain:.3f} | {tuned:.3f} | {plain / tuned:.2f} | {seconds} | {chosen} |")
+    gains = {name: plain / tuned for name, (plain, tuned) in found.items()}
+    results = [(name, gain, gain >= GOALS.get(name, LEAST)) for name, gain in gains.items()]
+    if set(TWELVE) <= gains.keys():
+        mean = math.exp(statistics.mean(math.log(gains[name]) for name in TWELVE))
+        results.append(("the geometric mean of the twelve", mean, mean >= MEAN))
+    if {"camera", "yolov3"} <= found.keys():
+        for whole, bare in ((0, 0), (1, 0), (1, 1)):
+            ratio = found["camera"][whole] / found["yolov3"][bare]
+            kinds = [("plain", "tuned")[index] for index in (whole, bare)]
+            results.append((f"the {kinds[0]} camera engine over the {kinds[1]} bare network", ratio, ratio <= CAMERA))
+    for what, value, is_met in results:
+        print(f"{'met' if is_met else 'missed'}: {what}, {value:.3f}")
+    return all(is_met for _, _, is_met in results)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("folder", type=lambda text: Path(text).resolve())
+    parser.add_argument("step", choices=["build", "time"])
+    parser.add_argument("models", nargs="*", default=TWELVE + OTHERS)
+    parser.add_argument("--target", type=json.loads, help="an entry of a recipe's `targets`, in JSON")
+    parser.add_argument("--seconds", type=float)
+    arguments = parser.parse_args()
+    if arguments.step == "time":
+        sys.exit(not time_all(arguments.folder, arguments.models))
+    for model in arguments.models:
+        build(arguments.folder, model, arguments.target or this_gpu(arguments.folder), arguments.seconds)

@@ -1,0 +1,1 @@
+"""`--tune` and `precision: auto`, which time engines on the target, and `tuning`, which replays what they chose."""
