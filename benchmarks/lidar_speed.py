@@ -38,7 +38,7 @@ PILLARS = 40_000
 LIDAR = {"range": [0, -39.68, -3, 69.12, 39.68, 1], "cell": [0.16, 0.16], "points": 32, "pillars": PILLARS}
 SENSOR = Sensor(beams=64, steps=1875, degrees=170, reach=60)  # all look ahead, so nearly every point is in range
 KERNELS = ("clear_cells", "bin_points", "reserve_members", "number_pillars", "rank_points", "write_features")
-SCORE_GAIN = 1.0  # of the scores' weights, so that as many anchors pass as in a busy scene
+SCORE_GAIN = 1.7  # of the scores' weights, so that as many anchors pass as in a busy scene
 ROUNDS = 7
 CALLS = 50
 

@@ -5,17 +5,20 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+import onnx_graphsurgeon as gs
+
 from ..board.base.errors import Error
 from ..graph import files, types
 from ..graph.outline import Outline
-from ..passes.lidar.exports import SCATTER, dense_grid, refuse_sparse_convolution
-from ..passes.lidar.settings import usual_columns
+from ..passes.lidar.exports import SCATTER, Parts, join_encoder, refuse_sparse_convolution, split_at_scatter
+from ..passes.lidar.front_end import add_front_end
+from ..passes.lidar.settings import fixed, settings_of, usual_columns
 from ..recipe.flow import flow
+from ..recipe.lidar import Lidar
 from ..stages.export.step import Export
 from ..tasks import families
 from ..tasks.catalog import FAMILIES
-from ..tasks.raw import Misfit, RawModel
-from ..tasks.reading import read_raw
+from ..tasks.raw import Misfit, Output, RawModel
 from ..tasks.registry import host_task, task_of_family
 from .draft import Draft
 
@@ -49,37 +52,35 @@ def with_other_file(draft: Draft, folder: Path) -> Draft:
 
 def lidar_lines(export: Export) -> list[str] | None:
     """None for any other model."""
-    model = export.model
-    pillars = [x["shape"] for x in (export.encoder or model).inputs if len(x["shape"] or ()) == 3]
-    if any(len(x["shape"] or ()) == 4 and x["shape"][1] < _FEWEST_CHANNELS for x in model.inputs):
+    if any(len(x["shape"] or ()) == 4 and x["shape"][1] < _FEWEST_CHANNELS for x in export.model.inputs):
         return None
-    graph = files.load(model.path)
+    graph = files.load(export.model.path)
     refuse_sparse_convolution(graph)
-    if export.encoder:
-        _, channels, *sides = model.inputs[0]["shape"]
-        grid = sides[::-1]
-        sizes = {model.inputs[0]["name"]: [1, channels, *(side if side > 0 else _ANY_SIDE for side in sides)]}
-    elif pillars and (scatter := next((node for node in graph.nodes if node.op == SCATTER), None)):
-        grid = dense_grid(scatter)
-        sizes = {}
-    else:
+    if not export.encoder and all(node.op != SCATTER for node in graph.nodes):
         return None
+    parts = join_encoder(graph, files.load(export.encoder.path)) if export.encoder else split_at_scatter(graph)
 
-    columns = usual_columns(pillars[0][2], is_one_file=not export.encoder) or ["x", "y", "z"]
-    rest = f"columns: {flow(columns)}"
-    if grid == _KITTI_GRID:
+    columns = usual_columns(parts.pillars.shape[2], is_one_file=not export.encoder)
+    rest = f"columns: {flow(columns or ['x', 'y', 'z', '...'])}"
+    if parts.grid == _KITTI_GRID and columns:
         lidar = f"lidar: {{{_KITTI}, {rest}}} # a guess: KITTI's, whose grid the model has"
     else:
-        cells = " for its {} by {} cells".format(*grid) if all(isinstance(n, int) and n > 0 for n in grid) else ""
+        cells = ", for its {} by {} cells".format(*parts.grid) if all(map(fixed, parts.grid)) else ""
         lidar = f"# lidar: {{{_UNKNOWN}, {rest}}} # needed: as in training{cells}"
+    lines = ["# The second file was found beside the first: check that they are of one model."] * bool(export.encoder)
+    lines += [lidar, *_head_lines(RawModel(_outputs(graph, parts, is_one_file=not export.encoder), None))]
+    return [*lines, "# labels: labels.txt # class names, one a line"]
+
+
+def _outputs(graph: gs.Graph, parts: Parts, *, is_one_file: bool) -> list[Output]:
+    """Their sizes may show only once the model is joined, which any range with the right grid does."""
+    columns, rows = (fixed(side) or _ANY_SIDE for side in parts.grid)
+    lidar = Lidar(range=[0, 0, 0, columns, rows, 1], cell=[1, 1])
     try:
-        head = _head_lines(read_raw(model.path, model.inputs, model.outputs, None, sizes))
-    except Error:  # its outputs' sizes are open, and only a build makes it run
-        head = _head_lines(RawModel([], None))
-    paired = ["# The second file was found beside the first: check that the two are of one model."] * bool(
-        export.encoder
-    )
-    return [*paired, lidar, *head, "# labels: labels.txt # class names, one a line"]
+        add_front_end(graph, parts, settings_of(lidar, parts, is_one_file))
+    except Error:  # a build says what the recipe has to add
+        return []
+    return [Output(y.name, tuple(shape[1:])) for y in graph.outputs if (shape := types.fixed_shape(y))]
 
 
 def _head_lines(raw: RawModel) -> list[str]:

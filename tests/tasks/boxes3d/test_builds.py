@@ -157,7 +157,10 @@ def test_init_finds_autowares_second_file_and_asks_for_the_range(cli, file):
 
 def test_inits_recipe_runs_for_nvidias_export(cli, monkeypatch):
     monkeypatch.setattr(lidar_models, "GRID", (432, 496))
-    one_file()
+    model = onnx.load(one_file()["model"])
+    for output in model.graph.output:  # as PyTorch leaves them behind a plugin
+        output.type.tensor_type.ClearField("shape")
+    onnx.save(model, "pointpillar.onnx")
     cli("init", "pointpillar.onnx", "--samples", write_cloud(0).parent)
     assert yaml.safe_load(Path("pointpillar.yaml").read_text())["checks"] == {"samples": "data/velodyne"}
     assert " Pedestrian " in cli("run", "pointpillar.yaml", write_cloud(0)).stdout

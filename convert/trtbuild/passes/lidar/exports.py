@@ -48,7 +48,7 @@ def split_at_scatter(graph: gs.Graph) -> Parts:
     if len(scatters) != 1 or len(pillars) != 1:
         raise Mistake(("lidar",), f"needs {_FORMS}. This model takes {_shown(graph)}")
     (scatter,) = scatters
-    parts = Parts(pillars[0], scatter.inputs[0], scatter.outputs[0], dense_grid(scatter))
+    parts = Parts(pillars[0], scatter.inputs[0], scatter.outputs[0], _dense_grid(scatter))
     scatter.inputs.clear()
     scatter.outputs.clear()
     graph.nodes = [node for node in graph.nodes if node is not scatter]
@@ -78,7 +78,7 @@ def join_encoder(graph: gs.Graph, encoder: gs.Graph) -> Parts:
     return Parts(encoder.inputs[0], encoder.outputs[0], canvas, [canvas.shape[3], canvas.shape[2]])
 
 
-def dense_grid(scatter: gs.Node) -> list[int | str]:
+def _dense_grid(scatter: gs.Node) -> list[int | str]:
     stated = scatter.attrs.get("dense_shape", ())
     sizes = list(stated.values if isinstance(stated, gs.Constant) else stated)
     return [int(sizes[1]), int(sizes[0])] if len(sizes) == 2 else ["X", "Y"]

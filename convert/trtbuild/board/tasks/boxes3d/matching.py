@@ -14,7 +14,7 @@ from ..base import Agreement, Arrays, BoardTask
 from .geometry import ious
 from .outputs import BOXES, COUNT, LIMITS, VELOCITIES
 
-# The first four are checked against trained detectors by benchmarks/lidar_verdicts.py.
+# The first four are fitted to a trained detector by benchmarks/verdicts.py.
 _USUAL_MAP = 0.4
 _OWN_ERROR = 0.25  # one less the IoU of a good detector's boxes with the truth; another error adds to it in squares
 _WHOLE_SCORE = 0.35  # a change of score that is as bad as losing the object
