@@ -65,9 +65,9 @@ def measure(folder: Path, head: str) -> None:
     for precision in ("fp32", "fp16", "int8"):
         name = f"{head}-{precision}"
         recipe = write_recipe(folder, name, **keys | {"precision": precision, "calibration": "calibration/velodyne"})
-        command(folder, recipe)
+        is_built = subprocess.run([*BUILD_ENGINE, recipe], cwd=folder, stdout=subprocess.DEVNULL).returncode == 0
         figures = json.loads(command(folder, "eval", recipe, "--json"))
-        print(f"{name}: {figures['metric']} {figures['value']:.3f}", flush=True)
+        print(f"{name}: {figures['metric']} {figures['value']:.3f}, {'built' if is_built else 'refused'}", flush=True)
     print(command(folder, "run", recipe, "labelled/velodyne/000000.bin", "-o", head))
 
 

@@ -92,6 +92,14 @@ TASK = Task(
         "boxes lifted 0.3 m": moved(2, 0.3),
         **{f"scores times {factor}": scaled_scores(factor) for factor in (0.99, 0.5)},
     },
-    never_right=("pedestrians lost", "blind beyond 35 m", "headings reversed", "boxes lifted 0.3 m"),
+    # Neither metric sees a heading or a scale of the scores, and nuScenes' sees no height and no shift under 0.5 m.
+    never_right=(
+        "pedestrians lost",
+        "blind beyond 35 m",
+        "headings reversed",
+        "boxes lifted 0.3 m",
+        "boxes shifted 0.1 m",
+        "scores times 0.5",
+    ),
     decoding={"detect3d": defaults({"layout": ANCHORS})},
 )
