@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +13,21 @@ from PIL import Image
 
 from . import pictures
 from .board.base.errors import UsageError
-from .board.base.media import CLOUDS, VIDEOS, files_below
+from .board.base.media import BAG_METADATA, CLOUDS, VIDEOS, files_below, is_bag
 from .board.base.picture_inputs import is_state
 from .board.clouds.sample import sample_of
 from .board.clouds.tensors import engine_as_fed
 from .board.runtime.signature import Signature
 from .checks.arrays import read_arrays
+from .clouds.columns import model_columns
 from .clouds.files import read_cloud
-from .pictures import frames, sample_groups, video
+from .pictures import frames, sample_groups
 from .pictures.files import PictureReader
 from .pictures.names import in_natural_order
 from .pictures.rig import Arrays, Rig
+from .recipe.topics import Topics
+from .recordings import Frame, Sensors, open_recording, read_frames
+from .recordings.bags.files import bag_path, bags_among
 from .store.journal import warn
 
 _ARRAYS = (".npy", ".npz")
@@ -56,11 +61,13 @@ def expand(path: Path, ours: tuple[str, ...], *, below: bool = False) -> list[Pa
     if not path.is_dir():
         return [path]
     found = in_natural_order(files_below(path)) if below else sorted(path.iterdir())
-    files = [file for file in found if file.suffix.lower() in (*pictures.SUFFIXES, *VIDEOS, *_ARRAYS, *_RAW, *CLOUDS)]
+    found = [file / BAG_METADATA if is_bag(file / BAG_METADATA) else file for file in found]
+    suffixes = (*pictures.SUFFIXES, *VIDEOS, *_ARRAYS, *_RAW, *CLOUDS)
+    files = [file for file in found if file.suffix.lower() in suffixes or is_bag(file)]
     files = [file for file in files if not file.name.startswith(".") and not file.name.endswith(ours)]
     if not files:
         raise UsageError(
-            f"{path} holds no pictures or arrays", fix="give a folder of JPEG, PNG, MP4, .npy or .npz files"
+            f"{path} holds no pictures or arrays", fix="give a folder of JPEG, PNG, MP4, MCAP, .npy or .npz files"
         )
     return files
 
@@ -68,7 +75,13 @@ def expand(path: Path, ours: tuple[str, ...], *, below: bool = False) -> list[Pa
 class Feeder:
     """`content` is a manifest."""
 
-    def __init__(self, content: Mapping[str, Any], profile: str | None, warn: Callable[[str], None] = warn) -> None:
+    def __init__(
+        self,
+        content: Mapping[str, Any],
+        profile: str | None,
+        warn: Callable[[str], None] = warn,
+        topics: Topics | None = None,
+    ) -> None:
         self._profile = profile
         self._lidar = content["model"].get("lidar")
         engine = engine_as_fed(content)
@@ -79,6 +92,7 @@ class Feeder:
         self.batch = ranges[self.rig.batched[0]]["min"][0] if self.rig.batched else 1
         self._states = [x["name"] for x in inputs if x["name"] in self.rig.others and is_state(x, inputs, outputs)]
         self._warn = warn
+        self._sensors = Sensors.of(self.rig, topics or Topics(), self._lidar)
         self._reader = PictureReader([], self.rig.bits, warn)
 
     def expect(self, files: Sequence[Path]) -> None:
@@ -88,6 +102,9 @@ class Feeder:
     def samples(self, paths: Sequence[Path], ours: tuple[str, ...]) -> list[list[Path]]:
         """The files of each sample in these files and folders. A rig's folder may have one for each camera."""
         files = [file for path in paths for file in expand(path, ours, below=self.rig.count > 1)]
+        return self._grouped([file for file in files if not is_bag(file)]) + bags_among(files)
+
+    def _grouped(self, files: Sequence[Path]) -> list[list[Path]]:
         self.expect(files)
         if not self.rig.count or (self.rig.count == 1 and not self.rig.others):
             return [[file] for file in files]
@@ -130,17 +147,27 @@ class Feeder:
         return Feed(self._completed(arrays, sample_files), placement, functools.partial(self._reader.open, first))
 
     def frames(self, sample_files: Sequence[Path]) -> Iterator[Feed]:
-        """Of a video, or of one for each camera of a rig, at the times when all have a frame."""
-        self._require_whole(sample_files)
-        return (
-            self.of_pictures(seen, sample_files)
-            for _, seen in video.read_together(sample_files, self.rig.bits, self._warn)
-        )
+        """Of a recording, at the times when all of the model's sensors have a frame."""
+        if not (is_bag(sample_files[0]) and (self.rig.count or self._lidar)):
+            self._require_whole(sample_files)
+        return (self._of_frame(frame, sample_files) for frame in read_frames(sample_files, self._sensors, self._warn))
 
-    def of_pictures(self, seen: Sequence[Image.Image], sample_files: Sequence[Path]) -> Feed:
-        """`sample_files` is where they come from, such as a video. Any other inputs are looked for beside it."""
-        arrays, placement = self.rig.feed(seen)
-        return self._filled(Feed(self._completed(arrays, sample_files), placement, lambda: seen[0]))
+    def rate(self, sample_files: Sequence[Path]) -> Fraction:
+        """A recording's frames a second."""
+        return open_recording(sample_files, self._sensors, lambda _text: None).rate()
+
+    def _of_frame(self, frame: Frame, sample_files: Sequence[Path]) -> Feed:
+        """Any other inputs are looked for beside the recording."""
+        if self._lidar:
+            cloud = model_columns(frame.cloud or {}, self._lidar["columns"], frame.name)
+            return self._filled(Feed(sample_of(cloud, self._lidar)))
+        if len(frame.pictures) != self.rig.count:
+            raise UsageError(
+                f"{bag_path(sample_files[0])} has one camera, and this engine takes {self.rig.count}",
+                fix="give a bag with a topic for each camera",
+            )
+        arrays, placement = frame.feed(self.rig)
+        return self._filled(Feed(self._completed(arrays, sample_files), placement, lambda: frame.pictures[0]))
 
     def arrays_beside(self, sample_files: Sequence[Path]) -> Path | None:
         """The file that gives the inputs which are no pictures."""

@@ -8,17 +8,17 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 
-from ..board.base.media import VIDEOS
+from ..board.base.media import is_recording
 from ..board.formats.manifest import sha256_file
 from ..checks.arrays import read_arrays
 from ..datasets.picture_files import is_picture
 from ..metrics.measure import Array
-from ..pictures import channel_axis, video
+from ..pictures import channel_axis
 from ..pictures.files import open_stored
+from ..recordings import FRAMES_CHOSEN, Sensors, read_frames
 
 _SIDE = 16
 _DECODED_SIDE = 8 * _SIDE  # a JPEG decodes several times faster at a fraction of its size
-_FRAMES = 64  # of a video, as calibration takes them
 _ARRAYS = (".npy", ".npz", ".json")
 _FLAT = 0.005  # of a picture's brightness: with less contrast, its thumbnail is only noise
 _NEAR = 0.14  # between thumbnails of length 1, which is a correlation of 0.99
@@ -34,11 +34,9 @@ class Fingerprint(NamedTuple):
 
 def fingerprints_of(path: Path, bits: int | None) -> Iterator[Fingerprint]:
     """Of each picture, frame or array in the file. If it is a single sample, the first is of that."""
-    suffix = path.suffix.lower()
-    if suffix in VIDEOS:
-        frames = video.read_together([path], bits, lambda _warning: None, _FRAMES)
-        yield from (_of_picture(frame) for _, (frame,) in frames)
-    elif suffix in _ARRAYS:
+    if is_recording(path):
+        yield from fingerprints_of_recording([path], Sensors({"picture": 1}, bits))
+    elif path.suffix.lower() in _ARRAYS:
         for arrays in read_arrays(path, ""):
             yield from _of_array(max(arrays.values(), key=np.size, default=np.zeros(0)))
     elif is_picture(path):
@@ -47,6 +45,14 @@ def fingerprints_of(path: Path, bits: int | None) -> Iterator[Fingerprint]:
             yield _of_picture(ImageOps.exif_transpose(stored))
     else:
         yield Fingerprint(digest=sha256_file(str(path)))
+
+
+def fingerprints_of_recording(files: Sequence[Path], sensors: Sensors) -> Iterator[Fingerprint]:
+    """Of the frames that calibration takes from it."""
+    for frame in read_frames(files, sensors, lambda _warning: None, FRAMES_CHOSEN):
+        yield from map(_of_picture, frame.pictures)
+        if frame.cloud is not None:
+            yield _exact(np.stack(list(frame.cloud.values()), axis=1))
 
 
 class Copies:

@@ -6,7 +6,7 @@ memory, moves the temporary folder and starts CUDA, and none of that may happen 
 
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol
@@ -121,12 +121,15 @@ def run(
     out: AnyPath | None = None,
     example_inputs: Any = None,
     profile: str | None = None,
+    topics: Sequence[str] = (),
+    tolerance_ms: float | None = None,
     cache: AnyPath | None = None,
     offline: bool = False,
 ) -> list[RunResult]:
     """Runs a recipe on the CPU, or a bundle on the GPU. A sample is a file, a folder, an array or a dict of arrays.
 
     Drawings and outputs are kept only with `out`. For a stream of frames, `load` is the fast way.
+    Each of a bag's `topics` is TOPIC or INPUT=TOPIC.
     """
     from .arguments import sample_files
 
@@ -135,6 +138,8 @@ def run(
             "files": sample_files(samples, scratch),
             "out": _text(out) or str(scratch / "out"),
             "profile": profile,
+            "topics": [topics] if isinstance(topics, str) else list(topics),
+            "tolerance_ms": tolerance_ms,
             "options": _options(cache, None, False, offline),
         }
         lines = _work("run", subject, example_inputs, scratch, **request)["results"]

@@ -36,11 +36,13 @@ def evaluate(request: Json, progress: Progress) -> Json:
 
 def run(request: Json, progress: Progress) -> Json:
     subject, options, listener = _start(request, progress)
+    from ..recipe.topics import Topics
     from ..running.run import Request, run_subject, warnings_of
     from ..store.journal import Journal
     from ..tasks.registry import host_task
 
-    asked = Request(list(map(Path, request["files"])), Path(request["out"]).expanduser(), request["profile"])
+    topics = Topics.from_options(request["topics"], request["tolerance_ms"])
+    asked = Request(list(map(Path, request["files"])), Path(request["out"]).expanduser(), request["profile"], topics)
     content, results = run_subject(subject, asked, lambda: (options, Journal(listener)), progress)
     lines = list(results)
     for line in lines:

@@ -1,8 +1,8 @@
-"""Inputs for checks and calibration: the recipe's pictures, videos, clouds and arrays, or seeded ones."""
+"""Inputs for checks and calibration: the recipe's pictures, recordings, clouds and arrays, or seeded ones."""
 
 import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,24 +11,27 @@ from PIL import Image
 
 from .. import pictures
 from ..board.base.errors import UsageError
-from ..board.base.media import CLOUDS, PICTURES, VIDEOS
+from ..board.base.media import CLOUDS, PICTURES, VIDEOS, is_bag, is_recording
 from ..board.base.picture_inputs import batched_inputs, fixed_batch, is_state
 from ..board.clouds.sample import sample_of, seeded_sample
+from ..clouds.columns import model_columns
 from ..clouds.files import read_cloud
 from ..graph.constants import Array
 from ..graph.outline import Signature
-from ..pictures import frames, sample_groups, video
+from ..pictures import frames, sample_groups
 from ..pictures.files import PictureReader
 from ..pictures.names import in_natural_order
 from ..pictures.rig import Rig
 from ..recipe.profiles import show_shape
+from ..recipe.topics import Topics
+from ..recordings import FRAMES_CHOSEN, Frame, Sensors, read_frames
+from ..recordings.bags.files import bags_among
 from ..store.journal import warn
 from .arrays import read_arrays, require_room
 
 Feed = dict[str, Array]
 Shapes = Mapping[str, Sequence[int]]
 
-_FRAMES = 64  # of each video
 _MOST_VIEWS = 64  # an input that would take more seeded pictures holds something else
 
 
@@ -55,6 +58,7 @@ class Samples:
     has_batch: bool = True  # without one, a file of arrays is one sample
     only: Collection[int] | None = None  # the positions of those that count, if not all do
     lidar: Mapping[str, Any] | None = None
+    topics: Topics = field(default_factory=Topics)
 
     @property
     def batched(self) -> list[str]:
@@ -88,7 +92,7 @@ class Samples:
     def made_up_inputs(self, shapes: Shapes) -> list[str]:
         """Those for which seeded values stand in beside all of the recipe's pictures."""
         rig = self._rig(shapes)
-        if not self.files or any(path.suffix.lower() not in PICTURES + VIDEOS for path in self.files):
+        if self.lidar or not self.files or not all(map(_is_seen, self.files)):
             return []
         return [x["name"] for x in self.inputs if x["name"] in rig.others and not self._is_state(x)]
 
@@ -97,24 +101,29 @@ class Samples:
         groups = {
             sample_files[0]: sample_files for kind in (PICTURES, VIDEOS) for sample_files in self._takes(kind, rig)
         }
+        groups |= {bag_files[0]: bag_files for bag_files in self._bags(rig)}
         known = set(self.files) if rig.others else set()
         beside = {
             first: sample_groups.arrays_beside(sample_files, known.__contains__)
             for first, sample_files in groups.items()
         }
         unseen = [x["name"] for x in self.inputs if x["name"] in rig.others and not self._is_state(x)]
-        if unseen and None in beside.values():
+        if unseen and not self.lidar and None in beside.values():
             warn(f"the pictures come with no {', '.join(unseen)}, so seeded values stand in; see docs/camera.md")
         partners = set(beside.values())
         reader = PictureReader(self.files, rig.bits, warn)
         for index, path in enumerate(self.files):
-            if path in groups:
+            if path in groups and self.lidar:
+                for frame in self._frames(groups[path], rig, reader):
+                    cloud = model_columns(frame.cloud or {}, self.lidar["columns"], frame.name)
+                    yield Sample(frame.name, sample_of(cloud, self.lidar))
+            elif path in groups:
                 others = self._others(beside[path], rig, index)
-                for name, seen in _pictures(groups[path], rig, reader):
-                    yield Sample(name, self._ordered(rig.feed(seen, "stretch")[0] | others))
+                for frame in self._frames(groups[path], rig, reader):
+                    yield Sample(frame.name, self._ordered(frame.feed(rig, "stretch")[0] | others))
             elif self.lidar and path.suffix.lower() in CLOUDS:
                 yield Sample(path.name, sample_of(read_cloud(path, self.lidar), self.lidar))
-            elif path.suffix.lower() not in PICTURES + VIDEOS and path not in partners:
+            elif not _is_seen(path) and path not in partners:
                 yield from self._read(path, self.inputs)
         if not self.files:
             yield from (self._seeded(index, rig) for index in range(seeded))
@@ -167,6 +176,29 @@ class Samples:
             return [[path] for path in files]
         groups[-1] += itertools.islice(itertools.cycle(files), lacking)
         return groups
+
+    def _bags(self, rig: Rig) -> list[list[Path]]:
+        bags = bags_among(self.files)
+        if bags and not (rig.count or self.lidar):
+            raise self._misfit(bags[0][0], "a bag gives pictures or point clouds, and no input takes either")
+        return bags
+
+    def _frames(
+        self, sample_files: Sequence[Path], rig: Rig, reader: PictureReader, most: int | None = FRAMES_CHOSEN
+    ) -> Iterator[Frame]:
+        """A recording's only camera stands in for several with frames that follow each other."""
+        if not is_recording(sample_files[0]):
+            yield Frame(0, sample_files[0].name, [reader.open(path) for path in sample_files])
+            return
+        recent: list[Image.Image] = []
+        for frame in read_frames(sample_files, Sensors.of(rig, self.topics, self.lidar), warn, most):
+            if len(frame.pictures) == rig.count:
+                yield frame
+                continue
+            if not recent and is_bag(sample_files[0]):
+                warn(f"{frame.name} has no topic for each of the {rig.count} cameras, so other frames stand in")
+            recent = [*(recent or [*frame.pictures] * rig.count), *frame.pictures][-rig.count :]
+            yield replace(frame, pictures=recent, camera_frames=())
 
     def _others(self, path: Path | None, rig: Rig, index: int) -> Feed:
         """The inputs that are no pictures: those in the file, and seeded ones for the rest."""
@@ -221,17 +253,9 @@ class Samples:
         )
 
 
-def _pictures(
-    sample_files: Sequence[Path], rig: Rig, reader: PictureReader
-) -> Iterator[tuple[str, Sequence[Image.Image]]]:
-    """Each sample's name and pictures. One video stands in for several cameras with frames that follow each other."""
-    if sample_files[0].suffix.lower() in PICTURES:
-        yield sample_files[0].name, [reader.open(path) for path in sample_files]
-        return
-    recent: list[Image.Image] = []
-    for number, seen in video.read_together(sample_files, rig.bits, warn, _FRAMES):
-        recent = [*(recent or seen * rig.count), *seen][-rig.count :]
-        yield f"{sample_files[0].name}[{number}]", recent
+def _is_seen(path: Path) -> bool:
+    """Whether a sensor took it. Any other file holds arrays."""
+    return path.suffix.lower() in PICTURES or is_recording(path)
 
 
 def _noise(random: np.random.Generator, rig: Rig, name: str) -> Array:

@@ -24,3 +24,9 @@ HostsOption = Annotated[
         metavar="FILE", help="The boards. Default: BUILD_ENGINE_HOSTS, else ~/.config/build-engine/hosts.yaml."
     ),
 ]
+TopicOption = Annotated[
+    list[str] | None, typer.Option(metavar="[INPUT=]TOPIC", help="A bag's topic. Repeat it for each camera.")
+]
+ToleranceOption = Annotated[
+    float | None, typer.Option(min=0, max=60_000, help="How far apart the stamps of a rig's topics may be.")
+]

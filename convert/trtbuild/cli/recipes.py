@@ -14,15 +14,16 @@ from ..init import Wishes, write_recipe
 from ..pipeline.build import write_onnx
 from ..pipeline.destinations import chosen_targets
 from ..recipe.load import json_schema, load_recipe
+from ..recipe.topics import Topics
 from ..stages.context import Context, Options
 from ..stages.plugins.step import write_plugins
 from ..store.debris import tidy_run
 from ..store.journal import Journal
-from .options import CacheOption, ForceOption, JsonOption, OfflineOption, VerboseOption
+from .options import CacheOption, ForceOption, JsonOption, OfflineOption, ToleranceOption, TopicOption, VerboseOption
 from .progress import listener
 
 _MODEL = "A model's file or folder, FILE.py:FUNCTION, torchvision://NAME, timm://NAME or hf://OWNER/NAME[/FILE]."
-_SAMPLES = "Pictures on which to try heads and picture settings. The recipe's checks use them too."
+_SAMPLES = "Pictures or a ROS bag on which to try heads and picture settings. The recipe's checks use them too."
 _INPUT = "An input that the model leaves open: images=N,3,224,224 or ids=N,128:int64. Repeat it for each."
 
 
@@ -32,13 +33,17 @@ def init_command(
     weights: Annotated[str | None, typer.Option(metavar="FILE", help="Weights that are apart from the model.")] = None,
     inputs: Annotated[list[str] | None, typer.Option("--input", metavar="NAME=SHAPE", help=_INPUT)] = None,
     python: Annotated[str | None, typer.Option(metavar="PATH", help="The interpreter with the framework.")] = None,
-    samples: Annotated[str | None, typer.Option(metavar="DIR", help=_SAMPLES)] = None,
+    samples: Annotated[str | None, typer.Option(metavar="PATH", help=_SAMPLES)] = None,
+    topic: TopicOption = None,
+    tolerance_ms: ToleranceOption = None,
     cache: CacheOption = "",
     offline: OfflineOption = False,
     verbose: VerboseOption = False,
 ) -> None:
     """Write a commented recipe for a model, which is loaded and exported as in a build. Never replaces a file."""
-    wishes = Wishes(model, weights, tuple(inputs or ()), python, samples)
+    wishes = Wishes(
+        model, weights, tuple(inputs or ()), python, samples, Topics.from_options(topic or (), tolerance_ms)
+    )
     options = Options(cache=cache, offline=offline)
     with tidy_run(options.cache_folder):
         written = write_recipe(wishes, output and output.expanduser(), options, Journal(listener(verbose)))

@@ -7,17 +7,18 @@ import typer
 
 from ..board.base.clocks import PIN_THEM, Clocks
 from ..board.commands.output import log, print_json, print_table, print_warning, say
+from ..recipe.topics import Topics
 from ..running.run import Request, bench, run_subject, warnings_of
 from ..tasks.base import HostTask
 from ..tasks.registry import host_task
-from .options import CacheOption, JsonOption, OfflineOption, VerboseOption
+from .options import CacheOption, JsonOption, OfflineOption, ToleranceOption, TopicOption, VerboseOption
 
 if TYPE_CHECKING:
     from ..stages.context import Options
     from ..store.journal import Journal
 
 _FIGURES = ("mean", "min", "p50", "p99", "max")
-_FILES = "Pictures, videos, .npy or .npz files, or folders."
+_FILES = "Pictures, videos, ROS bags, .npy or .npz files, or folders."
 
 
 def run_command(
@@ -25,6 +26,8 @@ def run_command(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=_FILES)],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where drawn pictures and outputs go.")] = Path(),
     profile: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the one that suits the input.")] = None,
+    topic: TopicOption = None,
+    tolerance_ms: ToleranceOption = None,
     cache: CacheOption = "",
     offline: OfflineOption = False,
     verbose: VerboseOption = False,
@@ -39,7 +42,8 @@ def run_command(
 
         return Options(cache=cache, offline=offline), Journal(listener(verbose))
 
-    content, results = run_subject(subject, Request(files, out, profile), for_recipe, log(verbose=True))
+    request = Request(files, out, profile, Topics.from_options(topic or (), tolerance_ms))
+    content, results = run_subject(subject, request, for_recipe, log(verbose=True))
     task = host_task(content["model"])
     for result in results:
         for warning in warnings_of(task, result):

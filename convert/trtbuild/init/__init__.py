@@ -11,6 +11,7 @@ from ..recipe.load import LoadedRecipe, load_recipe
 from ..stages.context import Context, Options
 from ..stages.export.step import export
 from ..store.journal import Journal
+from .bags import Learned, learn_from_bag
 from .draft import Wishes, default_output, draft
 from .lidar import with_other_file
 from .samples import find_samples
@@ -25,7 +26,8 @@ def write_recipe(wishes: Wishes, output: Path | None, options: Options, journal:
     """Never replaces a file, and writes none unless the model exports."""
     output = output or default_output(wishes.model)
     refuse_existing(str(output))
-    pictures = find_samples(Path(wishes.samples).expanduser()) if wishes.samples else []
+    place = Path(wishes.samples).expanduser() if wishes.samples else None
+    pictures = find_samples(place) if place else []
     output.parent.mkdir(parents=True, exist_ok=True)
     blank = Context(_load(_BLANK, output), options, journal)
     found = with_other_file(draft(wishes, output.parent, blank.fetcher), output.parent)
@@ -45,7 +47,11 @@ def write_recipe(wishes: Wishes, output: Path | None, options: Options, journal:
             [("cause", "TensorRT does not take its zero points, and rounds in another way")],
             "name the float .tflite or the SavedModel that it was made from; `precision: int8` then quantizes that",
         )
-    text = opening(found) + rest(found, exported, pictures, journal.warn)
+    with tempfile.TemporaryDirectory() as folder:
+        learned = Learned(pictures, [])
+        if place and not pictures:
+            learned = learn_from_bag(place, exported.model, wishes.topics, Path(folder), journal.warn)
+        text = opening(found) + rest(found, exported, learned.pictures, learned.lines, journal.warn)
     _load(text, output)
     with write_whole(str(output), replace=False) as file:
         file.write(text.encode())

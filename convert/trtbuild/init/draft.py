@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from ..board.base.text import read_text
 from ..recipe import formats
 from ..recipe.fields import File
 from ..recipe.sources import FACTORY, NAMED
+from ..recipe.topics import IN_ORDER, Topics
 from ..store.fetch import Fetcher
 
 
@@ -21,6 +22,7 @@ class Wishes:
     inputs: tuple[str, ...] = ()  # NAME=SIZE,SIZE[:DTYPE]
     python: str | None = None
     samples: str | None = None
+    topics: Topics = field(default_factory=Topics)
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Draft:
     name: str
     source: dict[str, Any]
     shapes: dict[str, list[int | str]]  # from --input
-    samples: str | None = None  # as the recipe names them
+    samples: str | dict[str, Any] | None = None  # as the recipe names them
 
 
 def recipe_name(model: str) -> str:
@@ -74,7 +76,18 @@ def draft(wishes: Wishes, folder: Path, fetcher: Fetcher) -> Draft:
         is_relative = os.sep in python and not os.path.isabs(python)
         source["python"] = os.path.join(".", _place(python, folder)) if is_relative else wishes.python
     shapes = {name: each["shape"] for name, each in inputs.items()}
-    return Draft(recipe_name(wishes.model), source, shapes, wishes.samples and _place(wishes.samples, folder))
+    return Draft(recipe_name(wishes.model), source, shapes, _samples(wishes, folder))
+
+
+def _samples(wishes: Wishes, folder: Path) -> str | dict[str, Any] | None:
+    topics = wishes.topics
+    if topics == Topics():
+        return wishes.samples and _place(wishes.samples, folder)
+    if not wishes.samples:
+        raise UsageError("--topic and --tolerance-ms are about a bag, and none is given", fix="add --samples BAG")
+    named = {name: each if each[1:] else each[0] for name, each in topics.by_input.items()}
+    keys = {"topics": named.get(IN_ORDER, named), "tolerance_ms": topics.tolerance_ms}
+    return {"bag": _place(wishes.samples, folder), **{key: x for key, x in keys.items() if x not in (None, {})}}
 
 
 def _model(model: str, folder: Path, fetcher: Fetcher) -> dict[str, Any]:

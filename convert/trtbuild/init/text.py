@@ -20,7 +20,7 @@ def opening(draft: Draft) -> str:
     )
 
 
-def rest(draft: Draft, export: Export, pictures: Sequence[Path], warn: Warn) -> str:
+def rest(draft: Draft, export: Export, pictures: Sequence[Path], camera_lines: Sequence[str], warn: Warn) -> str:
     model = export.model
     lines = [
         f"# {side} {tensor['name']!r}: {tensor['dtype']} {show_shape(tensor['shape'])}"
@@ -31,6 +31,7 @@ def rest(draft: Draft, export: Export, pictures: Sequence[Path], warn: Warn) -> 
         lines.append("# The weights are seeded, not trained, so `verify` fails the bundle until you give real ones.")
     of_lidar = lidar_lines(export)
     lines += of_lidar or head_lines(export, input_shapes(draft, export), pictures, warn)
+    lines += camera_lines
     lines += [
         "precision: fp32 # fp16 is usually faster, and is checked against fp32",
         *([] if of_lidar else profile_lines(draft, export, input_shapes(draft, export))),

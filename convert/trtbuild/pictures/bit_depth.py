@@ -1,7 +1,7 @@
 """Pictures with more than 8 bits. Cameras put 10, 12 or 14 in a file of 16, and the file does not say so."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +41,7 @@ def to_8_bits(path: Path, values: NDArray[Any], bits: int) -> NDArray[np.uint8]:
     return np.asarray(levels[values])
 
 
-def deep_values(path: Path, stored: Any, bits: int | None) -> NDArray[Any] | None:
+def deep_values(path: Path, stored: Any, bits: int | None, content: BinaryIO | None = None) -> NDArray[Any] | None:
     """The upright pixels of a file of over 8 bits: uint8 where their white is known, and otherwise uint16."""
     layout = _layout(stored)
     if stored.format == "PPM" and stored.mode != "F":
@@ -53,10 +53,10 @@ def deep_values(path: Path, stored: Any, bits: int | None) -> NDArray[Any] | Non
     if stored.mode.startswith("I"):
         return _upright(stored).astype(np.uint16)
     if layout == "LA;16B":
-        return np.asarray(_decoded_as(path, "RGBA").view(">u2")[..., 0], np.uint16)
+        return np.asarray(_decoded_as(content or path, "RGBA").view(">u2")[..., 0], np.uint16)
     channels, _, order = layout.partition(";")
     if channels in ("RGB", "RGBA", "RGBX") and order in _OPPOSITE_ORDER:
-        low = _decoded_as(path, f"{channels};{_OPPOSITE_ORDER[order]}")
+        low = _decoded_as(content or path, f"{channels};{_OPPOSITE_ORDER[order]}")
         return np.asarray(_upright(stored)[..., :3].astype(np.uint16) << 8 | low[..., :3])
     return None
 
@@ -73,9 +73,9 @@ def _layout(stored: Any) -> str:
     return str(arguments if isinstance(arguments, str) else arguments[0])
 
 
-def _decoded_as(path: Path, layout: str) -> NDArray[Any]:
+def _decoded_as(file: Path | BinaryIO, layout: str) -> NDArray[Any]:
     stored: Any
-    with Image.open(path) as stored:
+    with Image.open(file) as stored:
         stored.tile = [
             tile._replace(args=layout if isinstance(tile.args, str) else (layout, *tile.args[1:]))
             for tile in stored.tile

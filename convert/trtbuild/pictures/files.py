@@ -4,6 +4,7 @@ import contextlib
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 from PIL import Image, ImageOps
 
@@ -31,12 +32,15 @@ def _too_large(path: Path, size: str) -> UsageError:
 
 
 @contextlib.contextmanager
-def open_stored(path: Path, kind: str = "picture") -> Iterator[Image.Image]:
-    """The file as it is stored, not yet decoded. A failure to decode it in the block is reported with its name."""
+def open_stored(path: Path, kind: str = "picture", content: BinaryIO | None = None) -> Iterator[Image.Image]:
+    """The file as it is stored, not yet decoded. A failure to decode it in the block is reported with its name.
+
+    With `content`, that is read, and `path` only names it.
+    """
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our own limit is lower
-            stored = Image.open(path)
+            stored = Image.open(content or path)
         with stored:
             require_sound_size(path, *stored.size)
             yield stored

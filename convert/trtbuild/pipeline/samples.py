@@ -7,12 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..board.base.json_types import Json
-from ..board.base.media import CLOUDS, PICTURES, VIDEOS, files_below
+from ..board.base.media import BAG_METADATA, BAGS, CLOUDS, PICTURES, VIDEOS, files_below, is_bag, is_recording
 from ..board.base.picture_inputs import is_picture, picture_inputs
 from ..board.base.text import did_you_mean
 from ..graph.outline import Signature
 from ..recipe.pictures import Image
 from ..recipe.profiles import Profiles, show_shape
+from ..recipe.samples import BagSamples, place_of, topics_of
 from ..stages.context import Context
 from ..stages.edit import EditResult
 from ..stages.export.step import Export
@@ -106,29 +107,37 @@ def sample_sets(
     batched = [tensor["name"] for tensor in inputs if (tensor["shape"] or [0])[0] == -1][:1]
     smallest = min((profile["shapes"][name]["min"][0] for profile in profiles for name in batched), default=1)
     usual = {name: ranges["opt"] for name, ranges in profiles[0]["shapes"].items()}
-    samples = SampleSet(inputs, model.outputs, files, image, camera, smallest, usual, lidar=lidar)
+    topics = topics_of(recipe.checks.samples)
+    samples = SampleSet(inputs, model.outputs, files, image, camera, smallest, usual, lidar=lidar, topics=topics)
     # All variants of `--tune` have to hold out the same labelled samples, whichever of them calibrate.
     if not (recipe.calibration and (recipe.precision in ("int8", "fp8") or context.tuned.is_chosen)):
         return samples, None
     files = sample_files(context, recipe.calibration.samples, ("calibration", "samples"))
-    return samples, replace(samples, files=files)
+    return samples, replace(samples, files=files, topics=topics_of(recipe.calibration.samples))
 
 
-def sample_files(context: Context, place: str | None, where: tuple[str, ...]) -> list[Hashed]:
-    if place is None:
+def sample_files(context: Context, samples: str | BagSamples | None, where: tuple[str, ...]) -> list[Hashed]:
+    if samples is None:
         return []
-    path = context.loaded.locate(place)
+    path = context.loaded.locate(place_of(samples))
+    path = path.parent if path.name == BAG_METADATA else path
     found = files_below(path) if path.is_dir() else [path]
     suffixes = (*CLOUDS, ".npz") if context.recipe.lidar else _SUFFIXES
-    files = [file for file in found if file.suffix.lower() in suffixes and file.is_file()]
-    if any(file.suffix.lower() in PICTURES + VIDEOS for file in files):
+    if isinstance(samples, BagSamples) and not any(map(is_bag, found)):
+        raise context.loaded.mistake((*where, "bag"), f"{path} is no ROS bag (allowed: {', '.join(BAGS)})")
+    files = [file for file in found if (file.suffix.lower() in suffixes or is_bag(file)) and file.is_file()]
+    if any(file.suffix.lower() in PICTURES or is_recording(file) for file in files):
         files = [file for file in files if file.suffix.lower() != ".json" or _is_polygraphys(file)]
     stills = [file for file in files if file.suffix.lower() not in VIDEOS]
     if stills and stills != files and not importlib.util.find_spec("av"):
         context.journal.warn(f"the videos in {path} are left out; to read them, pip install 'build-engine[video]'")
         files = stills
+    others = [file for file in files if not is_bag(file)]
+    if others and others != files and isinstance(samples, str) and not importlib.util.find_spec("rosbags"):
+        context.journal.warn(f"the bags in {path} are left out; to read them, pip install 'build-engine[bags]'")
+        files = others
     if not files:
-        raise context.loaded.mistake(where, f"{path} holds no samples (allowed: {', '.join(suffixes)})")
+        raise context.loaded.mistake(where, f"{path} holds no samples (allowed: {', '.join((*suffixes, *BAGS))})")
     return [context.cache.hash(file) for file in files]
 
 

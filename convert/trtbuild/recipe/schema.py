@@ -16,11 +16,12 @@ from pydantic import (
 from ..board.targets import Target
 from ..tasks.catalog import TaskKeys
 from .accuracy import Accuracy
-from .fields import AnyCase, Count, File, LocalPath, Model, Name, one_or_list, short_for, spell_out_file, switch
+from .fields import AnyCase, Count, File, Model, Name, one_or_list, short_for, spell_out_file, switch
 from .graph import Inputs, Outputs, Passes
 from .lidar import Lidar
 from .pictures import Camera, Image
 from .plugins import BUILTIN, PluginEntry, PluginField
+from .samples import SamplesField, WithSamples
 from .sources import Source
 from .targets import TargetEntry
 
@@ -63,8 +64,8 @@ class Profile(Model):
     budget_ms: float | None = Field(None, gt=0, description="Fails the build if p99 per call at `opt` is above this.")
 
 
-class Calibration(Model):
-    samples: LocalPath = Field(description="A folder of pictures or arrays like those that the model will see.")
+class Calibration(WithSamples):
+    samples: SamplesField = Field(description="Pictures, recordings or arrays like those that the model will see.")
     method: Annotated[Literal["auto", "mse", "percentile", "max", "entropy"], AnyCase] = Field(
         "auto", description="How INT8 ranges are cut. `auto` chooses for each tensor."
     )
@@ -83,8 +84,8 @@ class Tune(Model):
     )
 
 
-class Checks(Model):
-    samples: LocalPath | None = Field(None, description="A file or a folder of them. Default: seeded inputs.")
+class Checks(WithSamples):
+    samples: SamplesField | None = Field(None, description="A file or a folder of them. Default: seeded inputs.")
     skip: Annotated[list[CheckName], one_or_list(CheckName)] = Field([])
     tolerance: float | None = Field(
         None, gt=0, lt=1, description="Allowed error, as a share of an output's range. Default: by precision."

@@ -15,19 +15,21 @@ from ..accuracy.disagreement import Disagreement, LabelCounts, SampleDifference
 from ..board.base import cuda
 from ..board.base.errors import UnavailableError, UsageError
 from ..board.base.json_types import Json
-from ..board.base.media import RESULTS
+from ..board.base.media import RESULTS, is_recording
 from ..board.differences.tolerance import TOLERANCES
 from ..board.formats import samples_file
 from ..board.job.gpu_checks.references import Case, References
 from ..board.parity.comparison import Comparison
-from ..feeds import Feeder, is_video
+from ..feeds import Feeder
 from ..pipeline.preview import preview
 from ..pipeline.releases import Bundle, Release
+from ..recipe.samples import place_of, topics_of
+from ..recipe.topics import Topics
 from ..store.journal import Journal
 from ..tasks.registry import host_task
 from .runners import Arrays, OnGpu
 
-_MOST_FRAMES = 200  # of a video
+_MOST_FRAMES = 200  # of a recording
 _SAMPLES_NAMED = 5
 
 
@@ -69,13 +71,18 @@ def disagreement(old: Release, new: Release, data: Path | None, journal: Journal
             return _tally(before, after, _on_stored(before, after))
         if place is None:
             raise UsageError("there are no labels and no samples to compare on", fix="give --data")
-        return _tally(before, after, _on_files(before, after, place, journal))
+        topics = _topics_of(new).over(_topics_of(old))
+        return _tally(before, after, _on_files(before, after, place, topics, journal))
 
 
 def _samples_of(release: Release) -> Path | None:
     if isinstance(release, Bundle) or not release.recipe.checks.samples:
         return None
-    return release.loaded.locate(release.recipe.checks.samples)
+    return release.loaded.locate(place_of(release.recipe.checks.samples))
+
+
+def _topics_of(release: Release) -> Topics:
+    return Topics() if isinstance(release, Bundle) else topics_of(release.recipe.checks.samples)
 
 
 def _open(release: Release, place: Path | None, stack: contextlib.ExitStack, journal: Journal) -> _Model:
@@ -106,12 +113,12 @@ def _on_stored(old: _Model, new: _Model) -> Iterator[_Answers]:
         yield _Answers(case.name, old.infer(case.feed), new.infer(case.feed))
 
 
-def _on_files(old: _Model, new: _Model, place: Path, journal: Journal) -> Iterator[_Answers]:
-    for_old = Feeder(old.content, None, journal.warn)
-    for_new = Feeder(new.content, None, journal.warn)
+def _on_files(old: _Model, new: _Model, place: Path, topics: Topics, journal: Journal) -> Iterator[_Answers]:
+    for_old = Feeder(old.content, None, journal.warn, topics)
+    for_new = Feeder(new.content, None, journal.warn, topics)
     for files in for_new.samples([place], RESULTS):
         name = files[0].name
-        if not is_video(files[0]):
+        if not is_recording(files[0]):
             yield _Answers(name, old.infer(for_old.read(files).arrays), new.infer(for_new.read(files).arrays))
             continue
         frames = itertools.islice(zip(for_old.frames(files), for_new.frames(files), strict=True), _MOST_FRAMES)

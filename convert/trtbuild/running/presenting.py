@@ -71,7 +71,7 @@ def _row(feed: Feed, outputs: Json, number: int) -> tuple[Feed, Json]:
     return Feed(cut(feed.arrays)), cut(outputs)
 
 
-def present_video(content: Json, frames: Iterable[tuple[Feed, Json]], source: Path, stem: Path) -> Json:
+def present_video(content: Json, frames: Iterable[tuple[Feed, Json]], source: Path, rate: Fraction, stem: Path) -> Json:
     """The files take their places once they are whole."""
     task = host_task(content["model"])
     if not content.get("untrained"):
@@ -80,7 +80,7 @@ def present_video(content: Json, frames: Iterable[tuple[Feed, Json]], source: Pa
         if task.name:
             names = {"written": stem.name + task.drawing_suffix + ".mp4", "results": stem.name + SAVED_RESULTS}
             paths = (partial / name for name in names.values())
-            result = _draw_frames(task, frames, video.rate(source), *paths)
+            result = _draw_frames(task, frames, rate, *paths)
         else:
             names = {"written": stem.name + SAVED_OUTPUTS}
             result = {"frames": 0}

@@ -1,4 +1,4 @@
-"""Runs a bundle or a recipe on pictures, videos and arrays, or times a bundle."""
+"""Runs a bundle or a recipe on pictures, recordings and arrays, or times a bundle."""
 
 import collections
 import contextlib
@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..board.base import cuda
 from ..board.base.child import run_job
 from ..board.base.json_types import Json
-from ..board.base.media import RESULTS, is_result
+from ..board.base.media import RESULTS, is_bag, is_recording, is_result
 from ..board.formats import manifest
 from ..board.verify import verify
 from ..bundle.enclosing import refuse_inside_bundle
 from ..feeds import Feed, Feeder, is_video, require_existing
 from ..recipe.document import RecipeSource, path_of
+from ..recipe.topics import Topics
+from ..recordings.bags.files import bag_path
 from ..tasks.base import HostTask
 from .presenting import present, present_video
 from .runners import OnCpu, OnGpu, Runner
@@ -29,6 +31,7 @@ class Request(NamedTuple):
     files: Sequence[Path]
     out: Path
     profile: str | None
+    topics: Topics
 
 
 def run_subject(
@@ -46,9 +49,10 @@ def run_subject(
     )
     if is_bundle:
         folder = verified_bundle(path_of(subject))
-        return manifest.read(str(folder)), run_bundle(folder, *request, progress)
+        return manifest.read(str(folder)), run_bundle(folder, request, progress)
     from ..pipeline.preview import preview
     from ..recipe.load import load_recipe
+    from ..recipe.samples import topics_of
     from ..stages.context import Context
     from ..store.debris import tidy_run
 
@@ -61,7 +65,8 @@ def run_subject(
         f"running the final ONNX graph ({content['engine']['precision']}) on the CPU: "
         "no GPU is used, no engine is built, and the build's checks do not run"
     )
-    return content, run_files(content, OnCpu(infer), *request, progress)
+    topics = request.topics.over(topics_of(context.recipe.checks.samples))
+    return content, run_files(content, OnCpu(infer), request.files, request.out, request.profile, progress, topics)
 
 
 def warnings_of(task: HostTask[Any], result: Json) -> list[str]:
@@ -84,12 +89,11 @@ def bench(bundle: Path, profiles: Sequence[str], count: int, progress: Callable[
     return {"bundle": str(bundle), **timings}
 
 
-def run_bundle(
-    folder: Path, paths: Sequence[Path], out: Path, profile: str | None, progress: Callable[[str], None]
-) -> Iterator[Json]:
+def run_bundle(folder: Path, request: Request, progress: Callable[[str], None]) -> Iterator[Json]:
     """`folder` is a `verified_bundle`."""
-    with contextlib.closing(OnGpu(folder, profile, progress)) as runner:
-        yield from run_files(manifest.read(str(folder)), runner, paths, out, profile, progress)
+    content = manifest.read(str(folder))
+    with contextlib.closing(OnGpu(folder, request.profile, progress)) as runner:
+        yield from run_files(content, runner, request.files, request.out, request.profile, progress, request.topics)
 
 
 def run_files(
@@ -99,27 +103,31 @@ def run_files(
     out: Path,
     profile: str | None,
     progress: Callable[[str], None],
+    topics: Topics | None = None,
 ) -> Iterator[Json]:
     """One result for each file, or for each take of a rig. What is drawn and saved goes to `out`."""
     refuse_inside_bundle(out)
-    feeder = Feeder(content, profile, lambda text: progress(f"warning: {text}"))
+    feeder = Feeder(content, profile, lambda text: progress(f"warning: {text}"), topics)
     # A shell's `*.jpg` names the drawings of an earlier run too.
     paths = [path for path in paths if not is_result(path)] or paths
     takes = feeder.samples(paths, RESULTS)
-    if not importlib.util.find_spec("av"):  # a video that only lies among the pictures does not stop them
-        left_out = [take for take in takes if is_video(take[0]) and take[0] not in paths]
-        if 0 < len(left_out) < len(takes):
-            progress(f"warning: {len(left_out)} videos are left out; they need: pip install 'build-engine[video]'")
+    for extra, library, needs_it in (("video", "av", is_video), ("bags", "rosbags", is_bag)):
+        # A recording that only lies among the pictures does not stop them.
+        left_out = [take for take in takes if needs_it(take[0]) and bag_path(take[0]) not in paths]
+        if 0 < len(left_out) < len(takes) and not importlib.util.find_spec(library):
+            progress(f"warning: {len(left_out)} recordings are left out, and need: pip install 'build-engine[{extra}]'")
             takes = [take for take in takes if take not in left_out]
-    for take, stem in zip(takes, _unique_stems([take[0] for take in takes]), strict=True):
-        if is_video(take[0]):
-            result = present_video(content, _answered(runner, feeder.frames(take)), take[0], out / stem)
+    sources = [bag_path(take[0]) for take in takes]
+    for take, source, stem in zip(takes, sources, _unique_stems(sources), strict=True):
+        if is_recording(take[0]):
+            frames = _answered(runner, feeder.frames(take))
+            result = present_video(content, frames, source, feeder.rate(take), out / stem)
         else:
             feed = feeder.read(take)
             outputs = runner.infer(feed.arrays)
             out.mkdir(parents=True, exist_ok=True)
             result = present(content, feed, outputs, out / stem)
-        yield {"file": str(take[0]), "ran_on": runner.processor, **result}
+        yield {"file": str(source), "ran_on": runner.processor, **result}
 
 
 def _answered(runner: Runner, feeds: Iterator[Feed]) -> Iterator[tuple[Feed, Json]]:
@@ -137,10 +145,11 @@ def _answered(runner: Runner, feeds: Iterator[Feed]) -> Iterator[tuple[Feed, Jso
 def _unique_stems(files: Sequence[Path]) -> list[str]:
     stems: dict[str, None] = {}
     for file in files:
-        stem = file.stem
+        own = file.resolve().name if file.is_dir() else file.stem
+        stem = own
         count = 1
         while stem in stems:
             count += 1
-            stem = f"{file.stem}-{count}"
+            stem = f"{own}-{count}"
         stems[stem] = None
     return list(stems)

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..board.base.json_types import Json
 from ..graph.lineage import Lineage
 from ..graph.outline import Outline, Signature
+from ..recipe.topics import Topics
 from ..sources.exported import MODEL
 from ..store.digests import Hashed, digest_of
 from ..store.journal import progress
@@ -112,12 +113,14 @@ class SampleSet:
     usual_shapes: dict[str, list[int]]  # `opt` of the first profile
     has_batch: bool = True  # see `Network`
     lidar: Json | None = None
+    topics: Topics = field(default_factory=Topics)  # of any bags
 
     @property
     def key(self) -> Json:
         """A file's sub-folder counts, as it can say which camera of a rig took it."""
         top = os.path.commonpath([file.path.absolute().parent for file in self.files] or [Path()])
-        return {**vars(self), "files": [(os.path.relpath(file.path, top), file.sha256) for file in self.files]}
+        files = [(os.path.relpath(file.path, top), file.sha256) for file in self.files]
+        return {**vars(self), "files": files, "topics": vars(self.topics)}
 
     def named_keys(self, name: str) -> Json:
         return {name: {**self.key, "usual_shapes": None}, "profiles": self.usual_shapes}
@@ -135,6 +138,7 @@ class SampleSet:
             self.smallest_batch,
             self.has_batch,
             lidar=self.lidar,
+            topics=self.topics,
         )
 
     def feeds(self, seeded: int) -> "Iterator[Feed]":

@@ -1,4 +1,4 @@
-"""Which files are pictures and videos, and the files in a folder as people keep it. Needs no NumPy."""
+"""Which files are pictures, videos and bags, and the files in a folder as people keep it. Needs no NumPy."""
 
 import os
 from pathlib import Path
@@ -8,6 +8,8 @@ from .errors import UsageError
 
 PICTURES = (".bmp", ".jfif", ".jpe", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp")
 VIDEOS = (".avi", ".h264", ".h265", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv")
+BAGS = (".bag", ".db3", ".db3.zstd", ".mcap", ".mcap.zstd")
+BAG_METADATA = "metadata.yaml"
 CLOUDS = (".bin", ".pcd", ".npy")  # for a model with `lidar`
 
 # What `run` writes ends so. It often lies among the pictures that it was made from.
@@ -27,6 +29,18 @@ ARCHIVE_DEBRIS = ("__MACOSX", "__pycache__", "@eaDir")
 
 def is_result(path: Path) -> bool:
     return path.name.endswith(RESULTS)
+
+
+def is_bag(path: Path) -> bool:
+    """Whether it is a ROS bag, one of a bag's parts, or the file that lists those."""
+    if path.name != BAG_METADATA or not path.is_file():
+        return path.name.lower().endswith(BAGS)
+    with path.open("rb") as file:
+        return b"rosbag2_bagfile_information" in file.read(4096)
+
+
+def is_recording(path: Path) -> bool:
+    return path.suffix.lower() in VIDEOS or is_bag(path)
 
 
 def files_below(folder: Path) -> List[Path]:

@@ -79,6 +79,8 @@ def _recipe(value: Any, key: str = "") -> Any:
         return value
     if key in _SETTINGS_KEYS:
         return _settings(value)
+    if isinstance(value, dict) and key == "samples":  # a bag and its topics
+        return PRIVATE
     if isinstance(value, dict) and key == "data" and all(isinstance(item, str) for item in value.values()):
         return dict.fromkeys(value, PRIVATE)  # a path for each slice
     if isinstance(value, dict):

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -35,11 +35,14 @@ def read(path: Path, bits: int | None = None) -> Iterator[Image.Image]:
 
 
 def read_together(
-    paths: Sequence[Path], bits: int | None, warn: Warn, most: int | None = None
+    paths: Sequence[Path], bits: int | None, warn: Warn, most: int | None = None, only: Collection[int] | None = None
 ) -> Iterator[tuple[int, tuple[Image.Image, ...]]]:
-    """The frames that all the videos took at one time, with the first's frame number. `most` spaces them evenly."""
+    """The frames that all the videos took at one time, with the first's frame number.
+
+    `most` spaces them evenly, and `only` picks them by that number.
+    """
     timelines = [read_timeline(path) for path in paths]
-    samples = _paired(timelines, warn)
+    samples = [numbers for numbers in _paired(timelines, warn) if only is None or numbers[0] in only]
     if most and most < len(samples):
         samples = [samples[n * len(samples) // most] for n in range(most)]
     readers = [_pictures(each, [numbers[n] for numbers in samples], bits) for n, each in enumerate(timelines)]

@@ -1,6 +1,6 @@
 """Has the first axis tried wherever a file of arrays would be cut along it."""
 
-from ...board.base.media import PICTURES, VIDEOS
+from ...board.base.media import PICTURES, is_recording
 from ...board.base.picture_inputs import batched_inputs, is_picture
 from ...recipe.profiles import Profiles
 from ..context import Context
@@ -21,4 +21,4 @@ def has_batch(context: Context, network: Network, sets: list[SampleSet], profile
 
 
 def _has_arrays(samples: SampleSet) -> bool:
-    return any(file.path.suffix.lower() not in PICTURES + VIDEOS for file in samples.files)
+    return any(file.path.suffix.lower() not in PICTURES and not is_recording(file.path) for file in samples.files)
