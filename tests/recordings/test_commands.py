@@ -15,6 +15,7 @@ from support.lidar_models import cloud_of, keys_for
 from support.rigs import write_rig
 from support.small_models import write_recipe
 from trtbuild import UsageError
+from trtbuild.board.clouds.tensors import POINT_COUNT
 from trtbuild.init import Wishes
 from trtbuild.init import write_recipe as init
 from trtbuild.pipeline.build import write_onnx
@@ -104,7 +105,7 @@ def test_a_bags_clouds_give_what_they_give_as_files():
         del line["frame"]
         assert any(line.values()) and line.items() <= json.loads(json.dumps(expected)).items()
     samples = prepare(open_recipe(recipe)).setup.samples
-    assert [feed["point_count"].item() for feed in samples.feeds(0)] == list(map(len, clouds))
+    assert [feed[POINT_COUNT].item() for feed in samples.feeds(0)] == list(map(len, clouds))
 
 
 def test_a_bags_path_is_relative_to_the_file_that_names_it():
