@@ -68,7 +68,7 @@ def measure(folder: Path, head: str) -> None:
         is_built = subprocess.run([*BUILD_ENGINE, recipe], cwd=folder, stdout=subprocess.DEVNULL).returncode == 0
         figures = json.loads(command(folder, "eval", recipe, "--json"))
         print(f"{name}: {figures['metric']} {figures['value']:.3f}, {'built' if is_built else 'refused'}", flush=True)
-    print(command(folder, "run", recipe, "labelled/velodyne/000000.bin", "-o", head))
+    print(command(folder, "run", recipe, "labelled/velodyne/000000.bin", "--out", head))
 
 
 if __name__ == "__main__":
