@@ -89,7 +89,8 @@ def engine_score(
         context.journal.warn("the farm does not score engines, so the figures are the CPU's")
         return None
     has_run = any(check["id"] == GPU_RUN and check["status"] == PASS for check in engine.result.checks)
-    if context.recipe.plugins and not has_run:  # a library that is not known to be a Release build is never loaded
+    has_plugins = bool(context.recipe.plugins_for(destination.target))
+    if has_plugins and not has_run:  # a library that is not known to be a Release build is never loaded
         return None
     return on_engine(context, baseline, executor, *_contents(context, prepared, destination, engine))
 
