@@ -1,4 +1,4 @@
-"""Candidates and their timing, as tuning uses them."""
+"""An engine and its timing, in the cache and in the bundle."""
 
 import contextlib
 import dataclasses
@@ -9,7 +9,7 @@ import pytest
 from support.small_models import write_recipe
 from trtbuild import Error
 from trtbuild.board.formats import manifest
-from trtbuild.board.job.request import Built, Timing
+from trtbuild.board.job.request import Built
 from trtbuild.board.verify import verify
 from trtbuild.executors.hosts import read_hosts
 from trtbuild.pipeline.destinations import chosen_targets, reach
@@ -17,7 +17,6 @@ from trtbuild.pipeline.job import build_engine
 from trtbuild.pipeline.prepare import prepare, with_references
 from trtbuild.pipeline.publish import publish_bundle
 from trtbuild.recipe.load import load_recipe
-from trtbuild.recipe.targets import BuilderOptions
 from trtbuild.stages.context import Context, Options
 from trtbuild.store.journal import Journal
 
@@ -32,19 +31,23 @@ def time_engine(job, request, what, progress):
 
 def test_a_candidate_is_built_cached_and_published_with_its_timing(monkeypatch):
     monkeypatch.setattr("trtbuild.board.job.run.run_job", time_engine)
-    context = Context(load_recipe(Path(write_recipe(checks=False))), Options(), Journal())
-    prepared = prepare(context)
-    destination = reach(context, read_hosts(None), *chosen_targets(context)[0], contextlib.ExitStack())
+    journal = Journal()
     profiles = [{"name": "two", "index": 0, "shapes": {"x": {p: [2, 3, 16, 16] for p in ("min", "opt", "max")}}}]
 
+    def job(budget):
+        target = {"target": "rtx", "options": {"optimization_level": 2}}
+        recipe = write_recipe(checks=False, profiles={"two": {"batch": 2, "budget_ms": budget}}, targets=[target])
+        context = Context(load_recipe(Path(recipe)), Options(), journal)
+        destination = reach(context, read_hosts(None), *chosen_targets(context)[0], contextlib.ExitStack())
+        return context, prepare(context), destination
+
     def candidate(budget):
-        settings = {"profiles": profiles, "options": BuilderOptions(optimization_level=2)}
-        return build_engine(context, prepared, destination, **settings, timing=Timing({"two": budget}))
+        return build_engine(*job(budget))
 
     assert list(candidate(5).files) == ["model.engine"]
     entry = candidate(5)
-    assert context.journal.steps[-1].outcome == "reused"
-    content = manifest.read(str(publish_bundle(context, prepared, destination, entry)))
+    assert journal.steps[-1].outcome == "reused"
+    content = manifest.read(str(publish_bundle(*job(5), entry)))
     assert (content["engine"]["profiles"], content["engine"]["options"]) == (profiles, {"optimization_level": 2})
     assert (content["latency"], content["checks"][-1]["id"], content["untrained"]) == (3, "budget", False)
     with pytest.raises(Error, match="the budget check failed"):

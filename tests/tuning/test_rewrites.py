@@ -185,6 +185,22 @@ FITTING = {
             | {"v": np.ones(5, np.float32)},
         )
     ],
+    "aligned branches": [
+        (
+            "N,8,6,6",
+            f"a = Conv(x, w, b)  c = Conv{SAME}(a, w2, b2)  d = Conv<pads=[2,2,2,2], dilations=[2,2]>(a, w2) "
+            "e = Conv(a, w3)  s = Add(c, d)  y = Add(s, e)",
+            conv(5, 8, 1) | conv(5, 5, 3, "2") | {"w3": (5, 5, 1, 1)},
+        )
+    ],
+    "stem in blocks": [
+        (
+            "N,3,8,12",
+            f"a = Conv<pads=[{first}]>(x, w, b)  r = PRelu(a, p)  y = Conv<strides=[2,2], pads=[{second}]>(r, w2, b2)",
+            conv(5, 3, kernel) | conv(6, 5, 3, "2") | {"p": (5, 1, 1)},
+        )
+        for kernel, first, second in [(3, "1,1,1,1", "1,1,1,1"), (5, "2,2,2,2", "0,0,1,1")]
+    ],
     "aligned inputs": [("N,3,6,6", "j = Concat<axis=1>(x, x)  r = Relu(j)  y = Conv(r, w, b)", conv(8, 6, 3))],
     "prelu spelled out": [
         ("N,4,5,5", "a = Conv(x, w)  y = PRelu(a, p)", {"w": (3, 4, 1, 1), "p": np.float32(slopes).reshape(3, 1, 1)})

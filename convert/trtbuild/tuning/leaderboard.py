@@ -77,7 +77,7 @@ class Leaderboard:
         for name, candidate in candidates.items():
             if all(candidate.choices != other.choices for other in [leader, *distinct.values()]):
                 distinct[name] = candidate
-        if leader.measurement.turns and not distinct:
+        if leader.measurement.times and not distinct:
             return {}
         news = f"{self.lead:.2f} times as fast so far; timing {len(distinct)} more"
         self._progress(news if distinct else "timing the model as it came")

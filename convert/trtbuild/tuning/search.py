@@ -55,7 +55,7 @@ class Search:
         """The plain model goes first and alone, since every other build starts from its kernels and timings."""
         board = self.board
         board.challenge({}, 0)
-        if not board.plain.measurement.turns:
+        if not board.plain.measurement.times:
             return
         if self._plan.fixes_shapes:
             self._note(board.challenge(self._on_best({FIXED_SHAPES: Choices(fixed_shapes=True)}), self._left()))

@@ -1,17 +1,13 @@
-"""How much faster one variant is than another that was timed in turns with it, and whether that is more than noise.
+"""How much faster one variant is than another that was timed in turns with it, and whether that is more than noise."""
 
-A neighbour on the GPU only ever makes a turn slower. So a variant's time is the mean of its fastest turns, and its
-noise is how far those lie apart.
-"""
-
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ..board.job.tuning.request import Measurement
-from ..graph.constants import Array
 
-_FASTEST_SHARE = 0.25
+_STANDARD_ERRORS = 2
 _LEAST_NOISE = 0.005  # two loads of one plan differ by about this, however steady each is
 
 
@@ -24,23 +20,24 @@ class Speedup(NamedTuple):
         return self.factor > 1 + self.noise
 
 
-def _fastest(measurement: Measurement) -> Array:
-    """(points, turns)"""
-    turns = np.sort(measurement.turns, axis=1)
-    return turns[:, : max(int(turns.shape[1] * _FASTEST_SHARE), 1)]
+def _logarithms(measurement: Measurement) -> np.ndarray:
+    """(points, recordings), less the slowest fifth, which a neighbour may have slowed in every turn."""
+    times = np.sort(measurement.times, axis=1)
+    return np.asarray(np.log(times[:, : math.ceil(times.shape[1] * 0.8)]))
 
 
 def by_point(measurement: Measurement) -> list[float]:
-    return list(_fastest(measurement).mean(axis=1).tolist()) if measurement.turns else []
+    return list(np.exp(_logarithms(measurement).mean(axis=1)).tolist()) if measurement.times else []
 
 
 def milliseconds(measurement: Measurement) -> float:
     """The geometric mean over its points."""
-    return float(np.exp(np.log(by_point(measurement)).mean()))
+    return math.exp(_logarithms(measurement).mean())
 
 
 def speedup(before: Measurement, after: Measurement) -> Speedup:
-    if not (before.turns and after.turns):
+    if not (before.times and after.times):
         return Speedup(0.0, 0.0)
-    spreads = [np.log(turns[:, -1] / turns[:, 0]).mean() for turns in map(_fastest, (before, after))]
-    return Speedup(milliseconds(before) / milliseconds(after), max(float(np.mean(spreads)), _LEAST_NOISE))
+    variance = sum(float(each.var(axis=1).mean()) / each.size for each in map(_logarithms, (before, after)))
+    noise = max(_STANDARD_ERRORS * math.sqrt(variance), _LEAST_NOISE)
+    return Speedup(milliseconds(before) / milliseconds(after), noise)

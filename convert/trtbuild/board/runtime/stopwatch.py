@@ -18,6 +18,7 @@ from .stream import Event, Stream
 _GRAPH_MS = 0.15  # a shorter graph would measure how fast the host launches it
 _MOST_RUNS_IN_GRAPH = 16
 _WARM_UP_TURNS = 4
+_TURNS = 5
 _PROFILED_RUNS = 7
 _HEAD_START_MS = 4.0  # about what the host takes to queue a network's layers, with an event after each
 
@@ -74,6 +75,9 @@ class Stopwatch:
             self._record(min(math.ceil(_GRAPH_MS / self._ms), _MOST_RUNS_IN_GRAPH))
         self._launches = max(round(turn_ms / (self._ms * self._runs)), 1)
 
+    def record_again(self) -> None:
+        self._record(self._runs)
+
     def _record(self, runs: int) -> None:
         self._runs = runs
         self._graph = self._stream.capture(self._enqueue)
@@ -112,10 +116,20 @@ def _failure(library: Library, message: str) -> Error:
     return Error(message, [("cause", cause) for cause in library.errors[-2:]])
 
 
-def in_turns(watches: Sequence[Stopwatch], turns: int, turn_ms: float) -> List[List[float]]:
-    """Each one's milliseconds, turn by turn."""
+def in_turns(watches: Sequence[Stopwatch], recordings: int, turn_ms: float) -> List[List[float]]:
+    """Each one's milliseconds for each of several recordings.
+
+    An engine on several streams runs up to a sixth faster from one recording than from another. Within a recording only
+    the fastest turn counts, as a neighbour on the GPU can only slow a turn down.
+    """
     cuda.activate()
+    found: List[List[float]] = [[] for _ in watches]
     for watch in watches:
         watch.prepare(turn_ms)
-    rounds = [[watch.turn() for watch in watches] for _ in range(_WARM_UP_TURNS + turns)]
-    return [[round(ms, 6) for ms in times] for times in zip(*rounds[_WARM_UP_TURNS:])]
+    for _ in range(recordings):
+        for watch in watches:
+            watch.record_again()
+        rounds = [[watch.turn() for watch in watches] for _ in range(_TURNS)]
+        for times, turns in zip(found, zip(*rounds)):
+            times.append(round(min(turns), 6))
+    return found

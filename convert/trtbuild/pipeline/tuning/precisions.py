@@ -101,7 +101,7 @@ class Mixes:
 
     def fastest_first(self) -> list[Mix]:
         """A less exact one goes before a more exact one only if it is faster beyond the noise."""
-        waiting = [mix for mix in self.all if mix.measurement.turns] if self.all[1:] else list(self.all)
+        waiting = [mix for mix in self.all if mix.measurement.times] if self.all[1:] else list(self.all)
         ordered = []
         while waiting:
             best = waiting[0]

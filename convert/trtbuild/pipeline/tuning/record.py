@@ -18,7 +18,7 @@ def row(name: str, mix: Mix, choices: Choices, measurement: Measurement, factor:
         "name": name,
         "precision": mix.precision,
         "options": mix.timer.job.request.options | choices.options,
-        "outcome": "timed" if measurement.turns else "not tried" if is_late else "failed",
+        "outcome": "timed" if measurement.times else "not tried" if is_late else "failed",
         "reason": f"{OUT_OF_TIME}; raise `tune.seconds`" if is_late else measurement.error or "",
         "ms": {point: round(ms, 4) for point, ms in zip(mix.timer.named_points, by_point(measurement), strict=False)},
         "clocks": measurement.clocks,

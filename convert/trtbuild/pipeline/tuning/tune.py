@@ -62,7 +62,7 @@ class _Tuning:
         searched = [mix for mix in mixes if self._is_worth_searching(mix, mixes[0])]
         finalists: list[Finalist] = []
         for mix in mixes:
-            ms = milliseconds(mix.measurement) if mix.measurement.turns else 1.0
+            ms = milliseconds(mix.measurement) if mix.measurement.times else 1.0
             search = None
             if any(mix is each for each in searched):
                 share = 1 if mix is searched[-1] else len(searched)
@@ -98,7 +98,7 @@ class _Tuning:
         with self._journal.step(f"precision {self._name}") as step:
             self._tell(f"timing {', '.join(mix.name for mix in mixes.all)}")
             mixes.time(self._seconds, required)
-            timed = [mix for mix in mixes.fastest_first() if mix.measurement.turns]
+            timed = [mix for mix in mixes.fastest_first() if mix.measurement.times]
             step.reason = ", ".join(f"{mix.name} {milliseconds(mix.measurement):.3f} ms" for mix in timed)
 
     def _search(self, mix: Mix, seconds: float) -> Search:
@@ -123,7 +123,7 @@ class _Tuning:
             search = Search(graph, timer, plan, self._tell)
             search.run()
             board = search.board
-            if error := None if board.plain.measurement.turns else board.plain.measurement.error:
+            if error := None if board.plain.measurement.times else board.plain.measurement.error:
                 self._journal.warn(f"the model as it came cannot be timed in {mix.name}: {error}")
             step.reason = f"{board.lead:.2f} times as fast, the best of {len(board.tried) + 1} engines"
             if board.plain.measurement.clocks and Clocks(**board.plain.measurement.clocks).are_floating:

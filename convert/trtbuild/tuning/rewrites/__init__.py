@@ -1,6 +1,6 @@
 """The rewrites that tuning may try, by name. `rewrite.py` says what one is."""
 
-from .aligned_channels import AlignedChannels, AlignedInputs
+from .aligned_channels import AlignedBranches, AlignedChannels, AlignedInputs
 from .attention import PaddedAttention, UntransposedAttention
 from .composed_convolutions import ComposedConvolutions
 from .focus import Focus
@@ -19,6 +19,7 @@ from .small_products import ConvolutionAsMatMul, ConvolutionAsSum
 from .sort_by_counting import SortByCounting
 from .space_to_depth import SpaceToDepth
 from .split_sums import QuarteredSums, SplitSums
+from .stem_in_blocks import StemInBlocks
 from .sub_pixel import SubPixel
 from .summed_convolutions import AbsorbedSlices, SummedConvolutions
 from .wider_groups import DenseGroups, WiderGroups
@@ -30,6 +31,7 @@ _ALL: tuple[type[Rewrite], ...] = (
     SubPixel,
     LateDepthToSpace,
     SpaceToDepth,
+    StemInBlocks,
     PoolingAsConvolution,
     PoolingInSteps,
     CascadedPooling,
@@ -50,6 +52,7 @@ _ALL: tuple[type[Rewrite], ...] = (
     QuarteredSums,
     ProductAsSum,
     SortByCounting,
+    AlignedBranches,
     AlignedChannels,
     AlignedInputs,
     SpelledOutPRelu,

@@ -86,6 +86,23 @@ class AlignedChannels(Rewrite):
         return replacements
 
 
+class AlignedBranches(AlignedChannels):
+    """Stops at sums of two tensors.
+
+    TensorRT would make such a sum part of one convolution, which then waits for the other. Apart, they run at once.
+    """
+
+    name = "aligned branches"
+
+    def __init__(self, node: gs.Node) -> None:
+        super().__init__(node)
+        siblings = [reader for x in (node.inputs[0], *self.tensors.values()) for reader in readers(x)]
+        require(sum(map(_is_dense, siblings)) > 2)
+
+    def _carries(self, node: gs.Node) -> bool:
+        return len(channelwise.variables(node)) == 1 and super()._carries(node)
+
+
 class AlignedInputs(AlignedChannels):
     """Starts from a convolution's input, which something else than a convolution may have made."""
 

@@ -10,7 +10,7 @@ from ...graph.ops import Ops
 from ...passes.rewriting import dtype_of, length, rank, require, values
 from .rewrite import Replacements, Rewrite, is_op
 
-_LONGEST_ROW = 4096
+_LONGEST_ROW = 1024  # the work grows with its square
 
 
 class SortByCounting(Rewrite):

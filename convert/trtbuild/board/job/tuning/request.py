@@ -35,7 +35,7 @@ class Group(NamedTuple):
 class Measurement(NamedTuple):
     """Of one variant."""
 
-    turns: List[List[float]]  # for each point, the milliseconds of each turn; empty if there is an error
+    times: List[List[float]]  # for each point, the milliseconds of each recording; empty if there is an error
     error: Optional[str] = None
     seconds: float = 0.0  # that it took to build
     layers: Sequence[Json] = ()
