@@ -7,6 +7,9 @@ TwinLiteNet, YOLOX-nano and YuNet, PP-OCRv6's small detector from the `rapidocr`
 Yolo-Fastest XL as `build-engine onnx` writes it. `camera` is YOLOv3-608 with `camera` and `detect`, and `yolov3` is its
 bare network. The default target is TensorRT-RTX on this GPU. Several `build`s may run side by side, and `time` runs
 alone. It exits with 1 if it misses a goal.
+
+Two more are for standard TensorRT: `twinlitenet-8` is at batch 8, and `resnet50-auto` is int8_models.py's ResNet-50 at
+batch 16, with `precision: auto` in place of --tune.
 """
 
 import argparse
@@ -20,6 +23,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from int8_speed import write_model
 from workbench import BUILD_ENGINE, shipped, this_gpu, write_recipe
 
 from trtbuild.board.base.child import tensorrt_python
@@ -40,7 +44,7 @@ TWELVE = [
     "yunet",
 ]
 OTHERS = ["vit-s", "unet", "yolov3", "camera"]
-GOALS = {"twinlitenet": 2.4, "text-detector": 1.45, "resnet18": 1.3}
+GOALS = {"twinlitenet": 2.4, "text-detector": 1.45, "resnet18": 1.3, "twinlitenet-8": 1.15, "resnet50-auto": 1.35}
 LEAST, MEAN, CAMERA = 0.99, 1.25, 1.12
 
 
@@ -48,7 +52,10 @@ def with_batch(path: Path, batch: int) -> Path:
     """For a model whose Reshapes begin with its batch size of 1."""
     model = onnx.load(path)
     shapes = {node.input[1] for node in model.graph.node if node.op_type == "Reshape"}
-    for tensor in (each for each in model.graph.initializer if each.name in shapes):
+    in_nodes = [
+        node.attribute[0].t for node in model.graph.node if node.op_type == "Constant" and node.output[0] in shapes
+    ]
+    for tensor in [*in_nodes, *(each for each in model.graph.initializer if each.name in shapes)]:
         tensor.CopyFrom(onnx.numpy_helper.from_array(np.r_[batch, onnx.numpy_helper.to_array(tensor)[1:]], tensor.name))
     del model.graph.value_info[:]
     for value in [model.graph.input[0], *model.graph.output]:
@@ -63,25 +70,26 @@ def settings_of(folder: Path, name: str) -> dict:
         return {"source": shipped("yolov3")} | (
             {"camera": camera, "detect": {}} if name == "camera" else {"checks": False}
         )
-    path = folder / "models" / f"{name}.onnx"
-    path = with_batch(path, 8) if name == "yolox-nano" else path
+    if name == "resnet50-auto":
+        model, samples = write_model(folder, "resnet50")
+        return {"source": {"kind": "onnx", "model": str(model)}, "precision": "auto", "calibration": str(samples)}
+    path = folder / "models" / f"{name.removesuffix('-8')}.onnx"
+    path = with_batch(path, 8) if name in ("yolox-nano", "twinlitenet-8") else path
     profiles = {"profiles": {"one": {"shapes": {"x": [1, 3, 640, 640]}}}} if name == "text-detector" else {}
     return {"source": {"kind": "onnx", "model": str(path)}, **profiles}
 
 
 def build(folder: Path, name: str, target: object, seconds: float | None) -> None:
-    """The plain engine is only timed, and so is the bare YOLOv3."""
-    settings = {**settings_of(folder, name), "precision": "fp16", "targets": [target]}
+    """The plain engine is only timed, and so is the bare YOLOv3. It comes last, to leave tuning nothing in a cache."""
+    settings = {"precision": "fp16", **settings_of(folder, name), "targets": [target]}
     common = ["--out", str(folder), "--offline"]
-    plain = subprocess.Popen(
-        [*BUILD_ENGINE, write_recipe(folder, f"{name}-plain", **settings | {"checks": False}), *common]
-    )
     start = time.perf_counter()
     recipe = write_recipe(folder, name, **settings, tune={"seconds": seconds} if seconds else {})
-    subprocess.run([*BUILD_ENGINE, recipe, "--tune", *common], check=True)
+    subprocess.run([*BUILD_ENGINE, recipe, *["--tune"] * (settings["precision"] != "auto"), *common], check=True)
     (folder / name / "seconds").write_text(f"{time.perf_counter() - start:.0f}")
-    if plain.wait():
-        sys.exit("the plain build failed")
+    settings.pop("calibration", None)
+    recipe = write_recipe(folder, f"{name}-plain", **settings | {"precision": "fp16", "checks": False})
+    subprocess.run([*BUILD_ENGINE, recipe, *common], check=True)
 
 
 def bundle_of(folder: Path, name: str) -> Path | None:

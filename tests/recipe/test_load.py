@@ -86,7 +86,8 @@ targets:
     expected = [
         "recipe.yaml:5: source.model: modle.onnx does not exist (paths are relative to the recipe); did you mean",
         "recipe.yaml:6: precison: unknown key; did you mean 'precision'? (allowed: schema, name, source,",
-        "recipe.yaml:7: precision: 'fp61' is not allowed; did you mean 'fp16'? (allowed: fp32, fp16, int8, fp8)",
+        "recipe.yaml:7: precision: 'fp61' is not allowed; did you mean 'fp16'? (allowed: fp32, fp16, bf16, int8, fp8, "
+        "auto)",
         "recipe.yaml:8: detect.score: 2 must be below 1",
         "recipe.yaml:9: duplicate key 'name', first on line 2",
         "recipe.yaml:11: targets[0]: 'drive-agx-orim' is not a known target; did you mean 'drive-agx-orin'?",

@@ -37,7 +37,7 @@ _PATHS: dict[str, Callable[[str], bool]] = {
     **dict.fromkeys(("source.model.path", "labels", "labels.path", "passes.run", "checks.samples"), _is_local),
     **dict.fromkeys(("calibration", "calibration.samples", "accuracy", "accuracy.data"), _is_local),
     **{f"{key}{end}.bag": _is_local for key in ("checks", "calibration") for end in ("", ".samples")},
-    "accuracy.baseline": _is_local,
+    **dict.fromkeys(("accuracy.baseline", "tuning", "targets.tuning"), _is_local),
     "source.model": _is_local_model,
     "head.use": lambda text: ".py:" in text,
     "source.python": lambda text: os.sep in text,
