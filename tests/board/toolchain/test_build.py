@@ -42,7 +42,7 @@ def test_our_library_passes_every_check(our_library):
     assert {"-O3", "-DNDEBUG", "-Wall", "-Wextra", "-Werror"} <= set(record["cxx_flags"])
     assert {"-O3", "-DNDEBUG", "-gencode=arch=compute_86,code=[sm_86]"} <= set(record["cuda_flags"])
     assert record["compilers"]["cuda"].startswith("nvcc 1")
-    names = ["Camera", "CropAndResize", "Proposal", "YoloDetect"]
+    names = ["Camera", "CropAndResize", "Proposal", "Voxelize", "YoloDetect"]
     assert record["creators"] == [{"name": "BuildEngine" + name, "version": "1"} for name in names]
     assert "/" not in json.dumps({**record, "file": ""})
 
@@ -58,7 +58,7 @@ def test_our_library_cross_builds_for_orin_with_the_v2_adapter(headers):
     (plugin,) = build_plugins(spec, ORIN, "board")
     assert read_elf(plugin.path).machine == plugin.record["arch"] == "aarch64"
     assert plugin.record["compilers"]["cxx"].startswith("aarch64-linux-gnu-g++")
-    assert {check["id"]: check["actual"] for check in plugin.checks}["plugin-gpu-code"] == "sm_87 (4)"
+    assert {check["id"]: check["actual"] for check in plugin.checks}["plugin-gpu-code"] == "sm_87 (5)"
     assert not_passed(plugin) == {"plugin-creators": "skipped"}
     assert b"getPluginRegistry" in Path(plugin.path).read_bytes()
 
