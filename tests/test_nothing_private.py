@@ -10,10 +10,12 @@ import subprocess
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 
 from support import lidar_models, steering
+from support.bags import image, write_bag
 from support.boards import board_python, board_without_bindings, free_port, hosts, sshd  # noqa: F401
 from support.labelled import COLOURS, colour_recipe, picture, write
 from support.needs import need
@@ -209,6 +211,16 @@ def test_a_lidar_models_second_file_and_clouds_leave_no_path(cli, tmp_path):
     kit = {"target": "jetson-agx-orin", "without_board": "kit"}
     cli(write_recipe(**keys, checks={"samples": str(cloud)}, targets=kit))
     assert not found_in(["hidden-drive", cloud.name, str(tmp_path)], "artifacts")
+
+
+def test_a_bag_leaves_neither_its_path_nor_its_topics_in_a_kit(cli, private):
+    board_without_bindings()
+    frames = [image(np.full((8, 8, 3), colour, np.uint8), frame_id=SECRET) for colour in np.eye(3) * 200]
+    bag = write_bag(private / NAME, {f"/{SECRET}": frames, "/rear": frames})
+    source = {"kind": "onnx", "model": str(private / "model.onnx")}
+    checks = {"samples": {"bag": str(bag), "topics": f"/{SECRET}"}}
+    cli(write_recipe(source=source, precision="fp16", checks=checks, targets=[KIT]))
+    assert not found_in([NAME, FOLDER, SECRET], "artifacts")
 
 
 def test_no_error_repeats_a_secret(cli, private):

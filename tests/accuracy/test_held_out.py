@@ -9,6 +9,7 @@ import pytest
 from onnx import helper
 from PIL import Image
 
+from support.bags import image, write_bag
 from support.labelled import COLOURS, read_data
 from support.small_models import save_model, write_recipe
 from trtbuild import pictures
@@ -161,6 +162,13 @@ def test_resized_copies_that_calibrate_are_not_scored(cli, recipe):
     for number in (3, 4, 5, 100):
         saved(scene(number).resize((48, 48)), f"calibration/other-{number + 7}.jpg")
     cli(recipe(calibration="calibration", accuracy="data"))
+    assert (recorded()["samples"], recorded()["held_out"]["calibrated"]) == (37, 3)
+
+
+def test_pictures_that_calibrate_as_frames_of_a_bag_are_not_scored(cli, recipe):
+    topics = {"/front": (3, 4, 5, 100), "/rear": (6, 7)}
+    write_bag("drive", {topic: [image(np.asarray(scene(n))) for n in seeds] for topic, seeds in topics.items()})
+    cli(recipe(calibration={"bag": "drive", "topics": "/front"}, accuracy="data"))
     assert (recorded()["samples"], recorded()["held_out"]["calibrated"]) == (37, 3)
 
 

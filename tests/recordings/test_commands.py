@@ -108,6 +108,12 @@ def test_a_bags_clouds_give_what_they_give_as_files():
     assert [feed[POINT_COUNT].item() for feed in samples.feeds(0)] == list(map(len, clouds))
 
 
+def test_releases_are_compared_on_a_bag(cli):
+    write_convolution()
+    write_bag("drive", {"/front": list(map(image, PICTURES))})
+    assert "4 samples" in cli("compare", write_recipe(), write_recipe("new.yaml"), "--data", "drive").stdout
+
+
 def test_a_bags_path_is_relative_to_the_file_that_names_it():
     write_convolution()
     Path("base").mkdir()

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..board.base.errors import UsageError
-from ..board.base.media import PICTURES, VIDEOS
+from ..board.base.media import PICTURES, is_recording
 from ..board.base.text import some
 from . import folders, ultralytics
 from .dataset import Dataset
@@ -30,11 +30,12 @@ def find_data(place: Path, labels: LabelFormat) -> Dataset:
 
 
 def holds_only_samples(place: Path) -> bool:
-    """Whether it is a video, or a flat folder with nothing in it that could be a label."""
+    """Whether it is a recording, or a flat folder with nothing in it that could be a label."""
     if place.is_dir() and folders_in(place):
         return False
     files = files_in(place) if place.is_dir() else [place]
-    return place.exists() and all(path.suffix.lower() in (*PICTURES, *VIDEOS, ".npy", ".npz") for path in files)
+    others = [path for path in files if not is_recording(path)]
+    return place.exists() and all(path.suffix.lower() in (*PICTURES, ".npy", ".npz") for path in others)
 
 
 def _in_folder(folder: Path, labels: LabelFormat) -> Dataset:
