@@ -13,6 +13,7 @@ import onnx_graphsurgeon as gs
 from verdict_graphs import OF_GRAPH
 from workbench import write_recipe
 
+from trtbuild.accuracy.records import Score
 from trtbuild.accuracy.scoring import Scored, score_results
 from trtbuild.board.tasks.registry import open_task
 from trtbuild.graph.ranges import measure_ranges
@@ -66,6 +67,7 @@ class Task:
     never_right: tuple[str, ...] = ()  # changes that have to fail, however little the metric shows of them
     likeness: Callable[[list[Results], list[Results]], float] | None = None  # the metric, where there are no labels
     decoding: dict[str, Any] = field(default_factory=dict)  # the keys of `model` that say that results are final
+    share: Callable[[Score], float] = lambda score: score.value  # that points are of; higher is better
 
 
 class Subject:
@@ -104,7 +106,8 @@ class Subject:
 
     def points_lost(self, variant: str) -> float | None:
         if self._spec:
-            return 100 * (self.scored(REFERENCE).value - self.scored(variant).value)
+            before, after = (self.task.share(self.scored(name).score) for name in (REFERENCE, variant))
+            return 100 * (before - after)
         return self.task.likeness and 100 * (1 - self.task.likeness(self.reference, self.answers(variant)))
 
     def _kept(self, name: str, make: Callable[[], Any]) -> Any:

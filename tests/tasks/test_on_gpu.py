@@ -1,6 +1,7 @@
 """Every head behind a camera in FP16, through the GPU checks: on TensorRT-RTX, and from a kit on standard TensorRT."""
 
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,12 @@ import trtbuild
 from support.frameworks import RECIPES
 from support.gpu_board import BUNDLE, PYZ, board, make_kit, on_board  # noqa: F401
 from support.small_models import statuses, write_recipe
+from support.task_examples import examples_of
 from support.tiny_heads import HEADS, keys_for
 from trtbuild.board.base.versions import RTX_GPUS
 from trtbuild.board.formats import manifest
+from trtbuild.tasks.catalog import FAMILIES
+from trtbuild.tasks.registry import task_of_family
 
 
 def keys(head, shared_data):
@@ -43,6 +47,16 @@ def rtx_here(gpu):
 @pytest.mark.parametrize("head", HEADS)
 def test_on_rtx(cli, rtx_here, shared_data, head):
     cli(write_recipe(**keys(head, shared_data), profiles={"rig": {"batch": [1, 2, 2]}}, targets=rtx_here))
+    assert_all_pass("artifacts/small/here")
+
+
+@pytest.mark.parametrize("head", [x for x in FAMILIES if x not in HEADS and task_of_family(x).takes_picture])
+def test_a_tasks_own_example_on_rtx(cli, rtx_here, head):
+    example = examples_of(head)
+    own = {**example.keys_for(head), "precision": "fp16"}
+    files = [file for number in range(6) for file in example.write_sample(number)]
+    checks = {"samples": os.path.commonpath([file.parent for file in files])}
+    cli(write_recipe(**own, checks=checks, profiles={"rig": {"batch": [1, 2, 2]}}, targets=rtx_here))
     assert_all_pass("artifacts/small/here")
 
 

@@ -31,6 +31,7 @@ class _Candidates:
     doubt: str = "only samples can tell these apart, so run `init` with --samples"
     settings: Json = field(default_factory=dict)  # of the decoding, from what a cut removes
     cut_head: str | None = None  # the recipe's `head`, where a build cuts the model first
+    image: Json | None = None  # the picture settings that the model answered best to
 
 
 def head_lines(export: Export, shapes: dict[str, list[int]], samples: Sequence[Path], warn: Warn) -> list[str]:
@@ -42,12 +43,13 @@ def head_lines(export: Export, shapes: dict[str, list[int]], samples: Sequence[P
     try:
         is_worth_a_look = picture or facts.head
         raw = read_raw(model.path, model.inputs, model.outputs, picture, shapes) if is_worth_a_look else None
-        found = _candidates(export, raw) if raw else None
+        found = _candidates(export, raw, samples, warn) if raw else None
     except Error:  # it does not run on the sizes that were guessed
         found = None
     except Misfit as question:
         return [f"# head: NAME # {question}", *labels, *unknown]
-    choice = _try_samples(export, found, samples, warn) if found and samples and found.guess != "" else None
+    is_open = found and found.guess != "" and not found.image
+    choice = _try_samples(export, found, samples, warn) if found and samples and is_open else None
     if not found or not found.readings:
         return [f"# head: NAME # what the outputs mean: {', '.join(FAMILIES)}"] * bool(picture) + labels + unknown
     if found.guess is None and not choice:
@@ -63,6 +65,9 @@ def head_lines(export: Export, shapes: dict[str, list[int]], samples: Sequence[P
     task = host_task({"head": reading.head})
     if choice:
         lines.append(f"image: {flow(choice.image)} # {choice.comment}")
+    elif found.image and not facts.image:
+        image = _usual_pictures(export, reading, is_stated=False) | found.image
+        lines.append(f"image: {flow(image)} # a guess from the model's answers; compare it with the training code")
     elif image := _usual_pictures(export, reading, is_stated=not guess):
         whose = (
             "a guess too: the family's usual settings; --samples tests it" if guess else "how the model sees pictures"
@@ -74,10 +79,10 @@ def head_lines(export: Export, shapes: dict[str, list[int]], samples: Sequence[P
         settings, comment = decoding
         comment = "takes the place of the model's own NMS" if found.cut_head else comment
         lines.append(f"{task.section.key}: {flow(settings | found.settings)} # {comment}")
-    return lines + labels
+    return lines + labels * task.has_classes
 
 
-def _candidates(export: Export, raw: RawModel) -> _Candidates:
+def _candidates(export: Export, raw: RawModel, samples: Sequence[Path], warn: Warn) -> _Candidates:
     """Raises `Misfit` where only the user can say how to read the outputs."""
     facts = export.source_metadata
     stated = facts.head or {}
@@ -86,12 +91,16 @@ def _candidates(export: Export, raw: RawModel) -> _Candidates:
     if cut := families.cut_for(stated.get("name"), as_stated):
         ahead = replace(cut_raw(raw, cut.outputs), options=cut.options)
         reading = Reading(families.fit(cut.name, ahead) or {}, {})
-        guess = "" if stated else "a guess from the tensors ahead of the model's NMS"
+        guess: str | None = "" if stated else "a guess from the tensors ahead of the model's NMS"
         return _Candidates(ahead, [reading], guess, settings=cut.settings, cut_head=stated.get("name", cut.family))
     if stated and (own := families.sensible_readings(as_stated, [stated["name"]])):
         is_plain = not own[0].options
         return _Candidates(raw, own, "" if is_plain else _FROM_VALUES if not own[1:] else None)
     name = families.guess(raw)
+    if name and (examined := task_of_family(name).examine(name, raw, samples, warn)):
+        readings = [Reading(families.fit(name, replace(raw, options=each)) or {}, each) for each in examined.options]
+        guess = None if readings[1:] else examined.comment
+        return _Candidates(raw, readings, guess, examined.comment, image=examined.image)
     if name and not task_of_family(name).tests_sense:
         head = families.fit(name, raw) or {}
         doubt = host_task({"head": head}).doubt_about_guess(raw)

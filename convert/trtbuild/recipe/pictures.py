@@ -29,6 +29,9 @@ class Image(Model):
     inputs: Annotated[list[str], Field(min_length=1), one_or_list(str)] | None = Field(
         None, description="The model's inputs that are pictures, where it has several."
     )
+    consecutive: bool | None = Field(
+        None, description="The pictures of a sample are one camera's frames in a row. The head flow sets it."
+    )
     bits: int | None = Field(None, ge=8, le=16, description="How many bits the camera fills in a 16-bit picture.")
     resize: Annotated[Literal["stretch", "letterbox", "corner", "crop"], AnyCase] = "stretch"
     fill: float = Field(127.5, ge=0, le=255, description="The grey of a letterbox's bars.")

@@ -41,6 +41,15 @@ class Cut:
     family: str  # the `head` that `init` writes for the whole model
 
 
+@dataclass(frozen=True)
+class Examination:
+    """What `init` has learnt of a model whose head needs options."""
+
+    options: list[dict[str, Any]]  # of `head`, for each reading that is possible. Several stay commented out.
+    comment: str  # how the one was found, or why there are several
+    image: dict[str, Any] | None = None  # the picture settings with which it was found
+
+
 class HostTask(Generic[Prediction]):
     """`model` is the manifest's, or as much of it as is known yet. This base class serves a model with no head."""
 
@@ -48,6 +57,7 @@ class HostTask(Generic[Prediction]):
     takes_picture: ClassVar[bool] = False  # the model must have an input that is one
     tests_sense: ClassVar[bool] = False  # `nonsense` can tell a wrong head, so the model is run to ask it
     takes_cloud: ClassVar[bool] = False  # the recipe must have `lidar`
+    has_classes: ClassVar[bool] = True  # which `labels` may name
     drawing_suffix: ClassVar[str] = DRAWN  # of the name of what `run` draws
     scoring_settings: ClassVar[Mapping[str, Any]] = {}  # of `BoardTask.results`, where labels judge them
     gives_object_lists = False  # the engine ends in a count, boxes, scores and classes
@@ -134,6 +144,11 @@ class HostTask(Generic[Prediction]):
         `init --samples` keeps the head and the picture settings with the most, if the task `tests_sense`.
         """
         return 0.0
+
+    @classmethod
+    def examine(cls, family: str, raw: RawModel, samples: Sequence[Path], warn: Warn) -> Examination | None:
+        """For `init`, where a family `resembles` the model and cannot be fitted without options."""
+        return None
 
     def doubt_about_guess(self, raw: RawModel) -> str | None:
         """Why `init` leaves this head commented out, though its family resembles the outputs."""

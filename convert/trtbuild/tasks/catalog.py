@@ -16,17 +16,19 @@ from ..recipe.fields import AnyCase, Count, Model, short_for, switch
 from .boxes import options as boxes
 from .boxes3d import options as boxes3d
 from .classifier import options as classifier
+from .dense import options as dense
+from .dense.options import Dense
 from .semantic import options as semantic
 from .user import options as user
 
 # `init` tries them in this order.
-FAMILIES = boxes.FAMILIES | semantic.FAMILIES | classifier.FAMILIES | boxes3d.FAMILIES | user.FAMILIES
-SECTIONS = {section.key: section for section in (boxes.SECTION, semantic.SECTION, boxes3d.SECTION)}
+FAMILIES = boxes.FAMILIES | dense.FAMILIES | semantic.FAMILIES | classifier.FAMILIES | boxes3d.FAMILIES | user.FAMILIES
+SECTIONS = {section.key: section for section in (boxes.SECTION, semantic.SECTION, boxes3d.SECTION, dense.SECTION)}
 
 _NAMES = {alias: name for name, family in FAMILIES.items() for alias in (name, *family.aliases)}
 
 
-class Head(boxes.HeadOptions, semantic.HeadOptions, boxes3d.HeadOptions, user.HeadOptions):
+class Head(boxes.HeadOptions, semantic.HeadOptions, boxes3d.HeadOptions, dense.HeadOptions, user.HeadOptions):
     """What the model's outputs mean."""
 
     name: Annotated[str, AnyCase] = Field(user.NAME, json_schema_extra={"examples": [*_NAMES]})
@@ -75,6 +77,7 @@ class TaskKeys(Model):
     segment: Annotated[semantic.Segment | None, _on_or_off(semantic.Segment)] = None
     detect: Annotated[boxes.Detect | None, _on_or_off(boxes.Detect)] = None
     detect3d: Annotated[boxes3d.Detect3d | None, _on_or_off(boxes3d.Detect3d)] = None
+    dense: Annotated[Dense | None, _on_or_off(Dense)] = None
 
     @property
     def sections(self) -> list[str]:

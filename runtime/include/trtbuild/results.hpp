@@ -124,6 +124,8 @@ public:
     const std::vector<Tensor>& tensors() const noexcept { return tensors_; }
     const Tensor& tensor(const char* name) const;
     const char* label(int classIndex) const noexcept;
+    // For the library's own headers of typed results.
+    const Model& model() const noexcept { return model_; }
 
     // With `detect` in the recipe. The best comes first.
     Detections detections(std::size_t row = 0) const;

@@ -1,5 +1,7 @@
 // Prints a line of JSON for each typed result that the bundle's head gives.
+#include <cmath>
 #include <cstdio>
+#include <trtbuild/dense.hpp>
 #include <trtbuild/error.hpp>
 #include <trtbuild/lidar.hpp>
 #include <trtbuild/results.hpp>
@@ -54,11 +56,36 @@ void printBoxes3d(const Results& results) {
     std::printf("[%d, %d, %d, %d]\n", counts.points, counts.inRange, counts.pillars, counts.crowdedOut);
 }
 
+void printPixel(const char* before, float value) {
+    if (std::isnan(value)) {
+        std::printf("%sNaN", before);
+    } else {
+        std::printf("%s%.9g", before, value);
+    }
+}
+
+void printPixel(const char* before, Motion motion) {
+    printPixel(before, motion.x);
+    printPixel(", ", motion.y);
+}
+
+template <class Map>
+void printMap(const char* kind, const Map& map) {
+    std::printf(R"({"kind": "%s", "size": [%d, %d], "values": [)", kind, map.width, map.height);
+    for (int i = 0; i < map.width * map.height; ++i) printPixel(i ? ", " : "", map.at(i % map.width, i / map.width));
+    std::printf("]}\n");
+}
+
 }  // namespace
 
 void printTyped(const Results& results, std::size_t rows) {
     ifGiven([&] { printBoxes3d(results); });
     for (std::size_t row = 0; row < rows; ++row) {
+        ifGiven([&] { printMap("depth", depth(results, row)); });
+        ifGiven([&] { printMap("relative_depth", relativeDepth(results, row)); });
+        ifGiven([&] { printMap("inverse_depth", inverseDepth(results, row)); });
+        ifGiven([&] { printMap("disparity", disparity(results, row)); });
+        ifGiven([&] { printMap("flow", flow(results, row)); });
         ifGiven([&] {
             for (const Detection found : results.detections(row)) printDetection(results, found);
         });

@@ -17,6 +17,9 @@ FOLDERS = {
     "semantic": "semantic",
     "classify": "classifier",
     "detect3d": "boxes3d",
+    "monocular-depth": "dense",
+    "stereo-disparity": "dense",
+    "optical-flow": "dense",
     "user": "user",
 }
 

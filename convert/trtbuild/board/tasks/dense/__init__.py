@@ -1,0 +1,1 @@
+"""Depth, disparity or motion for each pixel."""
