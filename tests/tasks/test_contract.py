@@ -84,6 +84,10 @@ def test_a_report_draws_from_the_record_what_it_draws_from_the_answer(family):
     task = (example := Example(family)).task
     prediction = task.board.predict(example.answers[0])
     record = json.loads(json.dumps(task.board.to_record(prediction), allow_nan=False))
+    if getattr(example.writer, "IS_PRIVATE", False):
+        overlay = task.overlay(prediction)
+        assert record is None and overlay.legend
+        return
     direct, recorded = task.overlay(prediction), task.overlay(task.from_record(record))
     assert [marker.box for marker in recorded.markers] == [pytest.approx(x.box, abs=0.01) for x in direct.markers]
     assert (recorded.count, sorted(recorded.legend)) == (direct.count, sorted(direct.legend))

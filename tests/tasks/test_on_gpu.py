@@ -50,7 +50,7 @@ def test_on_rtx(cli, rtx_here, shared_data, head):
     assert_all_pass("artifacts/small/here")
 
 
-@pytest.mark.parametrize("head", [x for x in FAMILIES if x not in HEADS and task_of_family(x).takes_picture])
+@pytest.mark.parametrize("head", [x for x in FAMILIES if x not in HEADS and not task_of_family(x).takes_cloud])
 def test_a_tasks_own_example_on_rtx(cli, rtx_here, head):
     example = examples_of(head)
     own = {**example.keys_for(head), "precision": "fp16"}

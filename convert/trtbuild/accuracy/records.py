@@ -120,16 +120,16 @@ def joined(specs: Mapping[str, EvalSpec]) -> EvalSpec:
     if list(specs) == [""]:
         return first
     items: list[Item] = []
-    earlier: dict[Path, int] = {}
+    earlier: dict[object, int] = {}
     for name, spec in specs.items():
-        own = {}
+        own: dict[object, int] = {}
         for item in spec.data.items:
-            picture = item.picture.resolve()
-            if picture in earlier:
-                known = items[earlier[picture]]
-                items[earlier[picture]] = known._replace(slices=(*known.slices, name, *item.slices))
+            sample = (item.picture.resolve(), item.region)
+            if sample in earlier:
+                known = items[earlier[sample]]
+                items[earlier[sample]] = known._replace(slices=(*known.slices, name, *item.slices))
             else:
-                own[picture] = len(items)
+                own[sample] = len(items)
                 items.append(item._replace(slices=(name, *item.slices)))
         earlier |= own
     data = replace(first.data, items=items, warnings=[text for spec in specs.values() for text in spec.data.warnings])
@@ -139,7 +139,7 @@ def joined(specs: Mapping[str, EvalSpec]) -> EvalSpec:
 
 
 def _files(data: Dataset) -> list[list[Path]]:
-    groups = list(map(_files_of, data.items))
+    groups = list(map(_files_of, [*data.items, *data.gallery]))
     return [*groups, [data.annotations]] if data.annotations else groups
 
 

@@ -16,12 +16,16 @@ _OTHER_DIGITS = 8
 
 
 def keys_of(items: Sequence[Item], class_map: Mapping[str, str | None]) -> list[str]:
-    """Each starts with its picture's digest, and goes on with that of the rest. Copies of one sample are numbered."""
+    """Each starts with its picture's digest, and goes on with that of the rest. Copies of one sample are numbered.
+
+    A bundle keeps the keys. The rest is salted with the picture's whole digest, or a short text could be guessed.
+    """
     seen = Counter[str]()
     keys = []
     for item in items:
-        rest = json.dumps(_content([item.partners, item.truth, class_map]), sort_keys=True)
-        digest = _picture_key(item.picture) + hashlib.sha256(rest.encode()).hexdigest()[:_OTHER_DIGITS]
+        picture = sha256_file(str(item.picture))
+        rest = json.dumps([picture, _content([item.partners, item.truth, class_map])], sort_keys=True)
+        digest = picture[:_PICTURE_DIGITS] + hashlib.sha256(rest.encode()).hexdigest()[:_OTHER_DIGITS]
         keys.append(f"{digest}-{seen[digest]}" if seen[digest] else digest)
         seen[digest] += 1
     return keys

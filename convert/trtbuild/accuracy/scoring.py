@@ -20,6 +20,7 @@ from ..metrics.scorecard import Scorecard
 from ..pictures import sample_groups
 from ..pictures.rig import Arrays
 from ..store.journal import SCORED, note_read, progress, warn
+from ..tasks.base import HostTask
 from .records import EvalSpec, Score
 from .summing_up import score_of, scorecard_of
 
@@ -61,11 +62,17 @@ def score_results(spec: EvalSpec, predict: Predict, limit: int | None = None) ->
     metrics = {name: spec.task.metric(spec.sources.get(name, spec.data)) for name in dict.fromkeys(names)}
     kind = "samples" if is_array(items[0].picture) else "pictures"
     reported = time.monotonic()
-    for answer in _answers(spec, items, predict):
-        metrics[names[answer.number]].add(answer)
-        if time.monotonic() - reported > _SECONDS_BETWEEN_NEWS or answer.number + 1 == len(items):
+    gallery = [(metric, item) for metric in metrics.values() for item in metric.data.gallery]
+    fed = [*(item for _, item in gallery), *items]
+    for answer in _answers(spec, fed, predict):
+        number = answer.number - len(gallery)
+        if number < 0:
+            gallery[answer.number][0].add_to_gallery(answer)
+        else:
+            metrics[names[number]].add(answer._replace(number=number))
+        if time.monotonic() - reported > _SECONDS_BETWEEN_NEWS or answer.number + 1 == len(fed):
             reported = time.monotonic()
-            progress(f"{SCORED}{answer.number + 1:,} of {len(items):,} {kind}")
+            progress(f"{SCORED}{answer.number + 1:,} of {len(fed):,} {kind}")
     spec.require_unchanged()
     card = scorecard_of(list(metrics.values()), items)
     found = score_of(card, kind, list(dict.fromkeys(name for each in metrics.values() for name in each.unscored)))
@@ -79,6 +86,7 @@ def score_results(spec: EvalSpec, predict: Predict, limit: int | None = None) ->
 
 def _answers(spec: EvalSpec, items: Sequence[Item], predict: Predict) -> Iterator[Answer]:
     """A model that takes no batch of one gets as many samples as it needs."""
+    task = spec.task
     feeder = _feeder(spec)
     rig = feeder.rig
     batch = feeder.batch
@@ -90,7 +98,7 @@ def _answers(spec: EvalSpec, items: Sequence[Item], predict: Predict) -> Iterato
 
     def batches() -> Iterator[Arrays]:
         for start in range(0, len(items), step):
-            feeds = [_one_sample(sample_files, feeder) for sample_files in files[start : start + step]]
+            feeds = [_one_sample(items[n], files[n], feeder, task) for n in range(len(items))[start : start + step]]
             waiting.append(list(enumerate(feeds, start)))
             rows = [feed.arrays for feed in feeds + feeds[-1:] * (batch - len(feeds))]
             stacked = {name: np.concatenate([row[name] for row in rows]) for name in rig.batched}
@@ -109,7 +117,7 @@ def _feeder(spec: EvalSpec) -> Feeder:
     tensors = [{**tensor, "mode": mode} for mode, side in sides.items() for tensor in side]
     profile = {"name": "default", **spec.profile}
     feeder = Feeder({"engine": {"tensors": tensors, "profiles": [profile]}, "model": spec.model}, profile["name"], warn)
-    feeder.expect([item.picture for item in spec.data.items])
+    feeder.expect([item.picture for item in (*spec.data.items, *spec.data.gallery)])
     return feeder
 
 
@@ -131,8 +139,11 @@ def _files_of(item: Item, feeder: Feeder) -> list[Path]:
     return files
 
 
-def _one_sample(files: Sequence[Path], feeder: Feeder) -> Feed:
+def _one_sample(item: Item, files: Sequence[Path], feeder: Feeder, task: HostTask[Any]) -> Feed:
     feed = feeder.read_sample(files)
     if feed.rows != 1:
         raise UsageError(f"{files[0]} holds {feed.rows} samples, and has one label", fix="save one sample in each file")
+    if item.region and feed.picture:
+        arrays, placement = feeder.rig.feed([task.crop(item, feed.picture())])
+        return Feed(feed.arrays | arrays, placement)
     return feed

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..board.base.errors import UsageError
+
 
 class Item(NamedTuple):
     picture: Path  # the sample's first file: a picture, an .npy or .npz, or any other that `Feeder` reads
@@ -12,6 +14,12 @@ class Item(NamedTuple):
     slices: tuple[str, ...] = ()  # the named parts of the data that it is in, such as "weather: rainy"
     partners: tuple[Path, ...] = ()  # its other files, where the data pairs them itself
     label_file: Path | None = None  # that `truth` was read from, which then counts in the data's digest
+    region: tuple[float, ...] | None = None  # where the sample is a part of the picture, which the task cuts out
+
+    def require_size(self, size: tuple[int, int]) -> None:
+        if self.size not in (None, size):
+            sizes = [("labels", "{}x{}".format(*self.size or ())), ("picture", "{}x{}, upright".format(*size))]
+            raise UsageError(f"{self.picture} is not the size that it was labelled at", sizes, "give the original")
 
 
 @dataclass(frozen=True)
@@ -28,3 +36,4 @@ class Dataset:
     has_own_numbers: bool = True  # else it has only names, and their order says nothing of a model's classes
     class_map: dict[str, str | None] = field(default_factory=dict)  # the recipe's `accuracy.classes`
     labels_digest: str = ""  # of the truths, where they are neither numbers nor files
+    gallery: list[Item] = field(default_factory=list)  # that each item is looked for in; whole, however few items count

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..board.base.errors import UsageError
-from ..board.base.media import ARCHIVE_DEBRIS, PICTURES, entries_below, is_result
+from ..board.base.media import ARCHIVE_DEBRIS, PICTURES, VIDEOS, entries_below, is_result
 from ..board.base.text import some
 
 # What cameras and labelling tools write, and Pillow does not decode.
@@ -59,6 +59,13 @@ def require_present(pictures: Sequence[Path], listed_in: Path) -> None:
             "put them there, or take them out of that file",
         )
     _require_decodable(pictures, listed_in)
+
+
+def refuse_videos(place: Path, folders: Sequence[Path]) -> None:
+    """Where a file's folder or name labels it, a video would be labelled and yet not scored."""
+    if videos := [path for folder in folders for path in data_files(folder) if path.suffix.lower() in VIDEOS]:
+        fix = "save their frames as pictures, or move them away"
+        raise UsageError(f"{place} has videos, and only pictures are scored", [("videos", some(videos, 3))], fix)
 
 
 def _require_decodable(pictures: Sequence[Path], place: Path) -> None:

@@ -69,9 +69,8 @@ def head_lines(export: Export, shapes: dict[str, list[int]], samples: Sequence[P
         image = _usual_pictures(export, reading, is_stated=False) | found.image
         lines.append(f"image: {flow(image)} # a guess from the model's answers; compare it with the training code")
     elif image := _usual_pictures(export, reading, is_stated=not guess):
-        whose = (
-            "a guess too: the family's usual settings; --samples tests it" if guess else "how the model sees pictures"
-        )
+        advice = "--samples tests it" if task.tests_sense else "compare it with the training code"
+        whose = f"a guess too: the family's usual settings; {advice}" if guess else "how the model sees pictures"
         lines.append(f"image: {flow(image)} # {whose}")
     elif not task.has_own_pictures:
         lines += unknown
@@ -104,7 +103,9 @@ def _candidates(export: Export, raw: RawModel, samples: Sequence[Path], warn: Wa
     if name and not task_of_family(name).tests_sense:
         head = families.fit(name, raw) or {}
         doubt = host_task({"head": head}).doubt_about_guess(raw)
-        return _Candidates(raw, [Reading(head, {})], None if doubt else _FROM_SHAPES, doubt or "")
+        alike = [families.fit_or_none(other, raw) for other, each in FAMILIES.items() if each.mistaken_for == name]
+        readings = [Reading(each, {}) for each in (head, *(alike if doubt else ())) if each]
+        return _Candidates(raw, readings, None if doubt else _FROM_SHAPES, doubt or "")
     readings = families.sensible_readings(raw)
     if name and not readings:
         families.fit(name, raw)

@@ -50,6 +50,10 @@ class Metric:
     def add(self, answer: Answer) -> None:
         raise NotImplementedError
 
+    def add_to_gallery(self, answer: Answer) -> None:
+        """Takes each sample of `Dataset.gallery`, before any other."""
+        raise NotImplementedError
+
     def figures(self) -> Iterator[Figure]:
         """The one that the model is judged by comes first."""
         raise NotImplementedError

@@ -12,6 +12,7 @@ from ..graph.walk import all_graphs, all_nodes
 from .rewriting import Inapplicable, given, rank, values
 
 _FIRST_IR_VERSION = {19: 9, 21: 10, 23: 11}
+_OLDEST_IR_VERSION = 4  # before it, every weight had to be listed as an input too
 _NEWEST_IR_VERSION = 11
 _CHANGED_IN = {
     "DFT": 20,
@@ -25,6 +26,11 @@ _CHANGED_IN = {
 def convert_opset(graph: gs.Graph, opset: int) -> str | None:
     """With ONNX's own converter. Returns why it could not, and then leaves the graph as it was."""
     types.infer(graph)
+    graph.ir_version = max(graph.ir_version or 0, _OLDEST_IR_VERSION)
+    for node in all_nodes(graph):
+        # MXNet writes `spatial: 0` for the usual kind, with a value for each channel, and the converter refuses that.
+        if node.op == "BatchNormalization" and len(node.inputs[1].shape or ()) == 1:
+            node.attrs.pop("spatial", None)
     with constants.as_inputs(graph):
         try:
             model = onnx.version_converter.convert_version(files.to_skeleton(graph)[0], opset)
@@ -39,7 +45,7 @@ def convert_opset(graph: gs.Graph, opset: int) -> str | None:
         graph.outputs = converted.outputs
         graph.opset = opset
         graph.import_domains = converted.import_domains
-    graph.ir_version = max([graph.ir_version or 0, *(ir for first, ir in _FIRST_IR_VERSION.items() if opset >= first)])
+    graph.ir_version = max([graph.ir_version, *(ir for first, ir in _FIRST_IR_VERSION.items() if opset >= first)])
     return None
 
 

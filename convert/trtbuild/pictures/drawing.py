@@ -14,6 +14,7 @@ Colour = tuple[int, ...]
 
 _TINT = 125  # of 255
 _LEGEND_LINES = 12
+_LEGEND_WIDTH = 320
 
 
 class Marker(NamedTuple):
@@ -32,6 +33,7 @@ class Overlay:
     legend: Sequence[tuple[str, Colour]] = ()
     # Draws all else on a clear layer that covers the picture. The number is the layer's pixels to one of the picture's.
     paint: Callable[[Image.Image, float], None] | None = None
+    is_crop: bool = False  # a legend would hide so small a picture, and goes below it
 
     @property
     def short_legend(self) -> Sequence[tuple[str, Colour]]:
@@ -54,6 +56,9 @@ def draw(picture: Image.Image, overlay: Overlay) -> Image.Image:
     line = line_width(picture.size)
     picture = picture.copy()
     picture.paste(layer, mask=layer)
+    start = picture.height if overlay.is_crop else 0
+    if overlay.is_crop:
+        picture = picture.crop((0, 0, max(picture.width, _LEGEND_WIDTH), start + 8 * line * len(overlay.short_legend)))
     canvas = ImageDraw.Draw(picture)
     font = _font(6 * line)
     taken: list[tuple[float, float, float]] = []
@@ -66,7 +71,8 @@ def draw(picture: Image.Image, overlay: Overlay) -> Image.Image:
         taken.append((left, left + width, top))
         return taken[-1]
 
-    captions = [(text, colour, place(text, 0, 8 * line * n)) for n, (text, colour) in enumerate(overlay.short_legend)]
+    legend = enumerate(overlay.short_legend)
+    captions = [(text, colour, place(text, 0, start + 8 * line * n)) for n, (text, colour) in legend]
     for marker in overlay.markers:
         left, top, right, bottom = marker.box
         if marker.anchor:

@@ -33,7 +33,7 @@ class Image(Model):
         None, description="The pictures of a sample are one camera's frames in a row. The head flow sets it."
     )
     bits: int | None = Field(None, ge=8, le=16, description="How many bits the camera fills in a 16-bit picture.")
-    resize: Annotated[Literal["stretch", "letterbox", "corner", "crop"], AnyCase] = "stretch"
+    resize: Annotated[Literal["stretch", "letterbox", "corner", "crop", "line"], AnyCase] = "stretch"
     fill: float = Field(127.5, ge=0, le=255, description="The grey of a letterbox's bars.")
     channels: Annotated[Literal["rgb", "bgr"], AnyCase] = Field("rgb", description="The order the network expects.")
     scale: float = Field(1 / 255, gt=0, description="The input is (pixel * scale - mean) / std.")

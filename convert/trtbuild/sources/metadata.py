@@ -1,4 +1,4 @@
-"""What an ONNX file's metadata says of the model. Ultralytics' exporters write it, and ours writes the same."""
+"""What an ONNX file's metadata says of the model. Ultralytics' exporters and ours write it, and so does RapidOCR."""
 
 from __future__ import annotations  # the frameworks' interpreter may be older than ours
 
@@ -24,6 +24,9 @@ _PICTURES = {
 
 
 def source_metadata_of(metadata: Mapping[str, str]) -> Exported:
+    if characters := metadata.get("character"):
+        head = {"name": "ctc", "blank": "first", "trained_size": [48, 320], "may_differ": True}
+        return Exported(head=head, labels=characters.splitlines())
     names = _literal(metadata.get("names"))
     names = list(names.values()) if isinstance(names, dict) else names
     if not (isinstance(names, list) and names and "stride" in metadata):

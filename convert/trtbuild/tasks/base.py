@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from PIL import Image
 
     from ..board.base.json_types import Json
-    from ..datasets.dataset import Dataset
+    from ..datasets.dataset import Dataset, Item
     from ..metrics.measure import Measure
     from ..metrics.metric import Metric
     from ..pictures.drawing import Overlay
@@ -106,6 +106,13 @@ class HostTask(Generic[Prediction]):
     def decoding_settings(self, recipe: Recipe, stated: Json, warn: Warn) -> Json | None:
         """As the manifest has them, if the engine is to decode. `stated` is what the source says of the head."""
         return None
+
+    def default_decoding(self, recipe: Recipe) -> Json | None:
+        """For a section with no settings. A head that only the source names changes no output."""
+        assert self.section
+        key = self.section.key
+        is_wanted = getattr(recipe, key) is not None or (recipe.head and key not in recipe.model_fields_set)
+        return {"in_engine": True} if is_wanted else None
 
     def other_outputs(self, recipe: Recipe, outputs: Sequence[str], stated: Json, warn: Warn) -> tuple[str, ...]:
         """Those of the model's `outputs` that the engine keeps beside the head's."""
@@ -200,6 +207,10 @@ class HostTask(Generic[Prediction]):
     def read_data(self, place: Path) -> Dataset:
         fix = "add `head` to the recipe, such as `head: yolox`, `head: semantic` or `head: classifier`"
         raise UsageError("this model cannot be scored, as nothing says what its outputs mean", fix=fix)
+
+    def crop(self, item: Item, picture: Image.Image) -> Image.Image:
+        """What the model is to see of a labelled picture, where the item has a `region`."""
+        raise NotImplementedError
 
     def metric(self, data: Dataset) -> Metric:
         raise NotImplementedError

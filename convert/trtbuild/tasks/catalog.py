@@ -18,17 +18,30 @@ from .boxes3d import options as boxes3d
 from .classifier import options as classifier
 from .dense import options as dense
 from .dense.options import Dense
+from .embedding import options as embedding
+from .family import Family, Section
+from .keypoints import options as top_down
 from .semantic import options as semantic
+from .text import options as text
 from .user import options as user
 
-# `init` tries them in this order.
-FAMILIES = boxes.FAMILIES | dense.FAMILIES | semantic.FAMILIES | classifier.FAMILIES | boxes3d.FAMILIES | user.FAMILIES
-SECTIONS = {section.key: section for section in (boxes.SECTION, semantic.SECTION, boxes3d.SECTION, dense.SECTION)}
+_TASKS = (boxes, dense, top_down, text, embedding, semantic, classifier, boxes3d, user)  # in the order of `init`
+
+FAMILIES: dict[str, Family] = {name: family for task in _TASKS for name, family in task.FAMILIES.items()}
+SECTIONS: dict[str, Section] = {task.SECTION.key: task.SECTION for task in _TASKS if hasattr(task, "SECTION")}
 
 _NAMES = {alias: name for name, family in FAMILIES.items() for alias in (name, *family.aliases)}
 
 
-class Head(boxes.HeadOptions, semantic.HeadOptions, boxes3d.HeadOptions, dense.HeadOptions, user.HeadOptions):
+class Head(
+    boxes.HeadOptions,
+    semantic.HeadOptions,
+    boxes3d.HeadOptions,
+    dense.HeadOptions,
+    top_down.HeadOptions,
+    text.HeadOptions,
+    user.HeadOptions,
+):
     """What the model's outputs mean."""
 
     name: Annotated[str, AnyCase] = Field(user.NAME, json_schema_extra={"examples": [*_NAMES]})
@@ -78,6 +91,9 @@ class TaskKeys(Model):
     detect: Annotated[boxes.Detect | None, _on_or_off(boxes.Detect)] = None
     detect3d: Annotated[boxes3d.Detect3d | None, _on_or_off(boxes3d.Detect3d)] = None
     dense: Annotated[Dense | None, _on_or_off(Dense)] = None
+    embed: Annotated[embedding.Embed | None, _on_or_off(embedding.Embed)] = None
+    keypoints: Annotated[top_down.Keypoints | None, _on_or_off(top_down.Keypoints)] = None
+    ocr: Annotated[text.Ocr | None, _on_or_off(text.Ocr)] = None
 
     @property
     def sections(self) -> list[str]:

@@ -22,6 +22,7 @@ class Family(NamedTuple):
     options: tuple[str, ...] = ()  # the keys of `head` that apply
     aliases: tuple[str, ...] = ()
     is_general: bool = False  # it reads whatever the recipe states, and is suggested only where no other fits
+    mistaken_for: str | None = None  # a family of the same shapes; where `init` doubts that one, it offers this too
 
 
 class FamilyModule(Protocol):

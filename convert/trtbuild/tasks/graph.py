@@ -1,6 +1,7 @@
-"""What every task's decoding in the graph begins with."""
+"""What every task's decoding in the graph shares."""
 
-from collections.abc import Collection
+import contextlib
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import onnx_graphsurgeon as gs
@@ -26,3 +27,20 @@ def take_outputs(ops: Ops, head: Json, needed: Collection[str]) -> list[gs.Varia
         tensors[name].name = name + RAW_SUFFIX
     raw = [tensors[name] for name in head["outputs"]]
     return [tensor if tensor.dtype == np.float32 else ops.cast(tensor, np.float32) for tensor in raw]
+
+
+@contextlib.contextmanager
+def put_results(ops: Ops, head: Json) -> Iterator[None]:
+    """The outputs that are added within take the place of the head's, ahead of the model's others."""
+    graph = ops.graph
+    count = len(graph.outputs)
+    others = [tensor for tensor in graph.outputs if tensor.name not in head["outputs"]]
+    yield
+    graph.outputs = [*graph.outputs[count:], *others]
+    graph.cleanup()
+
+
+def best_of(ops: Ops, x: gs.Variable, axis: int) -> tuple[gs.Variable, gs.Variable]:
+    """The place of the highest value, in FP32, and that value. The axis stays."""
+    place = ops.cast(ops("ArgMax", x, axis=axis, keepdims=1), np.float32)
+    return place, ops.reduce("ReduceMax", x, [axis], keep=True)

@@ -7,6 +7,8 @@ from typing import Any
 from ..board.base.errors import Error
 from ..board.base.json_types import Json
 
+IMAGENET_PIXELS = {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}
+
 
 class Misfit(Exception):
     """The outputs are the family's, but cannot be decoded as things stand. The message has the fix."""
@@ -54,6 +56,21 @@ class RawModel:
 
     def named(self, *names: str) -> Output | None:
         return next((output for name in names for output in self.outputs if output.name == name), None)
+
+    def only(self, fitting: list[Output]) -> Output | None:
+        """The one of these that the head reads. Of several, the recipe has to name it."""
+        if "output" in self.options:
+            return next((output for output in fitting if output.name == self.options["output"]), None)
+        if fitting[1:]:
+            names = ", ".join(f"'{output.name}'" for output in fitting)
+            raise Misfit(f"the outputs {names} all fit; name one with `head.output`")
+        return next(iter(fitting), None)
+
+    def has_channels_last(self, shape: tuple[int, ...]) -> bool:
+        """Of a stack of maps: as the input has, unless only the other order has the input's proportions."""
+        width, height = self.size or (0, 0)
+        first, last = (abs(w * height - h * width) <= max(width, height) for h, w in (shape[1:], shape[:2]))
+        return self.channels_last if first == last else last
 
 
 def described(outputs: list[Output], classes: int | None, **more: Any) -> Json:

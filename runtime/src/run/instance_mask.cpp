@@ -44,8 +44,9 @@ void place(const Json& model, const Shape& prototypes, Axis (&axes)[2]) {
     for (std::size_t i = 0; i < 2; ++i) {
         Axis& axis = axes[i];
         const double scaled = mode == "corner" ? std::floor(side[i] * factor + 1e-6) : std::nearbyint(side[i] * factor);
-        const double resized = mode == "stretch" ? axis.canvas : std::max(1.0, scaled);
-        const double margin = mode == "corner" ? 0 : std::trunc((axis.canvas - resized) / 2);
+        const double inLine = std::min(std::ceil(axes[1].canvas * side[i] / side[1]), axis.canvas);
+        const double resized = mode == "stretch" ? axis.canvas : mode == "line" ? inLine : std::max(1.0, scaled);
+        const double margin = mode == "corner" || mode == "line" ? 0 : std::trunc((axis.canvas - resized) / 2);
         axis.scale = resized / side[i];
         axis.offset = margin - start[i] * axis.scale;
         axis.first = static_cast<int>(std::ceil(std::max(start[i], -axis.offset / axis.scale) - 0.5));

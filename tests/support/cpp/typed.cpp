@@ -1,6 +1,7 @@
 // Prints a line of JSON for each typed result that the bundle's head gives.
 #include <cmath>
 #include <cstdio>
+#include <trtbuild/crops.hpp>
 #include <trtbuild/dense.hpp>
 #include <trtbuild/error.hpp>
 #include <trtbuild/lidar.hpp>
@@ -76,11 +77,34 @@ void printMap(const char* kind, const Map& map) {
     std::printf("]}\n");
 }
 
+void printCrop(const Results& results, std::size_t row) {
+    ifGiven([&] {
+        const Embedding own = embedding(results, row);
+        std::printf("[%.9g", similarity(own, embedding(results)));
+        for (const float value : own) std::printf(", %.9g", value);
+        std::printf("]\n");
+    });
+    ifGiven([&] {
+        const char* before = "[";
+        for (const Keypoint& point : keypoints(results, row)) {
+            std::printf("%s%.9g, %.9g, %.9g", before, point.x, point.y, point.score);
+            before = ", ";
+        }
+        std::printf("]\n");
+    });
+    ifGiven([&] {
+        Text read;
+        text(results, read, row);
+        std::printf("{\"text\": \"%s\", \"score\": %.9g}\n", read.text.c_str(), read.score);
+    });
+}
+
 }  // namespace
 
 void printTyped(const Results& results, std::size_t rows) {
     ifGiven([&] { printBoxes3d(results); });
     for (std::size_t row = 0; row < rows; ++row) {
+        printCrop(results, row);
         ifGiven([&] { printMap("depth", depth(results, row)); });
         ifGiven([&] { printMap("relative_depth", relativeDepth(results, row)); });
         ifGiven([&] { printMap("inverse_depth", inverseDepth(results, row)); });

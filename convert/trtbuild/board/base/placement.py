@@ -29,6 +29,8 @@ def stretched(size: Sequence[int], canvas: Sequence[int]) -> Placement:
 def resize(size: Sequence[int], canvas: Sequence[int], mode: str) -> Tuple[Tuple[int, int], Tuple[int, int]]:
     """The size that a picture is given, and where it then starts in the input."""
     factor = (max if mode == "crop" else min)(canvas[0] / size[0], canvas[1] / size[1])
+    if mode == "line":  # PaddleOCR rounds up
+        return (min(math.ceil(canvas[1] * size[0] / size[1]), canvas[0]), canvas[1]), (0, 0)
     if mode == "corner":  # YOLOX rounds down
         return (max(1, int(size[0] * factor + 1e-6)), max(1, int(size[1] * factor + 1e-6))), (0, 0)
     width, height = canvas if mode == "stretch" else (max(1, round(side * factor)) for side in size)

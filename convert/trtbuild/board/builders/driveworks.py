@@ -68,7 +68,7 @@ def preprocessing(graph: Json, image: Json) -> Optional[Json]:
     lacking = {
         "image.std": len(set(image["std"])) > 1 and "differs by channel",
         "image.channels": image["channels"] != "rgb" and "is not rgb",
-        "image.resize": image["resize"] == "crop" and "is crop",
+        "image.resize": image["resize"] in ("crop", "line") and f"is {image['resize']}",
     }
     if any(lacking.values()):
         raise UsageError(

@@ -93,6 +93,9 @@ class BoardTask(Generic[Prediction]):
         """The final results of a batch. What the engine does not decode is decoded here, with these `settings`."""
         return dict(outputs)
 
+    def other_outputs(self, outputs: Arrays) -> Dict[str, Any]:
+        return {name: values for name, values in outputs.items() if name not in self.head_outputs}
+
     def check_settings(self, settings: Mapping[str, Any]) -> None:
         """Raises unless `results` can take these from a user."""
         for key in sorted(settings.keys() - self.settings.keys()):

@@ -20,6 +20,9 @@ FOLDERS = {
     "monocular-depth": "dense",
     "stereo-disparity": "dense",
     "optical-flow": "dense",
+    "embed": "embedding",
+    "top-down": "keypoints",
+    "ocr": "text",
     "user": "user",
 }
 

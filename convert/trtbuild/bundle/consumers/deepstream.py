@@ -103,8 +103,8 @@ def _input_keys(content: Json, setup: Setup) -> Json:
     if len(set(std)) > 1:
         cause = f"`image.std` is {std}, and nvinfer has one scale factor for all channels"
         raise refusal(_NAME, cause, "divide by it inside the model, and leave `std` out of the recipe")
-    if image["resize"] == "crop":
-        raise refusal(_NAME, "nvinfer cannot crop a frame to fit", "set `image.resize` to stretch or letterbox")
+    if action := {"crop": "crop a frame to fit", "line": "fit a line of text to its height"}.get(image["resize"]):
+        raise refusal(_NAME, f"nvinfer cannot {action}", "set `image.resize` to stretch or letterbox")
     letterbox = int(image["resize"] in ("letterbox", "corner"))
     if letterbox and image["fill"]:
         setup.warnings.append(

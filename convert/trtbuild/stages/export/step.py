@@ -58,9 +58,16 @@ def export(context: Context) -> Export:
         found = _in_process(context, source, files)
     names = labels.names if labels else found.source_metadata.labels
     if labels_file:
-        text = read_text(str(labels_file.path), "a list of labels")
-        names = [line.strip() for line in text.rstrip().split("\n")]
+        names = _labels_in(read_text(str(labels_file.path), "a list of labels"))
     return replace(found, source_metadata=replace(found.source_metadata, labels=names), files=used | found.files)
+
+
+def _labels_in(text: str) -> list[str]:
+    """In a list of single characters, a space is one of them."""
+    lines = text.rstrip("\n").split("\n")
+    if all(len(line) == 1 for line in lines):
+        return lines
+    return [line.strip() for line in text.rstrip().split("\n")]
 
 
 def _in_process(context: Context, source: BaseSource, files: dict[str, Hashed]) -> Export:

@@ -1,6 +1,5 @@
 """Boxes, instance masks, skeletons and rotated boxes on a picture."""
 
-import itertools
 from collections.abc import Callable
 
 from PIL import Image, ImageDraw
@@ -11,11 +10,10 @@ from ...board.tasks.boxes import rotated
 from ...board.tasks.boxes.outputs import Detection
 from ...board.tasks.boxes.prediction import Detections
 from ...pictures.drawing import Marker, Overlay, colour_of, line_width, tint
+from ...pictures.skeletons import draw_skeleton
 from ..records import PackedMap
 
 _SEEN = 0.5  # the confidence from which a keypoint is drawn
-# Runs of joined points, for the 17 of COCO: the face, the arms by the shoulders, the legs by the hips, and the sides.
-_SKELETONS = {17: ((3, 1, 0, 2, 4), (9, 7, 5, 6, 8, 10), (15, 13, 11, 12, 14, 16), (5, 11), (6, 12))}
 
 
 class _Record(BaseModel):
@@ -44,7 +42,7 @@ def overlay(found: Detections, label: Callable[[int], str]) -> Overlay:
             if each.rotated_box:
                 corners = [(x * scale, y * scale) for x, y in rotated.corners(each.rotated_box).tolist()]
                 canvas.line([*corners, *corners[:2]], colour_of(each.category), line, "curve")
-            _skeleton(canvas, each, scale, line)
+            draw_skeleton(layer, each.keypoints or (), _SEEN, scale)
 
     return Overlay([_marker(each, label) for each in found.objects], found.total, paint=paint)
 
@@ -52,15 +50,3 @@ def overlay(found: Detections, label: Callable[[int], str]) -> Overlay:
 def _marker(found: Detection, label: Callable[[int], str]) -> Marker:
     top = min(rotated.corners(found.rotated_box).tolist(), key=lambda corner: corner[1]) if found.rotated_box else None
     return Marker(f"{label(found.category)} {found.score:.2f}", colour_of(found.category), found.box, top)
-
-
-def _skeleton(canvas: ImageDraw.ImageDraw, found: Detection, scale: float, line: int) -> None:
-    """Points of a kind whose joints are not known are drawn alone."""
-    points = {n: (x * scale, y * scale) for n, (x, y, seen) in enumerate(found.keypoints or ()) if seen >= _SEEN}
-    for number, run in enumerate(_SKELETONS.get(len(found.keypoints or ()), ())):
-        for a, b in itertools.pairwise(run):
-            if a in points and b in points:
-                canvas.line([points[a], points[b]], colour_of(min(number, 3) + 1), line)
-    radius = 1.5 * line
-    for x, y in points.values():
-        canvas.ellipse((x - radius, y - radius, x + radius, y + radius), "white", "black")

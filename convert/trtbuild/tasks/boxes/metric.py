@@ -105,11 +105,7 @@ class CocoMap(Metric):
     def add(self, answer: Answer) -> None:
         size = answer.placement.size
         results = answer.results
-        if answer.item.size not in (None, size):
-            sizes = [("labels", "{}x{}".format(*answer.item.size or ())), ("picture", "{}x{}, upright".format(*size))]
-            raise UsageError(
-                f"{answer.item.picture} is not the size that it was labelled at", sizes, "give the original"
-            )
+        answer.item.require_size(size)
         count = int(results["num_detections"][0][0])
         for name in results.keys() & {"scores", "boxes", "keypoints", "rotated_boxes", "masks"}:
             require_numbers(results[name][0][:count], name, answer)

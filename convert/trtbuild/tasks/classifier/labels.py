@@ -5,11 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ...board.base.errors import UsageError
-from ...board.base.media import VIDEOS
-from ...board.base.text import some
 from ...datasets.dataset import Dataset, Item
 from ...datasets.label_format import LabelFormat
-from ...datasets.picture_files import data_files, folders_in, pictures_in
+from ...datasets.picture_files import folders_in, pictures_in, refuse_videos
 
 
 class ClassFolders(LabelFormat):
@@ -31,11 +29,9 @@ class ClassFolders(LabelFormat):
 
 def _by_class(place: Path, roots: Sequence[Path]) -> Dataset:
     pictures: dict[str, list[Path]] = {}
-    files = [path for root in roots for path in data_files(root) if path.parent != root]
-    if videos := [path for path in files if path.suffix.lower() in VIDEOS]:
-        fix = "save their frames as pictures, or move them away"
-        raise UsageError(f"{place} has videos, and only pictures are scored", [("videos", some(videos, 3))], fix)
-    for folder in (folder for root in roots for folder in folders_in(root)):
+    folders = [folder for root in roots for folder in folders_in(root)]
+    refuse_videos(place, folders)
+    for folder in folders:
         pictures.setdefault(folder.name, []).extend(pictures_in(folder))
     names = dict(enumerate(sorted(pictures)))
     items = [Item(picture, number) for number, name in names.items() for picture in pictures[name]]

@@ -24,7 +24,7 @@ def _form(raw: RawModel, output: Output) -> Json | None:
     shape = output.shape
     if len(shape) not in (2, 3):
         return None
-    last = len(shape) == 3 and _has_channels_last(raw, shape)
+    last = len(shape) == 3 and raw.has_channels_last(shape)
     channels = 1 if len(shape) == 2 else shape[2 if last else 0]
     if not output.is_float or (channels == 1 and "ArgMax" in raw.last_operators(output.name)):
         return {"holds": "classes", "channels_last": last, "classes": None} if channels == 1 else None
@@ -34,13 +34,6 @@ def _form(raw: RawModel, output: Output) -> Json | None:
     if channels == 1:
         form["threshold"] = raw.options.get("threshold", 0.5 if "Sigmoid" in raw.last_operators(output.name) else 0.0)
     return form
-
-
-def _has_channels_last(raw: RawModel, shape: tuple[int, ...]) -> bool:
-    """As the input has, unless only the other order has the input's proportions."""
-    width, height = raw.size or (0, 0)
-    first, last = (abs(w * height - h * width) <= max(width, height) for h, w in (shape[1:], shape[:2]))
-    return raw.channels_last if first == last else last
 
 
 def resembles(raw: RawModel) -> bool:

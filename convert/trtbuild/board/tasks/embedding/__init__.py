@@ -1,0 +1,1 @@
+"""A vector that is near those of the same person, face or thing."""

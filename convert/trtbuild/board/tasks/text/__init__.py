@@ -1,0 +1,1 @@
+"""The text of one line or plate, from a model that was trained with CTC."""

@@ -1,0 +1,1 @@
+"""The keypoints of the one person or thing that a crop shows."""
