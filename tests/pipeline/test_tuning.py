@@ -93,7 +93,8 @@ def test_a_rewrite_that_crashes_tensorrt_or_fails_the_checks_is_not_shipped(cli)
 
 def test_with_no_time_the_model_ships_as_it_came(cli):
     stem_and_head()
-    cli(recipe("tune: {seconds: 0.001}"), "--tune", env=timing(STEM))
+    done = cli(recipe("tune: {seconds: 0.001}"), "--tune", env=timing(STEM))
+    assert "left no time to try anything" in done.stderr
     assert (manifest_of()["tuning"]["chosen"], builds()) == ("fp16", 1)
 
 

@@ -17,7 +17,7 @@ def test_an_equalisation_after_silu_builds_and_tuning_weighs_it_against_fp16(cli
     gains = np.geomspace(1, 30, 16, dtype=np.float32)[:, None, None, None]
     weights(TEXT, w1=normal(16, 16, 1, 1) * gains, w2=normal(16, 1, 3, 3) / gains)
     np.save("samples.npy", normal(16, 16, 32, 32))
-    settings = "precision: int8\ncalibration: samples.npy\nchecks: {samples: samples.npy}\n"
+    settings = "precision: int8\ncalibration: samples.npy\nchecks: {samples: samples.npy}\ntune: {seconds: 1}\n"
     recipe = write_recipe(f"{settings}targets: [{json.dumps(board)}]")
     cli(recipe)
     content = manifest_of(target="board")

@@ -25,6 +25,7 @@ _MOST_COMBINATIONS = 4
 _REGIONS_SHARE = 0.4  # of the time that is left
 _LAST_STEPS_SHARE = 0.15  # of all the time, which is kept for the settings and for leaving things out
 _MOST_ROUTES = 48
+_WARM_SHARE = 1 / 3  # of a cold build's time, that one with a full timing cache takes
 
 
 @dataclass(frozen=True)
@@ -71,13 +72,23 @@ class Search:
             routes = board.plain.measurement.routes[:_MOST_ROUTES]
             self._try_settings({route: Choices(options={"build_route": route}) for route in routes})
 
+    @property
+    def is_out_of_time(self) -> bool:
+        return self._left() <= 0
+
     def _left(self, reserve: float = 0) -> float:
-        """The seconds in which a build may start and still end in time. One like the last tells how long it takes."""
+        """The seconds in which a build may start and still end in time. One like the last tells how long it takes.
+
+        The plain model's build tells little, since it compiled or timed every kernel, and no later one will.
+        """
         longest = max(
             [self.board.best.measurement.seconds, *(each.measurement.seconds for each in self.board.tried[-1:])]
         )
-        is_first = self._timer.builds_quickly and not self.board.tried  # it compiled every kernel, and no other will
-        return self._end - self._timer.now() - reserve - (0 if is_first else longest / (1 + self._timer.builds_quickly))
+        if self._timer.builds_quickly:
+            expected = longest / 2 if self.board.tried else 0
+        else:
+            expected = longest if self.board.tried else longest * _WARM_SHARE
+        return self._end - self._timer.now() - reserve - expected
 
     def _repeat(self, one_round: Callable[[float], None], rounds: int, reserve: float) -> None:
         for _ in range(rounds):

@@ -125,6 +125,9 @@ class _Tuning:
             board = search.board
             if error := None if board.plain.measurement.times else board.plain.measurement.error:
                 self._journal.warn(f"the model as it came cannot be timed in {mix.name}: {error}")
+            elif search.is_out_of_time and not any(each.measurement.times for each in board.tried):
+                spent = f"{seconds:.0f} s left no time to try anything but the model as it came"
+                self._journal.warn(f"{spent}; raise `tune.seconds`, or run --tune again, which goes on from here")
             step.reason = f"{board.lead:.2f} times as fast, the best of {len(board.tried) + 1} engines"
             if board.plain.measurement.clocks and Clocks(**board.plain.measurement.clocks).are_floating:
                 step.reason += ", timed on floating clocks"

@@ -1,0 +1,69 @@
+"""The search where a whole model takes minutes to build. Builds and times are made up."""
+
+import pytest
+
+from support.graphs import normal, write_model
+from trtbuild.board.job.tuning.request import OUT_OF_TIME, Measurement, Variant
+from trtbuild.graph import files, types
+from trtbuild.store.digests import digest_of
+from trtbuild.tuning.search import Plan, Search
+
+TEXT = """net (float[1,3,16,16] x) => (float[1,13,8,8] y) {
+    a = Conv<strides=[2,2], pads=[1,1,1,1]>(x, w1)  r = Relu(a)  y = Conv(r, w2) }"""
+
+
+class Board:
+    """A cold build takes 300 s, another whole model 100 s and a region 2 s. Only SpaceToDepth changes the speed."""
+
+    builds_quickly = False
+
+    def __init__(self, in_region, in_whole):
+        self.points = [{"x": [1, 3, 16, 16]}]
+        self.wholes = 0
+        self._factors = {True: in_region, False: in_whole}
+        self._clock = 0
+        self._built = {}
+
+    def whole(self, graph, choices, like=()):
+        return self.region(graph, repr(choices), {})
+
+    def region(self, graph, identity, options):
+        return Variant(digest_of(identity), " ".join(node.op for node in graph.nodes), {}, [], options, [])
+
+    def time(self, groups, seconds):
+        end = self._clock + seconds
+        return {group.key: [self._measure(group, each, end) for each in group.variants] for group in groups}
+
+    def _measure(self, group, variant, end):
+        if variant.key not in self._built:
+            if self._built and self._clock >= end:
+                return Measurement([], OUT_OF_TIME)
+            self._built[variant.key] = 2 if group.is_region else 100 if self._built else 300
+            self._clock += self._built[variant.key]
+            self.wholes += not group.is_region
+        ms = self._factors[group.is_region] if "SpaceToDepth" in variant.onnx else 1.0
+        return Measurement([[ms] * 10], seconds=self._built[variant.key])
+
+    def now(self):
+        return self._clock
+
+
+@pytest.mark.parametrize(
+    ("in_region", "in_whole", "seconds", "kept", "wholes"),
+    [
+        (0.5, 0.8, 1800, ["space to depth"], 2),
+        (0.5, 1.1, 1800, [], 2),  # the whole model has to confirm what a region promises
+        (1.1, 0.8, 1800, [], 1),
+        (0.5, 0.8, 500, ["space to depth"], 2),  # which would not last for a second cold build
+        (0.5, 0.8, 350, [], 1),
+    ],
+)
+def test_only_what_gains_in_a_region_is_built_whole(in_region, in_whole, seconds, kept, wholes):
+    graph = files.load(write_model(TEXT, w1=normal(8, 3, 3, 3), w2=normal(13, 8, 1, 1)).absolute())
+    types.infer(graph)
+    board = Board(in_region, in_whole)
+    plan = Plan(seconds, rounds=3, fixes_shapes=False, settings=[], tries_routes=False, prunes=True)
+    search = Search(graph, board, plan, print)
+    search.run()
+    assert (search.board.best.choices.parts, board.wholes) == (kept, wholes)
+    assert board.now() <= seconds
