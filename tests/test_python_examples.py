@@ -15,7 +15,7 @@ import onnx
 import pytest
 from onnx import helper
 
-from support import lidar_models, tiny_heads
+from support import dense_models, lidar_models, tiny_heads
 from support.frameworks import run_with_torch
 from support.needs import ROOT
 from support.small_models import save_model, write_recipe
@@ -87,6 +87,15 @@ def for_clouds(cli):
     return ""
 
 
+def for_stereo(cli):
+    camera = {"format": "grey", "width": 1280, "height": 720, "inputs": ["left", "right"]}
+    keys = {"source": dense_models.seeded("stereo"), "head": {"name": "stereo", "unit": "pixels"}, "camera": camera}
+    cli(write_recipe(**keys, name="stereo", checks=False, targets=target_here("rtx")))
+    for side in ("left", "right"):
+        np.zeros((720, 1280), np.uint8).tofile(f"{side}.grey")
+    return ""
+
+
 def for_steering(_cli):
     nodes = [helper.make_node("Flatten", ["x"], ["flat"]), helper.make_node("MatMul", ["flat", "w"], ["y"])]
     save_model(nodes, [3, 16, 16], [2], "unnamed.onnx", w=np.random.default_rng(0).normal(0, 0.02, (768, 2)))
@@ -104,6 +113,7 @@ READERS_OWN = {
     "docs/runtime.md": for_the_runtime,
     "docs/tasks/boxes.md": for_masks,
     "docs/tasks/boxes3d.md": for_clouds,
+    "docs/tasks/dense.md": for_stereo,
     "docs/guides/write-a-task.md": for_steering,
     "docs/guides/python.md": for_steering,
 }

@@ -112,7 +112,7 @@ class Feeder:
         whole = [[file] for file in shown if self._holds_every_frame(file)]
         stills = [file for file in shown if [file] not in whole and not is_video(file)]
         videos = [file for file in shown if [file] not in whole and is_video(file)]
-        groups = whole + sample_groups.group(stills, self.rig.views) + sample_groups.group(videos, self.rig.views)
+        groups = whole + self.rig.group(stills, self._warn) + sample_groups.group(videos, self.rig.cameras)
         taken = {
             *shown,
             *(sample_groups.arrays_beside(sample_files, Path.is_file) for sample_files in groups if self.rig.others),
@@ -148,7 +148,7 @@ class Feeder:
 
     def frames(self, sample_files: Sequence[Path]) -> Iterator[Feed]:
         """Of a recording, at the times when all of the model's sensors have a frame."""
-        if not (is_bag(sample_files[0]) and (self.rig.count or self._lidar)):
+        if not (self.rig.is_consecutive or (is_bag(sample_files[0]) and (self.rig.count or self._lidar))):
             self._require_whole(sample_files)
         return (self._of_frame(frame, sample_files) for frame in read_frames(sample_files, self._sensors, self._warn))
 

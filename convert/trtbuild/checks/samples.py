@@ -167,8 +167,10 @@ class Samples:
             return []
         if not rig.count:
             raise self._misfit(files[0], "it holds pictures, and no input takes one; `image.inputs` can name one")
+        if suffixes == VIDEOS and rig.is_consecutive:
+            return [[path] for path in files]
         is_one_video = suffixes == VIDEOS and len(files) == 1
-        groups = [files] if is_one_video else sample_groups.group(in_natural_order(files), rig.views)
+        groups = [files] if is_one_video else rig.group(in_natural_order(files), warn)
         if not (lacking := rig.count - len(groups[-1])):
             return groups
         warn(f"{groups[-1][0].name} has no file for each of the {rig.count} cameras, so other frames stand in")

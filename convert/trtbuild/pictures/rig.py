@@ -1,7 +1,8 @@
 """Pictures to a feed, for any model: one picture, a stereo pair, a ring of cameras, with `camera` or without."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ..board.base.picture_inputs import Tensors, batched_inputs, picture_inputs
-from . import Placement, fit, frames, to_input
+from . import Placement, fit, frames, sample_groups, sequences, to_input
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -32,7 +33,19 @@ class Rig:
         # How many pictures each picture input takes for one sample.
         self.views = {name: math.prod(self.shapes[name][:-rank]) for name in picture_inputs(sized, outputs, model)}
         self.count = sum(self.views.values())
+        self.is_consecutive = bool(self._image.get("consecutive")) and self.count > 1
         self.others = [name for name in self.dtypes if name not in self.views]
+
+    @property
+    def cameras(self) -> dict[str, int]:
+        """As `views`, but the consecutive frames of a sample come from one."""
+        return dict.fromkeys(list(self.views)[:1], 1) if self.is_consecutive else self.views
+
+    def group(self, files: Sequence[Path], warn: Callable[[str], None]) -> list[list[Path]]:
+        """The pictures of each sample. The last sample may be short."""
+        if self.is_consecutive:
+            return sequences.group(files, self.views, warn)
+        return sample_groups.group(files, self.views)
 
     def feed(self, pictures: Sequence[Image.Image], into_frame: str = "letterbox") -> tuple[Arrays, Placement]:
         """One sample's picture inputs from `count` pictures, and the map from the results' pixels to the first's.

@@ -2,11 +2,32 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
 
-from .names import Words, is_number, words_of
+from ..board.base.errors import UsageError
+from ..board.base.text import some
+from . import sample_groups
+from .names import Words, inputs_named, is_number, words_below_top, words_of
+
+
+def group(files: Sequence[Path], views: Mapping[str, int], warn: Callable[[str], None]) -> list[list[Path]]:
+    """As `sample_groups.group`, which serves where the files are one sample, or are all named for the inputs."""
+    count = sum(views.values())
+    if len(files) <= count:
+        return [list(files)] if files else []
+    named = {tuple(inputs_named(words, views)) for words in words_below_top(files).values()}
+    if len(views) > 1 and named == {(name,) for name in views}:
+        return sample_groups.group(files, views)
+    found = consecutive(files, count)
+    whole = [frames for frames in found if len(frames) == count]
+    if not whole:
+        cause = f"no folder or sequence has {count} frames in a row"
+        raise UsageError("the pictures do not pair up", [("cause", cause)], "name them as in 0001.png and 0002.png")
+    if lone := [str(frame) for frames in found if len(frames) < count for frame in frames]:
+        warn(f"these pictures have no frame next to them, and are left out: {some(lone, 3)}")
+    return whole
 
 
 def consecutive(files: Sequence[Path], count: int) -> list[list[Path]]:

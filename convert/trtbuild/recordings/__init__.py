@@ -7,6 +7,7 @@ from ..board.base.media import VIDEOS, is_bag
 from ..pictures import sample_groups
 from .bags import BagRecording
 from .bags.files import bags_among
+from .consecutive import in_runs
 from .recording import Frame, Recording, Sensors, Warn
 from .variety import most_varied
 from .videos import VideoRecording
@@ -35,8 +36,9 @@ def read_frames(files: Sequence[Path], sensors: Sensors, warn: Warn, most: int |
     """In the order of time. Of a recording with over `most` frames, only those that differ most from each other."""
     recording = open_recording(files, sensors, warn)
     if most is None:
-        return recording.frames()
+        return in_runs(recording.frames(), sensors.consecutive)
     key = repr((recording.identity, most))
     if key not in _choices:
         _choices[key] = most_varied(dict(recording.thumbnails(_CANDIDATES)), most)
-    return recording.frames(set(_choices[key]))
+    numbers = {number + later for number in _choices[key] for later in range(sensors.consecutive)}
+    return in_runs(recording.frames(numbers), sensors.consecutive, set(_choices[key]))

@@ -29,10 +29,12 @@ class Sensors:
     camera: Camera | None = None
     takes_clouds: bool = False
     topics: Topics = field(default_factory=Topics)
+    consecutive: int = 1  # how many frames in a row make a sample
 
     @classmethod
     def of(cls, rig: Rig, topics: Topics, lidar: Mapping[str, Any] | None = None) -> "Sensors":
-        return cls(rig.views, rig.bits, rig.camera, lidar is not None, topics)
+        consecutive = rig.count if rig.is_consecutive else 1
+        return cls(rig.cameras, rig.bits, rig.camera, lidar is not None, topics, consecutive)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from ...accuracy.fingerprints import Fingerprint, fingerprints_of, fingerprints_
 from ...accuracy.held_out import divide
 from ...accuracy.held_out_records import Division
 from ...board.base.media import PICTURES, is_recording
-from ...pictures import sample_groups
 from ...pictures.names import in_natural_order
 from ...pictures.rig import Rig
 from ...recordings import Sensors, recordings_among
@@ -50,9 +49,9 @@ def _units(samples: SampleSet | None) -> list[list[Path]]:
     paths = {file.path for file in samples.files}
     rig = _rig(samples)
     pictures = in_natural_order([path for path in paths if path.suffix.lower() in PICTURES]) if rig.count else []
-    groups = sample_groups.group(pictures, rig.views)
+    groups = rig.group(pictures, lambda _warning: None)
     units = [[*group, *sorted(paths & {path.with_suffix(".npz") for path in group})] for group in groups]
-    units += recordings_among(in_natural_order(paths), rig.views) if rig.count or samples.lidar else []
+    units += recordings_among(in_natural_order(paths), rig.cameras) if rig.count or samples.lidar else []
     return units + [[path] for path in sorted(paths.difference(*units))]
 
 
