@@ -78,7 +78,7 @@ def build_programs(folder, flags=""):
     example = ["-S", folder / "share/trtbuild/example", "-B", folder / "example", "-DCMAKE_BUILD_TYPE=Release"]
     call(cmake, *example, f"-DCMAKE_PREFIX_PATH={folder}")
     call(cmake, "--build", folder / "example")
-    link(folder, "exercise", PROGRAMS / "exercise.cpp", PROGRAMS / "typed.cpp")
+    link(folder, "exercise", PROGRAMS / "exercise.cpp", PROGRAMS / "typed.cpp", PROGRAMS / "streams.cpp")
 
 
 def link(folder, name, *sources):

@@ -69,7 +69,7 @@ def stand_in(once, verifier):
             *flags, "-shared", "-fPIC", PROGRAMS / "cuda_stand_in.cpp", "-Wl,-soname,libcuda.so.1", "-o", driver
         )
         files = [*SOURCES.glob("src/run/*.cpp"), *SOURCES.glob("src/gpu/*.cpp")]
-        files += [PROGRAMS / name for name in ("tensorrt_stand_in.cpp", "exercise.cpp", "typed.cpp")]
+        files += [PROGRAMS / name for name in ("tensorrt_stand_in.cpp", "exercise.cpp", "typed.cpp", "streams.cpp")]
         (folder / "all.cpp").write_text("".join(f'#include "{file}"\n' for file in files))
         libraries = [verifier / "libtrtbuild_verify.a", driver, "-lcrypto", "-ldl", "-pthread"]
         compile_with(*flags, folder / "all.cpp", *libraries, "-o", folder / "exercise")

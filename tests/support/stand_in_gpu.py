@@ -17,7 +17,7 @@ import pytest
 from trtbuild.board.base import cuda
 from trtbuild.board.runtime.context import Context
 from trtbuild.board.runtime.jobs import serve
-from trtbuild.board.runtime.memory import _Allocation
+from trtbuild.board.runtime.memory import Allocation
 from trtbuild.board.runtime.signature import Signature
 from trtbuild.board.runtime.stream import Stream
 from trtbuild.board.runtime.unsized import UnsizedOutput
@@ -42,9 +42,9 @@ class Driver:
         monkeypatch.setattr(cuda, "_driver", lambda: self)
         monkeypatch.setattr(cuda, "_primary_context", lambda: None)
         monkeypatch.setattr(cuda, "release", lambda function, handle: getattr(self, function)(handle))
-        self._created, self._allocations, allocate = [], [], _Allocation.__init__
+        self._created, self._allocations, allocate = [], [], Allocation.__init__
         monkeypatch.setattr(
-            _Allocation, "__init__", lambda x, *a, **k: (self._allocations.append(x), allocate(x, *a, **k))[1]
+            Allocation, "__init__", lambda x, *a, **k: (self._allocations.append(x), allocate(x, *a, **k))[1]
         )
 
     def close(self):
@@ -100,6 +100,9 @@ class Driver:
 
     def _cuMemcpyAsync(self, target, source, size, stream):
         self.queue(stream, lambda: ctypes.memmove(target, source, size))
+
+    def _cuMemsetD8Async(self, target, byte, size, stream):
+        self.queue(stream, lambda: ctypes.memset(target, byte, size))
 
     def _cuEventRecord(self, event, stream):
         mark = self._marks[event] = []

@@ -24,6 +24,7 @@ struct ContextOptions {
 };
 
 // Runs one profile. Use it on one thread at a time. It may outlive its Engine.
+// If the model has state, each context is one stream of frames with a state of its own, which every run advances.
 class Context {
 public:
     Context(Context&&) noexcept;
@@ -48,6 +49,9 @@ public:
     bool ready() const;
     int pending() const noexcept;
     bool full() const noexcept;
+
+    // The next run starts a new sequence, from the state's first value. Runs in flight still finish the old one.
+    void reset();
 
     // Whether the last run replayed a CUDA graph.
     bool replayed() const noexcept;
@@ -83,7 +87,7 @@ public:
     Picture camera(const std::string& input = "") const;
     const std::vector<std::string>& profiles() const noexcept;
     const std::vector<std::string>& labels() const noexcept;
-    // With no addresses, and -1 for a size that can vary.
+    // With no addresses, and -1 for a size that can vary. A model's state is not among them.
     const std::vector<Tensor>& inputs() const noexcept;
     const std::vector<Tensor>& outputs() const noexcept;
     const Verification& verification() const noexcept;

@@ -40,6 +40,7 @@ struct Driver {
     TRTBUILD_CUDA(cuMemcpyDtoDAsync)
     TRTBUILD_CUDA(cuMemcpyDtoHAsync)
     TRTBUILD_CUDA(cuMemcpy2DAsync)
+    TRTBUILD_CUDA(cuMemsetD8Async)
     TRTBUILD_CUDA(cuStreamCreate)
     TRTBUILD_CUDA(cuStreamDestroy)
     TRTBUILD_CUDA(cuStreamSynchronize)

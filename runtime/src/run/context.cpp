@@ -16,7 +16,8 @@ Context::State::State(std::shared_ptr<Engine::State> owner, std::size_t index, c
       profile(index),
       options(wanted),
       execution(engine->execution(profile, computing.get())),
-      batch(engine->model, profile) {
+      batch(engine->model, profile),
+      feedback(engine->model) {
     require(cuda().cuStreamSynchronize(computing.get()), "select the profile");
 }
 
@@ -41,8 +42,13 @@ void Context::State::reshape(Slot& slot) {
         for (std::size_t i = 0; i < batch.shapes.size(); ++i) {
             if (!execution->setShape(i, batch.shapes[i])) throw tensorRtFailure("TensorRT refused the input shapes");
         }
-        for (std::size_t i = batch.shapes.size(); i < engine->model.tensorNames.size(); ++i) {
-            outputShapes.push_back(execution->shape(i));
+        const Model& model = engine->model;
+        std::size_t tensor = batch.shapes.size();
+        while (outputShapes.size() < model.outputs.size()) outputShapes.push_back(execution->shape(tensor++));
+        for (const Tensor& state : model.state) {
+            if (execution->shape(tensor++) == state.shape) continue;
+            throw usageError("for these inputs, the state '" + state.name + "' does not keep its shape", "",
+                             "give the recipe's profile one size for each input");
         }
         inputShapes = batch.shapes;
     }
@@ -70,8 +76,13 @@ void Context::State::compute(Slot& slot, Slot::Route& route, Stream stream, bool
         }
     }
     replayed = route.graph != nullptr;
-    if (replayed) return require(cuda().cuGraphLaunch(route.graph.get(), stream), "run the engine");
-    work(stream);
+    feedback.clearIfReset(stream);
+    if (replayed) {
+        require(cuda().cuGraphLaunch(route.graph.get(), stream), "run the engine");
+    } else {
+        work(stream);
+    }
+    feedback.swap();
     hasRun = true;
 }
 
@@ -90,7 +101,7 @@ void Context::State::submit(const Stream* producer) {
         mark(slot.uploaded, *producer);
         follow(uploading.get(), slot.uploaded);
     }
-    Slot::Route& route = slot.upload(batch, uploading.get());
+    Slot::Route& route = slot.upload(batch, feedback.addresses(), uploading.get());
     mark(slot.uploaded, uploading.get());
     follow(computing.get(), slot.uploaded);
     if (!isAwaited) follow(computing.get(), direct->done);
@@ -148,7 +159,7 @@ const Results& Context::enqueue(Frames frames, Stream stream) {
     // Runs of one context share TensorRT's working memory, so each follows the last, whatever its stream was.
     if (!self.isAwaited) follow(stream, slot.done);
     if (pending()) follow(stream, self.ring[(self.submitted - 1) % self.ring.size()]->done);
-    self.compute(slot, slot.upload(self.batch, stream), stream, true);
+    self.compute(slot, slot.upload(self.batch, self.feedback.addresses(), stream), stream, true);
     mark(slot.done, stream);
     self.isEnqueued = true;
     self.isAwaited = false;
@@ -183,6 +194,8 @@ const Results& Context::collect() {
     require(cuda().cuEventSynchronize(slot.done.get()), "finish the run");
     return slot.results;
 }
+
+void Context::reset() { state().feedback.reset(); }
 
 bool Context::ready() const {
     if (!pending()) return false;

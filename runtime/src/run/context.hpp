@@ -1,5 +1,6 @@
 #pragma once
 
+#include "run/feedback.hpp"
 #include "run/slot.hpp"
 
 namespace trtbuild {
@@ -23,6 +24,7 @@ struct Context::State {
     OwnStream uploading, downloading;
     std::unique_ptr<Execution> execution;
     Batch batch;
+    Feedback feedback;
 
     std::vector<Shape> inputShapes, outputShapes;  // that the execution has now
     std::size_t epoch = 0;                         // counts their changes

@@ -92,7 +92,7 @@ Engine::State::State(const Findings& found, const Gpu& opened, const Options& op
       dlaCore(chooseDlaCore(found.manifest.content, options.dlaCore)) {
     loadPlugins(found);
     addCopy(found.engine);
-    for (auto* tensors : {&model.inputs, &model.outputs}) {
+    for (auto* tensors : {&model.inputs, &model.outputs, &model.state}) {
         for (Tensor& tensor : *tensors) tensor.type = copies_.front()->type(tensor.name);
     }
 }

@@ -22,13 +22,24 @@ Error undescribed(const std::string& what) {
 }  // namespace
 
 Model::Model(const Json& manifest) : description(manifest["model"]), labels(description["labels"].texts()) {
+    Strings hidden;
     for (const Json& tensor : manifest["engine"]["tensors"].items) {
+        const Json& output = description["state"][tensor["name"].text];
+        if (output.isNull()) continue;
+        for (const std::string& name : {tensor["name"].text, output.text}) {
+            state.push_back({name, DataType::kFloat32, tensor["shape"].integers(), nullptr, nullptr});
+            hidden.push_back(name);
+        }
+    }
+    for (const Json& tensor : manifest["engine"]["tensors"].items) {
+        if (contains(hidden, tensor["name"].text)) continue;
         // The engine itself is asked for the type.
         const Tensor described{tensor["name"].text, DataType::kFloat32, tensor["shape"].integers(), nullptr, nullptr};
         (tensor["mode"].text == "input" ? inputs : outputs).push_back(described);
     }
     for (const Tensor& tensor : inputs) tensorNames.push_back(tensor.name);
     for (const Tensor& tensor : outputs) tensorNames.push_back(tensor.name);
+    tensorNames.insert(tensorNames.end(), hidden.begin(), hidden.end());
     for (const Json& listed : manifest["engine"]["profiles"].items) {
         profileNames.push_back(listed["name"].text);
         Profile& added = *profiles.emplace(profiles.end());

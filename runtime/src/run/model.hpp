@@ -19,9 +19,10 @@ struct Model {
     std::size_t input(const std::string& name) const;
 
     Json description;                           // the manifest's `model`
-    Strings labels, profileNames, tensorNames;  // the inputs' names, and then the outputs'
+    Strings labels, profileNames, tensorNames;  // of the inputs, the outputs, and then `state`
     std::vector<Profile> profiles;
     std::vector<Tensor> inputs, outputs;
+    std::vector<Tensor> state;  // each input that holds state, followed by the output that feeds it
 };
 
 std::string show(const Shape& shape);

@@ -101,7 +101,8 @@ Slot::Route* Slot::findRoute(const Batch& batch, bool inPlace) {
     return &routes_.back();
 }
 
-Slot::Route& Slot::upload(const Batch& batch, Stream stream) {
+Slot::Route& Slot::upload(const Batch& batch, const std::vector<void*>& state, Stream stream) {
+    std::copy_backward(state.begin(), state.end(), addresses_.end());
     Route& route = *findRoute(batch, true);
     for (std::size_t input = 0; input < inputs_.size(); ++input) {
         if (route.addresses[input] == batch.frames[input][0]->inPlace) continue;

@@ -18,7 +18,8 @@ public:
 
     // Lays out the outputs, and drops the graphs of the shapes before.
     void setOutputs(const std::vector<Shape>& shapes, std::size_t newEpoch);
-    Route& upload(const Batch& batch, Stream stream);
+    // `state` has the addresses that follow the outputs'. Each of its two turns thus gets a route of its own.
+    Route& upload(const Batch& batch, const std::vector<void*>& state, Stream stream);
     // Gives the results what the run that was just queued told of its unsized outputs.
     void takeUnsized();
     void download(Stream stream) const;

@@ -155,6 +155,9 @@ CUresult cuArrayDestroy(CUarray array) {
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
     return later(stream, [=] { std::memcpy(at(to), at(from), size); });
 }
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char byte, size_t size, CUstream stream) {
+    return later(stream, [=] { std::memset(at(to), byte, size); });
+}
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t size, CUstream stream) {
     return cuMemcpyDtoDAsync(to, of(from), size, stream);
 }

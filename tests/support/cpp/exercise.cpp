@@ -9,6 +9,7 @@ using namespace trtbuild;
 using Words = std::vector<std::string>;
 
 void printTyped(const Results& results, std::size_t rows);
+void streams(const Words& words);
 
 namespace {
 
@@ -208,7 +209,8 @@ void colours(const Words& words) {
 int main(int count, char** arguments) try {
     const Words words(arguments + 1, arguments + count);
     const std::map<std::string, void (*)(const Words&)> modes{
-        {"answers", answers}, {"threads", threads}, {"typed", typed}, {"misuse", misuse}, {"colours", colours}};
+        {"answers", answers}, {"threads", threads}, {"typed", typed}, {"misuse", misuse}, {"colours", colours},
+        {"streams", streams}};
     useFirstGpu();
     modes.at(words.at(0))(words);
 } catch (const Error& error) {

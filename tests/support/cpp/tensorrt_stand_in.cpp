@@ -1,6 +1,6 @@
 // Takes the place of runtime/src/gpu/tensorrt/. The engine is the one that ./bundle/manifest.json describes.
 // Its output `echo_X` is its input X. `first` has as many bytes of the first input as its first byte says.
-// Any other output is the file of that name.
+// `total` and `sum_next` are each the sum of the float inputs `x` and `sum`. Any other output is the file of that name.
 #include <cuda.h>
 
 #include <algorithm>
@@ -16,6 +16,15 @@ namespace trtbuild {
 namespace {
 
 std::string wholeFile(const std::string& path) { return Window::open(path).read(0, UINT64_MAX); }
+
+void addUp(const std::vector<Tensor>& all, const std::vector<void*>& addresses, std::size_t to) {
+    float* result = static_cast<float*>(addresses[to]);
+    std::fill_n(result, all[to].count(), 0.0f);
+    for (std::size_t from = 0; from < all.size(); ++from) {
+        if (all[from].name != "x" && all[from].name != "sum") continue;
+        for (std::size_t i = 0; i < all[to].count(); ++i) result[i] += static_cast<const float*>(addresses[from])[i];
+    }
+}
 
 struct StandInRun : Execution {
     std::vector<Tensor> tensors;
@@ -45,6 +54,7 @@ struct StandInRun : Execution {
         }
         return CUDA_SUCCESS == standInLaunch(stream, [addresses, all = tensors] {
                    for (std::size_t to = 0; to < all.size(); ++to) {
+                       if (all[to].name == "total" || all[to].name == "sum_next") addUp(all, addresses, to);
                        if (isFile(all[to].name))
                            std::memcpy(addresses[to], wholeFile(all[to].name).data(), all[to].bytes());
                        for (std::size_t from = 0; from < to; ++from) {

@@ -24,6 +24,7 @@ def picture_inputs(inputs: Tensors, outputs: Tensors, model: Mapping[str, Any]) 
     named = frame_inputs(model.get("camera")) or (model.get("image") or {}).get("inputs")
     if named:
         return [x["name"] for x in inputs if x["name"] in named]
+    inputs = [x for x in inputs if x["name"] not in (model.get("state") or ())]
     found = [x for x in inputs if is_picture(x["shape"])]
     if len(inputs) > 1:
         found = [x for x in found if _could_be_seen(x) and not is_state(x, inputs, outputs)]

@@ -15,7 +15,7 @@ from .stream import Stream
 
 Arrays = Dict[str, Any]
 
-_ALIGNMENT = 256  # what TensorRT asks of a tensor's address
+ALIGNMENT = 256  # what TensorRT asks of a tensor's address
 
 
 class Context:
@@ -75,7 +75,7 @@ class Context:
                 route.uploads.append((buffer.device, pinned[name], size))
             elif not isinstance(array, DeviceArray):
                 route.staging[name] = buffer.view(array.shape, array.dtype)
-            elif array.pointer % _ALIGNMENT:
+            elif array.pointer % ALIGNMENT:
                 route.uploads.append((buffer.device, array.pointer, size))
             else:
                 route.addresses[name] = array.pointer
@@ -108,7 +108,7 @@ class Context:
                 self._stream.may_capture = False  # the run waits for the GPU to tell the size
                 continue
             layout[name] = (shape, size)
-            size += -(-max(size_of(shape, dtype), 1) // _ALIGNMENT) * _ALIGNMENT
+            size += -(-max(size_of(shape, dtype), 1) // ALIGNMENT) * ALIGNMENT
         return layout, size
 
     def _set_shapes(self, shapes: Mapping[str, Shape]) -> None:

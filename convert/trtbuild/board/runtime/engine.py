@@ -16,6 +16,7 @@ from ..base.placement import placement_of
 from ..base.places import cache_folder
 from ..base.trt import RTX, Library
 from ..formats import manifest
+from ..formats.state import pairs_of, without_state
 from ..targets import Target
 from ..targets.probe import loaded_version
 from ..tasks.base import BoardTask
@@ -28,6 +29,7 @@ from .execution import IndexedExecution, NamedExecution, counts_bindings
 from .kernel_cache import KernelCache
 from .queue import DEPTH, Queue
 from .signature import Signature
+from .state import StateContext, StateStream, state_tensors
 from .stream import Stream
 
 _library = functools.lru_cache(maxsize=None)(Library)  # TensorRT keeps the first logger that it is given
@@ -79,6 +81,11 @@ class Engine:
             raise error or self._changed()
         model = self.manifest.get("model") or {}
         self._signature = Signature(engine_info, model.get("camera"), model.get("lidar"))
+        pairs = pairs_of(model)
+        self._state = state_tensors(engine_info, pairs)
+        self._stream_signature = Signature(without_state(engine_info, pairs), model.get("camera"), model.get("lidar"))
+        if pairs:
+            self._signature.advice += "; or use `engine.stream()`, which keeps the state for you"
         load_bundled(self._library, self._folder, self.manifest["plugins"])
         self._lock = threading.RLock()
         self._local = threading.local()
@@ -128,6 +135,18 @@ class Engine:
             own = [self._make_context(profile, self._signature.index(profile)) for _ in range(contexts)]
         return Queue(own, depth, on_gpu)
 
+    def stream(self, profile: Optional[str] = None, *, depth: int = DEPTH, on_gpu: bool = False) -> StateStream:
+        """A new stream with a state of its own, for one camera or one robot. `depth` frames may be in flight."""
+        if not self._state:
+            fix = "name it under `state` in the recipe; for frames in flight without one, use `engine.queue()`"
+            raise UsageError("this engine has no state", fix=fix)
+        if not (isinstance(depth, int) and depth >= 1):
+            raise UsageError(f"a stream cannot have depth={depth!r}", fix="give a whole number of 1 or more")
+        profile = self.profiles[0] if profile is None else profile
+        with self._lock:
+            parts = self._context_parts(profile, self._signature.index(profile))
+            return StateStream(StateContext(self._state, profile, self._stream_signature, *parts), depth, on_gpu)
+
     def results(self, outputs: Arrays, **settings: Any) -> Arrays:
         """Final results. Where the engine has a head alone, they are decoded here, with these settings."""
         self.task.check_settings(settings)
@@ -156,6 +175,10 @@ class Engine:
         return (self.manifest["engine"].get("options") or {}).get("dla_core") is not None
 
     def _make_context(self, profile: str, index: int) -> Context:
+        return Context(profile, self._signature, *self._context_parts(profile, index))
+
+    def _context_parts(self, profile: str, index: int) -> Tuple[NamedExecution, Stream, Any, Any]:
+        """The arguments of a `Context` that follow its signature."""
         cuda.activate()
         exclusive = counts_bindings(self._copies[0].engine)
         if exclusive and all(index in copy.taken for copy in self._copies):
@@ -175,7 +198,7 @@ class Engine:
             copy.taken.add(index)
             weakref.finalize(execution, copy.taken.discard, index)
         after_first_run = kernels.keep if kernels else lambda _shapes: None
-        return Context(profile, self._signature, execution, stream, self._failure, after_first_run)
+        return execution, stream, self._failure, after_first_run
 
     def _read_plan(self) -> Tuple[bytes, str]:
         """No bytes and no digest for a file that cannot be read; the verifier says why."""

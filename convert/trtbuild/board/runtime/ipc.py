@@ -9,6 +9,7 @@ import numpy as np
 INFER = "infer"
 SUBMIT = "submit"
 COLLECT = "collect"
+RESET = "reset"
 
 _PROTOCOL = 4  # the newest that Python 3.6 reads
 

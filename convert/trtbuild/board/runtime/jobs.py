@@ -2,7 +2,7 @@
 
 import time
 from multiprocessing.connection import Connection
-from typing import Any, List
+from typing import Any, List, Optional
 
 from ..base import cuda
 from ..base.child import Progress
@@ -40,14 +40,21 @@ def serve(engine: Engine, request: Json) -> Json:
     """Answers what comes over `descriptor`, until its other end is closed."""
     connection = Connection(request["descriptor"])
     profile = request["profile"]
-    queue = None
+    stream = engine.stream(profile) if request.get("has_state") else None
+    queue: Optional[Queue] = stream
+    _KEPT.append(stream)
     while True:
         try:
             operation, arrays = ipc.receive(connection)
         except EOFError:
             return {}
-        if operation == ipc.INFER:
+        if operation == ipc.INFER and stream is not None:
+            ipc.send(connection, operation, stream.infer(arrays, copy=False))
+        elif operation == ipc.INFER:
             ipc.send(connection, operation, (engine.context(profile) if profile else engine).infer(arrays, copy=False))
+        elif operation == ipc.RESET:
+            if stream is not None:
+                stream.reset()
         elif operation == ipc.SUBMIT:
             if queue is None:  # every frame is brought to the same shape
                 name = profile or engine._signature.choose({name: x.shape for name, x in arrays.items()})

@@ -19,8 +19,8 @@ class Buffer:
 
     def __init__(self, size: int) -> None:
         self.size = max(size, 1)
-        self._device = _Allocation(self.size, pinned=False)
-        self._host = _Allocation(self.size, pinned=True)
+        self._device = Allocation(self.size, pinned=False)
+        self._host = Allocation(self.size, pinned=True)
         self.device = self._device.address
         self.host = self._host.address
         self._bytes = np.asarray(self._host)
@@ -47,7 +47,7 @@ class GpuResult(DeviceArray):
         return {"shape": self.shape, "typestr": self.dtype.str, "data": data, "strides": None, "version": 2}
 
 
-class _Allocation:
+class Allocation:
     def __init__(self, size: int, pinned: bool) -> None:
         self.address = 0
         self._free = "cuMemFreeHost" if pinned else "cuMemFree_v2"

@@ -1,6 +1,7 @@
 """Where a frame's tensors lie, and the recording of its way through the engine."""
 
 import collections
+import copy
 from typing import Any, Dict, List, Optional, Tuple
 
 from .execution import Shape
@@ -31,6 +32,15 @@ class Route:
         self.buffers: List[Buffer] = []
         self.graph: Optional[Graph] = None
         self.epoch = -1
+        self._twin: Optional[Route] = None
+
+    def twin(self) -> "Route":
+        """The same way with a recording of its own, for every second step of a state."""
+        if self._twin is None:
+            self._twin = copy.copy(self)
+            self._twin.graph = None
+            self._twin.epoch = -1
+        return self._twin
 
 
 class Routes(collections.OrderedDict):  # type: ignore[type-arg]

@@ -17,6 +17,8 @@ Ranges = Dict[str, Dict[str, List[int]]]
 
 
 class Signature:
+    advice = "pass a dict with an array for each name"  # for inputs that are not the engine's
+
     def __init__(
         self,
         engine: Mapping[str, Any],
@@ -56,7 +58,7 @@ class Signature:
             raise UsageError(
                 "the inputs are not those of the engine",
                 [("expected", ", ".join(self.inputs)), ("given", ", ".join(map(str, inputs)) or "none by name")],
-                "pass a dict with an array for each name",
+                self.advice,
             )
         return {name: inputs[name] for name in self.inputs}
 

@@ -4,6 +4,7 @@ from ...board.base.json_types import Json
 from ...board.base.picture_inputs import frame_inputs
 from ...board.base.versions import parts
 from ...board.formats import manifest
+from ...board.formats.state import pairs_of
 from ...tasks.registry import host_task
 from .setup import (
     LABELS,
@@ -19,6 +20,8 @@ from .setup import (
 )
 
 _NAME = "Triton"
+_MOST_SEQUENCES = 16  # at a time; more wait for one to end
+_IDLE_SECONDS = 60  # after which Triton drops a sequence and its state
 _TYPES = {
     "float32": "TYPE_FP32",
     "float16": "TYPE_FP16",
@@ -35,13 +38,16 @@ def describe(content: Json) -> Setup:
     require_standard_plan(_NAME, content)
     setup = Setup("1", "config.pbtxt")
     engine = content["engine"]
-    batch = _largest_batch(content)
+    state = pairs_of(content["model"])
+    batch = 0 if state else _largest_batch(content)
     lines = [*header(content), f"name: {quoted(content['name'])}", 'platform: "tensorrt_plan"']
     lines += [f"default_model_filename: {quoted(manifest.ENGINE)}", f"max_batch_size: {batch}"]
     labels = content["model"].get("labels")
     meanings = _meanings(content["model"])
     for mode in ("input", "output"):
         for tensor in tensors(content, mode):
+            if tensor["name"] in {*state, *state.values()}:
+                continue
             fields = _fields(tensor, bool(batch))
             if mode == "output" and labels and tensor["name"] not in meanings and tensor["shape"][1:] == [len(labels)]:
                 setup.files[LABELS] = label_file(_NAME, labels, "\r\n")
@@ -53,6 +59,9 @@ def describe(content: Json) -> Setup:
     if (core := (engine.get("options") or {}).get("dla_core")) is not None:
         lines.append(f"  secondary_devices {{ kind: KIND_NVDLA device_id: {core} }}")
     lines += ["}", "dynamic_batching {}"] if batch else ["}"]
+    if state:
+        lines += _sequence_batching(content, state)
+        setup.notes.append("give each request its stream's sequence_id, and sequence_start on its first frame")
     setup.files[setup.config] = "\n".join(lines) + "\n"
     add_sources(setup, content)
     if content["plugins"]:
@@ -61,6 +70,18 @@ def describe(content: Json) -> Setup:
         setup.notes.append("start tritonserver with --backend-config=tensorrt,version-compatible=true")
     setup.warnings += _integer_warnings(content)
     return setup
+
+
+def _sequence_batching(content: Json, state: dict[str, str]) -> list[str]:
+    """Triton keeps each sequence's state. Only the oldest-first strategy lets several share one instance."""
+    lines = ["sequence_batching {", f"  max_sequence_idle_microseconds: {_IDLE_SECONDS * 1_000_000}"]
+    lines.append(f"  oldest {{ max_candidate_sequences: {_MOST_SEQUENCES} }}")
+    for tensor in (x for x in tensors(content, "input") if x["name"] in state):
+        _, *form = _fields(tensor, is_batched=False)
+        names = [f"input_name: {quoted(tensor['name'])}", f"output_name: {quoted(state[tensor['name']])}"]
+        first = f'initial_state {{ name: "zeros" {" ".join(form)} zero_data: true }}'
+        lines += ["  state {", *(f"    {field}" for field in (*names, *form, first)), "  }"]
+    return [*lines, "}"]
 
 
 def _meanings(model: Json) -> dict[str, str]:
