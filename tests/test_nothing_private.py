@@ -14,7 +14,7 @@ import numpy as np
 import onnx
 import pytest
 
-from support import lidar_models, steering
+from support import lidar_models, state_models, steering
 from support.bags import image, write_bag
 from support.boards import board_python, board_without_bindings, free_port, hosts, sshd  # noqa: F401
 from support.labelled import COLOURS, colour_recipe, picture, write
@@ -100,6 +100,13 @@ def git_plugin(folder, monkeypatch):
     for name, value in {"COUNT": "1", "KEY_0": f"url.{folder}.insteadOf", "VALUE_0": source}.items():
         monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
     return {"source": source, "commit": subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()}
+
+
+def test_a_states_first_value_ships_without_its_folder(cli, private):
+    np.save(private / "start.npy", np.ones(16))
+    source = {"kind": "onnx", "model": str(state_models.recurrent("recurrent.onnx"))}
+    cli(write_recipe(source=source, state={"h": {"from": "h_next", "first": f"{private}/start.npy"}}, checks=False))
+    assert found_in([FOLDER], "artifacts/small/rtx") == []
 
 
 def test_a_users_task_ships_neither_its_folder_nor_files_that_it_does_not_need(cli, private):

@@ -15,7 +15,7 @@ import onnx
 import pytest
 from onnx import helper
 
-from support import dense_models, lidar_models, tiny_heads
+from support import dense_models, lidar_models, state_models, tiny_heads
 from support.frameworks import run_with_torch
 from support.needs import ROOT
 from support.small_models import save_model, write_recipe
@@ -96,6 +96,13 @@ def for_stereo(cli):
     return ""
 
 
+def for_state(cli):
+    state_models.recurrent("policy.onnx")
+    source = {"kind": "onnx", "model": "policy.onnx"}
+    cli(write_recipe(name="policy", source=source, state={"h": "h_next"}, checks=False, targets=target_here("rtx")))
+    return "import numpy\nframes = numpy.ones((4, 1, 8), 'float32')\n"
+
+
 def for_steering(_cli):
     nodes = [helper.make_node("Flatten", ["x"], ["flat"]), helper.make_node("MatMul", ["flat", "w"], ["y"])]
     save_model(nodes, [3, 16, 16], [2], "unnamed.onnx", w=np.random.default_rng(0).normal(0, 0.02, (768, 2)))
@@ -111,6 +118,7 @@ def for_steering(_cli):
 READERS_OWN = {
     "docs/verification.md": for_verifying,
     "docs/runtime.md": for_the_runtime,
+    "docs/state.md": for_state,
     "docs/tasks/boxes.md": for_masks,
     "docs/tasks/boxes3d.md": for_clouds,
     "docs/tasks/dense.md": for_stereo,

@@ -17,6 +17,7 @@ from .board.base.media import BAG_METADATA, CLOUDS, VIDEOS, files_below, is_bag
 from .board.base.picture_inputs import is_state
 from .board.clouds.sample import sample_of
 from .board.clouds.tensors import engine_as_fed
+from .board.formats.state import pairs_of, without_state
 from .board.runtime.signature import Signature
 from .checks.arrays import read_arrays
 from .clouds.columns import model_columns
@@ -84,14 +85,19 @@ class Feeder:
     ) -> None:
         self._profile = profile
         self._lidar = content["model"].get("lidar")
-        engine = engine_as_fed(content)
+        pairs = pairs_of(content["model"])
+        self.has_state = bool(pairs)  # which is no part of a feed
+        engine = without_state(engine_as_fed(content), pairs)
         inputs, outputs = ([x for x in engine["tensors"] if x["mode"] == m] for m in ("input", "output"))
         self._signature = Signature({**engine, "tensors": inputs}, content["model"].get("camera"))
         ranges = list(self._signature.profiles.values())[self._signature.index(profile) if profile else 0]
         self.rig = Rig(inputs, outputs, content["model"], {name: limits["opt"] for name, limits in ranges.items()})
         self.batch = ranges[self.rig.batched[0]]["min"][0] if self.rig.batched else 1
         self._states = [x["name"] for x in inputs if x["name"] in self.rig.others and is_state(x, inputs, outputs)]
+        if "state" in content["model"]:  # then the recipe has said which they are
+            self._states = []
         self._warn = warn
+        self._has_warned = False
         self._sensors = Sensors.of(self.rig, topics or Topics(), self._lidar)
         self._reader = PictureReader([], self.rig.bits, warn)
 
@@ -101,7 +107,7 @@ class Feeder:
 
     def samples(self, paths: Sequence[Path], ours: tuple[str, ...]) -> list[list[Path]]:
         """The files of each sample in these files and folders. A rig's folder may have one for each camera."""
-        files = [file for path in paths for file in expand(path, ours, below=self.rig.count > 1)]
+        files = [file for path in paths for file in expand(path, ours, below=self.rig.count > 1 or self.has_state)]
         return self._grouped([file for file in files if not is_bag(file)]) + bags_among(files)
 
     def _grouped(self, files: Sequence[Path]) -> list[list[Path]]:
@@ -122,6 +128,11 @@ class Feeder:
     def read(self, sample_files: Sequence[Path]) -> Feed:
         """A batch that the model takes."""
         return self._filled(self.read_sample(sample_files))
+
+    def steps(self, feed: Feed) -> Iterator[Arrays]:
+        """For a model with state, each row of what `read_sample` gives is one step."""
+        for row in range(feed.rows):
+            yield self.checked({n: x[row : row + 1] if n in self.rig.batched else x for n, x in feed.arrays.items()})
 
     def read_sample(self, sample_files: Sequence[Path]) -> Feed:
         """With a batch axis, but not repeated for a model that takes no batch of one."""
@@ -217,7 +228,11 @@ class Feeder:
         rig = self.rig
         beside = self.arrays_beside(sample_files)
         given = {name: np.zeros(rig.shapes[name], rig.dtypes[name]) for name in self._states}
-        given |= read_arrays(beside, "")[0] if beside else {}
+        held = read_arrays(beside, "")[0] if beside else {}
+        if not self._has_warned and (zeroed := [name for name in given if name not in held]):
+            self._has_warned = True
+            self._warn(f"{', '.join(zeroed)} is zero for every frame; to feed it back, name it in the recipe's `state`")
+        given |= held
         if missing := [name for name in rig.others if name not in given]:
             raise UsageError(
                 f"this engine takes {', '.join(missing)} beside the picture {sample_files[0]}",

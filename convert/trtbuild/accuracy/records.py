@@ -30,6 +30,8 @@ class EvalSpec:
     stamps: str = field(compare=False)
     # Where `data` joins several data sets: each of them, by the first slice of its items
     sources: Mapping[str, Dataset] = field(default_factory=dict, compare=False, repr=False)
+    # Where `data` is a part: all of the items, through which a state has to run
+    whole: Sequence[Item] = field(default=(), compare=False, repr=False)
 
     @property
     def key(self) -> Json:
@@ -44,7 +46,13 @@ class EvalSpec:
     def only(self, numbers: Sequence[int]) -> "EvalSpec":
         """Of these of the data's items."""
         data = replace(self.data, items=[self.data.items[number] for number in numbers])
-        return replace(self, digest=digest_of([self.digest, list(numbers)]), data=data, stamps=_stamps(data)[0])
+        return replace(
+            self,
+            digest=digest_of([self.digest, list(numbers)]),
+            data=data,
+            stamps=_stamps(data)[0],
+            whole=self.whole or self.data.items,
+        )
 
     def require_unchanged(self) -> None:
         if _stamps(self.data)[0] != self.stamps:

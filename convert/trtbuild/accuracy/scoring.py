@@ -11,14 +11,17 @@ import numpy as np
 
 from ..board.base.errors import UsageError
 from ..board.formats.accuracy import SCORES
+from ..board.formats.state import STARTS_SEQUENCE, pairs_of
 from ..datasets.dataset import Item
 from ..feeds import Feed, Feeder, is_array
+from ..graph.stream import CpuStream
 from ..metrics import scorecard_file
 from ..metrics.measure import Measure
 from ..metrics.metric import Answer
 from ..metrics.scorecard import Scorecard
 from ..pictures import sample_groups
 from ..pictures.rig import Arrays
+from ..pictures.time_order import in_sequences
 from ..store.journal import SCORED, note_read, progress, warn
 from ..tasks.base import HostTask
 from .records import EvalSpec, Score
@@ -51,7 +54,10 @@ class Scored:
 def score(spec: EvalSpec, run: Callable[[Arrays], Results], limit: int | None = None) -> Scored:
     """`run` gives the graph's own outputs. With `limit`, only that many samples count, from all over the data."""
     task = spec.task
-    return score_results(spec, lambda feeds: (task.board.results(run(x), task.scoring_settings) for x in feeds), limit)
+    infer = CpuStream(run, spec.inputs, pairs_of(spec.model)).infer
+    return score_results(
+        spec, lambda feeds: (task.board.results(infer(x), task.scoring_settings) for x in feeds), limit
+    )
 
 
 def score_results(spec: EvalSpec, predict: Predict, limit: int | None = None) -> Scored:
@@ -64,7 +70,8 @@ def score_results(spec: EvalSpec, predict: Predict, limit: int | None = None) ->
     reported = time.monotonic()
     gallery = [(metric, item) for metric in metrics.values() for item in metric.data.gallery]
     fed = [*(item for _, item in gallery), *items]
-    for answer in _answers(spec, fed, predict):
+    answers = _answers_in_time if pairs_of(spec.model) else _answers
+    for answer in answers(spec, fed, predict):
         number = answer.number - len(gallery)
         if number < 0:
             gallery[answer.number][0].add_to_gallery(answer)
@@ -110,6 +117,29 @@ def _answers(spec: EvalSpec, items: Sequence[Item], predict: Predict) -> Iterato
                 name: x[row * len(x) // batch :][:1] if batch > 1 and np.ndim(x) else x for name, x in results.items()
             }
             yield Answer(number, items[number], own, feed.placement, feed.arrays)
+
+
+def _answers_in_time(spec: EvalSpec, items: Sequence[Item], predict: Predict) -> Iterator[Answer]:
+    """Each folder is a sequence. Its samples that are not among `items` are run too, for the state that they leave."""
+    feeder = _feeder(spec)
+    numbers = {item.picture: number for number, item in enumerate(items)}
+    every = {item.picture: item for item in spec.whole or spec.data.items}
+    if len(numbers) < len(items) or spec.data.gallery or any(item.region for item in items):
+        fix = "give whole frames, each once, with a folder for each sequence"
+        raise UsageError("a model with state cannot be scored on crops, a gallery or repeated files", fix=fix)
+    waiting: deque[tuple[Path, Feed]] = deque()
+
+    def steps() -> Iterator[Arrays]:
+        for sequence in in_sequences(every):
+            for path in sequence if any(path in numbers for path in sequence) else ():
+                feed = _one_sample(every[path], _files_of(every[path], feeder), feeder, spec.task)
+                waiting.append((path, feed))
+                yield feeder.checked(feed.arrays) | ({STARTS_SEQUENCE: np.ones(1)} if path == sequence[0] else {})
+
+    for results in predict(steps()):
+        path, feed = waiting.popleft()
+        if path in numbers:
+            yield Answer(numbers[path], every[path], results, feed.placement, feed.arrays)
 
 
 def _feeder(spec: EvalSpec) -> Feeder:

@@ -23,7 +23,8 @@ def check(subject: Subject) -> list[Check]:
     if not others:
         return [skipped(_CHECK, "there are no two different samples")]
     answer = subject.edited.run(samples.alone(first))
-    names = [name for name in answer if name not in open_task(subject.model).final_outputs]
+    unjudged = {*open_task(subject.model).final_outputs, *samples.state.values()}
+    names = [name for name in answer if name not in unjudged]
     floats = [name for name in names if answer[name].dtype.kind == "f"]
     constant = floats or names
     tried = [first.seeded]

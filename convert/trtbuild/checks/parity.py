@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..board.base.check import FAIL, Check
 from ..board.differences.tolerance import Tolerance, tolerance_for
-from ..board.parity.check import ParityCheck, unproven
+from ..board.parity.check import ONE_STEP, ParityCheck, unproven
+from ..graph.likely_state import likely_state
 from ..graph.session import Runner
+from ..recipe.flow import flow
 from ..store.journal import progress, warn
 from . import advice, limits
 from .failure import Case, save_failure
@@ -29,7 +31,7 @@ _QUANTIZED_FIX = (
 def check(subject: Subject) -> list[Check]:
     found, worst = _judge(subject, _final(subject, ()), _cases(subject))
     if found.status != FAIL:
-        return [warn_if_skipped(_without_seeded_pass(subject, found))]
+        return [warn_if_skipped(_without_unproven_pass(subject, found))]
     save_failure(subject, worst[0], found.detail)
     if subject.final_graph and (origin := advice.first_divergence(subject, worst[0].batch.feed)):
         problem = f"{found.detail}; the first tensor that diverges is {origin}"
@@ -49,10 +51,12 @@ def excess(subject: Subject) -> float:
     return max(trials.excess, 1.01) if fails else min(trials.excess, 1.0)
 
 
-def _without_seeded_pass(subject: Subject, found: Check) -> Check:
+def _without_unproven_pass(subject: Subject, found: Check) -> Check:
     samples = subject.best_samples
     if subject.precision == "fp32":
         return found
+    if "state" not in subject.model and (pairs := likely_state(samples.inputs, samples.outputs)):
+        return unproven(found, f"write `state: {flow(pairs)}`, or `state: {{}}` if the model has none", ONE_STEP)
     if made_up := samples.made_up_inputs(subject.usual_shapes):
         return unproven(found, f"save real values of {', '.join(made_up)} beside the pictures in `checks.samples`")
     return found if samples.files else unproven(found)

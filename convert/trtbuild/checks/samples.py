@@ -41,6 +41,7 @@ class Sample:
 
     name: str
     feed: Feed
+    file: Path | None = None  # the first of those that it came from
 
     @property
     def seeded(self) -> bool:
@@ -59,6 +60,9 @@ class Samples:
     only: Collection[int] | None = None  # the positions of those that count, if not all do
     lidar: Mapping[str, Any] | None = None
     topics: Topics = field(default_factory=Topics)
+    state: Mapping[str, str] = field(default_factory=dict)  # each input that holds some, and the output that feeds it
+    steps: Sequence[Path] = ()  # frames of `files` with the states that they met, which take their place
+    sequence: Sequence[Path] = ()  # of `files`: only these are read, in this order, and every frame of a recording
 
     @property
     def batched(self) -> list[str]:
@@ -97,6 +101,9 @@ class Samples:
         return [x["name"] for x in self.inputs if x["name"] in rig.others and not self._is_state(x)]
 
     def _stream(self, shapes: Shapes, seeded: int) -> Iterator[Sample]:
+        if self.steps:
+            yield from (sample for path in self.steps for sample in self._read(path, self.inputs))
+            return
         rig = self._rig(shapes)
         groups = {
             sample_files[0]: sample_files for kind in (PICTURES, VIDEOS) for sample_files in self._takes(kind, rig)
@@ -112,17 +119,18 @@ class Samples:
             warn(f"the pictures come with no {', '.join(unseen)}, so seeded values stand in; see docs/camera.md")
         partners = set(beside.values())
         reader = PictureReader(self.files, rig.bits, warn)
-        for index, path in enumerate(self.files):
+        most = None if self.sequence else FRAMES_CHOSEN
+        for index, path in enumerate(self.sequence or self.files):
             if path in groups and self.lidar:
-                for frame in self._frames(groups[path], rig, reader):
+                for frame in self._frames(groups[path], rig, reader, most):
                     cloud = model_columns(frame.cloud or {}, self.lidar["columns"], frame.name)
-                    yield Sample(frame.name, sample_of(cloud, self.lidar))
+                    yield Sample(frame.name, sample_of(cloud, self.lidar), path)
             elif path in groups:
                 others = self._others(beside[path], rig, index)
-                for frame in self._frames(groups[path], rig, reader):
-                    yield Sample(frame.name, self._ordered(frame.feed(rig, "stretch")[0] | others))
+                for frame in self._frames(groups[path], rig, reader, most):
+                    yield Sample(frame.name, self._ordered(frame.feed(rig, "stretch")[0] | others), path)
             elif self.lidar and path.suffix.lower() in CLOUDS:
-                yield Sample(path.name, sample_of(read_cloud(path, self.lidar), self.lidar))
+                yield Sample(path.name, sample_of(read_cloud(path, self.lidar), self.lidar), path)
             elif not _is_seen(path) and path not in partners:
                 yield from self._read(path, self.inputs)
         if not self.files:
@@ -143,14 +151,14 @@ class Samples:
         return chosen
 
     def _rig(self, shapes: Shapes) -> Rig:
-        model = {"image": self.image, "camera": self.camera, "has_batch": self.has_batch}
+        model = {"image": self.image, "camera": self.camera, "has_batch": self.has_batch, "state": self.state}
         return Rig(self.inputs, self.outputs, model, shapes)
 
     def _ordered(self, feed: Feed) -> Feed:
         return {tensor["name"]: feed[tensor["name"]] for tensor in self.inputs}
 
     def _is_state(self, tensor: Mapping[str, Any]) -> bool:
-        return is_state(tensor, self.inputs, self.outputs)
+        return tensor["name"] in self.state if self.state else is_state(tensor, self.inputs, self.outputs)
 
     def _seeded(self, index: int, rig: Rig) -> Sample:
         random = np.random.default_rng(index)
@@ -186,7 +194,7 @@ class Samples:
         return bags
 
     def _frames(
-        self, sample_files: Sequence[Path], rig: Rig, reader: PictureReader, most: int | None = FRAMES_CHOSEN
+        self, sample_files: Sequence[Path], rig: Rig, reader: PictureReader, most: int | None
     ) -> Iterator[Frame]:
         """A recording's only camera stands in for several with frames that follow each other."""
         if not is_recording(sample_files[0]):
@@ -221,7 +229,7 @@ class Samples:
             for row in range(counts.pop()):
                 rows = {name: v[row : row + 1] if name in self.batched else v for name, v in feed.items()}
                 loaded = {x["name"]: self._load(path, rows[x["name"]], x) for x in tensors}
-                yield Sample(f"{path.name}[{number + row}]", loaded)
+                yield Sample(f"{path.name}[{number + row}]", loaded, path)
 
     def _conform(self, path: Path, arrays: Mapping[str, Array], tensor: Mapping[str, Any]) -> Array:
         name = tensor["name"]

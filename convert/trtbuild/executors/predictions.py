@@ -10,6 +10,7 @@ from typing import Any
 from ..board.base.child import Progress
 from ..board.base.json_types import Json
 from ..board.formats.manifest import sha256_file
+from ..board.formats.state import STARTS_SEQUENCE
 from ..board.job.predict import BUNDLE, FEEDS, RESULTS, append_arrays, predict, read_arrays
 from ..store.digests import FileRef
 from .board import Board
@@ -34,7 +35,7 @@ class Predictor:
             for name, ref in () if self.board else self.bundle.items():
                 (folder / BUNDLE / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(ref.path, folder / BUNDLE / name)
-            while _write_part(feeds, folder / FEEDS):
+            for _ in _parts(feeds, folder / FEEDS):
                 self.gpu = self._run(folder)
                 yield from read_arrays(str(folder / RESULTS))
 
@@ -48,10 +49,13 @@ class Predictor:
         return self.board.predict(job_files, self.decoding, results)
 
 
-def _write_part(feeds: Iterator[Arrays], path: Path) -> bool:
-    with path.open("wb") as file:
-        for feed in feeds:
-            append_arrays(file, feed)
-            if file.tell() >= _PART_BYTES:
-                break
-        return file.tell() > 0
+def _parts(feeds: Iterator[Arrays], path: Path) -> Iterator[None]:
+    """Writes one part after the other. A state ends with its part, so none ends within a sequence."""
+    feed = next(feeds, None)
+    has_state = feed is not None and STARTS_SEQUENCE in feed
+    while feed is not None:
+        with path.open("wb") as file:
+            while feed is not None and (file.tell() < _PART_BYTES or (has_state and STARTS_SEQUENCE not in feed)):
+                append_arrays(file, feed)
+                feed = next(feeds, None)
+        yield

@@ -17,6 +17,7 @@ from ..plugin_ops.nodes import DOMAIN
 from . import constants, files, memory
 from .constants import Array
 from .rounding import quantize_weights, round_explicitly
+from .settings import setting_inputs
 
 _MOST_THREADS = 8
 _QUIET = 4
@@ -47,6 +48,7 @@ class Session:
         outputs = {output.name for output in graph.outputs}
         graph.outputs += [tensors[name] for name in also if name not in outputs]
         self.names = [output.name for output in graph.outputs]
+        self._settings = setting_inputs(graph)
         self._answers: dict[object, dict[str, Array]] = {}
         self._room = _KEPT_BYTES if keeps and not fast else 0
         reduced = round_explicitly(graph) or any(node.op in _QUANTIZING for node in graph.nodes)
@@ -109,11 +111,12 @@ class Session:
                 given = {name: value.shape for name, value in feeds.items()}
                 raise memory.out_of_memory(self._skeleton, given, _cause(error)) from error
             shapes = ", ".join(f"{name} {list(value.shape)}" for name, value in feeds.items())
-            raise Error(
-                "the model cannot run on inputs that the recipe allows",
-                [("inputs", shapes), ("cause", _cause(error))],
-                "narrow the profile, export the model with those sizes dynamic, or add `free_batch` to `passes`",
-            ) from error
+            details = [("inputs", shapes), ("cause", _cause(error))]
+            fix = "narrow the profile, export the model with those sizes dynamic, or add `free_batch` to `passes`"
+            for name in (name for name in self._settings if name in feeds):
+                details.append((name, f"decides sizes or branches inside the model, and was {feeds[name].tolist()}"))
+                fix = f"make '{name}' a constant with `inputs.{name}.value`, as in inputs: {{{name}: {{value: N}}}}"
+            raise Error("the model cannot run on inputs that the recipe allows", details, fix) from error
 
 
 def _cause(error: Exception) -> str:

@@ -1,5 +1,6 @@
 """A first recipe's `profiles`. What the model leaves open is guessed, and the recipe says so."""
 
+from collections.abc import Collection
 from typing import Any
 
 from ..board.base.errors import UsageError
@@ -16,18 +17,22 @@ _SEQUENCE = 128
 _KEEP_CHANNELS = ("Add", "Cast", "Div", "Identity", "Mul", "Pad", "Resize", "Sub", "Transpose")
 
 
-def input_shapes(draft: Draft, export: Export) -> dict[str, list[int]]:
+def input_shapes(draft: Draft, export: Export, size: int | None = None) -> dict[str, list[int]]:
+    """`size` takes the place of the usual guess at a picture's sides and at a sequence's length."""
     names = [tensor["name"] for tensor in export.model.inputs]
     for name in draft.shapes.keys() - names:
         message = f"the model has no input '{name}'{did_you_mean(name, names)}"
         raise UsageError(message, [("inputs", ", ".join(names))], "correct --input")
-    return {x["name"]: _sizes(export, x, draft.shapes.get(x["name"])) for x in export.model.inputs}
+    return {x["name"]: _sizes(export, x, draft.shapes.get(x["name"]), size) for x in export.model.inputs}
 
 
-def profile_lines(draft: Draft, export: Export, shapes: dict[str, list[int]]) -> list[str]:
-    inputs = export.model.inputs
+def profile_lines(
+    draft: Draft, export: Export, shapes: dict[str, list[int]], constants: Collection[str], state: Collection[str]
+) -> list[str]:
+    inputs = [x for x in export.model.inputs if x["name"] not in constants]
     lines = []
     batched = [x["name"] for x in inputs if x["shape"] is None or x["shape"][:1] == [-1]]
+    batched = [name for name in batched if name not in state]
     if doubtful := [name for name in batched if len(shapes[name]) < 4 or 3 not in (shapes[name][-3], shapes[name][-1])]:
         lines += [
             f"# A guess: the first size of {', '.join(map(repr, doubtful))} is taken for the batch.",
@@ -36,7 +41,7 @@ def profile_lines(draft: Draft, export: Export, shapes: dict[str, list[int]]) ->
     for name in (x["name"] for x in inputs if x["shape"] == [] and not x["dtype"].startswith("float")):
         lines += [
             f"# A guess: {name!r} may be any whole number, and the checks seed one.",
-            "# If it is a setting, such as a sample rate, give its value in .npz files under `checks.samples`.",
+            "# If it is a setting, such as a sample rate, make it a constant: `inputs: {NAME: {value: 16000}}`.",
         ]
     if any(x["shape"] is None or -1 in x["shape"][1:] for x in inputs):
         lines += ["profiles:", "  default:", "    shapes: # a range is {min: [...], opt: [...], max: [...]}"]
@@ -55,7 +60,7 @@ def _numbers(given: list[int | str] | None) -> list[int]:
     return [int(size) if size.isdecimal() else -1 for size in sizes]
 
 
-def _sizes(export: Export, tensor: dict[str, Any], given: list[int | str] | None) -> list[int]:
+def _sizes(export: Export, tensor: dict[str, Any], given: list[int | str] | None, other: int | None) -> list[int]:
     name = tensor["name"]
     own = tensor["shape"]
     if own is None and given is None:
@@ -64,9 +69,9 @@ def _sizes(export: Export, tensor: dict[str, Any], given: list[int | str] | None
     wanted = _numbers(given) or [-1] * len(own)
     if len(wanted) != len(own) or any(-1 not in (a, b) and a != b for a, b in zip(own, wanted, strict=True)):
         raise UsageError(f"--input does not fit '{name}', which is {show_shape(own)}", fix="correct --input")
-    guess = [1] + [_SEQUENCE] * len(own)
+    guess = [1] + [other or _SEQUENCE] * len(own)
     if len(own) == 4:
-        size = (export.source_metadata.head or {}).get("trained_size", [_PICTURE] * 2)
+        size = [other] * 2 if other else (export.source_metadata.head or {}).get("trained_size", [_PICTURE] * 2)
         is_last = own[3] in (1, 3, 4)
         channels = 3
         if not is_picture(own) and -1 in (own[1], own[3]):

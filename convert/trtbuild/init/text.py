@@ -1,6 +1,7 @@
 """The words of a first recipe."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ..recipe.flow import flow
@@ -10,7 +11,8 @@ from ..tasks.base import Warn
 from .draft import Draft
 from .head import head_lines
 from .lidar import lidar_lines
-from .profiles import input_shapes, profile_lines
+from .profiles import profile_lines
+from .trial import Guesses, tried_guesses
 
 
 def opening(draft: Draft) -> str:
@@ -30,11 +32,16 @@ def rest(draft: Draft, export: Export, pictures: Sequence[Path], camera_lines: S
     if export.source_metadata.untrained:
         lines.append("# The weights are seeded, not trained, so `verify` fails the bundle until you give real ones.")
     of_lidar = lidar_lines(export)
-    lines += of_lidar or head_lines(export, input_shapes(draft, export), pictures, warn)
+    guesses = Guesses({}, {}, {}) if of_lidar else tried_guesses(draft, export)
+    lines += guesses.lines()
+    results = [y for y in model.outputs if y["name"] not in guesses.state.values()] or model.outputs
+    lines += of_lidar or head_lines(
+        replace(export, model=replace(model, outputs=results)), guesses.shapes, pictures, warn
+    )
     lines += camera_lines
     lines += [
         "precision: fp32 # fp16 is usually faster, and is checked against fp32",
-        *([] if of_lidar else profile_lines(draft, export, input_shapes(draft, export))),
+        *([] if of_lidar else profile_lines(draft, export, guesses.shapes, guesses.values, guesses.state)),
         "targets: # `build-engine targets` lists them",
         "  - rtx",
     ]

@@ -53,7 +53,7 @@ def prepare_job(context: Context, prepared: Prepared, destination: Destination) 
     files = {f"model/{name}": file for name, file in model.files.items()} | (
         {REFERENCES: references} if references else {}
     )
-    is_checked = set(checks.skip) != set(get_args(CheckName))
+    is_checked = not set(checks.skip) >= set(get_args(CheckName))
     budgets = budgets_of(context)
     request = BuildRequest(
         target=destination.declared,

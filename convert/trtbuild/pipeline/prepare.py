@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from ..accuracy.evaluation import Evaluation
 from ..accuracy.verdict import not_on_gpu
@@ -27,6 +26,8 @@ from ..stages.references import ReferencesInputs
 from ..stages.score.step import Baseline, baseline_of, labelled_limits, limits_of, on_cpu, require_limits
 from ..stages.setup import Setup
 from ..store.digests import Hashed, versions
+from .converted import Converted
+from .drift import drift_checks, without_drift
 from .setup import make_setup
 
 
@@ -41,12 +42,7 @@ class Prepared:
     baseline: Baseline | None = None  # with `accuracy`, where the recipe has labelled data
     accuracy: Evaluation | None = None
     why_vacuous: str | None = None  # if the references could not tell a right engine from a wrong one
-
-
-class Converted(NamedTuple):
-    graph: GraphInputs
-    model: Model
-    decisions: Json
+    steps: int = 0  # for which a state has been followed
 
 
 def prepare(context: Context) -> Prepared:
@@ -60,14 +56,16 @@ def checked(context: Context) -> Prepared:
     baseline = baseline_of(context, setup) if is_scored else None  # first, so that wrong labels show at once
     if baseline:
         labelled_limits(context).require_fitting(baseline.figures)
-    graph, model, decisions = convert(context, setup)
+    converted = convert(context, setup)
+    graph, model, decisions, drift = converted
     if baseline:  # a DLA's scales are measured on these too
         setup = replace(setup, calibration=without_held_out(setup, baseline.division).calibration)
     with _naming_the_best_mix(setup, decisions):
         checks = check(context, setup, graph, model, limits_of(context, baseline))
+        checks = [*checks, *drift_checks(context, setup, converted)]
     if context.recipe.accuracy and baseline is None:
         checks = [*checks, skipped("accuracy", "untrained weights are not scored")]
-    return Prepared(setup, graph, model, decisions, checks, baseline=baseline)
+    return Prepared(setup, graph, model, decisions, checks, baseline=baseline, steps=drift.steps if drift else 0)
 
 
 def scored(context: Context, prepared: Prepared) -> Prepared:
@@ -96,7 +94,10 @@ def _naming_the_best_mix(setup: Setup, decisions: Json) -> Iterator[None]:
 
 def convert(context: Context, setup: Setup) -> Converted:
     """The model that TensorRT gets, not yet checked."""
-    graph = graph_inputs(context, setup)
+    return without_drift(context, setup, graph_inputs(context, setup), lambda graph: _convert(context, setup, graph))
+
+
+def _convert(context: Context, setup: Setup, graph: GraphInputs) -> Converted:
     network = setup.network
     if is_calibrated(network):
         best = quantized(context, setup, graph)
@@ -116,7 +117,16 @@ def with_references(context: Context, prepared: Prepared) -> Prepared:
         return prepared
     setup = prepared.setup
     by_row = is_by_row(prepared.checks)
-    done = context.run(ReferencesInputs(setup.network, prepared.model, setup.samples, setup.profiles, by_row))
+    done = context.run(
+        ReferencesInputs(
+            setup.network,
+            prepared.model,
+            setup.samples,
+            setup.profiles,
+            by_row,
+            min(prepared.steps, context.recipe.checks.horizon),
+        )
+    )
     return replace(prepared, references=done.files[REFERENCES], why_vacuous=done.result)
 
 

@@ -2,17 +2,22 @@
 
 from dataclasses import replace
 
+from ..board.base.picture_inputs import fixed_batch
 from ..board.base.placement import placement_of
+from ..board.formats.state import Pairs
+from ..graph.outline import Signature
 from ..recipe.resolve_profiles import resolve_profiles
 from ..stages.batch_axis.step import has_batch
 from ..stages.checks import Original
 from ..stages.context import Context
 from ..stages.edit.step import edit, require_reference
 from ..stages.export.step import Export
-from ..stages.head.step import fit_head
+from ..stages.head.step import Fitted, fit_head
 from ..stages.lidar.step import with_lidar
-from ..stages.network import QUANTIZED, Model, Network
+from ..stages.network import QUANTIZED, Model, Network, SampleSet
+from ..stages.rollout.step import with_real_states
 from ..stages.setup import Setup
+from ..tasks.base import Cut
 from ..tasks.registry import host_task
 from .samples import camera_settings, engine_inputs, image_settings, sample_sets
 
@@ -20,10 +25,10 @@ from .samples import camera_settings, engine_inputs, image_settings, sample_sets
 def make_setup(context: Context, export: Export) -> Setup:
     export, lidar = with_lidar(context, export)
     model, edited, given = edit(context, export.model)
-    fitted = fit_head(context, export.source_metadata, model)
+    fitted = _fit_head(context, export, model, edited.state)
     if cut := fitted.cut:
         model, edited, given = edit(context, export.model, cut.outputs)
-        fitted = replace(fit_head(context, export.source_metadata, model, cut), image=fitted.image)
+        fitted = replace(_fit_head(context, export, model, edited.state, cut), image=fitted.image)
     model = fitted.model
     head = fitted.head
     image = image_settings(context, export, edited, fitted)
@@ -35,21 +40,46 @@ def make_setup(context: Context, export: Export) -> Setup:
     with context.locating_mistakes():
         decoding = task.decoding_settings(context.recipe, source_head, context.journal.warn)
         others = task.other_outputs(
-            context.recipe, [y["name"] for y in model.outputs], source_head, context.journal.warn
+            context.recipe, [y["name"] for y in _results(model, edited.state)], source_head, context.journal.warn
         )
     profiles = resolve_profiles(context.loaded, engine_inputs(model, camera))
     samples, calibration = sample_sets(context, model, image, camera, profiles, lidar)
     network = Network(model, precision_of(context, model), samples.image, camera, head, decoding, others, lidar=lidar)
+    state = edited.state
+    if context.recipe.state is not None:
+        network = replace(network, state=state)
+        samples = replace(samples, state=state)
+        calibration = calibration and replace(calibration, state=state)
     if given:
         require_reference(context, given, head["outputs"] if head else [])
     if given and (given.has_passes or given.lineage.converted):
         network = replace(network, given=given)
-    if not has_batch(context, network, [samples, calibration] if calibration else [samples], profiles):
+    sets = [samples, calibration] if calibration else [samples]
+    if not (_has_one_row(samples) if state else has_batch(context, network, sets, profiles)):
         network = replace(network, has_batch=False)
         samples = replace(samples, has_batch=False)
         calibration = calibration and replace(calibration, has_batch=False)
+    samples = with_real_states(context, network, samples)
+    calibration = calibration and with_real_states(context, network, calibration)
     original = Original(export.model, given, edited.amended, export.source_key, export.request)
     return Setup(export, original, network, profiles, samples, calibration)
+
+
+def _fit_head(context: Context, export: Export, model: Model, state: Pairs, cut: Cut | None = None) -> Fitted:
+    """To the outputs that are no state."""
+    if not state:
+        return fit_head(context, export.source_metadata, model, cut)
+    fitted = fit_head(context, export.source_metadata, replace(model, outputs=_results(model, state)), cut)
+    return replace(fitted, model=model) if fitted.model.path == model.path else fitted
+
+
+def _results(model: Model, state: Pairs) -> Signature:
+    return [y for y in model.outputs if y["name"] not in state.values()]
+
+
+def _has_one_row(samples: SampleSet) -> bool:
+    """Then a file's rows are steps. With more, a row may be another camera's, so a file is one step as a whole."""
+    return fixed_batch([x for x in samples.inputs if x["name"] not in samples.state], samples.outputs) == 1
 
 
 def precision_of(context: Context, model: Model) -> str:

@@ -40,6 +40,7 @@ _PATHS: dict[str, Callable[[str], bool]] = {
     **dict.fromkeys(("accuracy.baseline", "tuning", "targets.tuning"), _is_local),
     "source.model": _is_local_model,
     "head.use": lambda text: ".py:" in text,
+    "state.first": lambda text: text.lower().endswith(".npy"),
     "source.python": lambda text: os.sep in text,
     **{
         f"{owner}plugins{end}": lambda text: text != BUILTIN and _is_local(text)
@@ -89,6 +90,13 @@ def _mistake(document: Document, message: str) -> UsageError:
 
 
 def _rebased(value: Any, key: str, folder: str) -> Any:
+    if isinstance(value, dict) and key == "state":  # whose keys are the model's names
+        return {
+            name: {own: _rebased(item, f"state.{own}", folder) for own, item in each.items()}
+            if isinstance(each, dict)
+            else each
+            for name, each in value.items()
+        }
     if isinstance(value, dict) and key == "accuracy.data":  # a path for each slice
         return {name: _rebased(item, key, folder) for name, item in value.items()}
     if isinstance(value, dict):

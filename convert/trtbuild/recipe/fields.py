@@ -1,5 +1,7 @@
 """The building blocks of the schema: its base class, words in any case, and files."""
 
+import contextlib
+import math
 import os
 import re
 from dataclasses import dataclass
@@ -70,6 +72,24 @@ def switch(on: Any, off: Any) -> Any:
     """Lets a section be written as `true` or `false`."""
     words = {**dict.fromkeys(("true", "on", "yes"), on), **dict.fromkeys(("false", "off", "no"), off)}
     return lambda value: words.get(str(value).lower(), value) if isinstance(value, str | bool) else value
+
+
+def numbers(value: Any) -> Any:
+    """A number, or lists of them of one length. YAML gives them as text."""
+    if isinstance(value, list):
+        items = [numbers(item) for item in value]
+        if len({re.sub(r"[^][,]", "", str(item)) for item in items}) != 1:
+            raise ValueError("needs lists of one length, with a number in each place")
+        return items
+    text = str(value).strip().lower()
+    if text in ("true", "false"):
+        return int(text == "true")
+    if re.fullmatch(r"[-+]?\d{1,18}", text):
+        return int(text)
+    with contextlib.suppress(ValueError):
+        if math.isfinite(float(text)):
+            return float(text)
+    raise ValueError("must be a number, or a list of numbers")
 
 
 AnyCase = BeforeValidator(_lower)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from .fields import AnyCase, Count, Model, existing, short_for
+from .fields import AnyCase, Count, Model, existing, numbers, short_for
 
 Dtype = Literal["float32", "float16", "int32", "int64", "uint8", "bool"]
 
@@ -20,6 +20,12 @@ class Input(Output):
     shape: list[Count | Literal["?"]] | None = Field(
         None, description="In the model's own layout; '?' is dynamic. Fixes dynamic sizes, or gives a cut its shape."
     )
+    value: Any = Field(None, description="A number or a list. The input becomes this constant, and leaves the engine.")
+
+    @field_validator("value")
+    @classmethod
+    def _is_numbers(cls, value: Any) -> Any:
+        return None if value is None else numbers(value)
 
 
 class Pass(Model):

@@ -23,11 +23,13 @@ from .pictures import Camera, Image
 from .plugins import BUILTIN, PluginEntry, PluginField
 from .samples import SamplesField, WithSamples
 from .sources import Source
+from .state import States
 from .targets import TargetEntry
 
 Precision = Annotated[Literal["fp32", "fp16", "bf16", "int8", "fp8"], AnyCase]
 PrecisionOrAuto = Annotated[Literal["fp32", "fp16", "bf16", "int8", "fp8", "auto"], AnyCase]
 CheckName = Literal["source-parity", "parity", "batch-invariance", "input-dependence"]
+Skippable = Literal[CheckName, "drift"]  # which only a model with state has, and which goes with `parity`
 
 
 def _batch_range(sizes: list[int]) -> list[int]:
@@ -86,7 +88,8 @@ class Tune(Model):
 
 class Checks(WithSamples):
     samples: SamplesField | None = Field(None, description="A file or a folder of them. Default: seeded inputs.")
-    skip: Annotated[list[CheckName], one_or_list(CheckName)] = Field([])
+    skip: Annotated[list[Skippable], one_or_list(Skippable)] = Field([])
+    horizon: Count = Field(4096, description="With `state`: the steps up to which a short sequence is repeated.")
     tolerance: float | None = Field(
         None, gt=0, lt=1, description="Allowed error, as a share of an output's range. Default: by precision."
     )
@@ -146,6 +149,7 @@ class _ModelKeys(Model):
     inputs: Inputs = Field({}, description="By the model's tensor names. An inner tensor cuts the model there.")
     outputs: Outputs = Field({}, description="All that the engine returns, by the model's tensor names.")
     passes: Passes = Field([])
+    state: States | None = Field(None, description="Each input that is fed by an earlier frame. `{}`: there is none.")
     image: Image = Field(default_factory=Image, description="Default: what the model says of itself.")
     camera: Camera | None = None
     lidar: Lidar | None = None

@@ -18,6 +18,7 @@ from ..bundle.diff import show
 from ..pictures.drawing import Marker
 from . import wording
 from .accuracy import accuracy_of
+from .drift import drift_of
 from .jobs import ANY_TARGET, Verdict
 from .overview import Overview
 from .quantization import quantization_of
@@ -25,7 +26,7 @@ from .regressions import worse_pictures
 from .samples import Answer, Sample, gallery_of
 
 _CAPTIONS = 12  # more would hide the picture; every box also has a tooltip
-_ACCURACY = ("accuracy", "parity", "batch-invariance", "input-dependence", "gpu-", "plugin-differential")
+_ACCURACY = ("accuracy", "parity", "drift", "batch-invariance", "input-dependence", "gpu-", "plugin-differential")
 
 
 def render_page(overview: Overview, cache: Path) -> str:
@@ -72,6 +73,7 @@ def _template(name: str, samples: Sequence[Sample]) -> jinja2.Template:
         wording=wording,
         accuracy_of=accuracy_of,
         quantization_of=quantization_of,
+        drift_of=drift_of,
         describe_dla=describe,
         axis_end=_axis_end,
         place_captions=_place_captions,

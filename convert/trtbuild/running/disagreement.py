@@ -18,9 +18,11 @@ from ..board.base.json_types import Json
 from ..board.base.media import RESULTS, is_recording
 from ..board.differences.tolerance import TOLERANCES
 from ..board.formats import samples_file
+from ..board.formats.state import pairs_of
 from ..board.job.gpu_checks.references import Case, References
 from ..board.parity.comparison import Comparison
 from ..feeds import Feeder
+from ..pictures.time_order import sequence_of
 from ..pipeline.preview import preview
 from ..pipeline.releases import Bundle, Release
 from ..recipe.samples import place_of, topics_of
@@ -38,6 +40,7 @@ class _Model:
     content: Json  # as much of a manifest as says how it is fed
     infer: Callable[[Arrays], Arrays | None]  # None: it has no answer for these inputs
     stored: Sequence[Case] = ()  # all that a bundle can answer where there is no GPU
+    reset: Callable[[], None] = lambda: None  # starts a sequence
 
     def labels_in(self, outputs: Arrays) -> set[str]:
         task = host_task(self.content.get("model") or {})
@@ -87,11 +90,16 @@ def _topics_of(release: Release) -> Topics:
 
 def _open(release: Release, place: Path | None, stack: contextlib.ExitStack, journal: Journal) -> _Model:
     if not isinstance(release, Bundle):
-        return _Model(*preview(release))
+        content, stream = preview(release)
+        return _Model(content, stream.infer, reset=stream.reset)
+    has_state = bool(pairs_of(release.content.get("model")))
     with contextlib.suppress(UnavailableError):
         if place and cuda.current_gpu():
-            runner = OnGpu(Path(release.folder), None, journal.listener.progress)
-            return _Model(release.content, stack.enter_context(contextlib.closing(runner)).infer)
+            runner = OnGpu(Path(release.folder), None, journal.listener.progress, has_state=has_state)
+            return _Model(release.content, stack.enter_context(contextlib.closing(runner)).infer, reset=runner.reset)
+    if has_state:
+        fix = "give its recipe in its place, or give --data on a machine with its GPU"
+        raise UnavailableError(f"{release.folder} has state, and its engine cannot be run here", fix=fix)
     path = samples_file.find(release.folder, release.content)
     if path is None:
         fix = "give its recipe in its place, or give --data on a machine with its GPU"
@@ -116,8 +124,13 @@ def _on_stored(old: _Model, new: _Model) -> Iterator[_Answers]:
 def _on_files(old: _Model, new: _Model, place: Path, topics: Topics, journal: Journal) -> Iterator[_Answers]:
     for_old = Feeder(old.content, None, journal.warn, topics)
     for_new = Feeder(new.content, None, journal.warn, topics)
+    sequence = None
     for files in for_new.samples([place], RESULTS):
         name = files[0].name
+        if (for_old.has_state or for_new.has_state) and sequence != sequence_of(files[0]):
+            sequence = sequence_of(files[0])
+            old.reset()
+            new.reset()
         if not is_recording(files[0]):
             yield _Answers(name, old.infer(for_old.read(files).arrays), new.infer(for_new.read(files).arrays))
             continue

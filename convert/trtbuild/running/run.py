@@ -3,18 +3,22 @@
 import collections
 import contextlib
 import importlib.util
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from ..board.base import cuda
 from ..board.base.child import run_job
 from ..board.base.json_types import Json
 from ..board.base.media import RESULTS, is_bag, is_recording, is_result
 from ..board.formats import manifest
+from ..board.formats.state import pairs_of
 from ..board.verify import verify
 from ..bundle.enclosing import refuse_inside_bundle
 from ..feeds import Feed, Feeder, is_video, require_existing
+from ..pictures.time_order import in_sequences, sequence_of
 from ..recipe.document import RecipeSource, path_of
 from ..recipe.topics import Topics
 from ..recordings.bags.files import bag_path
@@ -60,13 +64,15 @@ def run_subject(
     for path in request.files:  # before an export that may take minutes
         require_existing(path)
     with tidy_run(context.options.cache_folder):
-        content, infer = preview(context)
+        content, stream = preview(context)
     progress(
         f"running the final ONNX graph ({content['engine']['precision']}) on the CPU: "
         "no GPU is used, no engine is built, and the build's checks do not run"
     )
     topics = request.topics.over(topics_of(context.recipe.checks.samples))
-    return content, run_files(content, OnCpu(infer), request.files, request.out, request.profile, progress, topics)
+    return content, run_files(
+        content, OnCpu(stream.infer, stream.reset), request.files, request.out, request.profile, progress, topics
+    )
 
 
 def warnings_of(task: HostTask[Any], result: Json) -> list[str]:
@@ -92,7 +98,9 @@ def bench(bundle: Path, profiles: Sequence[str], count: int, progress: Callable[
 def run_bundle(folder: Path, request: Request, progress: Callable[[str], None]) -> Iterator[Json]:
     """`folder` is a `verified_bundle`."""
     content = manifest.read(str(folder))
-    with contextlib.closing(OnGpu(folder, request.profile, progress)) as runner:
+    with contextlib.closing(
+        OnGpu(folder, request.profile, progress, has_state=bool(pairs_of(content["model"])))
+    ) as runner:
         yield from run_files(content, runner, request.files, request.out, request.profile, progress, request.topics)
 
 
@@ -117,17 +125,37 @@ def run_files(
         if 0 < len(left_out) < len(takes) and not importlib.util.find_spec(library):
             progress(f"warning: {len(left_out)} recordings are left out, and need: pip install 'build-engine[{extra}]'")
             takes = [take for take in takes if take not in left_out]
+    if feeder.has_state:
+        takes = _by_sequence(takes)
+    sequence = None
     sources = [bag_path(take[0]) for take in takes]
     for take, source, stem in zip(takes, sources, _unique_stems(sources), strict=True):
+        if feeder.has_state and sequence != sequence_of(take[0]):
+            sequence = sequence_of(take[0])
+            runner.reset()
         if is_recording(take[0]):
             frames = _answered(runner, feeder.frames(take))
             result = present_video(content, frames, source, feeder.rate(take), out / stem)
         else:
-            feed = feeder.read(take)
-            outputs = runner.infer(feed.arrays)
+            feed = feeder.read_sample(take) if feeder.has_state else feeder.read(take)
+            outputs = _stacked(runner.map(feeder.steps(feed))) if feeder.has_state else runner.infer(feed.arrays)
             out.mkdir(parents=True, exist_ok=True)
             result = present(content, feed, outputs, out / stem)
         yield {"file": str(source), "ran_on": runner.processor, **result}
+
+
+def _by_sequence(takes: Sequence[list[Path]]) -> list[list[Path]]:
+    """A shell lists 10.png before 2.png, and a folder's files on both sides of its sub-folders."""
+    by_first = {take[0]: take for take in takes}
+    return [by_first[first] for firsts in in_sequences(by_first) for first in firsts]
+
+
+def _stacked(steps: Iterable[Json]) -> Json:
+    """The outputs of a file's steps, as its rows."""
+    first, *others = steps
+    if not others:
+        return first
+    return {name: np.concatenate([np.atleast_1d(each[name]) for each in (first, *others)]) for name in first}
 
 
 def _answered(runner: Runner, feeds: Iterator[Feed]) -> Iterator[tuple[Feed, Json]]:

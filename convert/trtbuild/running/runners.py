@@ -23,14 +23,21 @@ class Runner(Protocol):
 
     def infer(self, inputs: Arrays) -> Arrays: ...
 
+    def reset(self) -> None:
+        """The next frame starts a sequence."""
+
     def map(self, frames: Iterable[Arrays]) -> Iterator[Arrays]: ...
 
 
 class OnCpu:
     processor = "cpu"
 
-    def __init__(self, infer: Callable[[Arrays], Arrays]) -> None:
+    def __init__(self, infer: Callable[[Arrays], Arrays], reset: Callable[[], None] = lambda: None) -> None:
         self._infer = infer
+        self._reset = reset
+
+    def reset(self) -> None:
+        self._reset()
 
     def infer(self, inputs: Arrays) -> Arrays:
         return self._infer(inputs)
@@ -45,8 +52,8 @@ class OnGpu:
     processor = "gpu"
     job = "trtbuild.board.runtime.jobs:serve_job"
 
-    def __init__(self, folder: Path, profile: str | None, progress: Progress) -> None:
-        self._request = {"bundle": str(folder), "profile": profile}
+    def __init__(self, folder: Path, profile: str | None, progress: Progress, *, has_state: bool = False) -> None:
+        self._request = {"bundle": str(folder), "profile": profile, "has_state": has_state}
         self._progress = progress
         self._line, self._theirs = Pipe()
         self._child: Future[Json] | None = None
@@ -56,6 +63,11 @@ class OnGpu:
         self._line.close()  # at which the child ends
         self._waiter.shutdown()
         self._theirs.close()
+
+    def reset(self) -> None:
+        if self._child is not None:
+            with self._talking() as connection:
+                ipc.send(connection, ipc.RESET, {})
 
     def infer(self, inputs: Arrays) -> Arrays:
         return self._ask(ipc.INFER, inputs)

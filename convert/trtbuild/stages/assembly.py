@@ -74,7 +74,7 @@ def complete(network: Network, graph: gs.Graph, front_end: DTypeLike, *, plugins
     if network.decodes or network.camera:
         graph.metadata = {}  # it describes tensors that the graph no longer has at its ends
     if network.decodes:
-        network.task.add_decoding(graph, network.other_outputs, plugins=plugins)
+        network.task.add_decoding(graph, (*network.other_outputs, *(network.state or {}).values()), plugins=plugins)
     if network.camera:
         add_camera(graph, network.camera, network.image, front_end)
         if network.decodes:

@@ -74,6 +74,7 @@ class Network:
     given: Given | None = None  # None if no edit could change an answer
     has_batch: bool = True  # False if the inputs' first axis counts something other than samples
     lidar: Json | None = None  # as the manifest has it. `model` then takes points.
+    state: dict[str, str] | None = None  # as the manifest has it; None if the recipe does not say
 
     @property
     def description(self) -> Json:
@@ -82,6 +83,7 @@ class Network:
         own: Json = {section.key: self.decoding} if section else {}
         own |= {} if self.has_batch else {"has_batch": False}
         own |= {"lidar": self.lidar} if self.lidar else {}
+        own |= {} if self.state is None else {"state": self.state}
         return {"image": self.image, "camera": self.camera, "head": self.head, **dict.fromkeys(SECTIONS), **own}
 
     @property
@@ -103,6 +105,14 @@ class Network:
 
 
 @dataclass(frozen=True)
+class Step:
+    """A frame with the state that it met, as one file of arrays."""
+
+    file: Hashed
+    origin: str  # the digest of the sample file that the frame came from
+
+
+@dataclass(frozen=True)
 class SampleSet:
     inputs: Signature  # the engine's
     outputs: Signature
@@ -114,13 +124,20 @@ class SampleSet:
     has_batch: bool = True  # see `Network`
     lidar: Json | None = None
     topics: Topics = field(default_factory=Topics)  # of any bags
+    state: dict[str, str] = field(default_factory=dict)
+    steps: tuple[Step, ...] = ()  # with `state`, these are the samples
 
     @property
     def key(self) -> Json:
         """A file's sub-folder counts, as it can say which camera of a rig took it."""
         top = os.path.commonpath([file.path.absolute().parent for file in self.files] or [Path()])
         files = [(os.path.relpath(file.path, top), file.sha256) for file in self.files]
-        return {**vars(self), "files": files, "topics": vars(self.topics)}
+        return {
+            **vars(self),
+            "steps": [step.file.sha256 for step in self.steps],
+            "files": files,
+            "topics": vars(self.topics),
+        }
 
     def named_keys(self, name: str) -> Json:
         return {name: {**self.key, "usual_shapes": None}, "profiles": self.usual_shapes}
@@ -129,6 +146,7 @@ class SampleSet:
         from ..checks.samples import Samples  # which imports NumPy and Pillow
 
         paths = [file.path for file in self.files]
+        digests = {file.sha256 for file in self.files}  # a file that is held out takes its steps with it
         return Samples(
             self.inputs,
             self.outputs,
@@ -138,6 +156,8 @@ class SampleSet:
             self.smallest_batch,
             self.has_batch,
             lidar=self.lidar,
+            state=self.state,
+            steps=[step.file.path for step in self.steps if step.origin in digests],
             topics=self.topics,
         )
 

@@ -136,3 +136,14 @@ def test_masks_keypoints_and_rotated_boxes_are_listed_and_explained(packaged):
     made, _, tensors = packaged(detector(engine={"tensors": [X, *DETECTIONS, *extras]}))
     assert {name: tensors[name][1] for name in shapes} == shapes
     assert 'an angle in radians\noutput {\n  name: "rotated_boxes"' in (made.folder / "config.pbtxt").read_text()
+
+
+def test_triton_keeps_a_state_for_each_sequence(packaged):
+    state = [tensor("h", "input", "float32", 1, 8), tensor("h_next", "output", "float32", 1, 8)]
+    _, config, tensors = packaged(
+        model(X, tensor("y", "output", "float32", -1, 2), *state, model={"state": {"h": "h_next"}})
+    )
+    assert list(tensors) == ["x", "y"] and config.max_batch_size == 0 and not config.HasField("dynamic_batching")
+    (kept,) = config.sequence_batching.state
+    assert (kept.input_name, kept.output_name, list(kept.dims)) == ("h", "h_next", [1, 8])
+    assert kept.initial_state[0].zero_data and list(kept.initial_state[0].dims) == [1, 8]

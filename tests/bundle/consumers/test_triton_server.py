@@ -60,7 +60,12 @@ def test_a_real_triton_with_a_stand_in_for_its_tensorrt_backend_accepts_the_repo
     gaps = {"tensors": tensors, "profiles": [profile(0, 1, 1, x=(3,)), profile(1, 8, 8, x=(3,))]}
     for folder in (detector(), bundle("gaps", engine=gaps, model={"labels": ["chat", "bête"]})):
         package(str(folder), Consumer.triton, Path("models"))
+    state = [tensor("h", "input", "float32", 1, 8), tensor("h_next", "output", "float32", 1, 8)]
+    temporal = bundle("temporal", engine={**gaps, "tensors": tensors + state}, model={"state": {"h": "h_next"}})
+    package(str(temporal), Consumer.triton, Path("models"))
     get = serve("models")
+    assert get("temporal/config")["sequence_batching"]["state"][0]["output_name"] == "h_next"
+    assert [x["name"] for x in get("temporal")["inputs"]] == ["x"]
     assert get("net")["versions"] == ["1"] and get("net")["platform"] == "tensorrt_plan"
     assert get("net")["inputs"] == [{"name": "images", "datatype": "FP32", "shape": [-1, 3, 48, 64]}]
     assert get("net/config")["max_batch_size"] == 4 and "dynamic_batching" in get("net/config")

@@ -119,6 +119,12 @@ def test_the_ultralytics_example_is_marked_untrained():
     assert " 0 detections" not in json.dumps(manifest["checks"])
 
 
+def test_the_segmenter_with_state_is_followed_over_time():
+    manifest = built(RECIPES / "road-memory.yaml")
+    assert passed(manifest) >= {*CHECKS, "drift"}
+    assert manifest["model"]["state"] == {"memory": "memory_next"}
+
+
 def test_the_pixel_classifier_passes_at_batch_8():
     manifest = built(RECIPES / "pixel-classifier.yaml")
     assert passed(manifest) >= CHECKS

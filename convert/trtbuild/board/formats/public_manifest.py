@@ -16,7 +16,20 @@ from ..base.redaction import (
     without_secrets,
 )
 
-_FILE_KEYS = ("path", "url", "model", "python", "run", "use", "source", "headers", "toolchain_file", "tuning", "target")
+_FILE_KEYS = (
+    "first",
+    "path",
+    "url",
+    "model",
+    "python",
+    "run",
+    "use",
+    "source",
+    "headers",
+    "toolchain_file",
+    "tuning",
+    "target",
+)
 _SETTINGS_KEYS = ("arguments", "definitions", "cxx_flags", "cuda_flags")  # whose values may be anything
 _NAMING_KEYS = ("inputs", "outputs", "names", "classes", "keep_fp32", "keep_fp16", "profiles")
 _PROSE = ("checks", "tuning", "target")

@@ -9,6 +9,7 @@ from .comparison import Comparison, Outputs
 SEEDED = "seeded sample"  # how the name of a made-up sample starts
 UNSTEADY = "seeded inputs cannot tell whether rounding matters"
 UNPROVEN = "seeded inputs cannot show that a lower precision keeps the answers"
+ONE_STEP = "one step cannot show that a lower precision keeps the answers of a model with state"
 REAL_SAMPLES = "give real `checks.samples`, like those that the model will see"
 FEW = 2  # times the allowed loss for a few samples that repeat a check; with coarse rounding, chance is that large
 
@@ -74,8 +75,8 @@ class ParityCheck:
         return skipped(check, f"nothing to compare: {self._comparisons[keys[0]].summary()}", fix)
 
 
-def unproven(found: Check, fix: str = REAL_SAMPLES) -> Check:
+def unproven(found: Check, fix: str = REAL_SAMPLES, why: str = UNPROVEN) -> Check:
     """What becomes of a lower precision's pass on seeded inputs: real ones may overflow where those do not."""
     if found.status != PASS:
         return found
-    return skipped(found.id, f"{UNPROVEN}; they agree on {found.detail}", fix)
+    return skipped(found.id, f"{why}; they agree on {found.detail}", fix)

@@ -63,11 +63,12 @@ def sustained_ms(queue: Queue, frames: Iterable[Any], count: int, copy: bool = F
 
 def measure_profile(engine: Engine, profile: str, count: int, details: bool = True) -> Json:
     """One call at the profile's `opt` shapes, from a bound buffer in host memory to the results in host memory."""
-    shapes = {name: ranges["opt"] for name, ranges in engine._signature.profiles[profile].items()}
-    inputs = seeded_inputs(engine._signature, shapes)
+    shapes = {name: ranges["opt"] for name, ranges in engine._stream_signature.profiles[profile].items()}
+    inputs = seeded_inputs(engine._stream_signature, shapes)
     free = cuda.free_memory()
     start = time.perf_counter()
-    binding = engine.context(profile).bind(inputs)
+    stream = engine.stream(profile) if engine._state else None
+    binding = (engine.context(profile) if stream is None else stream).bind(inputs)
     binding.infer(copy=False)
     first_result = time.perf_counter() - start
     # Pillars that the runtime makes take far longer than the engine, and a latency budget must count them.
@@ -88,8 +89,9 @@ def measure_profile(engine: Engine, profile: str, count: int, details: bool = Tr
         "gpu_bytes": max(0, free - cuda.free_memory()),
     }
     if details:
-        contexts = engine._usual_contexts  # where that is one, a further context would cost a copy of the engine
-        queue = engine.queue(profile) if contexts > 1 else Queue([binding._context])
+        # Where that is one, a further context would cost a copy of the engine. A state's steps cannot overlap.
+        contexts = engine._usual_contexts if stream is None else 1
+        queue = engine.queue(profile) if contexts > 1 else Queue([binding._context]) if stream is None else stream
         ms = sustained_ms(queue, [binding if cloud is None else cloud], count)
         rate = round(batch * 1000 / ms, 1)
         found["sustained"] = {

@@ -61,6 +61,8 @@ def _require_loadable(content: Json) -> None:
         kind = content["model"]["camera"]["format"]
         cause = f"it takes raw `camera` frames in {kind}, and nvinfer converts and scales frames itself"
         raise refusal(_NAME, cause, "replace `camera` with `image` in the recipe")
+    if content["model"].get("state"):
+        raise refusal(_NAME, "it has `state`, which nvinfer does not carry from frame to frame", "use --for triton")
     inputs = tensors(content, "input")
     if len(inputs) != 1 or not pictures.channel_axis(inputs[0]["shape"]):
         found = ", ".join(f"'{tensor['name']}' {tensor['shape']}" for tensor in inputs)

@@ -15,7 +15,8 @@ from . import ChecksInputs
 
 def check(context: Context, setup: Setup, graph: GraphInputs, final: Model, limits: Json) -> list[Check]:
     settings = context.recipe.checks
-    left_out = [skipped(n, "the recipe skips it", "remove it from `checks`") for n in dict.fromkeys(settings.skip)]
+    names = [name for name in dict.fromkeys(settings.skip) if name in get_args(CheckName)]
+    left_out = [skipped(name, "the recipe skips it", "remove it from `checks`") for name in names]
     if len(left_out) == len(get_args(CheckName)):
         with context.journal.step("checks") as step:
             step.outcome = "skipped"

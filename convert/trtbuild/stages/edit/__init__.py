@@ -1,11 +1,13 @@
-"""Applies the recipe's `inputs`, `outputs` and `passes` to the exported model, in FP32."""
+"""Applies the recipe's `inputs`, `outputs`, `passes` and `state` to the exported model, in FP32."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ...board.base.json_types import Json
 from ...graph.lineage import Lineage
 from ...graph.outline import Outline
 from ...recipe.graph import Input, Output, Pass
+from ...recipe.schema import Profile
+from ...recipe.state import State
 from ...store.digests import Hashed
 from .. import Inputs
 from ..network import Model
@@ -27,6 +29,7 @@ class EditResult:
     lineage: Lineage | None  # from the `amended` model, or else the exported one; None if nothing was edited
     image: Json  # defaults of the recipe's `image` that follow from the edits
     amended: Amended | None = None
+    state: dict[str, str] = field(default_factory=dict)  # each input that holds some, and the output that feeds it
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,9 @@ class EditInputs(Inputs[EditResult]):
     outputs: dict[str, Output]
     passes: dict[int, Pass]  # by their place in the recipe
     your_passes: dict[int, Hashed]
+    state: dict[str, State] = field(default_factory=dict)
+    first_values: dict[str, Hashed] = field(default_factory=dict)  # of `state`, where they are files
+    profiles: dict[str, Profile] = field(default_factory=dict)  # only with `state`, whose shapes follow from them
 
     @property
     def runs_user_code(self) -> bool:

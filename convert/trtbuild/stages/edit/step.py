@@ -17,7 +17,14 @@ def edit(context: Context, model: Model, cut: Sequence[str] = ()) -> tuple[Model
         n: context.cache.hash(context.loaded.locate(p.run.rpartition(":")[0])) for n, p in passes.items() if p.run
     }
     outputs = recipe.outputs or dict.fromkeys(cut, Output())
-    done = context.run(EditInputs(model, recipe.inputs, outputs, passes, scripts))
+    state = recipe.state or {}
+    first_values = {
+        name: context.cache.hash(context.loaded.locate(each.first))
+        for name, each in state.items()
+        if isinstance(each.first, str)
+    }
+    profiles = recipe.profiles if state else {}
+    done = context.run(EditInputs(model, recipe.inputs, outputs, passes, scripts, state, first_values, profiles))
     result = done.result
     if not (result.outline and result.lineage):
         return model, result, None

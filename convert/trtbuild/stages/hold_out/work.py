@@ -56,7 +56,7 @@ def _units(samples: SampleSet | None) -> list[list[Path]]:
 
 
 def _rig(samples: SampleSet) -> Rig:
-    model = {"image": samples.image, "camera": samples.camera, "has_batch": samples.has_batch}
+    model = {"image": samples.image, "camera": samples.camera, "has_batch": samples.has_batch, "state": samples.state}
     return Rig(samples.inputs, samples.outputs, model, samples.usual_shapes)
 
 

@@ -12,7 +12,7 @@ from ...board.differences.tolerance import tolerance_for
 from ..calibrate import SCHEME, CalibrateInputs
 from ..checks.step import checks_inputs
 from ..context import Context
-from ..drift import DriftInputs
+from ..distribution_shift import DistributionShiftInputs
 from ..graph import GraphInputs, Quantization
 from ..hold_out.step import without_held_out
 from ..judge import JudgeInputs
@@ -121,7 +121,7 @@ def _recover(
     samples = setup.calibration
     assert recipe.calibration and samples
     if setup.samples.files and setup.samples.files != samples.files:
-        context.run(DriftInputs(samples, setup.samples))
+        context.run(DistributionShiftInputs(samples, setup.samples))
     # FP8 keeps small values precise by itself, so nothing is gained by clipping the large ones.
     method = "max" if network.precision == "fp8" else recipe.calibration.method
     first = "max" if method == "auto" else method  # a range that is cut to fit a few samples suits others less well

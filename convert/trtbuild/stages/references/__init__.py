@@ -18,3 +18,4 @@ class ReferencesInputs(Inputs[str | None]):
     samples: SampleSet
     profiles: Profiles
     by_row: bool  # a sample's answer is known to be the same alone and in a batch, so one row of each is enough
+    steps: int = 0  # for which the engine is to run on its own state

@@ -16,6 +16,7 @@ from ...graph.session import Runner
 from ...store.journal import progress
 from ..reference import open_reference
 from . import ReferencesInputs
+from .sequences import timelines
 
 _FEWEST = 3
 _MOST = 32
@@ -58,7 +59,7 @@ def run(inputs: ReferencesInputs, folder: Path) -> str | None:
         among = _chosen(inputs, samples, reference, max(min(_MOST_BYTES // max(size, 1), _MOST), _FEWEST))
         count = max(len(among.only or ()), _FEWEST)
     groups = [group(among, shapes, count) for shapes in kinds.values()]
-    References(batched, groups).write(str(folder / REFERENCES))
+    References(batched, groups, timelines(inputs) if inputs.steps else ()).write(str(folder / REFERENCES))
     return _why_vacuous(inputs, groups)
 
 

@@ -10,10 +10,11 @@ from ...base.child import Progress
 from ...base.json_types import Json
 from ...clouds.tensors import engine_as_fed
 from ...differences.tolerance import Tolerance, tolerance_for
-from ...parity.check import REAL_SAMPLES, UNPROVEN, UNSTEADY, ParityCheck, unproven
+from ...parity.check import ONE_STEP, REAL_SAMPLES, UNPROVEN, UNSTEADY, ParityCheck, unproven
 from ...parity.comparison import Comparison
 from ...targets import faults
 from ...tasks.registry import open_task, task_name
+from .drift import judge_drift
 from .launch import RUNNING, is_by_row
 from .references import Arrays, Case, References, Run
 
@@ -31,7 +32,10 @@ def job(request: Json, progress: Progress) -> Json:
     engine = open_engine(request, progress)
     loaded = result("gpu-load", "pass", "loads in a fresh process", f"loaded on {cuda.current_gpu().name}")
     references = References.read(request["references"])
-    return {"checks": to_records([loaded]) + judge(poisoning(engine), engine.manifest, references, request, progress)}
+    checks = to_records([loaded]) + judge(poisoning(engine), engine.manifest, references, request, progress)
+    if references.timelines:
+        checks.append(judge_drift(engine.stream(), engine.manifest, references.timelines, request, progress))
+    return {"checks": checks}
 
 
 def poisoning(engine: Any) -> Infer:
@@ -141,7 +145,9 @@ class _Tally:
     def parity(self, precision: str, on_cpu: Check) -> List[Check]:
         fix = "check any plugin, or try `precision: fp32`; if the difference is harmless, set `checks.tolerance`"
         found = self._verdict("gpu-parity", self._to_reference, fix)
-        if on_cpu.detail.startswith(UNPROVEN):  # which also knows of seeded inputs beside real pictures
+        if on_cpu.detail.startswith(ONE_STEP):
+            found = unproven(found, on_cpu.fix or REAL_SAMPLES, ONE_STEP)
+        elif on_cpu.detail.startswith(UNPROVEN):  # which also knows of seeded inputs beside real pictures
             found = unproven(found, on_cpu.fix or REAL_SAMPLES)
         elif precision != "fp32" and self._to_reference.is_seeded:
             found = unproven(found)

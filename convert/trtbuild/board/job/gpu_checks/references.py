@@ -3,6 +3,9 @@
 The file is an .npz. Its `index` is JSON: `inputs`, `outputs`, `batched` (the inputs whose samples are single rows, to
 be stacked) and `groups`, each a list of the names of samples of one shape. Array `G.S.N` is the Nth input or output of
 sample S of group G. Samples go by their numbers, since a file's name is private and the checks' messages ship.
+
+For a model with state, the index also has `timelines`. Each gives the `inputs` and `outputs` that are no state, its
+number of `frames`, and the `steps` that have an answer. Arrays `tT.fF.N` and `tT.sS.N` belong to timeline T.
 """
 
 import io
@@ -34,15 +37,42 @@ class Run(NamedTuple):
     cases: Sequence[Case]  # one for each row, or one for the whole; none if there is no reference for these shapes
 
 
+class Timeline(NamedTuple):
+    frames: Sequence[Arrays]  # fed in order, and again from the first, with no reset
+    answers: Mapping[int, Arrays]  # at some of the steps, which count from 1
+    is_seeded: bool
+
+    def described(self) -> Json:
+        names = {"inputs": list(self.frames[0]), "outputs": list(next(iter(self.answers.values())))}
+        return {**names, "frames": len(self.frames), "steps": list(self.answers), "is_seeded": self.is_seeded}
+
+    def arrays(self, prefix: str) -> Arrays:
+        sets = {f"f{number}": frame for number, frame in enumerate(self.frames)}
+        sets.update((f"s{step}", answer) for step, answer in self.answers.items())
+        return {f"{prefix}.{key}.{n}": x for key, each in sets.items() for n, x in enumerate(each.values())}
+
+    @classmethod
+    def of(cls, described: Json, arrays: Mapping[str, Any], prefix: str) -> "Timeline":
+        def read(key: str, side: str) -> Arrays:
+            return {name: arrays[f"{prefix}.{key}.{n}"] for n, name in enumerate(described[side])}
+
+        frames = [read(f"f{number}", "inputs") for number in range(described["frames"])]
+        return cls(frames, {step: read(f"s{step}", "outputs") for step in described["steps"]}, described["is_seeded"])
+
+
 class References(NamedTuple):
     batched: Sequence[str] = ()
     groups: Sequence[Sequence[Case]] = ()
+    timelines: Sequence[Timeline] = ()
 
     def write(self, path: str) -> None:
         first = self.groups[0][0]
         names = [[_public_name(case.name, s) for s, case in enumerate(group)] for group in self.groups]
         index = {"inputs": list(first.feed), "outputs": list(first.expected), "batched": self.batched, "groups": names}
-        arrays = {"index": np.frombuffer(json.dumps(index).encode(), np.uint8)}
+        over_time = {"timelines": [each.described() for each in self.timelines]} if self.timelines else {}
+        arrays = {"index": np.frombuffer(json.dumps({**index, **over_time}).encode(), np.uint8)}
+        for t, timeline in enumerate(self.timelines):
+            arrays.update(timeline.arrays(f"t{t}"))
         for g, group in enumerate(self.groups):
             for s, case in enumerate(group):
                 values = [*(case.feed[n] for n in first.feed), *(case.expected[n] for n in first.expected)]
@@ -67,7 +97,8 @@ class References(NamedTuple):
                 return Case(_public_name(name, s), feed, dict(zip(index["outputs"], values[split:])))
 
             groups = [[case(g, s, name) for s, name in enumerate(names)] for g, names in enumerate(index["groups"])]
-        return cls(index["batched"], groups)
+            timelines = [Timeline.of(each, arrays, f"t{t}") for t, each in enumerate(index.get("timelines", ()))]
+        return cls(index["batched"], groups, timelines)
 
     def runs(self, engine: Json) -> Iterator[Run]:
         """Every profile of the manifest's `engine` at min, opt and max, with every sample, smallest batches first."""
