@@ -31,3 +31,5 @@ class CpuStream:
         outputs = dict(self._run(feed | self.state))
         self.state = {name: outputs.pop(output) for name, output in self._pairs.items()}
         return outputs
+
+    __call__ = infer  # so that it can stand wherever a `Run` does
