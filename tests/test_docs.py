@@ -67,7 +67,7 @@ def test_the_commands_that_need_nothing_of_the_readers_work_in_order(cli, shared
         "docs/tasks/boxes3d.md",
         "docs/graph.md",
         "docs/recordings.md",
-        "docs/runtime.md",
+        "docs/tuning.md",
     ],
 )
 def test_recipe_examples_fit_the_schema(name):
