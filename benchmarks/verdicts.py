@@ -89,7 +89,7 @@ def against_fp16(subject: Subject) -> Iterator[bool]:
     """With labels: `compare` should see no regression from a model's FP16 copy to the model."""
     scored = [subject.scored(variant) for variant in ("FP16", REFERENCE)]
     if all(scored):
-        pairs = ([each.card.of_samples(numbers) for each in scored] for numbers in draws(len(subject.reference)))
+        pairs = ([each.card.of_samples(numbers) for each in scored] for numbers in draws(scored[0].card.samples))
         count = sum(bool(compare_cards(*pair).regressions) for pair in pairs)
         print(f"Called worse than its FP16 self: {marked(str(count), count > MOST_REFUSED * DRAWS)} of {DRAWS} draws")
         yield count <= MOST_REFUSED * DRAWS

@@ -17,7 +17,9 @@ from support.small_models import statuses, write_recipe
 from support.task_examples import examples_of
 from trtbuild.accuracy.sample_keys import keys_of
 from trtbuild.board.base.check import to_records
-from trtbuild.board.formats import manifest
+from trtbuild.board.formats import manifest, samples_file
+from trtbuild.board.job.gpu_checks.judge import judge
+from trtbuild.board.job.gpu_checks.references import References
 from trtbuild.board.tasks.base import View
 from trtbuild.datasets.dataset import Item
 from trtbuild.feeds import Feeder
@@ -84,13 +86,24 @@ def test_rtx_builds_it_and_the_bundle_keeps_nothing_that_was_read(cli, family):
     keys |= {"precision": "fp16", "checks": {"samples": "data/images"}, "accuracy": data, "targets": ["rtx"]}
     cli(write_recipe(**keys, profiles={"rig": {"batch": [1, 2, 2]}}), "--report", "report.html")
     bundle = Path("artifacts/small/rtx")
-    assert statuses(manifest.read(str(bundle))["checks"], "parity") == {"parity": "pass"}
+    content = manifest.read(str(bundle))
+    assert statuses(content["checks"], "parity") == {"parity": "pass"}
+
+    # The GPU checks, with the final graph on the CPU in the place of the engine
+    _, infer = preview(open_recipe("recipe.yaml"))
+    references = References.read(samples_file.find(str(bundle), content))
+    request = {"tolerance": {}, "checks": ["parity", "batch-invariance"]}
+    checks = judge(lambda _, feed, __: infer(feed), content, references, request, print)
+    assert set(statuses(checks).values()) == {"pass"}
+    assert any(check.get("samples") for check in checks) != hasattr(examples_of(family), "IS_PRIVATE")
+
     page = Path("report.html").read_text()
     assert "data:image/jpeg" in page and "<i>a" not in page
     if family == "ctc":
         shipped = [gzip.decompress(x.read_bytes()) if x.suffix == ".gz" else x.read_bytes() for x in bundle.iterdir()]
         assert found[0].text.replace("<", "&lt;").replace(">", "&gt;") in page
-        assert not any(each.text.encode() in content for each in found for content in shipped)
+        shipped.append(json.dumps(checks).encode())
+        assert not any(each.text.encode() in data for each in found for data in shipped)
 
 
 def test_a_text_cannot_be_guessed_from_its_samples_key():

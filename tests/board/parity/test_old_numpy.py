@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import trtbuild
-from support import lidar_models, tiny_heads
+from support import crop_models, lidar_models, tiny_heads
 from support.boards import board_python
 from support.frameworks import open_recipe
 from support.graphs import normal, run_file
@@ -37,7 +37,8 @@ for model, expected in zip(json.load(open("models.json")), read_arrays("outputs"
         comparison.add(expected, {name: x * gain if x.dtype.kind == "f" else x for name, x in expected.items()}, "one")
         found.append([bool(comparison.problem), comparison.is_vacuous, bool(comparison.summary())])
     task = open_task(model)
-    found.append({key: len(value) for key, value in task.describe(task.predict(expected)).items()})
+    described = task.describe(task.predict(expected))
+    found.append({key: len(x) if hasattr(x, "__len__") else round(x, 3) for key, x in described.items()})
 print(json.dumps(found))
 """
 
@@ -52,6 +53,9 @@ def cases():
     for head in ("pointpillars", "centerpoint"):
         content, infer = preview(open_recipe(write_recipe(**lidar_models.keys_for(head, detect3d=False))))
         yield content["model"], infer(sample_of(lidar_models.cloud_of(0), content["model"]["lidar"]))
+    for head in crop_models.OUTPUTS:
+        network, model = crop_models.set_up(**crop_models.keys_for(head), embed=False, keypoints=False, ocr=False)
+        yield model, run_file(network.model.path, images=np.random.default_rng(0).random((1, 3, 128, 160), "f4"))
     yield {}, {"maps": normal(1, 4, 8, 8), "rows": normal(2, 10), "numbers": np.arange(40) % 3}
     boxes, scores = np.float32([[[0, 0, 9, 9], [20, 20, 40, 40]]]), np.float32([[0.9, 0.8]])
     yield {}, {"n": np.int32([[2]]), "boxes": boxes, "scores": scores, "classes": np.int32([[0, 1]])}

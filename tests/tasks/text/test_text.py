@@ -131,6 +131,11 @@ def test_one_clear_change_fails_fp16_and_no_text_is_quoted(wrong):
     assert "sample 150" in problem and "abc" not in problem
 
 
+def test_a_look_alike_that_fp32_was_unsure_of_passes_only_int8():
+    pair = shares("-a--b--cc-", best=[0.9] * 4 + [0.7] + [0.9] * 5), shares("-a--c--cc-", best=0.95)
+    assert not judged([*SAME, pair], "int8").problem and judged([*SAME, pair]).problem
+
+
 def test_a_rare_character_that_is_lost_fails_int8():
     common = [(shares("-a--b--aa-"),) * 2] * 400
     lost = [(shares("-a--c--aa-"), shares("-a--b--aa-"))] * 5

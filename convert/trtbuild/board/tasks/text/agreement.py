@@ -31,7 +31,10 @@ class _Line(NamedTuple):
 
 
 class SameText(Agreement):
-    """A changed text costs as much as a probability must have moved to change it, so a tie costs nothing."""
+    """A changed text costs what FP32 preferred its own character by, so a tie between O and 0 costs nothing.
+
+    That is the accuracy to be expected from FP32's choice. Where rounding should change nothing, it counts twice.
+    """
 
     def __init__(
         self, tolerance: Tolerance, character: Callable[[int], str], results_of: Callable[[Arrays], Arrays]
@@ -58,22 +61,23 @@ class SameText(Agreement):
 
     def _add_line(self, wanted: _Line, found: _Line, where: str) -> float:
         edits = edit_distance(wanted.text(), found.text())
-        # Where the best class is another, FP32 gave that one at most what its own left over.
-        moves = (wanted.scores + found.scores - 1).clip(0) * (wanted.classes != found.classes)
-        is_changed = np.zeros(len(moves), bool)
+        is_changed = np.zeros(len(wanted.scores), bool)
         for steps in _runs(wanted, found) if edits else ():
             is_changed[steps] = wanted.text(steps) != found.text(steps)
-        moved = float((moves * is_changed).max())
-        loss = min(2 * moved, 1)
+        is_changed &= wanted.classes != found.classes
+        # FP32 gave the other class at most what its own best left over.
+        lead = float(((2 * wanted.scores - 1).clip(0) * is_changed).max())
+        loss = lead if self._tolerance.is_coarse else min(2 * lead, 1)
+        may_be_tie = lead <= 2 * self._tolerance.score
         length = len(wanted.text())
         if length or edits:
             text = f"a text of {length} characters differs in {edits}"
-            self._losses.add([Item(0, 1.0, loss, 1.0, moved <= self._tolerance.score, text)], where)
+            self._losses.add([Item(0, 1.0, loss, 1.0, may_be_tie, text)], where)
         if length and not edits:
             self._losses.add_scores(wanted.score, found.score)
-        is_clear = (wanted.characters >= 0) & (wanted.scores > _EVEN + min(self._tolerance.score, 0.4))
-        is_damaged = (is_changed & (wanted.classes != found.classes)) | (found.scores < wanted.scores / 2)
-        places = centres(len(moves))
+        is_clear = (wanted.characters >= 0) & (wanted.scores > _EVEN + self._tolerance.score)
+        is_damaged = is_changed | (found.scores < wanted.scores / 2)
+        places = centres(len(is_changed))
         self._slices.add(is_damaged[is_clear], character=wanted.characters[is_clear], x=places[is_clear])
         self._texts += 1
         self._same += not edits
