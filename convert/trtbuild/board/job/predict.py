@@ -7,7 +7,7 @@ from ..base import cuda
 from ..base.child import Progress, run_job
 from ..base.errors import UnavailableError
 from ..base.json_types import Json
-from ..formats.state import STARTS_SEQUENCE, pairs_of
+from ..formats.state import STARTS_SEQUENCE
 from .gpu_lock import gpu_lock
 from .machine import has_numpy
 
@@ -31,10 +31,11 @@ def job(request: Json, progress: Progress) -> Json:
     from ..runtime.jobs import open_engine
 
     engine = open_engine(request, progress)
-    stream = engine.stream() if pairs_of(engine.manifest.get("model")) else None
+    stream = None
     with open(request["results"], "wb") as file:
         for feed in read_arrays(request["feeds"]):
-            if stream is not None and feed.pop(STARTS_SEQUENCE, None) is not None:
+            if feed.pop(STARTS_SEQUENCE, None) is not None:
+                stream = engine.stream() if stream is None else stream
                 stream.reset()
             outputs = engine.infer(feed) if stream is None else stream.infer(feed)
             append_arrays(file, engine.task.results(outputs, request["decoding"]))
