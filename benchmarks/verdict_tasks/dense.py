@@ -91,7 +91,8 @@ def redtail_depth(places: Places) -> Trained:
     model = places.work / "redtail-depth.onnx"
     onnx.save(gs.export_onnx(graph.cleanup().toposort()), model)
     data = motorcycle_views(places.work / "motorcycle")
-    return labelled(model, {"name": "depth", "unit": "metres"}, {}, data, pairs_alone(places))
+    trained = labelled(model, {"name": "depth", "unit": "metres"}, {}, data, pairs_alone(places))
+    return trained._replace(graphs=("FP16", "INT8, last 90%"))
 
 
 def nanoflownet(places: Places) -> Trained:
