@@ -25,7 +25,7 @@ from .semantic import options as semantic
 from .text import options as text
 from .user import options as user
 
-_TASKS = (boxes, dense, top_down, text, embedding, semantic, classifier, boxes3d, user)  # in the order of `init`
+_TASKS = (dense, boxes, top_down, text, embedding, semantic, classifier, boxes3d, user)  # in the order of `init`
 
 FAMILIES: dict[str, Family] = {name: family for task in _TASKS for name, family in task.FAMILIES.items()}
 SECTIONS: dict[str, Section] = {task.SECTION.key: task.SECTION for task in _TASKS if hasattr(task, "SECTION")}

@@ -136,6 +136,12 @@ def test_init_writes_no_unit_that_it_cannot_measure(cli, family):
     assert Path("first.yaml").read_text().count(f"# head: {{name: {family}, unit: ") == 3
 
 
+def test_init_does_not_take_a_depth_with_no_channel_axis_for_a_detectors_rows(cli):
+    write_model(["x"], lambda ops, x: {"y": ops("Exp", ops.reduce("ReduceSum", x, [1]))})
+    assert "head" not in first_recipe(cli)
+    assert "# head: {name: depth, unit: inverse}" in Path("first.yaml").read_text()
+
+
 def test_the_trained_flow_follows_a_moved_picture_after_init(cli, shared_data):
     keys = first_recipe(cli, shared_data / "tasks/flow/nanoflownet.onnx")
     first = np.asarray(Image.open(shared_data / "images/dog.jpg").resize((320, 224)))

@@ -5,7 +5,7 @@ import re
 from ...board.base.json_types import Json
 from ...board.tasks.dense.decoding import DEPTH, INVERSE_DEPTH, RELATIVE_DEPTH
 from ..raw import RawModel
-from .fitting import find_map, fitted, maps_in, picture_slots, stated_unit
+from .fitting import find_map, fitted, likely_maps, picture_slots, stated_unit
 
 CHANNELS = (1,)
 UNITS = {
@@ -23,7 +23,7 @@ def fit(raw: RawModel) -> Json | None:
 
 def resembles(raw: RawModel) -> bool:
     """By its name, or because it is the only output and has values that no mask's scores have."""
-    names = [each.output.name for each in maps_in(raw, CHANNELS)]
+    names = [each.output.name for each in likely_maps(raw, CHANNELS)]
     if not names or len(picture_slots(raw)) != 1:
         return False
     if any(re.search("depth|disp", name.lower()) for name in names):

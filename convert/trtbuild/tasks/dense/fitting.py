@@ -32,6 +32,13 @@ def maps_in(raw: RawModel, channels: Collection[int]) -> list[MapOutput]:
     return [each for each in found if each.cells == max(other.cells for other in found)]
 
 
+def likely_maps(raw: RawModel, channels: Collection[int]) -> list[MapOutput]:
+    """Those with the input's proportions. A detector's rows and columns have the rank of a map too."""
+    width, height = raw.size or (0, 0)
+    found = maps_in(raw, channels)
+    return [each for each in found if abs(each.cells[0] * height - each.cells[1] * width) <= max(width, height)]
+
+
 def find_map(raw: RawModel, channels: Collection[int]) -> MapOutput | None:
     if name := raw.options.get("output"):
         names = [output.name for output in raw.outputs]

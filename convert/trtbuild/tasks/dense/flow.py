@@ -3,7 +3,7 @@
 from ...board.base.json_types import Json
 from ...board.tasks.dense.decoding import FLOW
 from ..raw import RawModel
-from .fitting import find_map, fitted, maps_in, picture_slots, shift_factors
+from .fitting import find_map, fitted, likely_maps, picture_slots, shift_factors
 
 CHANNELS = (2,)
 
@@ -14,7 +14,7 @@ def fit(raw: RawModel) -> Json | None:
 
 
 def resembles(raw: RawModel) -> bool:
-    return bool(maps_in(raw, CHANNELS)) and len(picture_slots(raw)) == 2
+    return bool(likely_maps(raw, CHANNELS)) and len(picture_slots(raw)) == 2
 
 
 def pictures(_head: Json) -> Json:

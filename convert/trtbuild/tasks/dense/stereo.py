@@ -4,7 +4,7 @@ from ...board.base.json_types import Json
 from ...board.tasks.dense.decoding import DISPARITY
 from ...pictures.names import words_of
 from ..raw import RawModel
-from .fitting import find_map, fitted, maps_in, picture_slots, shift_factors
+from .fitting import find_map, fitted, likely_maps, picture_slots, shift_factors
 
 CHANNELS = (1, 2)  # CREStereo gives a flow, whose first channel is the disparity
 
@@ -21,10 +21,10 @@ def is_right_first(raw: RawModel) -> bool:
 
 
 def resembles(raw: RawModel) -> bool:
-    if not maps_in(raw, CHANNELS):
+    if not likely_maps(raw, CHANNELS):
         return False
     slots = picture_slots(raw)
-    return len(slots) == 2 and bool(maps_in(raw, (1,)) or any("left" in words_of(name) for name in slots))
+    return len(slots) == 2 and bool(likely_maps(raw, (1,)) or any("left" in words_of(name) for name in slots))
 
 
 def pictures(_head: Json) -> Json:
