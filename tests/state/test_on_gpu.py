@@ -15,7 +15,7 @@ from support import state_models
 from support.cpp_on_gpu import build_programs
 from support.cpp_runtime import run
 from support.graphs import manifest_of, normal, write_recipe
-from support.state_models import policy_loop, portrait_loop, portrait_pictures, write_frames
+from support.state_models import policy_loop, portrait_errors, portrait_pictures, write_frames
 from trtbuild.board.base.versions import RTX_GPUS
 from trtbuild.board.targets.probe import find_installations
 
@@ -102,8 +102,8 @@ def test_python_gives_the_policys_actions_and_two_streams_do_not_mix(on_rtx, pol
 def test_python_gives_the_portrait_models_masks(on_rtx, portrait, shared_data):
     keys = state_models.PORTRAIT + "\nchecks: {samples: frames.npy, horizon: 32}"
     found = trtbuild.load(on_rtx(portrait, keys)).stream().map(portrait_pictures(shared_data, 1000))
-    expected = portrait_loop(portrait, portrait_pictures(shared_data, 1000))
-    assert max(np.abs(a["Identity"] - b).mean() for a, b in zip(found, expected, strict=True)) < 0.005
+    masks = (outputs["Identity"] for outputs in found)
+    assert max(portrait_errors(portrait, portrait_pictures(shared_data, 1000), masks)) < 0.005
 
 
 @pytest.mark.parametrize("builder", ["on_rtx", "on_tensorrt"])
@@ -125,5 +125,4 @@ def test_cpp_gives_the_portrait_models_masks(on_tensorrt, portrait, exercise, sh
     keys = state_models.PORTRAIT + "\nchecks: {samples: frames.npy, horizon: 32}"
     run(exercise, "streams", on_tensorrt(portrait, keys), "frames")
     found = np.fromfile("answers.bin", np.float32).reshape(1000, 1, -1)
-    expected = portrait_loop(portrait, portrait_pictures(shared_data, 1000))
-    assert max(np.abs(a - b).mean() for a, b in zip(found, expected, strict=True)) < 0.005
+    assert max(portrait_errors(portrait, portrait_pictures(shared_data, 1000), found)) < 0.005

@@ -91,6 +91,19 @@ def portrait_loop(path, pictures):
         yield mask
 
 
+def portrait_errors(path, pictures, masks):
+    """The mean error of each mask, against ONNX Runtime's step from the mask before it.
+
+    A loop of its own would part from an engine's masks: where the model is unsure, it makes TF32's rounding grow.
+    """
+    session = onnxruntime.InferenceSession(str(path), providers=["CPUExecutionProvider"])
+    last = np.zeros((1, 224 * 224), np.float32)
+    for picture, mask in zip(pictures, masks, strict=True):
+        (expected,) = session.run(None, {"input.1": np.concatenate([picture, last.reshape(1, 224, 224, 1)], axis=3)})
+        yield np.abs(mask - expected).mean()
+        last = mask.copy()
+
+
 def portrait_pictures(data, count):
     """A window that wanders over a picture of a person."""
     from PIL import Image

@@ -77,9 +77,10 @@ def test_a_trained_recipe_on_rtx(cli, rtx_here, shared_data, name, pictures):
         "name": "small",
         "source": source,
         "labels": None,
+        "checks": {"samples": str(shared_data / pictures)},
     }
     camera = {"format": "nv12", "width": 1920, "height": 1080}
-    cli(write_recipe(**recipe, camera=camera, checks={"samples": str(shared_data / pictures)}, targets=rtx_here))
+    cli(write_recipe(**recipe, camera=camera, targets=rtx_here))
     assert_all_pass("artifacts/small/here")
 
 

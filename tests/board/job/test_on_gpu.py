@@ -12,6 +12,7 @@ from support.gpu_board import ALL_PASS, BUNDLE, PYZ, on_board
 from support.plugin_projects import write_flawed_project
 from support.small_models import DRAWINGS, TWO_PROFILES, real_samples, save_model, statuses, write_recipe
 from trtbuild.board.formats import manifest
+from trtbuild.board.job.admission import Policy
 from trtbuild.board.job.deploy import deploy, roll_back
 
 DOG = 16
@@ -140,7 +141,7 @@ def test_nodes_that_the_graph_keeps_in_fp32_are_not_run_in_fp16(cli, board):
 
 
 def test_deploying_loads_the_engine_and_can_go_back(cli, board):
-    policy = {"strict": True, "allow_untrained": False}
+    policy = Policy(strict=True)
     for precision in ("fp32", "fp16"):
         cli(write_recipe(precision=precision, checks=DRAWINGS, targets=[board]))
         deploy(BUNDLE, os.path.abspath("engines"), policy, print)

@@ -44,8 +44,10 @@ def test_with_tensorrt_rtx(cli, gpu, rig, camera):
     unlisted = [gpu.compute_capability] * (gpu.compute_capability == "9.0")
     target = {"preset": "rtx", "compute_capabilities": [gpu.compute_capability], "unlisted_gpus": unlisted}
     Path("here.json").write_text(json.dumps(target))
-    profiles = {"profiles": BATCHES} if rig in ("stereo", "batches of six") else {}
-    cli(write_recipe(camera=SIZE | camera, precision="fp16", checks=rig_samples(), targets=["here.json"], **profiles))
+    keys = {"stereo": {"profiles": BATCHES}, "batches of six": {"profiles": BATCHES}, "state": {"state": {}}}.get(
+        rig, {}
+    )
+    cli(write_recipe(camera=SIZE | camera, precision="fp16", checks=rig_samples(), targets=["here.json"], **keys))
     engine = trtbuild.load("artifacts/small/here")
     assert_passed(engine.manifest)
     model, random = engine.manifest["model"], np.random.default_rng(0)

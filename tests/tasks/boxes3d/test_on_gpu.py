@@ -17,7 +17,7 @@ def test_on_rtx(gpu, cli, family):
     here = [gpu.compute_capability]
     target = {"preset": "rtx", "compute_capabilities": here, "unlisted_gpus": [x for x in here if x not in RTX_GPUS]}
     Path("here.json").write_text(json.dumps(target))
-    for number in range(6):
+    for number in range(1, 7):  # in cloud 0, the seeded weights give one box two classes with the same score
         write_cloud(number)
     cli(write_recipe(**keys_for(family), precision="fp16", checks={"samples": "data"}, targets=["here.json"]))
     checks = manifest.read("artifacts/small/here")["checks"]
