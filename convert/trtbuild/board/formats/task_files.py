@@ -15,7 +15,6 @@ from typing import Any, Dict, Mapping, Optional
 
 from ..base.errors import Error
 from ..base.files import open_regular
-from ..base.workspace import run_folder
 
 FOLDER = "task"
 MOST_BYTES = 64 << 20  # of one task
@@ -78,6 +77,8 @@ def write(files: Mapping[str, str], folder: str) -> None:
 
 def unpack(files: Mapping[str, str]) -> str:
     """A private folder with these files, in which a task finds its data beside its modules."""
+    from ..base.workspace import run_folder  # which needs POSIX, while `import trtbuild` has to work on Windows too
+
     key = identity(files)
     with _lock:
         if not os.path.isdir(_unpacked.get(key, "")):  # a command clears its temporary files away as it ends
