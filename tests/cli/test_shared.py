@@ -70,7 +70,8 @@ def test_there_is_one_python_api():
     import trtbuild
     from trtbuild.board.commands import api
 
-    assert set(trtbuild.__all__) - set(api.__all__) == {"include_dir"}
+    only_on_a_host = {"include_dir", "build", "evaluate", "run", "Artifact", "Evaluation", "RunResult"}
+    assert set(trtbuild.__all__) - set(api.__all__) == only_on_a_host
     assert all(getattr(trtbuild, name) is getattr(api, name) for name in api.__all__)
 
 

@@ -64,7 +64,8 @@ def test_an_fp16_classifier_loses_its_casts_and_keeps_its_tensors(cli):
 def test_a_detector_is_decoded_on_the_gpu(cli):
     text = "net (float[N,3,32,32] x) => (float[N,6,21] y) { a = Conv(x, w)\n y = Reshape(a, s) }"
     write_model(text, w=normal(126, 3, 32, 32) / 50, s=np.int64([0, 6, 21]))
-    cli(dla_recipe(options={"gpu_fallback": True}, head="yolov8", detect={}, checks=False))
+    head = {"name": "yolov8", "check_sense": False}  # its scores are any numbers
+    cli(dla_recipe(options={"gpu_fallback": True}, head=head, detect={}, checks=False))
     graph = request_of()["graph"]
     assert "a_node" in graph["dla"]["on_dla"] and graph["fp32"]["nodes"]
     assert set(graph["fp32"]["nodes"]) <= {each["node"] for each in graph["dla"]["on_gpu"]}

@@ -74,7 +74,8 @@ def test_an_earlier_request_is_read_whole():
     target = {**stored["target"], "multiprocessors": None, "dla_cores": None}  # which it could not state
     written = json.dumps(BuildRequest.from_json(stored).to_json())
     (step,) = stored.pop("steps")
-    assert json.loads(written) == {**stored, "target": target, "timing": {**step["settings"], "points": None}}
+    unstated = {"task_files": None, "timed_as": None}
+    assert json.loads(written) == {**stored, **unstated, "target": target, "timing": step["settings"]}
     assert json.dumps(BuildRequest.from_json(json.loads(written)).to_json()) == written
     assert "trtbuild." not in written
 

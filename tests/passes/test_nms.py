@@ -8,10 +8,11 @@ from support.graphs import run_graph
 from trtbuild.board.tasks.boxes.outputs import detections, iou, limits_hit
 from trtbuild.graph.ops import Ops, new_graph
 from trtbuild.passes.nms_rounds import avoid_matmul_in_nms
+from trtbuild.tasks import families
 from trtbuild.tasks.boxes.graph import add_detection
-from trtbuild.tasks.boxes.grids import boxes_head
 from trtbuild.tasks.boxes.options import Detect
-from trtbuild.tasks.raw import Output
+from trtbuild.tasks.catalog import Head
+from trtbuild.tasks.raw import Output, RawModel
 
 
 def in_graph(boxes, scores, detect, matmul=True):
@@ -19,7 +20,13 @@ def in_graph(boxes, scores, detect, matmul=True):
     graph.inputs = [gs.Variable(name, np.dtype("f4"), ["N", *x.shape[1:]]) for name, x in (("b", boxes), ("s", scores))]
     ops, rows = Ops(graph), Output("rows", (scores.shape[1], 4 + scores.shape[2]))
     ops.output(ops("Concat", *graph.inputs, axis=2), rows.name, "f4", ["N", *rows.shape])
-    head = boxes_head("scores", [rows], scores.shape[2], name="yolov8", task="detect", corners=True, each_class=True)
+    stated = Head(
+        name="boxes",
+        boxes={"output": "rows", "columns": [0, 4], "form": "corners", "transposed": False},
+        scores={"output": "rows", "columns": [4, rows.shape[1]]},
+        each_class=True,
+    )
+    head = families.fit("boxes", RawModel([rows], (128, 128), options=stated.options))
     add_detection(graph, head, detect)
     if not matmul:
         assert avoid_matmul_in_nms(graph) and "MatMul" not in {node.op for node in graph.nodes}

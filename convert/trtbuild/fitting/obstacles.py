@@ -19,7 +19,7 @@ from .window_limits import WINDOW_LIMITS
 
 _PLUGIN = "list the library that has it in `plugins`, or " + REMOVE
 _FIXES = {
-    "NonMaxSuppression": "for a detector, add `detect: {}` in its place; otherwise add `fixed_nms` to `passes`",
+    "NonMaxSuppression": "add `fixed_nms` to `passes`, or for a detector add `detect: {}`, which takes its place",
     "NonZero": "export the model with a mask or TopK in its place, or cut before it with `outputs`",
     **dict.fromkeys(("ConvInteger", "MatMulInteger", "QLinearConv", "QLinearMatMul"), FLOAT_MODEL),
     **dict.fromkeys(("DequantizeLinear", "DynamicQuantizeLinear", "QuantizeLinear"), FLOAT_MODEL),

@@ -84,10 +84,12 @@ def test_a_discrete_gpus_clocks_are_not_known_to_be_pinned(jetson, monkeypatch):
 def test_a_builds_timing_has_its_clocks_and_its_budget_says_if_they_float(jetson, monkeypatch, is_pinned):
     jetson(*[[612] * 3] * 2 * is_pinned)
     binding = SimpleNamespace(infer=lambda copy: None, _route=SimpleNamespace(graph=None))
+    signature = SimpleNamespace(profiles={"one": {}}, inputs={}, lidar=None)
     engine = SimpleNamespace(
         profiles=["one"],
         manifest={"engine": {"precision": "fp16"}},
-        _signature=SimpleNamespace(profiles={"one": {}}, inputs={}),
+        _signature=signature,
+        _stream_signature=signature,
         context=lambda _name: SimpleNamespace(bind=lambda _inputs: binding),
     )
     monkeypatch.setattr(jobs, "open_engine", lambda *_: engine)
