@@ -13,11 +13,12 @@ from PIL import Image
 
 from . import pictures
 from .board.base.errors import UsageError
-from .board.base.media import BAG_METADATA, CLOUDS, VIDEOS, files_below, is_bag
+from .board.base.media import ARRAYS, BAG_METADATA, CLOUDS, VIDEOS, files_below, is_bag
 from .board.base.picture_inputs import is_state
 from .board.clouds.sample import sample_of
 from .board.clouds.tensors import engine_as_fed
 from .board.formats.state import pairs_of, without_state
+from .board.runtime.array_files import conformed, require_inputs
 from .board.runtime.signature import Signature
 from .checks.arrays import read_arrays
 from .clouds.columns import model_columns
@@ -31,7 +32,6 @@ from .recordings import Frame, Sensors, open_recording, read_frames
 from .recordings.bags.files import bag_path, bags_among
 from .store.journal import warn
 
-_ARRAYS = (".npy", ".npz")
 _RAW = (".raw", ".yuv", ".bin", ".nv12", ".i420", ".yuyv", ".uyvy", ".grey", ".gray", ".rgb", ".bgr", ".rgba", ".bgra")
 
 
@@ -44,7 +44,7 @@ class Feed:
 
 
 def is_array(path: Path) -> bool:
-    return path.suffix.lower() in _ARRAYS
+    return path.suffix.lower() in ARRAYS
 
 
 def is_video(path: Path) -> bool:
@@ -63,7 +63,7 @@ def expand(path: Path, ours: tuple[str, ...], *, below: bool = False) -> list[Pa
         return [path]
     found = in_natural_order(files_below(path)) if below else sorted(path.iterdir())
     found = [file / BAG_METADATA if is_bag(file / BAG_METADATA) else file for file in found]
-    suffixes = (*pictures.SUFFIXES, *VIDEOS, *_ARRAYS, *_RAW, *CLOUDS)
+    suffixes = (*pictures.SUFFIXES, *VIDEOS, *ARRAYS, *_RAW, *CLOUDS)
     files = [file for file in found if file.suffix.lower() in suffixes or is_bag(file)]
     files = [file for file in files if not file.name.startswith(".") and not file.name.endswith(ours)]
     if not files:
@@ -188,22 +188,13 @@ class Feeder:
 
     def _of_arrays(self, path: Path) -> Feed:
         given = read_arrays(path, next(iter(self.rig.dtypes)))[0]
-        if missing := [name for name in self.rig.dtypes if name not in given]:
-            raise UsageError(
-                f"{path} has no array for the input {', '.join(missing)}",
-                [("expected", ", ".join(self.rig.dtypes)), ("given", ", ".join(given) or "none")],
-                "save an .npz with an array for each input",
-            )
+        require_inputs(path, given, list(self.rig.dtypes))
         arrays = self._signature.arrays({name: given[name] for name in self.rig.dtypes})
         arrays = {name: self._conformed(name, value) for name, value in arrays.items()}
         return Feed(arrays, rows=len(arrays[self.rig.batched[0]]) if self.rig.batched else 1)
 
     def _conformed(self, name: str, value: Any) -> Any:
-        """One sample needs no batch axis, and NumPy saves float64 unless it is told otherwise."""
-        dtype = np.dtype(self.rig.dtypes[name])
-        if value.ndim < len(self.rig.shapes[name]):
-            value = value[None]
-        return value.astype(dtype) if value.dtype.kind == dtype.kind == "f" else value
+        return conformed(value, self.rig.dtypes[name], len(self.rig.shapes[name]))
 
     def _filled(self, feed: Feed) -> Feed:
         return replace(feed, arrays=self.checked(self.rig.repeated(feed.arrays, self.batch if feed.rows == 1 else 1)))

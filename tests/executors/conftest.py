@@ -1,1 +1,1 @@
-from support.boards import hosts, sshd  # noqa: F401
+from support.boards import hosts, pyz, sshd  # noqa: F401

@@ -3,33 +3,19 @@
 import json
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from support.boards import board_python, board_without_bindings, calls
+from support.boards import board_without_bindings, calls
 from support.bundles import make_bundle
 from support.small_models import write_recipe
 from trtbuild.board.formats import manifest, samples_file
 from trtbuild.board.formats.kit_index import read_index
 from trtbuild.board.job.request import BuildRequest
-from trtbuild.executors.zipapp import zipapp
 
 KIT = Path("artifacts/small/orin-kit")
 EARLIER_KIT = Path(__file__).resolve().parents[1] / "fixtures/kit-1"  # without its program
-
-
-@pytest.fixture
-def pyz():
-    def run(*arguments, code=0, env=(), release="3.6", app="build-engine.pyz"):
-        command = [board_python(release), "-S", *([app] if app else []), *map(str, arguments)]
-        result = subprocess.run(command, capture_output=True, text=True, env={"LC_ALL": "C", "HOME": ".", **dict(env)})
-        assert result.returncode == code and "Traceback" not in result.stderr, result.stdout + result.stderr
-        return result
-
-    Path("build-engine.pyz").write_bytes(zipapp())
-    return run
 
 
 @pytest.fixture

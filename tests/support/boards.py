@@ -18,6 +18,7 @@ from support.bundles import compile_library
 from support.needs import need
 from support.plans import archive_plan, container_plan, flatbuffer_plan
 from trtbuild.board.targets.lookup import resolve, with_installed_version
+from trtbuild.executors.zipapp import zipapp
 
 
 def board_python(release):
@@ -175,3 +176,17 @@ def calls():
     """The arguments of each run of those programs."""
     path = Path("machine/calls")
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
+@pytest.fixture
+def pyz():
+    """Runs the zipapp under a board's real Python."""
+
+    def run(*arguments, code=0, env=(), release="3.6", app="build-engine.pyz"):
+        command = [board_python(release), "-S", *([app] if app else []), *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, text=True, env={"LC_ALL": "C", "HOME": ".", **dict(env)})
+        assert result.returncode == code and "Traceback" not in result.stderr, result.stdout + result.stderr
+        return result
+
+    Path("build-engine.pyz").write_bytes(zipapp())
+    return run

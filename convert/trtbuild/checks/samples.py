@@ -14,6 +14,7 @@ from ..board.base.errors import UsageError
 from ..board.base.media import CLOUDS, PICTURES, VIDEOS, is_bag, is_recording
 from ..board.base.picture_inputs import batched_inputs, fixed_batch, is_state
 from ..board.clouds.sample import sample_of, seeded_sample
+from ..board.runtime.array_files import require_room
 from ..clouds.columns import model_columns
 from ..clouds.files import read_cloud
 from ..graph.constants import Array
@@ -27,7 +28,7 @@ from ..recipe.topics import Topics
 from ..recordings import FRAMES_CHOSEN, Frame, Sensors, read_frames
 from ..recordings.bags.files import bags_among
 from ..store.journal import warn
-from .arrays import read_arrays, require_room
+from .arrays import read_arrays
 
 Feed = dict[str, Array]
 Shapes = Mapping[str, Sequence[int]]

@@ -28,7 +28,7 @@ COMMANDS = {
     "eval": "evaluate",
     "compare": "compare",
     "run": "running",
-    "bench": "running",
+    "bench": None,
     "diff": "bundles",
     "report": "exports",
     "package": "exports",

@@ -7,11 +7,12 @@ import typer
 
 from ..board.base.check import FAIL
 from ..board.base.child import Progress
-from ..board.base.errors import Error, UsageError
-from ..board.commands import check as shared
+from ..board.base.errors import UsageError
+from ..board.base.json_types import Json
+from ..board.commands import check as shared_check
+from ..board.commands import deploy as shared_deploy
 from ..board.commands.output import print_json, print_table, say
 from ..board.formats.manifest import bundle_of
-from ..board.job.admission import Policy
 from ..board.job.recording import Checked
 from ..board.targets import lookup
 from ..executors.bundles import check, deploy, roll_back
@@ -20,7 +21,7 @@ from ..executors.hosts import read_hosts
 from ..pipeline.evaluate import make_up_for_build
 from ..stages.context import Options
 from ..store.journal import Journal
-from .options import HostsOption, JsonOption, VerboseOption
+from .options import HostsOption, JsonOption
 from .progress import listener
 from .shared import for_typer
 
@@ -45,53 +46,38 @@ def _here_or_on_its_board(
         scored = make_up_for_build(folder, data and data.expanduser(), afresh, Journal(listener(options["verbose"])))
         return checked._replace(found=checked.found._replace(checks=(*checked.found.checks, *scored)))
 
-    shared.command(**options, check=run)
+    shared_check.command(**options, check=run)
 
 
-check_command = for_typer(shared.command, _here_or_on_its_board)
+check_command = for_typer(shared_check.command, _here_or_on_its_board)
 
 
-def deploy_command(
-    bundle: Annotated[str, typer.Argument(metavar="BUNDLE", help="With --rollback and --target, a name will do.")],
-    rollback: Annotated[bool, typer.Option("--rollback", help="Go back to the release before the current.")] = False,
+def _to_its_board(
+    *,
     target: Annotated[
         str | None, typer.Option(metavar="T", help="An entry of the hosts file. Default: the bundle's target.")
     ] = None,
-    key: Annotated[str | None, typer.Option(metavar="PUB", help="Demand a signature by this public key.")] = None,
-    strict: Annotated[bool, typer.Option("--strict", help="Refuse a bundle with a skipped check.")] = False,
-    allow_untrained: Annotated[bool, typer.Option("--allow-untrained", help="Accept seeded weights.")] = False,
-    allow_unchecked: Annotated[
-        bool, typer.Option("--allow-unchecked", help="Accept an engine whose answers cannot be compared.")
-    ] = False,
-    samples: Annotated[
-        str | None, typer.Option(metavar="PATH", help="The samples file, if it is not beside the bundle.")
-    ] = None,
     hosts: HostsOption = None,
-    verbose: VerboseOption = False,
-    as_json: JsonOption = False,
+    **options: Any,
 ) -> None:
     """Verify a bundle, copy it to its board, load and check it there, and only then make it the current one."""
-    policy = Policy(strict, allow_untrained, allow_unchecked)
-    journal = Journal(listener(verbose))
-    try:
-        if rollback and key is not None:
-            raise UsageError("a signature is checked when a bundle is deployed", fix="drop --key for --rollback")
-        if rollback and samples is not None:
-            raise UsageError("going back sends nothing to the board", fix="drop --samples for --rollback")
+
+    def carry_out(asked: shared_deploy.Deployment) -> Json:
+        if asked.into is not None and target is not None:
+            raise UsageError("--into deploys on this machine, and --target on a board", fix="drop one of them")
+        if asked.into is not None:
+            return shared_deploy.on_this_machine(asked)
+        journal = Journal(listener(asked.verbose))
+        progress = journal.listener.progress
         with journal.step("deploy"):
-            if rollback:
-                state = roll_back(bundle, read_hosts(hosts), target, policy, journal.listener.progress)
-            else:
-                state = deploy(bundle, read_hosts(hosts), target, policy, key, samples, journal.listener.progress)
-    except Error as error:
-        if as_json:
-            print_json({"bundle": bundle, "error": error.to_json()})
-        raise
-    if as_json:
-        print_json({"bundle": bundle, "error": None, **state})
-    else:
-        verb = "is now" if state["changed"] else "already is"
-        say(f"{state['host']}:{state['current']} {verb} release {state['release']}")
+            if asked.rollback:
+                return roll_back(asked.bundle, read_hosts(hosts), target, asked.policy, progress)
+            return deploy(asked.bundle, read_hosts(hosts), target, asked.policy, asked.key, asked.samples, progress)
+
+    shared_deploy.command(**options, carry_out=carry_out)
+
+
+deploy_command = for_typer(shared_deploy.command, _to_its_board)
 
 
 def doctor_command(

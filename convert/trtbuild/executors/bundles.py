@@ -1,14 +1,11 @@
 """Takes a finished bundle to its board: to deploy it, to go back from it, or to check it there."""
 
-import os
-import re
 from pathlib import Path
 
-from ..board.base.errors import Error, UnavailableError, UsageError, as_error
 from ..board.base.json_types import Json
 from ..board.formats import manifest, samples_file
-from ..board.job import recording
-from ..board.job.admission import ChecksFailedError, Policy, unchecked
+from ..board.job import delivery
+from ..board.job.admission import ChecksFailedError, Policy
 from ..board.job.gpu_checks.later import check_bundle
 from ..board.job.predict import BUNDLE
 from ..board.job.recording import Checked
@@ -28,33 +25,31 @@ def deploy(
     progress: Reporter,
 ) -> Json:
     """`samples` is `--samples`. They travel only if the board may have to compare the engine's answers."""
-    folder = _bundle(path)
+    folder = delivery.bundle_folder(path)
     content, job_files, found = _verified(folder, policy, key)
     host = _host(hosts, content, target)
-    if not found.answers_checked or os.path.exists(os.path.join(folder, manifest.RECORD)):  # it may be of another GPU
-        try:
-            job_files |= _samples(folder, content, samples)
-        except UnavailableError as absence:
-            if not (found.answers_checked or policy.allow_unchecked):
-                raise unchecked(folder, absence) from absence
+    job_files |= _samples(content, delivery.samples_needed(folder, content, found, policy, samples))
     with Board(host, progress) as board:
-        state = board.call("deploy", job_files, folder=_home(host, content["name"]), policy=policy._asdict())
+        state = board.call(
+            "deploy", job_files, folder=delivery.model_home(host.deploy, content["name"]), policy=policy._asdict()
+        )
     if "failed" in state:
         checked = Checked.from_json(state["failed"], folder)
-        _record_failure(folder, checked, progress)
+        delivery.record_failure(folder, checked, progress)
         raise ChecksFailedError(folder, checked)
-    if os.path.exists(os.path.join(folder, samples_file.REFERENCES)):
-        progress(f"warning: {samples_file.LEFT_OUT}")
+    delivery.warn_of_samples_left_out(folder, progress)
     return {"host": host.ssh, **state}
 
 
 def roll_back(path: str, hosts: Hosts, target: str | None, policy: Policy, progress: Reporter) -> Json:
     """`path` is a bundle, which only tells the model and the board, or with `target` a model's name."""
-    is_name = target is not None and "/" not in path and manifest.bundle_of(path) is None
-    content = {"name": path, "target": {}} if is_name else manifest.read(_bundle(path))
+    is_name = target is not None and delivery.is_model_name(path)
+    content = {"name": path, "target": {}} if is_name else manifest.read(delivery.bundle_folder(path))
     host = _host(hosts, content, target)
     with Board(host, progress) as board:
-        state = board.call("roll_back", folder=_home(host, str(content["name"])), policy=policy._asdict())
+        state = board.call(
+            "roll_back", folder=delivery.model_home(host.deploy, str(content["name"])), policy=policy._asdict()
+        )
     return {"host": host.ssh, **state}
 
 
@@ -66,33 +61,15 @@ def check(
     if folder is not None and hosts.by_target and verify(folder, allow_untrained=True):
         content, job_files, _ = _verified(folder, Policy(allow_untrained=True), None)
         if host := hosts.find(content["target"].get("name"), content["target"].get("preset")):
-            job_files |= _samples(folder, content, samples)
+            job_files |= _samples(content, samples_file.find(folder, content, samples))
             with Board(host, progress) as board:
                 return Checked.from_json(board.call("check", job_files, strict=strict, timed=timed), path, strict)
     return check_bundle(path, strict, progress, timed, samples)
 
 
-def _record_failure(folder: str, checked: Checked, progress: Reporter) -> None:
-    try:
-        if recording.is_worth_recording(folder, checked):
-            recording.record(folder, checked)
-            progress(f"warning: the failure is recorded in {os.path.join(folder, manifest.RECORD)}")
-    except (Error, OSError) as error:  # as in a bundle that is read-only; the failure itself is still to be told
-        progress(f"warning: the failure could not be recorded in {folder}: {as_error(error).message}")
-
-
-def _samples(folder: str, content: Json, given: str | None) -> dict[str, FileRef]:
-    path = samples_file.find(folder, content, given)
+def _samples(content: Json, path: str | None) -> dict[str, FileRef]:
     bound = samples_file.binding(content)
     return {BUNDLE + samples_file.SUFFIX: FileRef(Path(path), bound.sha256, bound.size)} if path and bound else {}
-
-
-def _bundle(path: str) -> str:
-    folder = manifest.bundle_of(path)
-    if folder is None:
-        fix = "name artifacts/NAME/TARGET; to roll back without one, give the model's name and --target"
-        raise UsageError(f"{path} is not a bundle", fix=fix)
-    return folder
 
 
 def _verified(folder: str, policy: Policy, key: str | None) -> tuple[Json, dict[str, FileRef], Verification]:
@@ -104,7 +81,7 @@ def _verified(folder: str, policy: Policy, key: str | None) -> tuple[Json, dict[
         raise error
     content, digest = manifest.read_with_digest(folder)
     if digest != job_files[manifest.MANIFEST].sha256:
-        raise UsageError(f"{folder} changed while it was being verified", fix="try again when its build has ended")
+        raise delivery.changed_meanwhile(folder)
     for name in samples_file.shipped_files(content):
         job_files[name] = FileRef(Path(folder, name), content["files"][name]["sha256"], content["files"][name]["size"])
     return content, {f"{BUNDLE}/{name}": ref for name, ref in job_files.items()}, found
@@ -113,9 +90,3 @@ def _verified(folder: str, policy: Policy, key: str | None) -> tuple[Json, dict[
 def _host(hosts: Hosts, content: Json, target: str | None) -> Host:
     built_for = content["target"]
     return hosts.require(target) if target else hosts.require(built_for.get("name") or "?", built_for.get("preset"))
-
-
-def _home(host: Host, name: str) -> str:
-    if not re.fullmatch(r"\w[\w.+-]*", name):
-        raise UsageError(f"'{name}' cannot name a model's folder", fix="give the `name` of its recipe")
-    return f"{host.deploy.rstrip('/')}/{name}"

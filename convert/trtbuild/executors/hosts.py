@@ -13,6 +13,7 @@ from ..board.base.errors import UnavailableError, UsageError
 from ..board.base.strict_json import unique_keys
 from ..board.base.text import did_you_mean, read_text
 from ..board.base.yaml_text import Mistake, load_plain
+from ..board.job.delivery import DEFAULT_FOLDER
 from ..recipe.fields import Model, UnknownKey
 
 _EXAMPLE = "write `hosts: {TARGET: user@board}`"
@@ -38,7 +39,7 @@ class Host(Model):
     ssh_config: _Line | None = None
     python: Annotated[_Line, _matching(r"(?!-)[^=]*", "must be a program; variables go under `env`")] = "python3"
     env: dict[Annotated[str, _matching(r"(?a)[^\W\d]\w*", "cannot name a variable")], _Line] = {}  # noqa: RUF012
-    deploy: _Line = "~/engines"
+    deploy: _Line = DEFAULT_FOLDER
 
     @model_validator(mode="before")
     @classmethod

@@ -12,9 +12,9 @@ from ..board.base.errors import UsageError
 from ..board.base.files import open_regular
 from ..board.base.json_types import Json
 from ..board.base.redaction import public_prose
+from ..board.formats.enclosing import refuse_inside_bundle
 from ..board.verify import Verification
 from ..board.verify.junit import check_destination, junit_report
-from ..bundle.enclosing import refuse_inside_bundle
 from ..store.cache import default_folder
 from .baseline import find_baselines
 from .overview import Overview, overview_of

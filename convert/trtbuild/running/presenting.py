@@ -10,13 +10,13 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PIL import Image
 
 from ..board.base.errors import UsageError
 from ..board.base.json_types import Json
 from ..board.base.media import SAVED_OUTPUTS, SAVED_RESULTS
 from ..board.base.workspace import run_folder
+from ..board.runtime.array_files import row_of, save_arrays
 from ..board.tasks.base import View
 from ..feeds import Feed
 from ..pictures import video
@@ -41,7 +41,7 @@ def present(content: Json, feed: Feed, outputs: Json, stem: Path) -> Json:
         if task.describes_all and feed.picture:
             return {**result, "written": result["drawn"]}
     with zipfile.ZipFile(_named(stem, SAVED_OUTPUTS), "w") as archive:
-        _save_arrays(archive, outputs)
+        save_arrays(archive, outputs)
     shapes = {name: list(value.shape) for name, value in outputs.items()}
     return {**result, "outputs": shapes, "written": str(_named(stem, SAVED_OUTPUTS))}
 
@@ -65,10 +65,7 @@ def _described(task: HostTask[Any], feed: Feed, outputs: Json) -> tuple[Json, Im
 
 
 def _row(feed: Feed, outputs: Json, number: int) -> tuple[Feed, Json]:
-    def cut(arrays: Json) -> Json:
-        return {name: x[number : number + 1] if x.shape[:1] == (feed.rows,) else x for name, x in arrays.items()}
-
-    return Feed(cut(feed.arrays)), cut(outputs)
+    return Feed(row_of(feed.arrays, number, feed.rows)), row_of(outputs, number, feed.rows)
 
 
 def present_video(content: Json, frames: Iterable[tuple[Feed, Json]], source: Path, rate: Fraction, stem: Path) -> Json:
@@ -86,7 +83,7 @@ def present_video(content: Json, frames: Iterable[tuple[Feed, Json]], source: Pa
             result = {"frames": 0}
             with zipfile.ZipFile(partial / names["written"], "w") as archive:
                 for number, (_, outputs) in enumerate(frames):
-                    _save_arrays(archive, {f"{number}/{name}": value for name, value in outputs.items()})
+                    save_arrays(archive, {f"{number}/{name}": value for name, value in outputs.items()})
                     result = {"frames": number + 1, "outputs": {n: list(x.shape) for n, x in outputs.items()}}
         if not result["frames"]:
             raise UsageError(f"no frame of the video {source} can be decoded", fix="give a whole video")
@@ -131,10 +128,3 @@ def _view(feed: Feed) -> View | None:
 
 def _named(stem: Path, ending: str) -> Path:
     return stem.with_name(stem.name + ending)
-
-
-def _save_arrays(archive: zipfile.ZipFile, arrays: Json) -> None:
-    """As numpy.savez, which cannot take an array named `file`."""
-    for name, value in arrays.items():
-        with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-            np.save(member, value)

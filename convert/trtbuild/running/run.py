@@ -1,22 +1,19 @@
-"""Runs a bundle or a recipe on pictures, recordings and arrays, or times a bundle."""
+"""Runs a bundle or a recipe on pictures, recordings and arrays."""
 
 import collections
 import contextlib
 import importlib.util
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
-from ..board.base import cuda
-from ..board.base.child import run_job
 from ..board.base.json_types import Json
 from ..board.base.media import RESULTS, is_bag, is_recording, is_result
 from ..board.formats import manifest
+from ..board.formats.enclosing import refuse_inside_bundle
 from ..board.formats.state import pairs_of
-from ..board.verify import verify
-from ..bundle.enclosing import refuse_inside_bundle
+from ..board.job.running import unique_stems, verified_bundle
+from ..board.runtime.array_files import stacked
 from ..feeds import Feed, Feeder, is_video, require_existing
 from ..pictures.time_order import in_sequences, sequence_of
 from ..recipe.document import RecipeSource, path_of
@@ -80,21 +77,6 @@ def warnings_of(task: HostTask[Any], result: Json) -> list[str]:
     return [f"{result['file']} {text}" for text in texts]
 
 
-def verified_bundle(path: Path) -> Path:
-    """The bundle's folder. A damaged one is reported as that even where there is no GPU."""
-    folder = path.parent if path.name == manifest.ENGINE else path
-    if error := verify(str(folder), allow_untrained=True).error():
-        raise error
-    return folder
-
-
-def bench(bundle: Path, profiles: Sequence[str], count: int, progress: Callable[[str], None]) -> Json:
-    request = {"bundle": str(verified_bundle(bundle)), "profiles": list(profiles), "count": count}
-    cuda.current_gpu()
-    timings = run_job("trtbuild.board.runtime.jobs:bench_job", request, "the benchmark", progress)
-    return {"bundle": str(bundle), **timings}
-
-
 def run_bundle(folder: Path, request: Request, progress: Callable[[str], None]) -> Iterator[Json]:
     """`folder` is a `verified_bundle`."""
     content = manifest.read(str(folder))
@@ -129,7 +111,7 @@ def run_files(
         takes = _by_sequence(takes)
     sequence = None
     sources = [bag_path(take[0]) for take in takes]
-    for take, source, stem in zip(takes, sources, _unique_stems(sources), strict=True):
+    for take, source, stem in zip(takes, sources, unique_stems(sources), strict=True):
         if feeder.has_state and sequence != sequence_of(take[0]):
             sequence = sequence_of(take[0])
             runner.reset()
@@ -138,7 +120,7 @@ def run_files(
             result = present_video(content, frames, source, feeder.rate(take), out / stem)
         else:
             feed = feeder.read_sample(take) if feeder.has_state else feeder.read(take)
-            outputs = _stacked(runner.map(feeder.steps(feed))) if feeder.has_state else runner.infer(feed.arrays)
+            outputs = stacked(runner.map(feeder.steps(feed))) if feeder.has_state else runner.infer(feed.arrays)
             out.mkdir(parents=True, exist_ok=True)
             result = present(content, feed, outputs, out / stem)
         yield {"file": str(source), "ran_on": runner.processor, **result}
@@ -148,14 +130,6 @@ def _by_sequence(takes: Sequence[list[Path]]) -> list[list[Path]]:
     """A shell lists 10.png before 2.png, and a folder's files on both sides of its sub-folders."""
     by_first = {take[0]: take for take in takes}
     return [by_first[first] for firsts in in_sequences(by_first) for first in firsts]
-
-
-def _stacked(steps: Iterable[Json]) -> Json:
-    """The outputs of a file's steps, as its rows."""
-    first, *others = steps
-    if not others:
-        return first
-    return {name: np.concatenate([np.atleast_1d(each[name]) for each in (first, *others)]) for name in first}
 
 
 def _answered(runner: Runner, feeds: Iterator[Feed]) -> Iterator[tuple[Feed, Json]]:
@@ -168,16 +142,3 @@ def _answered(runner: Runner, feeds: Iterator[Feed]) -> Iterator[tuple[Feed, Jso
 
     for outputs in runner.map(inputs()):
         yield flying.popleft(), outputs
-
-
-def _unique_stems(files: Sequence[Path]) -> list[str]:
-    stems: dict[str, None] = {}
-    for file in files:
-        own = file.resolve().name if file.is_dir() else file.stem
-        stem = own
-        count = 1
-        while stem in stems:
-            count += 1
-            stem = f"{own}-{count}"
-        stems[stem] = None
-    return list(stems)

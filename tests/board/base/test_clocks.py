@@ -9,9 +9,9 @@ import pytest
 from support.reported import bundle, result, timing
 from trtbuild.board.base import clocks, cuda
 from trtbuild.board.base.clocks import Clocks, board_settings, read_clocks
+from trtbuild.board.commands.bench import print_timings
 from trtbuild.board.job import latency
 from trtbuild.board.runtime import jobs, measure
-from trtbuild.cli.running import _print_timings
 from trtbuild.reporting.writing import write_reports
 
 FLOATING = Clocks("15W", False, 408, 612, 1190)
@@ -90,6 +90,7 @@ def test_a_builds_timing_has_its_clocks_and_its_budget_says_if_they_float(jetson
         manifest={"engine": {"precision": "fp16"}},
         _signature=signature,
         _stream_signature=signature,
+        _state=[],
         context=lambda _name: SimpleNamespace(bind=lambda _inputs: binding),
     )
     monkeypatch.setattr(jobs, "open_engine", lambda *_: engine)
@@ -122,7 +123,7 @@ def test_bench_prints_the_clocks(capsys):
         "layers": [],
         "slowest_layers": [],
     }
-    _print_timings(
+    print_timings(
         {"bundle": "b", "gpu": "Orin", "load_seconds": 1, "gpu_bytes": 1, "peak_host_bytes": 1, "profiles": [found]}
     )
     assert f"{DESCRIBED}; run `sudo jetson_clocks`" in capsys.readouterr().out

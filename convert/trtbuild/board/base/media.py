@@ -9,6 +9,7 @@ from .errors import UsageError
 PICTURES = (".bmp", ".jfif", ".jpe", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp")
 VIDEOS = (".avi", ".h264", ".h265", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv")
 BAGS = (".bag", ".db3", ".db3.zstd", ".mcap", ".mcap.zstd")
+ARRAYS = (".npy", ".npz")
 BAG_METADATA = "metadata.yaml"
 CLOUDS = (".bin", ".pcd", ".npy")  # for a model with `lidar`
 

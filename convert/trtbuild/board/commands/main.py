@@ -4,18 +4,18 @@ import argparse
 from typing import Any, Callable, Dict
 
 from .. import __version__
-from . import build, check, inspect, probe, runtime, targets, verify
+from . import bench, build, check, deploy, inspect, probe, run, runtime, targets, verify
 from .options import Option, options_of
 from .output import as_command
 
 COMMANDS: Dict[str, Callable[..., None]] = {
     module.__name__.rpartition(".")[2]: module.command
-    for module in (build, inspect, verify, check, targets, probe, runtime)
+    for module in (build, inspect, verify, check, run, bench, deploy, targets, probe, runtime)
 }
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("build-engine.pyz", description="Builds and verifies TensorRT engines on a board.")
+    parser = argparse.ArgumentParser("build-engine.pyz", description="Builds, checks and deploys engines on a board.")
     parser.add_argument("--version", action="version", version="build-engine " + __version__)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     commands.required = True

@@ -51,7 +51,7 @@ def admit(
     progress("running the GPU checks that it has not had")
     try:
         if not in_python:
-            fix = "install python3-libnvinfer, or set BUILD_ENGINE_PYTHON in the host's `env` to a Python that has them"
+            fix = "install python3-libnvinfer, or set BUILD_ENGINE_PYTHON on the board to a Python that has them"
             raise UnavailableError("the board has no Python bindings of this engine's TensorRT", fix=fix)
         checked = run_checks(bundle, samples, progress)
     except Error as obstacle:

@@ -23,6 +23,7 @@ from .admission import Admitted, ChecksFailedError, Policy, admit
 from .record import describe_files, files_in
 
 _KEPT = 4  # the current release and three to go back to
+_ELSEWHERE = "name another folder: `deploy` in the hosts file, or --into on the board itself"
 
 
 def deploy(bundle: str, home: str, policy: Policy, progress: Progress) -> Json:
@@ -50,7 +51,7 @@ def deploy(bundle: str, home: str, policy: Policy, progress: Progress) -> Json:
             _keep_checks(home, number, admitted)
             flush(releases)
         except shutil.Error as error:
-            fix = "free some space on the board, or name another `deploy` folder in the hosts file"
+            fix = f"free some space on the board, or {_ELSEWHERE}"
             raise Error(f"cannot copy the bundle to {home}", [("cause", str(error.args[0][0][2]))], fix) from error
         finally:
             remove_tree(staged)
@@ -131,9 +132,7 @@ def _current(home: str) -> Optional[int]:
         return max(_numbers(home), default=None)  # someone removed the link; what is there is still worth keeping
     folder, name = os.path.split(os.path.realpath(link))
     if not os.path.islink(link) or folder != os.path.realpath(os.path.join(home, "releases")) or not name.isdecimal():
-        raise Error(
-            f"{link} was not made by `deploy`", fix="move it, or name another `deploy` folder in the hosts file"
-        )
+        raise Error(f"{link} was not made by `deploy`", fix=f"move it, or {_ELSEWHERE}")
     return int(name)
 
 

@@ -157,6 +157,11 @@ def has_numpy() -> bool:
     return bool(run_job("trtbuild.board.job.machine:numpy_job", {}, "the search for NumPy")["found"])
 
 
+def require_numpy() -> None:
+    if not has_numpy():
+        raise UnavailableError("running an engine needs NumPy", fix="install python3-numpy")
+
+
 def _lack_of_numpy() -> Optional[str]:
     return None if has_numpy() else "there is no NumPy where it was built"
 

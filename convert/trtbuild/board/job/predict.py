@@ -5,11 +5,10 @@ from typing import Any, BinaryIO, Dict, Iterator, Mapping
 
 from ..base import cuda
 from ..base.child import Progress, run_job
-from ..base.errors import UnavailableError
 from ..base.json_types import Json
 from ..formats.state import STARTS_SEQUENCE
 from .gpu_lock import gpu_lock
-from .machine import has_numpy
+from .machine import require_numpy
 
 BUNDLE = "bundle"
 FEEDS = "feeds"
@@ -19,8 +18,7 @@ RESULTS = "results"
 def predict(bundle: str, feeds: str, results: str, decoding: Json, progress: Progress) -> str:
     """`decoding` is for an engine that leaves that to us. Returns the GPU's name."""
     gpu = cuda.current_gpu()
-    if not has_numpy():
-        raise UnavailableError("running an engine needs NumPy", fix="install python3-numpy")
+    require_numpy()
     request = {"bundle": bundle, "feeds": feeds, "results": results, "decoding": decoding}
     with gpu_lock(progress):
         run_job("trtbuild.board.job.predict:job", request, "the run on the labelled pictures", progress)

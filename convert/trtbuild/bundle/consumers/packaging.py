@@ -10,10 +10,10 @@ from ...board.base.check import SKIPPED
 from ...board.base.errors import Error, UsageError
 from ...board.base.json_types import Json
 from ...board.formats import kit_index, manifest, samples_file
+from ...board.formats.enclosing import refuse_inside_bundle
 from ...board.job.publish import claimed, refuse_foreign_files, replacing
 from ...board.job.request import target_of
 from ...board.verify import Verification, verify
-from ..enclosing import refuse_inside_bundle
 from . import deepstream, preview, triton
 from .setup import LABELS, LIBRARY, MARK, Setup
 

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from ..board.base.errors import UsageError
-from ..board.formats import manifest
+from ..base.errors import UsageError
+from . import manifest
 
 
 def refuse_inside_bundle(path: Path) -> None:
