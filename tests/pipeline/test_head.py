@@ -107,6 +107,22 @@ def test_a_classifier_without_a_head_only_warns_of_its_labels():
     assert not set_up(labels=list("abc"))[1]
 
 
+def test_a_classifier_with_two_rows_of_scores_asks_which():
+    def rows(net):
+        return {
+            name: net.ops.reduce("ReduceMax", net.columns(count, cells=2), [2])
+            for name, count in (("colour", 4), ("make", 3))
+        }
+
+    tiny_heads.write_model("classifier", outputs=rows)
+    with pytest.raises(UsageError, match=r"'colour', 'make' all fit; name one with `head\.output`"):
+        set_up(head="classifier")
+    assert set_up(head={"name": "classifier", "output": "make"})[0].head["outputs"] == ["make"]
+    assert set_up(head="classifier", labels=list("abc"))[0].head["outputs"] == ["make"]
+    tiny_heads.write_model("classifier", outputs=rows, stride=1, task="classify", names={0: "a", 1: "b"})
+    assert set_up()[0].head is None
+
+
 def test_raw_grids_need_their_anchors():
     def grids(net):
         return {str(s): net.ops.reshape(net.maps(24, s), 3, 128 // s, 160 // s, 8) for s in tiny_heads.STRIDES}

@@ -1,5 +1,6 @@
 """A model as a family sees it: the shapes of its outputs, and what the recipe and the source say of them."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -53,6 +54,10 @@ class RawModel:
     def floats(self, rank: int) -> Iterator[Output]:
         """Those with this many axes beside the batch."""
         return (output for output in self.outputs if output.is_float and len(output.shape) == rank)
+
+    def vectors(self) -> list[Output]:
+        """Those that are one row of two floats or more."""
+        return [x for x in self.outputs if x.is_float and x.shape and math.prod(x.shape) == max(x.shape) > 1]
 
     def named(self, *names: str) -> Output | None:
         return next((output for name in names for output in self.outputs if output.name == name), None)

@@ -10,10 +10,13 @@ _IMAGENET = (1000, 1001)  # classes, without and with a background
 
 
 def fit(raw: RawModel) -> Json | None:
-    """Of several such outputs, the scores are the one that the labels fit, or else the first."""
-    flat = [x for x in raw.outputs if x.is_float and x.shape and math.prod(x.shape) == max(x.shape) > 1]
-    scores = [x for x in flat if max(x.shape) == raw.classes] or [x for x in flat if x.name == "logits"] or flat
-    return described(scores[:1], max(scores[0].shape)) if scores else None
+    """Of several such outputs, the scores are the one that the labels fit, or else `logits`."""
+    flat = raw.vectors()
+    if "output" not in raw.options:
+        flat = [x for x in flat if max(x.shape) == raw.classes] or flat
+        flat = [x for x in flat if x.name == "logits"] or flat
+    scores = raw.only(flat)
+    return described([scores], max(scores.shape)) if scores else None
 
 
 def resembles(raw: RawModel) -> bool:

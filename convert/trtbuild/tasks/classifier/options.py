@@ -2,4 +2,4 @@
 
 from ..family import Family
 
-FAMILIES = {"classifier": Family("family", "classify", "scores (N, C), for two classes or more")}
+FAMILIES = {"classifier": Family("family", "classify", "scores (N, C), for two classes or more", ("output",))}

@@ -13,7 +13,7 @@ _FACES = ([112, 112], [160, 160])  # the inputs of ArcFace and FaceNet
 
 
 def fit(raw: RawModel) -> Json | None:
-    flat = [x for x in raw.outputs if x.is_float and x.shape and math.prod(x.shape) == max(x.shape) > 1]
+    flat = raw.vectors()
     vector = raw.only([x for x in flat if _is_named(x.name) and "output" not in raw.options] or flat)
     return described([vector], None) if vector else None
 
