@@ -128,6 +128,19 @@ def test_one_mistake(old, new, words):
     assert words in mistakes(TIDY.replace(old, new))
 
 
+@pytest.mark.parametrize(
+    ("accuracy", "words"),
+    [
+        ("nowhere", "accuracy: nowhere does not exist"),
+        ("{data: nowhere}", "accuracy.data: nowhere does not exist"),
+        ("{data: {day: ., night: nowhere}}", "accuracy.data.night: nowhere does not exist"),
+        ("{data: [day, night]}", "accuracy.data: expected a path, or a path for each"),
+    ],
+)
+def test_wrong_labelled_data_is_one_mistake(accuracy, words):
+    assert mistakes(f"{TIDY}accuracy: {accuracy}").startswith(f"recipe.yaml:6: {words}")
+
+
 def bomb():
     return "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12))
 

@@ -1,14 +1,27 @@
 """The recipe's `accuracy`: labelled data, and what the model has to reach on it."""
 
-from pydantic import Field, model_validator
+from typing import Annotated, Any
 
-from .fields import LocalPath, Model
+from pydantic import Field, PlainValidator, TypeAdapter, ValidationInfo, model_validator
+
+from .fields import LocalPath, Model, existing
+
+_Places = str | dict[str, str]
+
+
+def _path_or_slices(value: Any, info: ValidationInfo) -> _Places:
+    """A union would report what is wrong for each of its forms."""
+    if isinstance(value, str):
+        return existing(value, info)
+    if isinstance(value, dict):
+        return TypeAdapter(dict[str, LocalPath]).validate_python(value, context=info.context)
+    raise ValueError("expected a path, or a path for each slice's name")
 
 
 class Accuracy(Model):
     """Scores the model on labelled data. Limits are in the metric's unit. Most run from 0 to 1: one point is 0.01."""
 
-    data: LocalPath | dict[str, LocalPath] = Field(
+    data: Annotated[_Places, PlainValidator(_path_or_slices, json_schema_input_type=_Places)] = Field(
         description="A labelled data set, as its task reads it, or several by name. Each name is judged as a slice."
     )
     classes: dict[str, str | None] = Field(
