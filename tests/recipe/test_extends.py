@@ -56,6 +56,14 @@ def test_a_path_means_what_it_meant_in_its_own_file_even_if_the_recipe_has_a_nam
     assert (recipe.plugins[0].source, recipe.targets[0].target) == ("builtin", "rtx")
 
 
+def test_an_inherited_encoder_lies_beside_its_own_file():
+    Path("team").mkdir()
+    for name in ("encoder.onnx", "team/encoder.onnx", "team/model.onnx"):
+        Path(name).touch()
+    base = "schema: 1\nname: net\nsource: {kind: onnx, model: model.onnx, encoder: encoder.onnx}"
+    assert load("extends: team/base.yaml", **{"team/base": base}).recipe.source.encoder.path == "team/encoder.onnx"
+
+
 def test_a_file_is_replaced_whole_and_so_is_a_source_of_another_kind():
     base = f"schema: 1\nname: net\nsource: {{kind: onnx, model: {{url: 'https://x.test/m', sha256: {'a' * 64}}}}}"
     own = load("extends: base.yaml\nsource: {model: {path: model.onnx}}", base=base).recipe.source.model

@@ -33,7 +33,7 @@ def _is_local_model(text: str) -> bool:
 
 # The keys that hold a path, with list indices left out, and how to tell it from whatever else they may hold.
 _PATHS: dict[str, Callable[[str], bool]] = {
-    **{f"{key}{end}": _is_local for key in ("source.cfg", "source.weights", "source.data") for end in ("", ".path")},
+    **{f"source.{key}{end}": _is_local for key in ("cfg", "weights", "data", "encoder") for end in ("", ".path")},
     **dict.fromkeys(("source.model.path", "labels", "labels.path", "passes.run", "checks.samples"), _is_local),
     **dict.fromkeys(("calibration", "calibration.samples", "accuracy", "accuracy.data"), _is_local),
     **{f"{key}{end}.bag": _is_local for key in ("checks", "calibration") for end in ("", ".samples")},
