@@ -48,6 +48,20 @@ def test_freeing_follows_the_batch_through_several_reshapes(batch):
     assert np.array_equal(run_graph(graph, x=x)["y"], x.reshape(7, 3, 2, 16).transpose(0, 2, 1, 3).reshape(7, 96))
 
 
+@pytest.mark.parametrize("opset", [12, 13])
+def test_freeing_follows_the_batch_through_expand_as(opset):
+    text = """net (float[1,2,3] x) => (float[1,6] y) {
+        most = ReduceMax<axes=[2]>(x)
+        size = Shape(x)
+        spread = Expand(most, size)
+        y = Reshape(spread, s)
+    }"""
+    graph = graph_of(text, opset=opset, s=[1, 6])
+    free_batch(graph)
+    x = normal(5, 2, 3)
+    assert np.array_equal(run_graph(graph, x=x)["y"], x.max(2).repeat(3, 1))
+
+
 def test_a_reshape_whose_first_axis_is_not_the_batch_is_left():
     text = "net (float[2,2,3] x) => (float[2,6] y) { t = Transpose<perm=[1,0,2]>(x)\n y = Reshape(t, s) }"
     graph = graph_of(text, s=[2, 6])

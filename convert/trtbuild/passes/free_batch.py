@@ -4,6 +4,9 @@ It is right when the Reshape's input has the batch as its first axis and its res
 each sample's elements then stay in their own row. Any other Reshape is left, and fails by name before the build.
 """
 
+import contextlib
+from collections.abc import Iterator
+
 import numpy as np
 import onnx_graphsurgeon as gs
 
@@ -46,8 +49,25 @@ def _free_ahead(ops: Ops, baked: int) -> None:
 
 def _traced(graph: gs.Graph) -> list[gs.Node]:
     types.forget_shapes(graph)
-    types.infer(graph)
+    with _expands_as_sums(graph):
+        types.infer(graph)
     return list(graph.nodes)
+
+
+@contextlib.contextmanager
+def _expands_as_sums(graph: gs.Graph) -> Iterator[None]:
+    """Before opset 13, ONNX loses the sizes of Expand(x, Shape(y)). Add(x, y) has the same ones, and keeps them."""
+    expands = [node for node in graph.nodes if node.op == "Expand"] if graph.opset < 13 else []
+    shapes = [(node, node.inputs[1]) for node in expands if [each.op for each in node.inputs[1].inputs] == ["Shape"]]
+    for node, shape in shapes:
+        node.op = "Add"
+        node.inputs[1] = shape.inputs[0].inputs[0]
+    try:
+        yield
+    finally:
+        for node, shape in shapes:
+            node.op = "Expand"
+            node.inputs[1] = shape
 
 
 def _free(ops: Ops, node: gs.Node) -> None:
