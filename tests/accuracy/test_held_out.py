@@ -39,7 +39,7 @@ def saved(picture, path, **options):
 
 
 def prints(path):
-    return list(fingerprints_of(Path(path), None))
+    return list(fingerprints_of(Path(path)))
 
 
 def labelled(pictures):

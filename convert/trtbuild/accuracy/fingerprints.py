@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 
-from ..board.base.media import is_recording
 from ..board.formats.manifest import sha256_file
 from ..checks.arrays import read_arrays
 from ..datasets.picture_files import is_picture
@@ -32,11 +31,9 @@ class Fingerprint(NamedTuple):
     digest: str = ""
 
 
-def fingerprints_of(path: Path, bits: int | None) -> Iterator[Fingerprint]:
-    """Of each picture, frame or array in the file. If it is a single sample, the first is of that."""
-    if is_recording(path):
-        yield from fingerprints_of_recording([path], Sensors({"picture": 1}, bits))
-    elif path.suffix.lower() in _ARRAYS:
+def fingerprints_of(path: Path) -> Iterator[Fingerprint]:
+    """Of each picture or array in the file. If it is a single sample, the first is of that."""
+    if path.suffix.lower() in _ARRAYS:
         for arrays in read_arrays(path, ""):
             yield from _of_array(max(arrays.values(), key=np.size, default=np.zeros(0)))
     elif is_picture(path):

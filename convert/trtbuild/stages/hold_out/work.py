@@ -17,11 +17,10 @@ from . import HoldOutInputs
 
 def run(inputs: HoldOutInputs, folder: Path) -> Division:
     spec = inputs.labelled_data
-    bits = (spec.model.get("image") or {}).get("bits")
 
     @functools.cache
     def read(path: Path) -> list[Fingerprint]:
-        return list(fingerprints_of(path, bits))
+        return list(fingerprints_of(path))
 
     def fingerprints(unit: list[Path], samples: SampleSet | None) -> list[Fingerprint]:
         if samples and is_recording(unit[0]):
