@@ -12,7 +12,7 @@ COMPARISON = "comparison.json"  # in the folder of the stage `compare`
 COMPARED = "compared"  # labels that file's path among the details of an error
 
 _NAMED = 5
-_FIX = "see the worst pictures with --report FILE; if the change is intended, make this model the baseline"
+_FIX = "see the worst samples with --report FILE; if the change is intended, make this model the baseline"
 
 
 class Box(BaseModel):

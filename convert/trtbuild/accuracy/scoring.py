@@ -66,7 +66,7 @@ def score_results(spec: EvalSpec, predict: Predict, limit: int | None = None) ->
         items = [items[number * len(items) // limit] for number in range(limit)]
     names = [item.slices[0] if spec.sources else "" for item in items]
     metrics = {name: spec.task.metric(spec.sources.get(name, spec.data)) for name in dict.fromkeys(names)}
-    kind = "samples" if is_array(items[0].picture) else "pictures"
+    kind = _sample_kind(spec)
     reported = time.monotonic()
     gallery = [(metric, item) for metric in metrics.values() for item in metric.data.gallery]
     fed = [*(item for _, item in gallery), *items]
@@ -89,6 +89,12 @@ def score_results(spec: EvalSpec, predict: Predict, limit: int | None = None) ->
         )
     first, *others = card.figures
     return Scored(found, replace(card, figures=[first, *(each for each in others if each.role != "none")]))
+
+
+def _sample_kind(spec: EvalSpec) -> str:
+    if spec.model.get("lidar"):
+        return "point clouds"
+    return "samples" if is_array(spec.data.items[0].picture) else "pictures"
 
 
 def _answers(spec: EvalSpec, items: Sequence[Item], predict: Predict) -> Iterator[Answer]:
