@@ -110,9 +110,14 @@ class HostTask(Generic[Prediction]):
     def default_decoding(self, recipe: Recipe) -> Json | None:
         """For a section with no settings. A head that only the source names changes no output."""
         assert self.section
+        is_asked = recipe.head or self.section.key in recipe.sections
+        return {"in_engine": True} if is_asked and not self.is_switched_off(recipe) else None
+
+    def is_switched_off(self, recipe: Recipe) -> bool:
+        """Whether the recipe has `false` for this task's section, and so keeps the raw outputs."""
+        assert self.section
         key = self.section.key
-        is_wanted = getattr(recipe, key) is not None or (recipe.head and key not in recipe.model_fields_set)
-        return {"in_engine": True} if is_wanted else None
+        return key in recipe.model_fields_set and getattr(recipe, key) is None
 
     def other_outputs(self, recipe: Recipe, outputs: Sequence[str], stated: Json, warn: Warn) -> tuple[str, ...]:
         """Those of the model's `outputs` that the engine keeps beside the head's."""

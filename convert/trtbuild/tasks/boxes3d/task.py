@@ -53,7 +53,7 @@ class Boxes3d(HostTask["Scene"]):
 
         if assumption := self._assumption(recipe.head.options if recipe.head else {}):
             warn(assumption)
-        if recipe.detect3d is None and SECTION.key in recipe.model_fields_set:
+        if self.is_switched_off(recipe):
             return None
         given = recipe.detect3d or Detect3d()
         settings = with_defaults(given.model_dump(), self.head)

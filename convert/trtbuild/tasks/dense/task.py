@@ -43,7 +43,7 @@ class DenseMaps(HostTask["DenseMap"]):
 
     def decoding_settings(self, recipe: Recipe, stated: Json, warn: Warn) -> Json | None:
         """The engine decodes unless the recipe says that it should not."""
-        if recipe.dense is None and SECTION.key in recipe.model_fields_set:
+        if self.is_switched_off(recipe):
             return None
         return {"output": self.head["kind"]}
 

@@ -1,12 +1,13 @@
 """Compares two sets of detections, and estimates the mAP that the second has lost. Needs NumPy."""
 
 import math
-from typing import Any, Dict, List, Mapping, Optional
+from typing import Any, List, Mapping, Optional
 
 import numpy as np
 
 from ...differences.losses import Item, Losses
 from ...differences.median import Median
+from ...differences.pairing import pair_off
 from ...differences.tolerance import Discrepancy, Tolerance
 from .object_slices import ObjectSlices, Outcome, Scene
 from .objects import Objects
@@ -38,7 +39,8 @@ class Matches:
     def add(self, expected: Objects, actual: Objects, where: str, row: Optional[int] = None) -> float:
         """`row` is for a sample that has several, as a rig's may."""
         overlaps = expected.overlaps(actual)
-        pairs = self._pair_off(expected, actual, overlaps)
+        least_overlap = min(_LEAST_OVERLAP, max(self._settings["iou"], _NEAR))
+        pairs = pair_off(expected, actual, overlaps, least_overlap)
         items = [self._matched(expected, one, actual, other, overlaps[one, other]) for one, other in pairs.items()]
         damage = _COARSE_DAMAGE if self._tolerance.is_coarse else _FINE_DAMAGE
         outcomes = [_outcome(expected, one, item.loss >= damage) for one, item in zip(pairs, items)]
@@ -77,18 +79,6 @@ class Matches:
             return Discrepancy(0.0, "each object in the samples may be a tie, so that they say nothing", False)
         medians = f"median IoU {self._overlaps.value:.3f} and score change {self._score_changes.value:.2g}"
         return Discrepancy(loss / self._tolerance.task, f"{counts}{rest}, with {medians}")
-
-    def _pair_off(self, expected: Objects, actual: Objects, overlaps: Any) -> Dict[int, int]:
-        least = min(_LEAST_OVERLAP, max(self._settings["iou"], _NEAR))
-        rows, columns = np.nonzero((expected.classes[:, None] == actual.classes) & (overlaps >= least))
-        likeness = overlaps[rows, columns] - np.abs(expected.scores[rows] - actual.scores[columns])
-        pairs: Dict[int, int] = {}
-        taken = set()
-        for index in np.argsort(-likeness, kind="mergesort"):
-            if rows[index] not in pairs and columns[index] not in taken:
-                pairs[int(rows[index])] = int(columns[index])
-                taken.add(columns[index])
-        return pairs
 
     def _matched(self, expected: Objects, one: int, actual: Objects, other: int, overlap: float) -> Item:
         score = float(expected.scores[one])

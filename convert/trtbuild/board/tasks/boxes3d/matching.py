@@ -7,6 +7,7 @@ import numpy as np
 
 from ...base.nms_limits import CANDIDATES_HIT
 from ...differences.losses import Item, Losses
+from ...differences.pairing import pair_off
 from ...differences.slices import Slices, Slicing
 from ...differences.slicing import Categories, Ranges
 from ...differences.tolerance import Discrepancy, Tolerance
@@ -65,7 +66,7 @@ class SameBoxes(Agreement):
     def add(self, expected: Arrays, actual: Arrays, where: str) -> float:
         wanted, found = (_Boxes(self._task.results(outputs), self._settings) for outputs in (expected, actual))
         on_ground, in_space = ious(wanted.boxes, found.boxes)
-        pairs = _pair_off(wanted, found, on_ground)
+        pairs = pair_off(wanted, found, on_ground, _LEAST_OVERLAP)
         items = []
         for own, others, partners, is_source in (
             (wanted, found, pairs, True),
@@ -157,16 +158,3 @@ class SameBoxes(Agreement):
     def _describe(self, boxes: _Boxes, index: int) -> str:
         name = self._task.class_name(int(boxes.classes[index]))
         return f"{name} at {boxes.distances[index]:.0f} m with score {boxes.scores[index]:.3f}"
-
-
-def _pair_off(expected: _Boxes, actual: _Boxes, overlaps: Any) -> Dict[int, int]:
-    """The most alike first."""
-    likeness = 2 + overlaps - np.abs(expected.scores[:, None] - actual.scores)
-    likeness *= (expected.classes[:, None] == actual.classes) & (overlaps >= _LEAST_OVERLAP)
-    pairs = {}
-    while likeness.any():
-        one, other = divmod(int(likeness.argmax()), len(actual))
-        pairs[one] = other
-        likeness[one] = 0
-        likeness[:, other] = 0
-    return pairs
