@@ -31,7 +31,7 @@ from trtbuild.stages.assembly import load_model
 from trtbuild.stages.context import Context, Options
 from trtbuild.stages.export.step import export
 from trtbuild.stages.precision import own_pairs
-from trtbuild.stages.score.step import baseline_of
+from trtbuild.stages.score.step import fp32_score_of
 from trtbuild.stages.setup import Setup
 from trtbuild.store.journal import Journal
 
@@ -88,7 +88,7 @@ def ours(context: Context, setup: Setup) -> None:
     print(f"ours: {seconds:.0f} CPU seconds with the scoring, {peak:.0f} MB at most")
     print(*describe(converted.decisions["quantization"], "int8"), sep="\n")
     if context.recipe.accuracy:
-        source = baseline_of(context, setup).source.result
+        source = fp32_score_of(context, setup).source.result
         print(f"FP32: {source.metric} {source.value:.4f} on {source.samples} pictures")
     else:
         print(f"ours: lane IoU {lane_iou(setup, converted.model.path):.3f}")
@@ -102,7 +102,7 @@ def modelopt(context: Context, setup: Setup, folder: Path) -> None:
     run_modelopt(plain, samples, out, opset=graph.opset)
     share = own_pairs(files.load(out), measure_shapes(files.load(out), feeds[0]))["quantization"]["share"]
     if context.recipe.accuracy:
-        found = score(baseline_of(context, setup).spec, Session(files.load(out)).run).score
+        found = score(fp32_score_of(context, setup).spec, Session(files.load(out)).run).score
         print(f"ModelOpt: {found.metric} {found.value:.4f}, {share:.1%} in int8")
     else:
         print(f"ModelOpt: lane IoU {lane_iou(setup, out):.3f}, {share:.1%} in int8")

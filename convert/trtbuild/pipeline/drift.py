@@ -9,7 +9,7 @@ from ..stages.context import Context
 from ..stages.drift import DriftInputs, DriftResult
 from ..stages.graph import GraphInputs
 from ..stages.network import QUANTIZED
-from ..stages.score.step import baseline_of, for_cpu, limits_of
+from ..stages.score.step import for_cpu, fp32_score_of, limits_of
 from ..stages.setup import Setup
 from .converted import Converted
 
@@ -25,7 +25,7 @@ def without_drift(
     if not setup.network.state or {"drift", "parity"} & set(recipe.checks.skip):
         return first
     is_scored = recipe.accuracy and not setup.export.source_metadata.untrained
-    limits = limits_of(context, baseline_of(context, setup) if is_scored else None)
+    limits = limits_of(context, fp32_score_of(context, setup) if is_scored else None)
     samples = setup.samples if setup.samples.files or not setup.calibration else setup.calibration
 
     def measure(converted: Converted, label: str) -> DriftResult:

@@ -29,7 +29,7 @@ from ..stages.engine_score import EngineScoreInputs
 from ..stages.export.step import export
 from ..stages.interval import IntervalInputs
 from ..stages.runner import run_stage
-from ..stages.score.step import baseline_of, labelled_limits, on_cpu, places_of
+from ..stages.score.step import fp32_score_of, labelled_limits, on_cpu, places_of
 from ..store.cache import Cache
 from ..store.data_places import recall_data
 from ..store.debris import tidy_run
@@ -76,9 +76,9 @@ def score_recipe(
     setup = make_setup(context, export(context))
     if setup.export.source_metadata.untrained:
         context.journal.warn(_UNTRAINED)
-    baseline = baseline_of(context, setup, places, class_map)
+    fp32_score = fp32_score_of(context, setup, places, class_map)
     converted = convert(context, setup)
-    return on_cpu(context, baseline, converted.graph, converted.model), baseline.spec
+    return on_cpu(context, fp32_score, converted.graph, converted.model), fp32_score.spec
 
 
 def evaluate_bundle(folder: str, data: Path | None, options: Options, journal: Journal) -> tuple[Figures, list[Check]]:

@@ -64,7 +64,7 @@ def prepare_job(context: Context, prepared: Prepared, destination: Destination) 
         options=options,
         plugins=plugins,
         checks=[name for name in ("run", "parity", "batch-invariance") if is_checked and name not in checks.skip],
-        tolerance=limits_of(context, prepared.baseline),
+        tolerance=limits_of(context, prepared.fp32_score),
         references=(REFERENCES if travels else str(references.path)) if references else None,
         timing=Timing(budgets) if budgets or (is_checked and not destination.cannot_run) else None,
         timed_as=tuned.timed_as if rewritten.is_as_timed else None,

@@ -23,7 +23,7 @@ from ..stages.hold_out.step import without_held_out
 from ..stages.network import Model
 from ..stages.quantize.step import quantized
 from ..stages.references import ReferencesInputs
-from ..stages.score.step import Baseline, baseline_of, labelled_limits, limits_of, on_cpu, require_limits
+from ..stages.score.step import Fp32Score, fp32_score_of, labelled_limits, limits_of, on_cpu, require_limits
 from ..stages.setup import Setup
 from ..store.digests import Hashed, versions
 from .converted import Converted
@@ -39,7 +39,7 @@ class Prepared:
     decisions: Json
     checks: list[Check]
     references: Hashed | None = None  # for the GPU checks; see `with_references`
-    baseline: Baseline | None = None  # with `accuracy`, where the recipe has labelled data
+    fp32_score: Fp32Score | None = None  # with `accuracy`, where the recipe has labelled data
     accuracy: Evaluation | None = None
     why_vacuous: str | None = None  # if the references could not tell a right engine from a wrong one
     steps: int = 0  # for which a state has been followed
@@ -53,27 +53,27 @@ def checked(context: Context) -> Prepared:
     """Not yet scored, so that of several candidates only the one to be shipped sees the labels that judge it."""
     setup = make_setup(context, export(context))
     is_scored = context.recipe.accuracy and not setup.export.source_metadata.untrained
-    baseline = baseline_of(context, setup) if is_scored else None  # first, so that wrong labels show at once
-    if baseline:
-        labelled_limits(context).require_fitting(baseline.figures)
+    fp32_score = fp32_score_of(context, setup) if is_scored else None  # first, so that wrong labels show at once
+    if fp32_score:
+        labelled_limits(context).require_fitting(fp32_score.figures)
     converted = convert(context, setup)
     graph, model, decisions, drift = converted
-    if baseline:  # a DLA's scales are measured on these too
-        setup = replace(setup, calibration=without_held_out(setup, baseline.division).calibration)
+    if fp32_score:  # a DLA's scales are measured on these too
+        setup = replace(setup, calibration=without_held_out(setup, fp32_score.division).calibration)
     with _naming_the_best_mix(setup, decisions):
-        checks = check(context, setup, graph, model, limits_of(context, baseline))
+        checks = check(context, setup, graph, model, limits_of(context, fp32_score))
         checks = [*checks, *drift_checks(context, setup, converted)]
-    if context.recipe.accuracy and baseline is None:
+    if context.recipe.accuracy and fp32_score is None:
         checks = [*checks, skipped("accuracy", "untrained weights are not scored")]
-    return Prepared(setup, graph, model, decisions, checks, baseline=baseline, steps=drift.steps if drift else 0)
+    return Prepared(setup, graph, model, decisions, checks, fp32_score=fp32_score, steps=drift.steps if drift else 0)
 
 
 def scored(context: Context, prepared: Prepared) -> Prepared:
-    if prepared.baseline is None:
+    if prepared.fp32_score is None:
         return prepared
     checks = prepared.checks
     with _naming_the_best_mix(prepared.setup, prepared.decisions):
-        evaluation = on_cpu(context, prepared.baseline, prepared.graph, prepared.model)
+        evaluation = on_cpu(context, prepared.fp32_score, prepared.graph, prepared.model)
         if limits := require_limits(context, evaluation.figures):
             checks = [*checks, *limits, not_on_gpu("the engine itself was not scored on the labelled data")]
     return replace(prepared, checks=checks, accuracy=evaluation)

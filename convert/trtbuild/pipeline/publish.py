@@ -18,7 +18,7 @@ from ..board.verify.record import GPU_RUN
 from ..executors.destination import Destination
 from ..stages import Done
 from ..stages.context import Context
-from ..stages.score.step import Baseline, on_engine, require_limits
+from ..stages.score.step import Fp32Score, on_engine, require_limits
 from ..store.digests import Hashed
 from ..store.journal import Pending
 from .job import prepare_job
@@ -70,7 +70,7 @@ def publish_bundle(context: Context, prepared: Prepared, destination: Destinatio
 def with_engine_score(context: Context, prepared: Prepared, destination: Destination, engine: Done[Built]) -> Prepared:
     """Where the engine can run, its own figures take the place of the CPU's, and have to meet the limits too."""
     on_cpu = prepared.accuracy
-    scored = engine_score(context, prepared, destination, engine, prepared.baseline) if prepared.baseline else None
+    scored = engine_score(context, prepared, destination, engine, prepared.fp32_score) if prepared.fp32_score else None
     if not (scored and on_cpu):
         return prepared
     figures = scored.figures.model_copy(update={"cpu": on_cpu.figures.value})
@@ -79,9 +79,9 @@ def with_engine_score(context: Context, prepared: Prepared, destination: Destina
 
 
 def engine_score(
-    context: Context, prepared: Prepared, destination: Destination, engine: Done[Built], baseline: Baseline
+    context: Context, prepared: Prepared, destination: Destination, engine: Done[Built], fp32_score: Fp32Score
 ) -> Evaluation | None:
-    """On the samples of `baseline`. None where the engine cannot be scored."""
+    """On the samples of `fp32_score`. None where the engine cannot be scored."""
     executor = destination.executor
     if not executor or destination.cannot_run:
         return None
@@ -92,7 +92,7 @@ def engine_score(
     has_plugins = bool(context.recipe.plugins_for(destination.target))
     if has_plugins and not has_run:  # a library that is not known to be a Release build is never loaded
         return None
-    return on_engine(context, baseline, executor, *_contents(context, prepared, destination, engine))
+    return on_engine(context, fp32_score, executor, *_contents(context, prepared, destination, engine))
 
 
 def _contents(

@@ -75,18 +75,18 @@ def compare(old: Release, new: Release, data: Path | None, options: Options, jou
 def against_baseline(context: Context, prepared: Prepared) -> Prepared:
     """Adds the comparison to the figures and its check to the others, or raises."""
     accuracy = context.recipe.accuracy
-    if prepared.accuracy and prepared.baseline:
-        _remember_pictures(context.options, prepared.accuracy, prepared.baseline.spec)
+    if prepared.accuracy and prepared.fp32_score:
+        _remember_pictures(context.options, prepared.accuracy, prepared.fp32_score.spec)
     if not (accuracy and accuracy.baseline):
         return prepared
     others = [check for check in prepared.checks if check.id != BASELINE]
-    if not (prepared.accuracy and prepared.baseline):
+    if not (prepared.accuracy and prepared.fp32_score):
         return replace(prepared, checks=[*others, skipped(BASELINE, "untrained weights are not scored")])
     old = _open_baseline(context, context.loaded.locate(accuracy.baseline))
     before, _ = _evaluate(old, places_of(context), accuracy.classes, context.options, context.journal)
     own = prepared.accuracy.figures
     after = replace(prepared.accuracy, figures=own.model_copy(update={"baseline": None}))
-    done = context.run(CompareInputs(before, after, prepared.baseline.spec.task.head, accuracy.max_regression))
+    done = context.run(CompareInputs(before, after, prepared.fp32_score.spec.task.head, accuracy.max_regression))
     if error := done.result.error():
         error.details.append((COMPARED, str(done.folder / COMPARISON)))
         raise error

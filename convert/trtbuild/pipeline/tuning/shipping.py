@@ -114,12 +114,12 @@ class Shipping:
         """On the labelled samples that are set aside to choose by."""
         context = confirmed.context
         prepared = finalist.mix.prepared
-        chooser = chooser_of(context, prepared.setup, prepared.baseline) if prepared.baseline else None
+        chooser = chooser_of(context, prepared.setup, prepared.fp32_score) if prepared.fp32_score else None
         if not chooser:
             return
         engine = confirmed.engine
-        found = engine_score(context, prepared, self._destination, engine, chooser.baseline) if engine else None
-        found = found or on_cpu(context, chooser.baseline, prepared.graph, prepared.model, "(to choose)")
+        found = engine_score(context, prepared, self._destination, engine, chooser.fp32_score) if engine else None
+        found = found or on_cpu(context, chooser.fp32_score, prepared.graph, prepared.model, "(to choose)")
         if chooser.excess(found.figures) > 1:
             figures = found.figures
             raise Error("it misses the accuracy budget", [("drop", f"{figures.metric} falls by {figures.drop:.4f}")])

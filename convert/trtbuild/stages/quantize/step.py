@@ -18,7 +18,7 @@ from ..hold_out.step import without_held_out
 from ..judge import JudgeInputs
 from ..network import Model
 from ..score.choosing import chooser_of
-from ..score.step import baseline_of, labelled_limits, limits_of, on_cpu
+from ..score.step import fp32_score_of, labelled_limits, limits_of, on_cpu
 from ..setup import Setup
 from . import Point, QuantizeInputs, QuantizeResult
 
@@ -42,13 +42,14 @@ def quantized(context: Context, setup: Setup, graph: GraphInputs) -> Tried:
     recipe = context.recipe
     precision = setup.network.precision
     has_parity = "parity" not in recipe.checks.skip
-    baseline = baseline_of(context, setup) if recipe.accuracy and not setup.export.source_metadata.untrained else None
-    budget = labelled_limits(context).budget(baseline.source.result.value) if baseline else None
-    chooser = chooser_of(context, setup, baseline) if baseline and budget is not None else None
-    setup = without_held_out(setup, baseline.division if baseline else None)
+    is_scored = recipe.accuracy and not setup.export.source_metadata.untrained
+    fp32_score = fp32_score_of(context, setup) if is_scored else None
+    budget = labelled_limits(context).budget(fp32_score.source.result.value) if fp32_score else None
+    chooser = chooser_of(context, setup, fp32_score) if fp32_score and budget is not None else None
+    setup = without_held_out(setup, fp32_score.division if fp32_score else None)
     quantization, found = _recover(context, setup, graph, is_judged=has_parity or chooser is not None)
     slower = context.tuned.left_in_fp16
-    limits = limits_of(context, baseline)
+    limits = limits_of(context, fp32_score)
     allowed = tolerance_for(precision, **limits).task
 
     def attempt(point: Point) -> Tried:
@@ -59,7 +60,7 @@ def quantized(context: Context, setup: Setup, graph: GraphInputs) -> Tried:
         done = context.run(own, f"graph {where}".strip())
         model = Model.of(done, done.result.outline)
         if chooser:
-            scored = on_cpu(context, chooser.baseline, own, model, where or f"{precision} (to choose)").figures
+            scored = on_cpu(context, chooser.fp32_score, own, model, where or f"{precision} (to choose)").figures
             figures = scored.model_dump(include={"metric", "value", "drop"})
             excess = chooser.excess(scored)
         if has_parity and excess <= 1 and len(found.points) > 1:
@@ -70,7 +71,7 @@ def quantized(context: Context, setup: Setup, graph: GraphInputs) -> Tried:
             excess = max(excess, judged)
         return Tried(excess, own, model, done.result.decisions, figures)
 
-    share = baseline.figures.as_share(budget) if baseline and budget else allowed
+    share = fp32_score.figures.as_share(budget) if fp32_score and budget else allowed
     chosen, tried = walk(found.points, min(allowed, share), attempt)
     best = tried[chosen]
     left_out = (*found.points[chosen].left_out, *slower)

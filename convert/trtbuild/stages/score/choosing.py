@@ -8,12 +8,12 @@ from ...accuracy.figures import Figures
 from ...accuracy.limits import Limits
 from ..context import Context
 from ..setup import Setup
-from .step import Baseline, labelled_limits, scored_in_fp32
+from .step import Fp32Score, labelled_limits, scored_in_fp32
 
 
 @dataclass(frozen=True)
 class Chooser:
-    baseline: Baseline  # on the samples that choose; give it to `on_cpu` or `on_engine`
+    fp32_score: Fp32Score  # on the samples that choose; give it to `on_cpu` or `on_engine`
     limits: Limits
     budget: float  # how much of the metric may be lost. Infinite where only a lost part fails.
     held_out: int  # how many samples will judge the winner
@@ -30,13 +30,13 @@ class Chooser:
         return verdict.excess(figures.model_copy(update={"interval": (lower, upper)}), limits, self.budget)
 
 
-def chooser_of(context: Context, setup: Setup, baseline: Baseline) -> Chooser | None:
-    """`baseline` is the recipe's own. None if no labelled sample is set aside to choose."""
-    division = baseline.division
+def chooser_of(context: Context, setup: Setup, fp32_score: Fp32Score) -> Chooser | None:
+    """`fp32_score` is the recipe's own. None if no labelled sample is set aside to choose."""
+    division = fp32_score.division
     if not (division and division.choosing):
         return None
     limits = labelled_limits(context)
-    spec = baseline.whole.only(division.choosing)
+    spec = fp32_score.whole.only(division.choosing)
     source = scored_in_fp32(context, setup, spec, "score fp32 (to choose)")
-    budget = limits.budget(baseline.source.result.value) or math.inf
-    return Chooser(replace(baseline, spec=spec, source=source, division=None), limits, budget, len(division.held_out))
+    budget = limits.budget(fp32_score.source.result.value) or math.inf
+    return Chooser(replace(fp32_score, spec=spec, source=source, division=None), limits, budget, len(division.held_out))

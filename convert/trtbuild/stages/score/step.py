@@ -31,7 +31,7 @@ from . import ScoreInputs
 
 
 @dataclass(frozen=True)
-class Baseline:
+class Fp32Score:
     """The FP32 model on one data set."""
 
     spec: EvalSpec
@@ -75,12 +75,12 @@ def spec_of(
     return spec
 
 
-def baseline_of(
+def fp32_score_of(
     context: Context,
     setup: Setup,
     places: Mapping[str, Path] | None = None,
     class_map: Mapping[str, str | None] | None = None,
-) -> Baseline:
+) -> Fp32Score:
     """Of the recipe's own data, which is the default, only what neither calibrates nor chooses the model is scored."""
     whole = spec_of(context, setup, places, class_map)
     division = None
@@ -94,7 +94,7 @@ def baseline_of(
         remember_data(context.cache.root, spec.digest, places_of(context))
     source = scored_in_fp32(context, setup, spec)
     written = places or (context.recipe.accuracy.places if context.recipe.accuracy else {})
-    return Baseline(spec, ", ".join(map(str, written.values())), source, setup.network.other_outputs, whole, division)
+    return Fp32Score(spec, ", ".join(map(str, written.values())), source, setup.network.other_outputs, whole, division)
 
 
 def _is_own_data(
@@ -113,20 +113,20 @@ def labelled_limits(context: Context) -> Limits:
     return Limits.model_validate(context.recipe.accuracy.model_dump())
 
 
-def limits_of(context: Context, baseline: Baseline | None) -> dict[str, float]:
+def limits_of(context: Context, fp32_score: Fp32Score | None) -> dict[str, float]:
     """The arguments of `tolerance_for`."""
     recipe = context.recipe.model_dump(include={"checks", "accuracy"})
-    return settings_of(recipe, baseline.figures.to_json() if baseline else None)
+    return settings_of(recipe, fp32_score.figures.to_json() if fp32_score else None)
 
 
-def on_cpu(context: Context, baseline: Baseline, graph: GraphInputs, final: Model, which: str = "") -> Evaluation:
+def on_cpu(context: Context, fp32_score: Fp32Score, graph: GraphInputs, final: Model, which: str = "") -> Evaluation:
     """The figures of `final`, which the graph stage made of `graph`."""
     precision = graph.network.precision
     if precision == "fp32" and not graph.network.given:
-        return _compare(context, baseline, baseline.source, precision)
+        return _compare(context, fp32_score, fp32_score.source, precision)
     name = which or ("edited" if precision == "fp32" else precision)
-    inputs = ScoreInputs(baseline.spec, for_cpu(context, graph, final))
-    return _compare(context, baseline, context.run(inputs, f"score {name}"), name)
+    inputs = ScoreInputs(fp32_score.spec, for_cpu(context, graph, final))
+    return _compare(context, fp32_score, context.run(inputs, f"score {name}"), name)
 
 
 def for_cpu(context: Context, graph: GraphInputs, final: Model) -> Model:
@@ -138,14 +138,14 @@ def for_cpu(context: Context, graph: GraphInputs, final: Model) -> Model:
 
 
 def on_engine(
-    context: Context, baseline: Baseline, executor: Executor, content: Json, files: dict[str, Hashed]
+    context: Context, fp32_score: Fp32Score, executor: Executor, content: Json, files: dict[str, Hashed]
 ) -> Evaluation:
     """`content` and `files` are those of the bundle that is about to be published."""
     name = content["target"]["name"]
     machine = [content["environment"].get(key) for key in ("gpu", "driver")]
     board = contextlib.nullcontext(None if executor.is_local else executor)
-    done = context.run(EngineScoreInputs(baseline.spec, files, machine, content, lambda: board), f"score {name}")
-    return _compare(context, baseline, done, name)
+    done = context.run(EngineScoreInputs(fp32_score.spec, files, machine, content, lambda: board), f"score {name}")
+    return _compare(context, fp32_score, done, name)
 
 
 def require_limits(context: Context, figures: Figures) -> list[Check]:
@@ -154,11 +154,11 @@ def require_limits(context: Context, figures: Figures) -> list[Check]:
     return checks
 
 
-def _compare(context: Context, baseline: Baseline, final: Done[Score], name: str) -> Evaluation:
-    source = baseline.figures
-    source_card = baseline.source.files[SCORES]
+def _compare(context: Context, fp32_score: Fp32Score, final: Done[Score], name: str) -> Evaluation:
+    source = fp32_score.figures
+    source_card = fp32_score.source.files[SCORES]
     card = final.files[SCORES]
     changes = UNCHANGED
     if card.sha256 != source_card.sha256:
-        changes = context.run(IntervalInputs(source_card, card, baseline.spec.task.head), f"interval {name}").result
+        changes = context.run(IntervalInputs(source_card, card, fp32_score.spec.task.head), f"interval {name}").result
     return Evaluation(figures_of(final.result, source.data).against(source, changes), card, source_card)
