@@ -39,7 +39,7 @@ def folders():
 )
 def test_the_forms_of_data_yaml(folders, file, text):
     found = read_data(write(file, f"{text}\nnames: [no, 7 up]\n"), "detect")
-    assert [(item.picture.name, item.truth.name) for item in found.items] == [("a.jpg", "a.txt")]
+    assert [(item.file.name, item.truth.name) for item in found.items] == [("a.jpg", "a.txt")]
     assert found.names == {0: "no", 1: "7 up"}
 
 

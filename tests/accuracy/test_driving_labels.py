@@ -140,7 +140,7 @@ def test_a_split_s_list_chooses_the_pictures():
     write("k/ImageSets/train.txt", "0\n2\n")
     write("k/ImageSets/val.txt", "1\r\n")
     for given, names in (("k", "1"), ("k/ImageSets/train.txt", "02"), ("k/training/label_2", "012")):
-        assert [item.picture.stem for item in read_data(Path(given), "detect").items] == list(names)
+        assert [item.file.stem for item in read_data(Path(given), "detect").items] == list(names)
 
 
 @pytest.mark.parametrize(

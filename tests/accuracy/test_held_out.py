@@ -141,7 +141,7 @@ def test_one_folder_for_everything_gives_a_figure_from_pictures_with_no_other_us
     shutil.copytree("data", "others")
     scored = HeldOut(**figures["held_out"]).numbers
     for number, item in enumerate(read_data(Path("data"), "classify").items):
-        Path("others" if number in scored else "held out", *item.picture.parts[1:]).unlink()
+        Path("others" if number in scored else "held out", *item.file.parts[1:]).unlink()
     cli(recipe(calibration="others", accuracy="held out"))
     assert read_index(KIT)["files"]["model/model.onnx"] == files["model/model.onnx"]
     assert (recorded()["samples"], recorded()["value"], recorded()["held_out"]) == (30, figures["value"], None)

@@ -16,7 +16,7 @@ BOX = "1 0.5 0.5 0.5 0.5\n"
 
 
 def names(place, task="detect", outputs=()):
-    return [item.picture.name for item in read_data(Path(place), task, outputs).items]
+    return [item.file.name for item in read_data(Path(place), task, outputs).items]
 
 
 def labelled(stem, suffix=".jpg"):

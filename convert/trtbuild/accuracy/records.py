@@ -132,7 +132,7 @@ def joined(specs: Mapping[str, EvalSpec]) -> EvalSpec:
     for name, spec in specs.items():
         own: dict[object, int] = {}
         for item in spec.data.items:
-            sample = (item.picture.resolve(), item.region)
+            sample = (item.file.resolve(), item.region)
             if sample in earlier:
                 known = items[earlier[sample]]
                 items[earlier[sample]] = known._replace(slices=(*known.slices, name, *item.slices))
@@ -153,7 +153,7 @@ def _files(data: Dataset) -> list[list[Path]]:
 
 def _files_of(item: Item) -> list[Path]:
     truths = item.truth.values() if isinstance(item.truth, dict) else [item.label_file or item.truth]
-    return [item.picture, *item.partners, *(truth for truth in truths if isinstance(truth, Path))]
+    return [item.file, *item.partners, *(truth for truth in truths if isinstance(truth, Path))]
 
 
 def _stamps(data: Dataset) -> tuple[str, bool]:

@@ -23,7 +23,7 @@ def keys_of(items: Sequence[Item], class_map: Mapping[str, str | None]) -> list[
     seen = Counter[str]()
     keys = []
     for item in items:
-        picture = sha256_file(str(item.picture))
+        picture = sha256_file(str(item.file))
         rest = json.dumps([picture, _content([item.partners, item.truth, class_map])], sort_keys=True)
         digest = picture[:_PICTURE_DIGITS] + hashlib.sha256(rest.encode()).hexdigest()[:_OTHER_DIGITS]
         keys.append(f"{digest}-{seen[digest]}" if seen[digest] else digest)

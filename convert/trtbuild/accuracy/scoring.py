@@ -94,7 +94,7 @@ def score_results(spec: EvalSpec, predict: Predict, limit: int | None = None) ->
 def _sample_kind(spec: EvalSpec) -> str:
     if spec.model.get("lidar"):
         return "point clouds"
-    return "samples" if is_array(spec.data.items[0].picture) else "pictures"
+    return "samples" if is_array(spec.data.items[0].file) else "pictures"
 
 
 def _answers(spec: EvalSpec, items: Sequence[Item], predict: Predict) -> Iterator[Answer]:
@@ -104,7 +104,7 @@ def _answers(spec: EvalSpec, items: Sequence[Item], predict: Predict) -> Iterato
     rig = feeder.rig
     batch = feeder.batch
     # Arrays may differ in shape, and in an input that has no batch axis.
-    can_share_batch = not rig.others and not any(is_array(item.picture) for item in items)
+    can_share_batch = not rig.others and not any(is_array(item.file) for item in items)
     step = batch if can_share_batch else 1
     files = [_files_of(item, feeder) for item in items]
     waiting: deque[list[tuple[int, Feed]]] = deque()
@@ -128,8 +128,8 @@ def _answers(spec: EvalSpec, items: Sequence[Item], predict: Predict) -> Iterato
 def _answers_in_time(spec: EvalSpec, items: Sequence[Item], predict: Predict) -> Iterator[Answer]:
     """Each folder is a sequence. Its samples that are not among `items` are run too, for the state that they leave."""
     feeder = _feeder(spec)
-    numbers = {item.picture: number for number, item in enumerate(items)}
-    every = {item.picture: item for item in spec.whole or spec.data.items}
+    numbers = {item.file: number for number, item in enumerate(items)}
+    every = {item.file: item for item in spec.whole or spec.data.items}
     if len(numbers) < len(items) or spec.data.gallery or any(item.region for item in items):
         fix = "give whole frames, each once, with a folder for each sequence"
         raise UsageError("a model with state cannot be scored on crops, a gallery or repeated files", fix=fix)
@@ -153,22 +153,22 @@ def _feeder(spec: EvalSpec) -> Feeder:
     tensors = [{**tensor, "mode": mode} for mode, side in sides.items() for tensor in side]
     profile = {"name": "default", **spec.profile}
     feeder = Feeder({"engine": {"tensors": tensors, "profiles": [profile]}, "model": spec.model}, profile["name"], warn)
-    feeder.expect([item.picture for item in (*spec.data.items, *spec.data.gallery)])
+    feeder.expect([item.file for item in (*spec.data.items, *spec.data.gallery)])
     return feeder
 
 
 def _files_of(item: Item, feeder: Feeder) -> list[Path]:
     """Those that the data's digest does not cover are noted, so that a change to one is scored again."""
     rig = feeder.rig
-    if item.partners or is_array(item.picture) or not rig.count:
-        files = [item.picture, *item.partners]
+    if item.partners or is_array(item.file) or not rig.count:
+        files = [item.file, *item.partners]
     else:
-        files = sample_groups.with_partners(item.picture, rig.views)
+        files = sample_groups.with_partners(item.file, rig.views)
     beside = feeder.arrays_beside(files)
-    if rig.others and rig.count and not beside and not is_array(item.picture):
+    if rig.others and rig.count and not beside and not is_array(item.file):
         raise UsageError(
             f"this model cannot be scored on pictures alone: it also takes {', '.join(rig.others)}",
-            fix=f"save those arrays beside each picture, as {item.picture.stem}.npz, or name them in `image.inputs`",
+            fix=f"save those arrays beside each picture, as {item.file.stem}.npz, or name them in `image.inputs`",
         )
     for path in filter(None, [*files[1 + len(item.partners) :], beside]):
         note_read(str(path.absolute()))

@@ -8,7 +8,7 @@ from ..board.base.errors import UsageError
 
 
 class Item(NamedTuple):
-    picture: Path  # the sample's first file: a picture, an .npy or .npz, or any other that `Feeder` reads
+    file: Path  # the sample's first: a picture, an .npy or .npz, or any other that `Feeder` reads
     truth: Any  # as the task has it. A path, or a dict of paths, counts by content in the data's digest.
     size: tuple[int, int] | None = None  # that the labels were made for
     slices: tuple[str, ...] = ()  # the named parts of the data that it is in, such as "weather: rainy"
@@ -19,7 +19,7 @@ class Item(NamedTuple):
     def require_size(self, size: tuple[int, int]) -> None:
         if self.size not in (None, size):
             sizes = [("labels", "{}x{}".format(*self.size or ())), ("picture", "{}x{}, upright".format(*size))]
-            raise UsageError(f"{self.picture} is not the size that it was labelled at", sizes, "give the original")
+            raise UsageError(f"{self.file} is not the size that it was labelled at", sizes, "give the original")
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ class Answer(NamedTuple):
     def placement(self) -> Placement:
         """Of the picture in the pixels that the results are in."""
         if self.placed is None:
-            raise UsageError(f"{self.item.picture} is no picture", fix="score this task on labelled pictures")
+            raise UsageError(f"{self.item.file} is no picture", fix="score this task on labelled pictures")
         return self.placed
 
 
@@ -101,7 +101,7 @@ class Metric:
 def require_numbers(values: Array, name: str, answer: Answer) -> None:
     if np.isnan(values).any():
         fix = "build it, and the checks say where the NaN arises"
-        raise Error(f"the model gives NaN in '{name}' for {answer.item.picture}", fix=fix)
+        raise Error(f"the model gives NaN in '{name}' for {answer.item.file}", fix=fix)
 
 
 def at_picture_size(mask: Array, placement: Placement, outside: int) -> Array:

@@ -145,4 +145,4 @@ def _evaluate(
 
 
 def _remember_pictures(options: Options, scored: Evaluation, spec: EvalSpec) -> None:
-    remember_pictures(options.cache_folder, scored.figures.data.sha256, [item.picture for item in spec.data.items])
+    remember_pictures(options.cache_folder, scored.figures.data.sha256, [item.file for item in spec.data.items])

@@ -100,7 +100,7 @@ def test_kittis_own_folders_give_its_validation_split():
     write_kitti([labels for labels, _ in scenes_of("kitti", range(5))], "kitti/training")
     write("kitti/ImageSets/val.txt", "000003\r\n000001\r\n")
     for place in ("kitti", "kitti/training", "kitti/ImageSets/val.txt"):
-        assert [item.picture.stem for item in task_of("kitti").read_data(Path(place)).items] == ["000001", "000003"]
+        assert [item.file.stem for item in task_of("kitti").read_data(Path(place)).items] == ["000001", "000003"]
 
 
 def in_a_maps_frame():

@@ -175,7 +175,7 @@ def test_every_label_is_scored_or_named(layout):
         write_label(label, maps(0, 2) if kind == "flow" else maps(0))
     samples.pop()[0].unlink()
     data = task_of(kind).read_data(Path("data"))
-    assert [[item.label_file, item.picture, *item.partners] for item in data.items] == samples
+    assert [[item.label_file, item.file, *item.partners] for item in data.items] == samples
     assert "have no label" in data.warnings[0]
     for picture in samples[1][:0:-1]:
         picture.unlink()

@@ -89,7 +89,7 @@ def scores(place, vector_of):
     metric = task.metric(data)
     for add, items in ((metric.add_to_gallery, data.gallery), (metric.add, data.items)):
         for number, item in enumerate(items):
-            add(Answer(number, item, {"embedding": vector_of[str(item.picture)][None]}))
+            add(Answer(number, item, {"embedding": vector_of[str(item.file)][None]}))
     return data, {each.name: each.measure.mean(once_each(len(data.items)))[0] for each in metric.figures()}
 
 

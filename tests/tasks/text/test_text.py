@@ -179,7 +179,7 @@ def test_lists_as_people_save_them(name, content):
     Path("data", name).write_bytes(content)
     Path("data/README.txt").write_text("Number plates\n")
     data = labels_in("data", "p/1 a.png", "p/2.JPG")
-    assert [(item.picture.name, item.truth) for item in data.items] == [("1 a.png", "a b"), ("2.JPG", "é,c")]
+    assert [(item.file.name, item.truth) for item in data.items] == [("1 a.png", "a b"), ("2.JPG", "é,c")]
     assert not data.warnings
 
 

@@ -27,7 +27,7 @@ def run(inputs: HoldOutInputs, folder: Path) -> Division:
             return list(fingerprints_of_recording(unit, Sensors.of(_rig(samples), samples.topics, samples.lidar)))
         return [each for path in unit for each in read(path)]
 
-    labelled = [read(item.picture)[0] for item in spec.data.items]
+    labelled = [read(item.file)[0] for item in spec.data.items]
     calibration = _units(inputs.calibration_samples)
     checks = _units(inputs.check_samples)
     in_calibration = [fingerprints(unit, inputs.calibration_samples) for unit in calibration]

@@ -97,7 +97,7 @@ def read(path: Path) -> Dataset:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise _not_bdd(path, f"it lists {some(repeated, 3)} more than once")
     pictures = locate_pictures(path, names, _picture_folders(path))
-    items = [item._replace(picture=picture) for item, picture in zip(unplaced, pictures, strict=True)]
+    items = [item._replace(file=picture) for item, picture in zip(unplaced, pictures, strict=True)]
     return replace(with_numbered_classes(path, items), annotations=path)
 
 

@@ -172,6 +172,6 @@ def _orphans(found: Mapping[Path, _Match], whole: Sequence[Path]) -> Iterator[Pa
 
 def _unlabelled(pictures: Sequence[Path], items: Sequence[Item], layouts: Collection[DataLayout]) -> list[str]:
     """A warning that names the first pictures that have no label."""
-    used = {path for item in items for path in (item.picture, *item.partners, item.label_file)}
+    used = {path for item in items for path in (item.file, *item.partners, item.label_file)}
     bare = [x.name for x in pictures if x not in used and any(_groups(layout, x) is not None for layout in layouts)]
     return [f"these pictures have no label, and are not scored: {some(bare, 3)}"] if bare else []

@@ -54,7 +54,7 @@ class _MapErrors(Metric):
         result = answer.results[self.decoder.kind][0]
         if not np.isfinite(result).all():
             fix = "build it, and the checks say where that arises"
-            raise Error(f"the model gives NaN or infinity for {answer.item.picture}", fix=fix)
+            raise Error(f"the model gives NaN or infinity for {answer.item.file}", fix=fix)
         found = self.decoder.in_view(result, View(placed.size, placed.scale, placed.offset))
         is_labelled = np.isfinite(np.atleast_3d(truth)[..., 0])
         counts = is_labelled & np.isfinite(np.atleast_3d(found)[..., 0])

@@ -67,7 +67,7 @@ class Identities(LabelFormat):
             if own.total() > own[view_of(item)]:
                 scored.append(item._replace(truth=item.truth._replace(gallery=digest)))
             else:
-                unmatched.append(item.picture)
+                unmatched.append(item.file)
         if not scored:
             fix = "give each identity two pictures, from two cameras where the names tell the camera"
             raise UsageError(f"no picture in {place} has another of its identity to be found", fix=fix)
@@ -83,7 +83,7 @@ class Identities(LabelFormat):
 
 def view_of(item: Item) -> object:
     """A query does not look for itself in its own view, as that would be too easy."""
-    return item.picture if item.truth.camera is None else item.truth.camera
+    return item.file if item.truth.camera is None else item.truth.camera
 
 
 def _by_folder(folder: Path) -> list[Item]:

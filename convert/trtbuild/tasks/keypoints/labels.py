@@ -49,7 +49,7 @@ class CocoKeypoints(LabelFormat):
                 counts = [("labels", f"{len(label.keypoints or ()) / 3:g}"), ("model", str(self._points))]
                 raise UsageError(f"{path} has another number of keypoints than the model", counts, "give its own data")
             if not max(label.box[2:]):
-                raise UsageError(f"{path} has an empty box in {item.picture.name}", fix="give the object's box")
+                raise UsageError(f"{path} has an empty box in {item.file.name}", fix="give the object's box")
             subjects.append(item._replace(truth=Subject(label, ignored), region=tuple(label.box)))
         return subjects
 

@@ -55,7 +55,7 @@ class KeypointAp(Metric):
         points[:, :2] = points[:, :2] * crop.scale + crop.corner
         seen = points[points[:, 2] > _SEEN, 2]
         score = float(np.float32(seen.mean())) if len(seen) else 0.0
-        self._poses[answer.item.picture, label.category].append(_Pose(answer.number, answer.item.truth, points, score))
+        self._poses[answer.item.file, label.category].append(_Pose(answer.number, answer.item.truth, points, score))
         truth = np.reshape(label.keypoints or (), (-1, 3))
         oks = similarities(truth[:, :2], points[:, :2], label.area + np.spacing(1), self._sigmas)[truth[:, 2] > 0]
         self.note_counts("OKS", [(answer.number, label.category, 1, oks.mean(), 1)])

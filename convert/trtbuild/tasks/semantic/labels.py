@@ -50,5 +50,5 @@ def _with_masks(
     bare = [picture.name for picture in pictures if picture not in labelled]
     warnings = [f"these pictures have no mask, and are not scored: {some(bare, 3)}"] * bool(bare)
     items = [Item(picture, {name: masks[picture] for name, masks in found.items()}) for picture in labelled]
-    first = next(iter(found.values()))[items[0].picture]
+    first = next(iter(found.values()))[items[0].file]
     return Dataset(place, items, names_near(place, first), warnings=warnings)

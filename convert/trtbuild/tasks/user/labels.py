@@ -44,7 +44,7 @@ def read_labels(loaded: LoadedTask, place: Path) -> Dataset:
             if not file.is_file():
                 raise UsageError(f"{file} has a label, and does not exist", fix=f"name each file from {folder}")
         items.append(Item(first, Label(label), partners=tuple(others)))
-    items.sort(key=lambda item: item.picture.absolute())
+    items.sort(key=lambda item: item.file.absolute())
     return Dataset(place, items, labels_digest=digest_of([_content(item.truth.value) for item in items]))
 
 

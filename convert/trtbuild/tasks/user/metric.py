@@ -24,11 +24,11 @@ class MeanScore(Metric):
         if loaded.has("score"):
             given = loaded.call("score", label, result)
         else:
-            given = loaded.loss(label, result, str(answer.item.picture))
+            given = loaded.loss(label, result, str(answer.item.file))
         score = as_number(given)
         if score is None or math.isinf(score):
             method = "score" if loaded.has("score") else "loss"
-            raise loaded.wrong_answer(method, f"{given!r:.80} ({answer.item.picture})", "one finite number")
+            raise loaded.wrong_answer(method, f"{given!r:.80} ({answer.item.file})", "one finite number")
         self.note_counts("score", [(answer.number, 0, 1, score, 1)])
 
     def figures(self) -> Iterator[Figure]:
