@@ -15,6 +15,7 @@ from ..base import HostTask
 from .locating import find_task
 
 if TYPE_CHECKING:
+    import onnx_graphsurgeon as gs
     from PIL import Image
 
     from ...board.base.json_types import Json
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from ...datasets.dataset import Dataset
     from ...metrics.metric import Metric
     from ...pictures.drawing import Overlay
+    from ...quantize.distortion import Distortion
     from ...recipe.schema import Recipe
 
 _GREY = (225, 225, 225)
@@ -75,6 +77,11 @@ class UserHostTask(HostTask["Result"]):
                 "if only `draw`, `canvas`, `read_labels` or `score` needs it, import it there; "
                 "if your boards have it, name it in the task's `packages`",
             )
+
+    def distortion(self, graph: gs.Graph) -> Distortion:
+        from .distortion import distortion_by_loss
+
+        return distortion_by_loss(graph, self._own)
 
     def read_data(self, place: Path) -> Dataset:
         from .labels import read_labels
