@@ -151,6 +151,10 @@ class Engine:
         self.session = onnxruntime.InferenceSession({model!r})
     def context(self, profile):
         return self
+    @property
+    def task(self):
+        from trtbuild.board.tasks.registry import open_task
+        return open_task(self.manifest["model"])
     def poison(self, byte):
         pass
     def infer(self, feed, copy=True):

@@ -17,7 +17,7 @@ from ..feeds import Feed, Feeder, is_array
 from ..graph.stream import CpuStream
 from ..metrics import scorecard_file
 from ..metrics.measure import Measure
-from ..metrics.metric import Answer
+from ..metrics.metric import Answer, Metric
 from ..metrics.scorecard import Scorecard
 from ..pictures import sample_groups
 from ..pictures.rig import Arrays
@@ -64,8 +64,7 @@ def score_results(spec: EvalSpec, predict: Predict, limit: int | None = None) ->
     items = spec.data.items
     if limit and limit < len(items):
         items = [items[number * len(items) // limit] for number in range(limit)]
-    names = [item.slices[0] if spec.sources else "" for item in items]
-    metrics = {name: spec.task.metric(spec.sources.get(name, spec.data)) for name in dict.fromkeys(names)}
+    names, metrics = _metrics(spec, items)
     kind = _sample_kind(spec)
     reported = time.monotonic()
     gallery = [(metric, item) for metric in metrics.values() for item in metric.data.gallery]
@@ -95,6 +94,30 @@ def _sample_kind(spec: EvalSpec) -> str:
     if spec.model.get("lidar"):
         return "point clouds"
     return "samples" if is_array(spec.data.items[0].file) else "pictures"
+
+
+def feeds_of(spec: EvalSpec) -> Iterator[Arrays]:
+    """What `score_results` gives its `predict`, for a model that answers later."""
+    taken: deque[Arrays] = deque()
+
+    def take(feeds: Iterator[Arrays]) -> Iterator[Results]:
+        for feed in feeds:
+            taken.append(feed)
+            yield {}
+
+    _, metrics = _metrics(spec, spec.data.items)
+    gallery = [item for metric in metrics.values() for item in metric.data.gallery]
+    answers = _answers_in_time if pairs_of(spec.model) else _answers
+    for _ in answers(spec, [*gallery, *spec.data.items], take):
+        while taken:
+            yield taken.popleft()
+    yield from taken
+
+
+def _metrics(spec: EvalSpec, items: Sequence[Item]) -> tuple[list[str], dict[str, Metric]]:
+    """The name of each item's data set, and a new metric for each of those."""
+    names = [item.slices[0] if spec.sources else "" for item in items]
+    return names, {name: spec.task.metric(spec.sources.get(name, spec.data)) for name in dict.fromkeys(names)}
 
 
 def _answers(spec: EvalSpec, items: Sequence[Item], predict: Predict) -> Iterator[Answer]:

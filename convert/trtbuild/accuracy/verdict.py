@@ -58,7 +58,8 @@ def excess(figures: Figures, limits: Limits, budget: float) -> float:
 
 def not_on_gpu(why: str) -> Check:
     """The limits are met on the CPU. The engine rounds in its own way, and has yet to meet them."""
-    return skipped(ON_GPU, why, "`build-engine check BUNDLE --record --data DATA` scores it on the target")
+    fix = "`build-engine check BUNDLE --record --data DATA` scores it on the target; with no SSH, add --kit DIR"
+    return skipped(ON_GPU, why, fix)
 
 
 def named(changes: Sequence[Change]) -> str:

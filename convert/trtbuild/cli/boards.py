@@ -19,6 +19,7 @@ from ..executors.bundles import check, deploy, roll_back
 from ..executors.doctor import examine
 from ..executors.hosts import read_hosts
 from ..pipeline.evaluate import make_up_for_build
+from ..pipeline.scoring_kit import check_through_kit
 from ..stages.context import Options
 from ..store.journal import Journal
 from .options import HostsOption, JsonOption
@@ -32,18 +33,27 @@ def _here_or_on_its_board(
     data: Annotated[
         Path | None, typer.Option(metavar="D", help="The recipe's labelled data, if the build scored no engine on it.")
     ] = None,
+    kit: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="With no SSH: write a scoring kit here, or score its results.")
+    ] = None,
     **options: Any,
 ) -> None:
     """Run bundles on a GPU, here or on their board, and compare their answers with their references."""
+    if kit and len(options["bundles"]) > 1:
+        raise UsageError("a scoring kit is for one bundle", fix="run check once for each, with a --kit of its own")
     boards = read_hosts(hosts)
+    data = data and data.expanduser()
+    afresh = Options(hosts=hosts, force=True)  # what may be signed does not come from a cache
 
     def run(path: str, strict: bool, progress: Progress, is_recorded: bool, samples: str | None) -> Checked:
+        journal = Journal(listener(options["verbose"]))
+        if kit:
+            return check_through_kit(path, kit.expanduser(), data, samples, strict, afresh, journal)
         checked = check(boards, path, strict, progress, is_recorded, samples)
         folder = bundle_of(path)
         if not (folder and checked.ran and (is_recorded or data)) or checked.found.verdict == FAIL:
             return checked
-        afresh = Options(hosts=hosts, force=True)  # what may be signed does not come from a cache
-        scored = make_up_for_build(folder, data and data.expanduser(), afresh, Journal(listener(options["verbose"])))
+        scored = make_up_for_build(folder, data, afresh, journal)
         return checked._replace(found=checked.found._replace(checks=(*checked.found.checks, *scored)))
 
     shared_check.command(**options, check=run)

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from ..board.base.child import Progress
 from ..board.base.json_types import Json
@@ -13,7 +13,6 @@ from ..board.formats.manifest import sha256_file
 from ..board.formats.state import STARTS_SEQUENCE
 from ..board.job.predict import BUNDLE, FEEDS, RESULTS, append_arrays, predict, read_arrays
 from ..store.digests import FileRef
-from .board import Board
 from .executor import JobFiles
 
 Arrays = Mapping[str, Any]
@@ -21,10 +20,16 @@ Arrays = Mapping[str, Any]
 _PART_BYTES = 512 << 20  # on disk at a time. The engine is loaded again for each part.
 
 
+class Predicting(Protocol):
+    """A board over SSH, or a kit that has come back from one."""
+
+    def predict(self, job_files: JobFiles, decoding: Json, out: Path, /) -> str: ...
+
+
 @dataclass
 class Predictor:
     bundle: JobFiles
-    board: Board | None  # None: this machine
+    board: Predicting | None  # None: this machine
     decoding: Json
     progress: Progress
     gpu: str = ""  # once it has run
@@ -35,7 +40,7 @@ class Predictor:
             for name, ref in () if self.board else self.bundle.items():
                 (folder / BUNDLE / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(ref.path, folder / BUNDLE / name)
-            for _ in _parts(feeds, folder / FEEDS):
+            for _ in write_parts(feeds, folder / FEEDS):
                 self.gpu = self._run(folder)
                 yield from read_arrays(str(folder / RESULTS))
 
@@ -49,7 +54,7 @@ class Predictor:
         return self.board.predict(job_files, self.decoding, results)
 
 
-def _parts(feeds: Iterator[Arrays], path: Path) -> Iterator[None]:
+def write_parts(feeds: Iterator[Arrays], path: Path) -> Iterator[None]:
     """Writes one part after the other. A state ends with its part, so none ends within a sequence."""
     feed = next(feeds, None)
     has_state = feed is not None and STARTS_SEQUENCE in feed

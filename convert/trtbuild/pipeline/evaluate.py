@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from ..accuracy.evaluation import Evaluation, recorded_in
@@ -22,6 +22,8 @@ from ..board.formats.samples_file import shipped_files
 from ..board.verify import verify
 from ..executors.board import Board
 from ..executors.hosts import read_hosts
+from ..executors.predictions import Predicting
+from ..executors.scoring_kit import ReturnedKit
 from ..recipe.document import RecipeSource
 from ..recipe.load import load_recipe
 from ..stages.context import Context, Options
@@ -81,7 +83,9 @@ def score_recipe(
     return on_cpu(context, fp32_score, converted.graph, converted.model), fp32_score.spec
 
 
-def evaluate_bundle(folder: str, data: Path | None, options: Options, journal: Journal) -> tuple[Figures, list[Check]]:
+def evaluate_bundle(
+    folder: str, data: Path | None, options: Options, journal: Journal, kit: ReturnedKit | None = None
+) -> tuple[Figures, list[Check]]:
     """A bundle holds no FP32 model, so `source` is known only for the data that its build was scored on."""
     content = verified_manifest(folder)
     if content["untrained"]:
@@ -91,7 +95,7 @@ def evaluate_bundle(folder: str, data: Path | None, options: Options, journal: J
     recorded = built.figures if built else None
     places = {"": data} if data else _recorded_data(folder, recorded, options)
     spec = bundle_spec(content, places, cache)
-    scored = score_bundle(folder, content, spec, options, journal)
+    scored = score_bundle(folder, content, spec, options, journal, kit)
     figures = scored.figures
     figures.data.path = ", ".join(map(str, places.values()))
     if not (built and recorded and recorded.data.sha256 == spec.digest and recorded.metric == figures.metric):
@@ -104,16 +108,25 @@ def evaluate_bundle(folder: str, data: Path | None, options: Options, journal: J
     return figures, judge(figures, Limits.model_validate(content["recipe"]["accuracy"]), journal.warn)
 
 
-def score_bundle(folder: str, content: Json, spec: EvalSpec, options: Options, journal: Journal) -> Evaluation:
-    """On its target's board, or else on this machine's GPU."""
+def score_bundle(
+    folder: str, content: Json, spec: EvalSpec, options: Options, journal: Journal, kit: ReturnedKit | None = None
+) -> Evaluation:
+    """From the results in `kit`, or on its target's board, or else on this machine's GPU."""
     cache = bundle_cache(folder, options, journal)
     host = read_hosts(options.hosts).find(content["target"].get("name"), content["target"].get("preset"))
-    connect = functools.partial(Board, host, journal.listener.progress, options.offline) if host else None
+    connect: Callable[[], contextlib.AbstractContextManager[Predicting | None]]
+    machine: list[object]
+    if kit:
+        connect = functools.partial(contextlib.nullcontext, kit)
+        machine = list(kit.results.digests.values())
+    elif host:
+        connect = functools.partial(Board, host, journal.listener.progress, options.offline)
+        machine = [host.ssh]
+    else:
+        connect = contextlib.nullcontext
+        machine = list(cuda.current_gpu())
     files = {name: cache.hash(Path(folder, name)) for name in shipped_files(content)}
-    machine = [host.ssh] if host else list(cuda.current_gpu())
-    done = run_stage(
-        cache, EngineScoreInputs(spec, files, machine, content, connect or contextlib.nullcontext), "score"
-    )
+    done = run_stage(cache, EngineScoreInputs(spec, files, machine, content, connect), "score")
     return Evaluation(figures_of(done.result, Data(path=PRIVATE, sha256=spec.digest)), done.files[SCORES])
 
 
@@ -127,10 +140,14 @@ def bundle_cache(folder: str, options: Options, journal: Journal) -> Cache:
     return Cache(options.cache_folder, journal, os.path.realpath(folder), options.force, options.run, options.cache_url)
 
 
+def has_unmet_limits(content: Json) -> bool:
+    return any(check["id"] == ON_GPU and check["status"] == SKIPPED for check in content["checks"])
+
+
 def make_up_for_build(folder: str, data: Path | None, options: Options, journal: Journal) -> list[Check]:
     """For a later `check`: the limits that the engine has yet to meet, on the very data that they were set for."""
     content = manifest.read(folder)
-    if not any(check["id"] == ON_GPU and check["status"] == SKIPPED for check in content["checks"]):
+    if not has_unmet_limits(content):
         return []
     recorded = Data.model_validate(content["accuracy"]["data"])
     places = {"": data} if data else find_data(recorded, options)

@@ -4,13 +4,13 @@ import argparse
 from typing import Any, Callable, Dict
 
 from .. import __version__
-from . import bench, build, check, deploy, inspect, probe, run, runtime, targets, verify
+from . import bench, build, check, deploy, inspect, predict, probe, run, runtime, targets, verify
 from .options import Option, options_of
 from .output import as_command
 
 COMMANDS: Dict[str, Callable[..., None]] = {
     module.__name__.rpartition(".")[2]: module.command
-    for module in (build, inspect, verify, check, run, bench, deploy, targets, probe, runtime)
+    for module in (build, inspect, verify, check, predict, run, bench, deploy, targets, probe, runtime)
 }
 
 
