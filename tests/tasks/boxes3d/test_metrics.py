@@ -9,6 +9,8 @@ import pytest
 
 from support.labelled import write
 from support.lidar_labels import KITTI_SIZES, NUSCENES_SIZES, objects_of, results_of, write_kitti, write_nuscenes
+from support.lidar_models import keys_for
+from support.small_models import write_recipe
 from trtbuild import UsageError
 from trtbuild.datasets.classes import with_class_map
 from trtbuild.metrics.measure import once_each
@@ -129,3 +131,9 @@ def test_damaged_data_is_refused(form, damage, complaint):
     damage()
     with pytest.raises(UsageError, match=complaint):
         task_of(form).read_data(Path("data"))
+
+
+def test_eval_counts_point_clouds(cli):
+    data = write_kitti([labels for labels, _ in scenes_of("kitti", range(4))], "kitti")
+    recipe = write_recipe(**keys_for("pointpillars") | {"labels": list(KITTI_SIZES)[:3]})
+    assert "on 4 point clouds" in cli("eval", recipe, "--data", data).stdout
