@@ -208,3 +208,9 @@ def test_on_a_gpu_a_later_check_makes_up_for_the_engine_s_score(cli, gpu):
     for options, code in (((), 3), (("--data", "moved"), 0)):
         cli("check", "artifacts/small/pc", "--record", *options)
         print(cli("verify", "artifacts/small/pc", "--target", target, "--strict", code=code).stdout)
+
+
+def test_a_failed_check_also_says_that_the_labelled_pictures_are_too_few(cli):
+    keys = {"precision": "fp16", "checks": {"samples": "data"}, "accuracy": {"data": "data", "max_drop": 0.01}}
+    error = cli(colour_recipe(offset=2000, **keys), code=1).stderr
+    assert "the parity check failed" in error and "too few pictures to pass" in error and "about 100 would do" in error

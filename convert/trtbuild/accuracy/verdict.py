@@ -35,16 +35,25 @@ def judge(figures: Figures, limits: Limits | None, warn: Callable[[str], None]) 
         return []
     if limits.max_drop is not None and is_blind:
         return [skipped(check, "the FP32 model finds next to nothing in the labelled data, so no loss can show")]
-    if short := shortfall(figures, limits):
-        kind = figures.sample_kind
-        labelled = figures.held_out.labelled if figures.held_out else figures.samples
-        needed = math.ceil(short.needed * labelled / figures.samples)
-        actual = f"too few {kind} to pass: {short.reason}; about {needed:,} would do; {figures.line}"
-        return [result(check, FAIL, expected, actual, f"give `accuracy.data` at least {needed:,} labelled {kind}")]
+    if shortage := too_few(figures, limits):
+        problem, fix = shortage
+        return [result(check, FAIL, expected, f"{problem}; {figures.line}", fix)]
     if limits.max_drop is not None and figures.interval and figures.interval[1] > limits.max_drop:
         change = f"{figures.metric} may {'drop' if figures.higher_is_better else 'rise'} by {figures.interval[1]:.4f}"
         warn(f"on other {figures.sample_kind} {change}, which is more than `max_drop`")
     return [result(check, PASS, expected, figures.line)]
+
+
+def too_few(figures: Figures, limits: Limits) -> tuple[str, str] | None:
+    """Why no model could pass the limits on these samples, and the fix."""
+    short = shortfall(figures, limits) if _wanted(figures, limits) else None
+    if not short:
+        return None
+    kind = figures.sample_kind
+    labelled = figures.held_out.labelled if figures.held_out else figures.samples
+    needed = math.ceil(short.needed * labelled / figures.samples)
+    problem = f"too few {kind} to pass: {short.reason}; about {needed:,} would do"
+    return problem, f"give `accuracy.data` at least {needed:,} labelled {kind}"
 
 
 def excess(figures: Figures, limits: Limits, budget: float) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ..accuracy.evaluation import Evaluation
-from ..accuracy.verdict import not_on_gpu
+from ..accuracy.verdict import not_on_gpu, too_few
 from ..board import __version__
 from ..board.base.check import Check, skipped, to_records
 from ..board.base.errors import Error
@@ -60,7 +60,7 @@ def checked(context: Context) -> Prepared:
     graph, model, decisions, drift = converted
     if fp32_score:  # a DLA's scales are measured on these too
         setup = replace(setup, calibration=without_held_out(setup, fp32_score.division).calibration)
-    with _naming_the_best_mix(setup, decisions):
+    with _naming_the_best_mix(setup, decisions), _naming_too_few_labels(context, fp32_score):
         checks = check(context, setup, graph, model, limits_of(context, fp32_score))
         checks = [*checks, *drift_checks(context, setup, converted)]
     if context.recipe.accuracy and fp32_score is None:
@@ -77,6 +77,17 @@ def scored(context: Context, prepared: Prepared) -> Prepared:
         if limits := require_limits(context, evaluation.figures):
             checks = [*checks, *limits, not_on_gpu("the engine itself was not scored on the labelled data")]
     return replace(prepared, checks=checks, accuracy=evaluation)
+
+
+@contextlib.contextmanager
+def _naming_too_few_labels(context: Context, fp32_score: Fp32Score | None) -> Iterator[None]:
+    """Otherwise the user would mend a failed check, and only then hear that the labelled data cannot pass either."""
+    try:
+        yield
+    except Error as error:
+        if fp32_score and (shortage := too_few(fp32_score.figures, labelled_limits(context))):
+            error.details.append(("accuracy", shortage[0]))
+        raise
 
 
 @contextlib.contextmanager
