@@ -63,7 +63,7 @@ def test_both_have_the_flags(name, flags, monkeypatch, capsys):
     assert set(flags.split()) <= set(capsys.readouterr().out.replace(",", " ").split())
     command = typer.main.get_command(entry._make_app((name,))).commands[name]
     on_host = {flag for each in command.params for flag in each.opts if flag.startswith("-")}
-    assert on_host == {*flags.split(), *(["--hosts", "--data"] if name == "check" else [])}
+    assert on_host == {*flags.split(), *(["--hosts", "--data", "--kit"] if name == "check" else [])}
 
 
 def test_there_is_one_python_api():
