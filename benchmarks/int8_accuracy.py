@@ -31,7 +31,7 @@ from trtbuild.stages.assembly import load_model
 from trtbuild.stages.context import Context, Options
 from trtbuild.stages.export.step import export
 from trtbuild.stages.precision import own_pairs
-from trtbuild.stages.score.step import fp32_score_of
+from trtbuild.stages.score.step import fp32_score_of, on_cpu
 from trtbuild.stages.setup import Setup
 from trtbuild.store.journal import Journal
 
@@ -88,8 +88,7 @@ def ours(context: Context, setup: Setup) -> None:
     print(f"ours: {seconds:.0f} CPU seconds with the scoring, {peak:.0f} MB at most")
     print(*describe(converted.decisions["quantization"], "int8"), sep="\n")
     if context.recipe.accuracy:
-        source = fp32_score_of(context, setup).source.result
-        print(f"FP32: {source.metric} {source.value:.4f} on {source.samples} pictures")
+        print("ours:", on_cpu(context, fp32_score_of(context, setup), converted.graph, converted.model).figures.line)
     else:
         print(f"ours: lane IoU {lane_iou(setup, converted.model.path):.3f}")
 
