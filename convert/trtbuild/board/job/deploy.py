@@ -137,12 +137,13 @@ def _current(home: str) -> Optional[int]:
 
 
 def _is_same(staged: str, release: str) -> bool:
-    is_linked = os.path.islink(os.path.join(os.path.dirname(staged), "current"))
+    if not os.path.islink(os.path.join(os.path.dirname(staged), "current")):
+        return False
     new = describe_files(staged)
     present = describe_files(release)
     if manifest.RECORD not in new and _is_own_record(release):
         del present[manifest.RECORD]
-    return is_linked and new == present
+    return new == present
 
 
 def _is_own_record(release: str) -> bool:

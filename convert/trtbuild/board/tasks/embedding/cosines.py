@@ -33,8 +33,8 @@ class Cosines:
         self._count += 1
         self._total += distance
         self._worst = max(self._worst, (distance, where))
-        is_new = not any(np.array_equal(expected, kept) for kept in self._expected)
-        if is_new and expected.any() and len(self._expected) < _MOST_KEPT:
+        can_keep = len(self._expected) < _MOST_KEPT and expected.any()
+        if can_keep and not any(np.array_equal(expected, kept) for kept in self._expected):
             self._expected.append(expected.astype(np.float64))
             self._actual.append(actual.astype(np.float64))
         return _COST * distance / self._tolerance.task
