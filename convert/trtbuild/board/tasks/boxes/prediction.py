@@ -4,6 +4,7 @@ from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 import numpy as np
 
+from ...base.placement import placement_of
 from ..base import View
 from ..maps import NOTHING, from_frame, packed
 from . import rotated
@@ -58,8 +59,7 @@ def _owners(
     results: Mapping[str, Any], model: Mapping[str, Any], indices: List[int], size: Optional[Sequence[int]]
 ) -> Any:
     """The smallest mask is on top, so that a table does not hide the cup on it."""
-    camera = model.get("camera")
-    width, height = size or ((camera["width"], camera["height"]) if camera else model["head"]["input"])
+    width, height = placement_of(model, size)["size"]
     masks = [mask_in_box(results, model, 0, index, size) for index in indices]
     areas = [int(inside.sum()) for _, _, inside in masks]
     owners = np.full((height, width), NOTHING, np.int16)

@@ -13,12 +13,10 @@ _MOST_SCORES = 1 << 26  # 256 MB in FP32
 
 
 def class_mask(results: Results, model: Mapping[str, Any], name: str, row: int, size: Size = None) -> Any:
-    """One class mask of the final results, at the size of the picture that was fed."""
+    """One class mask of the final results, at the size of the picture that was fed. A camera's takes no `size`."""
     mask = results[name][row]
     if not size:
         return mask
-    if model.get("camera"):
-        return nearest(mask, stretched(size, mask.shape[::-1]), mask.shape[::-1])
     canvas = mask.shape[::-1]
     return nearest(mask, placement_of({**model, "head": {"input": canvas}}, size), canvas)
 
