@@ -116,8 +116,9 @@ class Feeder:
             return [[file] for file in files]
         shown = [file for file in files if not is_array(file)]
         whole = [[file] for file in shown if self._holds_every_frame(file)]
-        stills = [file for file in shown if [file] not in whole and not is_video(file)]
-        videos = [file for file in shown if [file] not in whole and is_video(file)]
+        apart = {file for (file,) in whole}
+        stills = [file for file in shown if file not in apart and not is_video(file)]
+        videos = [file for file in shown if file not in apart and is_video(file)]
         groups = whole + self.rig.group(stills, self._warn) + sample_groups.group(videos, self.rig.cameras)
         taken = {
             *shown,
