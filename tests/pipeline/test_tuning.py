@@ -11,12 +11,14 @@ import pytest
 import trtbuild
 from support.boards import hosts, sshd  # noqa: F401
 from support.frameworks import open_recipe
+from support.gpu_board import board, on_board  # noqa: F401
 from support.graphs import manifest_of, normal, small_cnn, write_model, write_recipe
 from support.stand_in_timing import builds, timing
 from trtbuild.pipeline.prepare import prepare
 
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 STEM = {"space_to_depth": 0.5}
+FLATTENED = {r"\^deref": 2}  # how a plan names a tensor that is reshaped in place
 FILE = Path("artifacts/net/tuning.json")
 # Each of the builder's settings would take a build to try.
 TARGET = "targets: [{target: rtx, options: {aux_streams: 1, optimization_level: 3}%s}]"
@@ -91,6 +93,16 @@ def test_a_rewrite_that_crashes_tensorrt_or_fails_the_checks_is_not_shipped(cli)
     assert [each["rewrite"] for each in json.loads(FILE.read_text())["targets"]["rtx"]["changes"]] == ["space to depth"]
 
 
+def test_a_newer_softmax_ships_by_itself_and_is_replayed(cli):
+    text = """net (float[1,8,8] x) => (float[1,8,8] y) { s = MatMul(x, x)  p = Softmax<axis=2>(s)  y = MatMul(p, x) }"""
+    write_model(text, opset=12)
+    cli(recipe(), "--tune", env=timing(FLATTENED))
+    assert manifest_of()["tuning"]["chosen"] == "fp16, unflattened softmax"
+    cli(recipe(f"tuning: {FILE}"), "--cache", "elsewhere", env=NO_GPU)
+    record = manifest_of()["tuning"]
+    assert (record["chosen"], record["check"]["status"]) == ("fp16, unflattened softmax", "pass")
+
+
 def test_with_no_time_the_model_ships_as_it_came(cli):
     stem_and_head()
     done = cli(recipe("tune: {seconds: 0.001}"), "--tune", env=timing(STEM))
@@ -111,17 +123,18 @@ def test_through_a_kit(cli):
     stem_and_head()
     write = recipe(entry=", without_board: kit")
     no_board = {"BUILD_ENGINE_PYTHON": "/bin/false"}
-    on_board = [sys.executable, "build-engine.pyz", "build", "--cache", str(Path("board").absolute())]
+    build = [sys.executable, "build-engine.pyz", "build", "--cache", str(Path("board").absolute())]
     kit = Path("artifacts/net/rtx-kit")
     trips = 0
     while "it times variants" in cli(write, "--tune", env=no_board).stdout:
         trips += 1
         assert trips <= 4
         assert not list(kit.glob("*.npz"))
-        done = subprocess.run(on_board, cwd=kit, env=timing(STEM), check=True, capture_output=True, text=True)
+        done = subprocess.run(build, cwd=kit, env=timing(STEM), check=True, capture_output=True, text=True)
         assert "timings.json" in done.stdout
-    subprocess.run([*on_board, "--out", "../.."], cwd=kit, env=timing(STEM), check=True, capture_output=True)
+    subprocess.run([*build, "--out", "../.."], cwd=kit, env=timing(STEM), check=True, capture_output=True)
     assert manifest_of()["tuning"]["chosen"] == "fp16, space to depth"
+    assert manifest_of()["tuning"]["candidates"][0]["ms"]
     assert FILE.exists()
     (kit / "timings.json").write_text("{}")
     assert "timings.json was edited or damaged" in cli(write, "--tune", env=no_board, code=2).stderr
@@ -244,6 +257,22 @@ def test_a_tuned_bundle_records_its_table_and_runs(cli, here):
     assert {"fp16", "fixed shapes", "space to depth"} <= {row["name"] for row in rows}
     assert all((row["outcome"], list(row["ms"])) == ("timed", ["rig@1", "rig@8"]) for row in rows)
     assert trtbuild.load("artifacts/net/here").infer(normal(3, 3, 16, 16))["y"].shape == (3, 13, 8, 8)
+
+
+def test_a_kit_brings_real_times_back_from_standard_tensorrt(cli, board):  # noqa: F811
+    stem_and_head()
+    targets = json.dumps([board])
+    write = write_recipe(f"precision: fp16\nprofiles: {{one: {{batch: 8}}}}\ntune: {{seconds: 60}}\ntargets: {targets}")
+    kit = Path("artifacts/net/board-kit")
+    trips = 0
+    while "it times variants" in cli(write, "--tune", env=NO_GPU).stdout:
+        trips += 1
+        assert trips <= 4
+        on_board(kit / "build-engine.pyz", "build")
+    on_board(kit / "build-engine.pyz", "build")
+    assert trips >= 2
+    assert manifest_of(target="board")["tuning"]["candidates"][0]["ms"]["one"] > 0
+    assert trtbuild.verify("artifacts/net/board", "board.json")
 
 
 def test_bf16_passes_the_checks_on_the_gpu(cli, here):

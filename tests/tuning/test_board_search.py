@@ -69,6 +69,35 @@ def test_only_what_gains_in_a_region_is_built_whole(in_region, in_whole, seconds
     assert board.now() <= seconds
 
 
+class FlatteningBoard(Board):
+    """Only the opset changes the speed."""
+
+    def region(self, graph, identity, options):
+        return Variant(digest_of(identity), "SpaceToDepth" * (graph.opset >= 13), {}, [], options, [])
+
+
+@pytest.mark.parametrize(
+    ("shape", "opset", "rounds", "kept", "wholes"),
+    [
+        ("1,8,8", 12, 3, ["unflattened softmax"], 2),
+        ("1,8,8", 13, 3, [], 1),
+        ("8,8", 12, 3, [], 1),  # there is nothing to flatten
+        ("1,8,8", 12, 0, [], 1),  # as for a DLA
+    ],
+)
+def test_a_newer_softmax_is_kept_though_no_region_gains(shape, opset, rounds, kept, wholes):
+    text = f"""net (float[{shape}] x) => (float[{shape}] y) {{
+        s = MatMul(x, x)  p = Softmax<axis=-1>(s)  y = MatMul(p, x) }}"""
+    graph = files.load(write_model(text, opset=opset).absolute())
+    types.infer(graph)
+    board = FlatteningBoard(0.8, 0.8)
+    board.points = [{"x": list(graph.inputs[0].shape)}]
+    plan = Plan(1800, rounds=rounds, fixes_shapes=False, settings=[], tries_routes=False, prunes=True)
+    search = Search(graph, board, plan, print)
+    search.run()
+    assert (search.board.best.choices.parts, board.wholes) == (kept, wholes)
+
+
 class QuickBoard(Board):
     """As TensorRT-RTX builds. Aligned branches gain less alone than aligned filters, and most before them."""
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from ..board.base.json_types import Json
 
 FIXED_SHAPES = "fixed shapes"
+UNFLATTENED_SOFTMAX = "unflattened softmax"  # a change with no sites: the tidying that comes before any rewrite
 
 
 @dataclass(frozen=True)

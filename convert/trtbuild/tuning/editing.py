@@ -10,7 +10,7 @@ from ..graph.walk import all_tensors
 from ..passes.lift_constants import lift_constants
 from ..passes.opset import convert_opset
 from ..passes.rewriting import Inapplicable, substitute
-from .choices import Change
+from .choices import UNFLATTENED_SOFTMAX, Change
 from .rewrites import REWRITES
 from .rewrites.folded_affine import FoldedAffine
 from .rewrites.rewrite import Rewrite, producer
@@ -59,9 +59,14 @@ def declared_sizes(graph: gs.Graph) -> dict[str, Sequence[int | str] | None]:
     return {tensor.name: tensor.shape for tensor in [*graph.inputs, *graph.outputs]}
 
 
+def flattens_softmax(graph: gs.Graph) -> bool:
+    """Before opset 13, TensorRT flattens what a Softmax reads, and then no longer sees an attention around it."""
+    shapes = (node.inputs[0].shape for node in graph.nodes if node.op == "Softmax")
+    return graph.opset < _LAST_AXIS_BY_DEFAULT and any(shape is None or len(shape) > 2 for shape in shapes)
+
+
 def tidy(graph: gs.Graph) -> None:
-    """Takes out what exporters leave between the nodes that a rewrite looks for."""
-    # Before that opset, TensorRT flattens what a Softmax reads, and then no longer sees an attention around it.
+    """Takes out what exporters leave between the nodes that a rewrite looks for. No Softmax is flattened after it."""
     opset = _LAST_AXIS_BY_DEFAULT if any(node.op == "Softmax" for node in graph.nodes) else _FIRST_OPSET
     if graph.opset < opset:
         convert_opset(graph, opset)
@@ -134,9 +139,14 @@ def apply(graph: gs.Graph, rewrite: type[Rewrite], sites: Iterable[str]) -> list
 
 
 def apply_all(graph: gs.Graph, changes: Iterable[Change]) -> tuple[Change, ...]:
-    """Returns them with only the sites at which they fitted."""
-    done = [Change(each.rewrite, tuple(apply(graph, REWRITES[each.rewrite], each.sites))) for each in changes]
-    return tuple(each for each in done if each.sites)
+    """To a tidy graph. Returns them with only the sites at which they fitted."""
+    done = []
+    for change in changes:
+        if change.rewrite == UNFLATTENED_SOFTMAX:
+            done.append(change)
+        elif sites := apply(graph, REWRITES[change.rewrite], change.sites):
+            done.append(Change(change.rewrite, tuple(sites)))
+    return tuple(done)
 
 
 def _read_elsewhere(graph: gs.Graph) -> set[str]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import onnx_graphsurgeon as gs
 
 from . import editing
-from .choices import FIXED_SHAPES, Change, Choices
+from .choices import UNFLATTENED_SOFTMAX, Change, Choices
 from .leaderboard import Candidate, Leaderboard
 from .proposals import Key, Proposal, Proposals, changes_of, without_overlaps
 from .rewrites import REWRITES
@@ -61,9 +61,11 @@ class Search:
         if not board.plain.measurement.times:
             return
         if self._plan.fixes_shapes:
-            self._note(board.challenge(self._on_best({FIXED_SHAPES: Choices(fixed_shapes=True)}), self._left()))
-        reserve = self._plan.seconds * _LAST_STEPS_SHARE * self._timer.builds_quickly
+            self._try_alone(Choices(fixed_shapes=True))
         rounds = self._plan.rounds
+        if rounds and editing.flattens_softmax(board.plain.graph):  # no region shows this gain, as all are tidy
+            self._try_alone(Choices((Change(UNFLATTENED_SOFTMAX, ()),)))
+        reserve = self._plan.seconds * _LAST_STEPS_SHARE * self._timer.builds_quickly
         if self._timer.builds_quickly:
             self._repeat(self._try_everywhere, rounds, reserve)
         self._repeat(self._try_regions, min(rounds, 1) if self._timer.builds_quickly else rounds, reserve)
@@ -110,6 +112,9 @@ class Search:
     def _note(self, gains: Mapping[str, Speedup]) -> None:
         """What a part gained when it was tried alone, until leaving it out tells better."""
         self.gains = {name: gain for name, gain in gains.items() if gain.is_real} | self.gains
+
+    def _try_alone(self, part: Choices) -> None:
+        self._note(self.board.challenge(self._on_best(dict.fromkeys(part.parts, part)), self._left()))
 
     def _try_everywhere(self, reserve: float) -> None:
         board = self.board
@@ -195,8 +200,9 @@ class Search:
     def _prune(self) -> None:
         """Leaves each part out in turn. That measures its gain, and shows up one that only came along with others."""
         board = self.board
-        while (parts := board.best.choices.parts)[1:] and self._left() > 0:
+        while board.best.choices.parts[1:] and self._left() > 0:
             leader = board.best
+            parts = [part for part in leader.choices.parts if part != UNFLATTENED_SOFTMAX]  # any rewrite brings that
             found = board.challenge({f"without {part}": board.without(part) for part in parts}, self._left())
             for part in parts:
                 if (loss := found.get(f"without {part}")) and loss.factor:
