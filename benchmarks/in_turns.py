@@ -1,8 +1,9 @@
 """The GPU's time for bundles, timed in turns within each group. Run it with TensorRT's own interpreter.
 
-Usage: in_turns.py '[["BUNDLE", "BUNDLE"], ...]'
+Usage: in_turns.py '[["BUNDLE", "BUNDLE"], ...]' [LOADS]
 
 It prints each group's milliseconds as JSON: the median of 15 turns, each 30 launches of a CUDA graph with no copies.
+Two loads of one engine can differ by a few percent. With LOADS, each is loaded that often, and the loads' mean counts.
 """
 
 import json
@@ -27,15 +28,20 @@ def bound(bundle):
     return binding
 
 
-def medians(bundles):
-    bindings = list(map(bound, bundles))
+def medians(bundles, loads):
+    bindings = list(map(bound, bundles * loads))
     first, *others = (binding.infer() for binding in bindings)
-    for bundle, outputs in zip(bundles[1:], others, strict=True):
+    for bundle, outputs in zip(bundles[1:], others, strict=False):
         shares = [abs(outputs[name] - x).max() / (abs(x).max() or 1) for name, x in first.items()]
         print(f"{bundle} differs from the first by at most {max(shares):.1e} of an output's range", file=sys.stderr)
     turns = [list(map(compute_ms, bindings)) for _ in range(TURNS)]
-    return [statistics.median(times) for times in zip(*turns, strict=True)]
+    found = [statistics.median(times) for times in zip(*turns, strict=True)]
+    by_bundle = [found[number :: len(bundles)] for number in range(len(bundles))]
+    for bundle, times in zip(bundles, by_bundle, strict=True):
+        print(f"{bundle} takes from {min(times):.4f} to {max(times):.4f} ms", file=sys.stderr)
+    return list(map(statistics.mean, by_bundle))
 
 
 if __name__ == "__main__":
-    print(json.dumps(list(map(medians, json.loads(sys.argv[1])))), flush=True)
+    count = int(sys.argv[2]) if sys.argv[2:] else 1
+    print(json.dumps([medians(group, count) for group in json.loads(sys.argv[1])]), flush=True)

@@ -1,6 +1,6 @@
 """Each model built plainly in FP16 and with --tune, and the two engines timed in turns. Needs a GPU.
 
-Usage: tuning.py FOLDER build|time [MODEL...] [--standard [--timings FILE]] [--seconds N]
+Usage: tuning.py FOLDER build|time [MODEL...] [--standard [--timings FILE]] [--seconds N] [--loads N]
 
 FOLDER/models holds MODEL.onnx for each. tuning_models.py writes those that have seeded weights. The trained ones are
 TwinLiteNet, YOLOX-nano and YuNet, PP-OCRv6's small detector from the `rapidocr` wheel as text-detector.onnx, and
@@ -148,11 +148,11 @@ def bundle_of(folder: Path, name: str) -> Path | None:
     return next((path.parent for path in (folder / name).glob(f"*/{manifest.MANIFEST}")), None)
 
 
-def time_all(folder: Path, names: list[str]) -> bool:
+def time_all(folder: Path, names: list[str], loads: int) -> bool:
     pairs = {name: [bundle_of(folder, f"{name}-plain"), bundle_of(folder, name)] for name in names}
     pairs = {name: list(map(str, pair)) for name, pair in pairs.items() if all(pair)}
     command = [tensorrt_python(), str(Path(__file__).with_name("in_turns.py")), json.dumps(list(pairs.values()))]
-    printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+    printed = subprocess.run([*command, str(loads)], check=True, stdout=subprocess.PIPE).stdout
     found = dict(zip(pairs, json.loads(printed), strict=True))
     print("| Model | Plain, ms | Tuned, ms | Times faster | Seconds to tune | Kept |")
     for name, (plain, tuned) in found.items():
@@ -182,9 +182,10 @@ if __name__ == "__main__":
     parser.add_argument("--standard", action="store_true")
     parser.add_argument("--timings", type=Path)
     parser.add_argument("--seconds", type=float)
+    parser.add_argument("--loads", type=int, default=1, help="of each engine; see in_turns.py")
     arguments = parser.parse_args()
     if arguments.step == "time":
-        sys.exit(not time_all(arguments.folder, arguments.models))
+        sys.exit(not time_all(arguments.folder, arguments.models, arguments.loads))
     with contextlib.ExitStack() as stack:
         if arguments.standard:
             here = stack.enter_context(standard_target(arguments.folder, arguments.timings))
