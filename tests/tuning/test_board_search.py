@@ -69,6 +69,31 @@ def test_only_what_gains_in_a_region_is_built_whole(in_region, in_whole, seconds
     assert board.now() <= seconds
 
 
+class SlowBoard(Board):
+    """A region takes 150 s. Only padding the last convolution gains, and other places come first in the profile."""
+
+    def region(self, graph, identity, options):
+        is_padded = any(node.name.startswith("y/aligned_filters") for node in graph.nodes)
+        return Variant(digest_of(identity), "SpaceToDepth" * is_padded, {}, [], options, [])
+
+    def _measure(self, group, variant, end):
+        is_new = variant.key not in self._built
+        found = super()._measure(group, variant, end)
+        self._clock += 148 * bool(group.is_region and is_new and found.times)
+        return found._replace(layers=[{"name": "a_node", "ms": 0.9}, {"name": "y_node", "ms": 0.1}])
+
+
+def test_regions_that_a_round_had_no_time_for_are_timed_though_the_first_gained_nothing():
+    graph = files.load(write_model(TEXT, w1=normal(8, 3, 3, 3), w2=normal(13, 8, 1, 1)).absolute())
+    types.infer(graph)
+    board = SlowBoard(0.5, 0.8)
+    plan = Plan(1400, rounds=3, fixes_shapes=False, settings=[], tries_routes=False, prunes=True)
+    search = Search(graph, board, plan, print)
+    search.run()
+    assert search.board.best.choices.parts == ["aligned filters"]
+    assert board.now() <= 1400
+
+
 class FlatteningBoard(Board):
     """Only the opset changes the speed."""
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import onnx_graphsurgeon as gs
 
 from ..board.base.json_types import Json
-from ..board.job.tuning.request import Group
+from ..board.job.tuning.request import OUT_OF_TIME, Group
 from ..passes.fold_constants import fold_constants
 from . import editing
 from .choices import Change
@@ -60,19 +60,21 @@ class Proposals:
         return sum(each.ms for each in proposals) / self._total_ms if self._total_ms else 1.0
 
     def time(self, proposals: Sequence[Proposal], timer: Timer, options: Json, seconds: float) -> dict[Key, float]:
-        """The milliseconds that each saves in one site's region, for those that there is time for."""
+        """The milliseconds that each saves in one site's region, for those that there is time for. 0 if it fails."""
         by_region: dict[str, list[tuple[Proposal, list[gs.Node]]]] = {}
         for proposal in proposals:
             nodes = self._regions.around(proposal.example)
             by_region.setdefault(self._regions.structure(nodes), []).append((proposal, nodes))
         planned = [each for key, rivals in by_region.items() if (each := self._plan(timer, key, rivals, options))]
         measured = timer.time([group for group, _ in planned], seconds) if planned else {}
-        savings = {}
+        savings = {proposal.key: 0.0 for proposal in proposals}
         for group, timed in planned:
             before, *others = measured[group.key]
             for proposal, after in zip(timed, others, strict=True):
-                if (gain := speedup(before, after)).factor:
-                    savings[proposal.key] = milliseconds(before) - milliseconds(after) if gain.is_real else 0.0
+                if OUT_OF_TIME in (before.error, after.error):
+                    del savings[proposal.key]
+                elif speedup(before, after).is_real:
+                    savings[proposal.key] = milliseconds(before) - milliseconds(after)
         return savings
 
     def _plan(

@@ -53,6 +53,7 @@ class Search:
         self.savings: dict[str, float] = {}  # by rewrite: the milliseconds that its regions promised
         self._settled: set[Key] = set()  # as whole models
         self._region_ms: dict[Key, float] = {}
+        self._has_untimed_regions = False  # the last round's share of the time did not reach them
 
     def run(self) -> None:
         """The plain model goes first and alone, since every other build starts from its kernels and timings."""
@@ -97,9 +98,10 @@ class Search:
     def _repeat(self, one_round: Callable[[float], None], rounds: int, reserve: float) -> None:
         for _ in range(rounds):
             before = self.board.lead
-            if self._left(reserve) > 0:
-                one_round(reserve)
-            if self.board.lead < before * _WORTH_ANOTHER_ROUND:
+            if self._left(reserve) <= 0:
+                return
+            one_round(reserve)
+            if self.board.lead < before * _WORTH_ANOTHER_ROUND and not self._has_untimed_regions:
                 return
 
     def _on_best(self, moves: Mapping[str, Choices]) -> dict[str, Candidate]:
@@ -169,6 +171,7 @@ class Search:
         self._progress(f"timing rewrites in {len(new)} regions")
         options = self.board.best.choices.options
         self._region_ms |= proposals.time(new, self._timer, options, self._left(reserve) * _REGIONS_SHARE)
+        self._has_untimed_regions = any(each.key not in self._region_ms for each in new)
         paying = [each for each in dear if self._region_ms.get(each.key, 0) > _LEAST_SAVING_MS]
         paying.sort(key=lambda each: -self._region_ms[each.key])
         apart = without_overlaps(paying)
@@ -181,7 +184,10 @@ class Search:
         before = self.board.best
         candidates = self._on_best({name: Choices(changes_of(own)) for name, own in moves.items()})
         self.board.challenge(candidates, self._left(reserve))
-        for proposal in apart if self.board.best is not before else ():
+        if self.board.best is before:  # their promise was false, and would spoil the next round's
+            self._region_ms |= {each.key: 0.0 for each in paying}
+            return
+        for proposal in apart:
             promised = self._region_ms[proposal.key] * len(proposal.sites)
             self.savings[proposal.rewrite] = self.savings.get(proposal.rewrite, 0) + promised
 

@@ -59,6 +59,7 @@ def _build(library: Library, task: TuningTask, group: Group, variant: Variant, p
         with contextlib.ExitStack() as stack:
             if task.flavor != RTX:
                 stack.enter_context(gpu_lock(progress))
+                start = time.monotonic()  # the search expects later builds to take as long, so waiting is no part of it
             if variant.plan is None:
                 record.update(_write_plan(library, task, variant))
             plan = task.plan(variant)
