@@ -59,7 +59,7 @@ def onnx_command(
     force: ForceOption = False,
     verbose: VerboseOption = False,
 ) -> None:
-    """Stop after conversion and its checks, and write the ONNX model that TensorRT would get."""
+    """Stop after conversion and its checks, and write the ONNX model as it is before it is fitted to a target."""
     options = Options(cache=cache, offline=offline, force=force)
     context = Context(load_recipe(recipe), options, Journal(listener(verbose)))
     with tidy_run(options.cache_folder):

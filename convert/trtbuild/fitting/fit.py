@@ -12,6 +12,7 @@ from ..graph import types
 from ..graph.walk import all_nodes
 from ..passes.fold_constants import fold_constants
 from ..passes.functions import inline_functions
+from ..passes.kernels import drop_once_for_all_pairs
 from ..passes.lower import LOWERINGS, NOT_IN_ONNX, lower
 from ..passes.lowerings.efficient_nms import CANDIDATES, ROUNDS
 from ..passes.opset import convert_opset, lower_opset
@@ -47,6 +48,8 @@ class Fitting:
             self._note(True, f"{op} is not in ONNX", "spelt out")
         if any(fault.workaround == GATHERS and fault.is_in(self.parser.release) for fault in FAULTS):
             self._note(bool(lower(graph, ["GridSample"])), "GridSample is reported to give wrong answers", "Gather")
+        if not self.parser.is_rtx:  # no later standard release has been tried with it, and only RTX is known to gain
+            self._note(drop_once_for_all_pairs(graph), "a reduction before NMS crashes TensorRT 8.5", "nothing")
         self._take_known_branches()
         found = self._obstacles()
         for _ in range(_MOST_ROUNDS):

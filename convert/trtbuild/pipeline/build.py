@@ -54,6 +54,7 @@ def build(context: Context, target: Target, entry: TargetEntry) -> Report:
 def write_onnx(context: Context, path: Path) -> None:
     """One file, or past 2 GB that file and `path`.data."""
     from ..graph import files
+    from ..passes.kernels import drop_once_for_all_pairs
     from ..stages.precision import adapt_qdq
 
     context = as_first_target(context)
@@ -67,6 +68,7 @@ def write_onnx(context: Context, path: Path) -> None:
     with context.journal.step("write"), run_folder(path.parent) as partial:
         (folder := partial / "model").mkdir()
         graph = files.load(prepared.model.path)
+        drop_once_for_all_pairs(graph)  # as the file may go to any TensorRT
         entry = context.recipe.targets[0]
         if prepared.model.quantized:
             options = entry.options.given

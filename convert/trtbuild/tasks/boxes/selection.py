@@ -12,7 +12,7 @@ from ...board.tasks.boxes.layouts import Layout
 from ...board.tasks.boxes.stored import layout_of
 from ...graph.ops import Ops
 from ...passes import nms
-from ...passes.kernels import computed_once
+from ...passes.kernels import once_for_all_pairs
 from ...passes.table import Table
 from . import rotated
 from .options import Detect
@@ -35,7 +35,7 @@ def detections(ops: Ops, found: Proposals, head: Json, detect: Detect) -> Result
     limits = ops("Mul", ops.slice(used, 1, 0, 1), 0.0)
     if layout.nms:
         is_greedy = layout.nms == "greedy"
-        labelled = computed_once(ops, ops("Concat", boxes, ops.reshape(labels, size, 1), axis=2), rank=3)
+        labelled = once_for_all_pairs(ops, ops("Concat", boxes, ops.reshape(labels, size, 1), axis=2))
         rivals = ops.slice(labelled, 2, 0, width)
         groups = None if detect.across_classes else ops.slice(labelled, 2, width, width + 1)
         suppression = (nms if is_greedy else rotated).suppression_matrix(ops, rivals, groups, size, detect.iou)

@@ -18,7 +18,7 @@ from ...board.tasks.boxes3d.outputs import BOXES, COUNT, FINAL_OUTPUTS, LIMITS, 
 from ...graph.formulas import GraphMaths, Term
 from ...graph.ops import Ops
 from ...passes import nms
-from ...passes.kernels import computed_once
+from ...passes.kernels import once_for_all_pairs
 from ...passes.table import Table
 from ..graph import take_outputs
 from .candidates import best_proposals
@@ -125,8 +125,7 @@ def _suppression_matrix(ops: Ops, found: layouts.Decoded, classes: Term, size: i
 
 
 def _computed_once(ops: Ops, columns: Sequence[Term]) -> list[Term]:
-    """Else TensorRT fuses their decoding into every pair that reads them."""
-    same = computed_once(ops, ops("Concat", *(column.tensor for column in columns), axis=2), rank=3)
+    same = once_for_all_pairs(ops, ops("Concat", *(column.tensor for column in columns), axis=2))
     return [Term(ops, ops.slice(same, 2, index, index + 1)) for index in range(len(columns))]
 
 
