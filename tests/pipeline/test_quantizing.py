@@ -11,9 +11,11 @@ from support.graphs import built, manifest_of, normal, write_recipe
 from support.quantized import X, quantized, scheme_of, weights
 from trtbuild import Error, UsageError
 from trtbuild.board.targets import Target
+from trtbuild.checks.samples import Sample, Samples
 from trtbuild.executors.destination import Destination
 from trtbuild.graph import files
 from trtbuild.pipeline.prepare import prepare
+from trtbuild.quantize.search import Search
 from trtbuild.recipe.load import load_recipe
 from trtbuild.recipe.targets import TargetEntry
 from trtbuild.stages.context import Context, Options
@@ -169,3 +171,32 @@ def test_a_graph_with_a_sequence_between_its_layers_still_builds():
     weights(IO + text, w=W, rank=RANK[:, None, None])
     np.save("samples.npy", X)
     assert prepare(context_of(INT8)).decisions["quantized_nodes"] == 1
+
+
+@pytest.mark.parametrize(("size", "batch"), [("4", ""), ("N", "[2, 4, 4]")])
+def test_a_model_that_takes_no_batch_of_1_is_quantized_like_one_that_does(size, batch, monkeypatch):
+    """Its costs count the batch once, and the search sees every sample though it has room for few runs."""
+    searches = []
+    fit = Search.fit
+    monkeypatch.setattr(Search, "fit", lambda search: searches.append(search) or fit(search))
+    samples = normal(8, 16, 8, 8) * np.geomspace(1, 100, 16, dtype="f4")[:, None, None]
+    np.save("samples.npy", samples)
+    for rows, sizes in (("N", "[1, 4, 4]"), (size, batch)):
+        weights(
+            IO.replace("N", rows) + "{ a = Conv(x, w1)  b = Relu(a)  y = Conv(b, w2, rank) }", w1=W, w2=W, rank=RANK
+        )
+        prepare(context_of(INT8 + f"profiles: {{rig: {{batch: {sizes}}}}}" * bool(sizes)))
+    free, bound = (search.scheme for search in searches)
+    assert [(site.gain, site.values) for site in bound.sites] == [(site.gain, site.values) for site in free.sites]
+    assert free.factors and bound.factors.keys() == free.factors.keys()
+    for name, factors in free.factors.items():
+        np.testing.assert_allclose(bound.factors[name], factors, rtol=1e-4)
+    np.testing.assert_array_equal(np.concatenate([feed["x"] for feed in searches[1].feeds]), samples)
+
+
+def test_samples_share_a_batch_only_with_those_of_their_size_and_settings():
+    inputs = [{"name": "x", "dtype": "float32", "shape": [-1, -1]}, {"name": "gain", "dtype": "float32", "shape": []}]
+    samples = Samples(inputs, [{"name": "y", "dtype": "float32", "shape": [-1, -1]}], [], {}, smallest_batch=2)
+    given = [(3, 1), (3, 1), (3, 1), (5, 1), (5, 2), (5, 2)]
+    rows = (Sample("", {"x": np.full((1, width), n), "gain": np.array(gain)}) for n, (width, gain) in enumerate(given))
+    assert [list(feed["x"][:, 0]) for feed in samples.together(rows)] == [[0, 1], [2, 2], [3, 3], [4, 5]]

@@ -1,7 +1,7 @@
 """Inputs for checks and calibration: the recipe's pictures, recordings, clouds and arrays, or seeded ones."""
 
 import itertools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -76,6 +76,11 @@ class Samples:
     def fixed_batch(self) -> int | None:
         return fixed_batch(self.inputs, self.outputs) if self.has_batch else 1
 
+    @property
+    def least_rows(self) -> int:
+        """Of a batch that the model takes."""
+        return self.fixed_batch or self.smallest_batch
+
     def batch_size(self, shapes: Shapes) -> int:
         return shapes[self.batched[0]][0] if self.batched else 1
 
@@ -87,7 +92,18 @@ class Samples:
         }
 
     def alone(self, sample: Sample) -> Feed:
-        return self.stack([sample] * (self.fixed_batch or self.smallest_batch))
+        return self.stack([sample] * self.least_rows)
+
+    def together(self, samples: Iterable[Sample]) -> Iterator[Feed]:
+        """In batches of `least_rows`. Samples repeat only where too few in a row can share one."""
+        batched = self.batched
+
+        def kind(sample: Sample) -> object:
+            return {name: x.shape if name in batched else (x.shape, x.tobytes()) for name, x in sample.feed.items()}
+
+        for _, alike in itertools.groupby(samples, kind):
+            while rows := list(itertools.islice(alike, self.least_rows if batched else 1)):
+                yield self.stack(list(itertools.islice(itertools.cycle(rows), self.least_rows)))
 
     def stream(self, shapes: Shapes, seeded: int) -> Iterator[Sample]:
         """All of the recipe's samples, one in memory at a time, or else `seeded` seeded ones."""

@@ -24,13 +24,13 @@ _MOST_ROWS = 8  # more are tokens or windows, and not samples
 _MOST_WIDENING = 4.0  # two bits: a tensor that would lose more to a shared scale keeps its own
 
 
-def calibrate(load: Callable[[], gs.Graph], scheme: Scheme, feeds: Feeds, method: str) -> None:
-    """Fills in the scheme's factors and ranges."""
+def calibrate(load: Callable[[], gs.Graph], scheme: Scheme, feeds: Feeds, method: str, batch: int = 1) -> None:
+    """Fills in the scheme's factors and ranges. Each feed has `batch` samples."""
     names = list(dict.fromkeys(tensor for site in scheme.sites for tensor in site.tensors))
     graph = load()
     session = Session(load(), also=names, fast=True)
     readers = _readers(graph, scheme) if scheme.precision == "int8" else {}
-    headroom = _equalize(graph, scheme, readers, map(session.run, feeds())) if readers else {}
+    headroom = _equalize(graph, scheme, readers, map(session.run, feeds()), batch) if readers else {}
     counts = {name: np.zeros(_BINS, np.int64) for name in names}
     for found in map(session.run, feeds()):
         for name in names:
@@ -60,7 +60,11 @@ def _readers(graph: gs.Graph, scheme: Scheme) -> dict[str, list[gs.Node]]:
 
 
 def _equalize(
-    graph: gs.Graph, scheme: Scheme, readers: Mapping[str, list[gs.Node]], runs: Iterable[Mapping[str, Array]]
+    graph: gs.Graph,
+    scheme: Scheme,
+    readers: Mapping[str, list[gs.Node]],
+    runs: Iterable[Mapping[str, Array]],
+    batch: int,
 ) -> dict[str, float]:
     """Returns the headroom that each equalised tensor needs."""
     peaks: dict[str, list[Array]] = {name: [] for name in readers}
@@ -72,10 +76,7 @@ def _equalize(
             x = np.moveaxis(np.atleast_2d(found[name]), layers.channel_axis(reader), 1)
             x = x.reshape(*x.shape[:2], -1)
             powers[name] += np.einsum("nci,nci->c", x, x) / x[:, 0].size
-            rows = {
-                row.tobytes(): row for row in np.maximum(x.max(2), -x.min(2))
-            }  # a sample may be repeated to fill a batch
-            peaks[name] += list(rows.values()) if len(rows) <= _MOST_ROWS else [np.max(list(rows.values()), 0)]
+            peaks[name] += _peaks(x, batch)
     costly = {y.name for y in graph.outputs} | {name for group in scheme.groups for name in group}
     headroom = {}
     for name in (name for name in readers if np.isfinite(powers[name]).all()):
@@ -85,6 +86,16 @@ def _equalize(
             scheme.unfolded += [] if equalize.folds(readers[name]) else [name]
     scheme.groups = [[name for name in group if name not in scheme.factors] for group in scheme.groups]
     return headroom
+
+
+def _peaks(x: Array, batch: int) -> list[Array]:
+    """Each sample's largest magnitude by channel, from (rows, channels, places)."""
+
+    def distinct(rows: Iterable[Array]) -> list[Array]:  # a sample may be repeated to fill a batch
+        return list({row.tobytes(): row for row in rows}.values())
+
+    by_sample = map(distinct, np.split(np.maximum(x.max(2), -x.min(2)), 1 if len(x) % batch else batch))
+    return distinct(row for rows in by_sample for row in (rows if len(rows) <= _MOST_ROWS else [np.max(rows, 0)]))
 
 
 def _share(scheme: Scheme, group: list[str], method: str) -> list[list[str]]:

@@ -111,7 +111,7 @@ class Search:
             while waiting and self.simulator.start_of(waiting[-1]) == at:
                 if not self.has_time(share):
                     return
-                self._progress(f"{what} on {count} samples, {len(trials) - len(waiting) + 1} of {len(trials)}")
+                self._progress(f"{what}, {len(trials) - len(waiting) + 1} of {len(trials)}")
                 yield waiting.pop(), at, states
             if not waiting:
                 return

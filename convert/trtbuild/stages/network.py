@@ -24,7 +24,7 @@ QUANTIZED = ("int8", "fp8")
 
 
 if TYPE_CHECKING:
-    from ..checks.samples import Feed, Samples
+    from ..checks.samples import Feed, Sample, Samples
 
 
 @dataclass(frozen=True)
@@ -177,9 +177,17 @@ class SampleSet:
     def feeds(self, seeded: int) -> "Iterator[Feed]":
         """Each sample alone, or `seeded` seeded ones where the recipe has none."""
         samples = self.open()
+        return map(samples.alone, self._stream(samples, seeded))
+
+    def full_feeds(self) -> "Iterator[Feed]":
+        """With a different sample in each row, for a model that takes no batch of 1."""
+        samples = self.open()
+        return samples.together(self._stream(samples, 0))
+
+    def _stream(self, samples: "Samples", seeded: int) -> "Iterator[Sample]":
         for sample in samples.stream(self.usual_shapes, seeded):
             progress(sample.name)
-            yield samples.alone(sample)
+            yield sample
 
 
 @dataclass(frozen=True)

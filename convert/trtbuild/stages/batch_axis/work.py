@@ -40,7 +40,7 @@ def _first_rows(samples: Samples, inputs: BatchAxisInputs) -> list[Sample]:
     count = samples.fixed_batch or max(min(inputs.rows, _MOST_ROWS, fitting), samples.smallest_batch)
     rows = [first, *(x for x in itertools.islice(stream, count - 1) if shapes_of(x.feed) == shapes_of(first.feed))]
     shared = {name: x for name, x in first.feed.items() if name not in samples.batched}
-    size = max(len(rows), samples.fixed_batch or samples.smallest_batch, 2)
+    size = max(len(rows), samples.least_rows, 2)
     return [Sample(row.name, row.feed | shared) for row in itertools.islice(itertools.cycle(rows), size)]
 
 

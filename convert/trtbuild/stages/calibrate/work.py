@@ -1,6 +1,7 @@
 """The work of the stage `calibrate`."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -32,16 +33,18 @@ def run(inputs: CalibrateInputs, folder: Path) -> dict[str, float]:
     kept = kept_nodes(graph, inputs.keep_fp32, inputs.keep_fp16)
     types.infer(graph)
     shapes = measure_shapes(load_model(network), next(model_feeds(network, samples)))
-    batch = samples.open().batch_size(samples.usual_shapes)
-    scheme, is_faster = place(graph, shapes, network.precision, kept, batch)
+    opened = samples.open()
+    rows = opened.least_rows  # which `shapes` have already
+    batch = opened.batch_size(samples.usual_shapes)
+    scheme, is_faster = place(graph, shapes, network.precision, kept, math.ceil(batch / rows))
     if not scheme.sites:
         message = f"no Conv, Gemm or MatMul with FP32 weights is left to run in {network.precision}; choose fp16"
         raise Mistake(("precision",), message)
     if not is_faster:
         warn(f"every layer is too small to gain from {network.precision}; `precision: fp16` is likely to be faster")
-    calibrate(lambda: load_model(network), scheme, lambda: model_feeds(network, samples), inputs.method)
+    calibrate(lambda: load_model(network), scheme, lambda: model_feeds(network, samples), inputs.method, rows)
     scheme.save(folder / SCHEME)
-    others = (batch.feed for shapes in inputs.other_shapes for batch in batches_at(samples.open(), "", shapes))
+    others = (batch.feed for shapes in inputs.other_shapes for batch in batches_at(opened, "", shapes))
     feeds = itertools.chain(itertools.islice(samples.feeds(0), _RANGE_SAMPLES), others)
     ranges = measure_ranges(fp32_graph(network), feeds)
     return {name: largest for name, largest in ranges.items() if largest > _LARGE}
@@ -50,10 +53,10 @@ def run(inputs: CalibrateInputs, folder: Path) -> dict[str, float]:
 def model_feeds(network: Network, samples: SampleSet) -> Iterator[Feed]:
     """What the model itself gets. With a `camera`, that is not what the engine gets."""
     if not network.camera:
-        return samples.feeds(0)
+        return samples.full_feeds()
     graph = fp32_graph(network)
     tensors = graph.tensors()
     names = {inner_name(x["name"], network.camera): x["name"] for x in network.model.inputs}
     graph.outputs = [tensors[inner] for inner in names]
-    answers = map(Session(graph.cleanup()).run, samples.feeds(0))
+    answers = map(Session(graph.cleanup()).run, samples.full_feeds())
     return ({name: answer[inner] for inner, name in names.items()} for answer in answers)

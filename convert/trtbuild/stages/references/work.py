@@ -31,7 +31,7 @@ def run(inputs: ReferencesInputs, folder: Path) -> str | None:
 
     def row(sample: Sample) -> Case:
         whole = case(sample.name, samples.alone(sample))
-        size = samples.fixed_batch or samples.smallest_batch
+        size = samples.least_rows
         return Case(sample.name, sample.feed, {n: y[:1] if size > 1 else y for n, y in whole.expected.items()})
 
     def group(among: Samples, shapes: Shapes, count: int) -> list[Case]:
