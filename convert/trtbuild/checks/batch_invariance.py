@@ -57,7 +57,7 @@ def check(subject: Subject) -> list[Check]:
                 compared.add(answer)
                 wanted = {name: alone[key][name][:1] for name in rows}
                 comparison.add(wanted, own, f"{sample.name} as row {row} of {size}, {where}")
-        if size > (samples.fixed_batch or samples.smallest_batch):
+        if size > samples.least_rows:
             for name in (name for name in rowless if _has_lost_samples(name, together, singles)):
                 actual = f"'{name}' has no row for each sample: it is {rowless[name]}, as for one sample ({where})"
                 return [result(_CHECK, "fail", _EXPECTED, actual, _FIX)]
@@ -76,7 +76,7 @@ def check(subject: Subject) -> list[Check]:
 
 def _has_rows(together: Array, alone: Array, size: int, samples: Samples) -> bool:
     """A first axis may have the batch's size by chance, and then has it for one sample too."""
-    return together.shape[:1] == (size,) and alone.shape[:1] == (samples.fixed_batch or samples.smallest_batch,)
+    return together.shape[:1] == (size,) and alone.shape[:1] == (samples.least_rows,)
 
 
 def _has_lost_samples(name: str, together: Feed, singles: list[Feed]) -> bool:

@@ -92,7 +92,7 @@ def _cases(subject: Subject) -> Iterator[tuple[Batch, Feed]]:
     done: list[Shapes] = []
     limited: dict[str, list[str]] = {}
     for sample in samples.stream(subject.usual_shapes, SEEDED):
-        batch = Batch("", [sample] * (samples.fixed_batch or samples.smallest_batch), samples.alone(sample))
+        batch = Batch("", [sample] * samples.least_rows, samples.alone(sample))
         done += [shapes_of(batch.feed)] * (shapes_of(batch.feed) not in done)
         expected = _expected(subject, batch)
         for limit in [] if sample.seeded else limits.reached(expected, subject.model):

@@ -9,6 +9,7 @@ import onnx_graphsurgeon as gs
 from ..board.base.errors import UsageError
 from ..graph import constants, types
 from ..graph.constants import Array
+from ..graph.ops import redirect
 from ..graph.walk import all_nodes
 
 _PAIR = ("QuantizeLinear", "DequantizeLinear")
@@ -29,8 +30,7 @@ def bypass(graph: gs.Graph, node: gs.Node, x: gs.Tensor) -> gs.Tensor:
         producer = x.inputs[0]
         producer.outputs = [y if each is x else each for each in producer.outputs]
     old, new = (x, y) if is_output else (y, x)
-    for reader in list(old.outputs):
-        reader.inputs = [new if each is old else each for each in reader.inputs]
+    redirect(old, new)
     return new
 
 

@@ -107,6 +107,12 @@ def matching_nodes(graph: gs.Graph, pattern: str) -> list[gs.Node]:
     return [node for node in graph.nodes if fnmatchcase(node.name, pattern) or fnmatchcase(node.op, pattern)]
 
 
+def redirect(old: gs.Tensor, new: gs.Tensor) -> None:
+    """Whatever reads `old` reads `new` in its place."""
+    for reader in list(old.outputs):
+        reader.inputs = [new if x is old else x for x in reader.inputs]
+
+
 def make_inputs(graph: gs.Graph, tensors: Sequence[gs.Variable]) -> None:
     """The graph takes these tensors in place of computing them, and loses all that it then does not need."""
     for tensor in tensors:

@@ -7,7 +7,7 @@ import onnx_graphsurgeon as gs
 
 from ..graph import types
 from ..graph.constants import Array
-from ..graph.ops import Ops
+from ..graph.ops import Ops, redirect
 from . import rewriting
 from .rewriting import Inapplicable, given, require, values
 
@@ -31,9 +31,7 @@ def drop_once_for_all_pairs(graph: gs.Graph) -> bool:
     is_dropped = False
     for end in ends:
         with contextlib.suppress(Inapplicable):
-            candidates = _passed_on(graph, end)
-            for reader in list(end.outputs[0].outputs):
-                reader.inputs = [candidates if x is end.outputs[0] else x for x in reader.inputs]
+            redirect(end.outputs[0], _passed_on(graph, end))
             is_dropped = True
     if is_dropped:
         graph.cleanup()

@@ -8,7 +8,7 @@ import onnx_graphsurgeon as gs
 
 from ..graph import constants, types
 from ..graph.constants import Array
-from ..graph.ops import Ops
+from ..graph.ops import Ops, redirect
 from ..graph.walk import all_graphs
 
 Results: TypeAlias = gs.Tensor | Sequence[gs.Tensor]
@@ -81,8 +81,7 @@ def substitute(old: gs.Tensor, new: gs.Tensor) -> None:
     """Whatever writes or reads `old` takes `new` in its place."""
     for node in list(old.inputs):
         node.outputs = [new if y is old else y for y in node.outputs]
-    for node in list(old.outputs):
-        node.inputs = [new if x is old else x for x in node.inputs]
+    redirect(old, new)
 
 
 def require(condition: object) -> None:

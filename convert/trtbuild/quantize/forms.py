@@ -11,7 +11,7 @@ from onnx import TensorProto
 
 from ..graph import constants, types
 from ..graph.constants import Array
-from ..graph.ops import Ops
+from ..graph.ops import Ops, redirect
 from ..graph.walk import downstream
 from .layers import is_dequantized
 
@@ -36,13 +36,13 @@ def to_weakly_typed(graph: gs.Graph, suffix: str) -> None:
             node.inputs = []
             node.outputs = []
             x.inputs[0].outputs = [y if each is x else each for each in x.inputs[0].outputs]
-            _replace(x, y)
+            redirect(x, y)
         elif node.name.startswith(suffix[1:] + "/") and y.dtype == np.float16:
-            _replace(y, x)
+            redirect(y, x)
     for x in half_copies.values():
         if isinstance(x, gs.Constant):
             widen = functools.partial(_as, x, np.float32)
-            _replace(x, constants.deferred(x.name + "/fp32", x.shape, np.float32, widen))
+            redirect(x, constants.deferred(x.name + "/fp32", x.shape, np.float32, widen))
         else:
             x.dtype = np.dtype(np.float32)
     graph.cleanup().toposort()
@@ -105,7 +105,7 @@ def to_strongly_typed(graph: gs.Graph) -> None:
             node.inputs[1] = scale
             y.dtype = np.dtype(np.float16)
             for cast in casts:
-                _replace(cast.outputs[0], y)
+                redirect(cast.outputs[0], y)
     graph.cleanup().toposort()
 
 
@@ -145,8 +145,3 @@ def _halve_weights(node: gs.Node, half: gs.Constant) -> None:
 
 def _as(constant: gs.Constant, dtype: type) -> Array:
     return constants.peek(constant).astype(dtype)
-
-
-def _replace(old: gs.Tensor, new: gs.Tensor) -> None:
-    for reader in list(old.outputs):
-        reader.inputs = [new if x is old else x for x in reader.inputs]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import onnx_graphsurgeon as gs
 
 from ..graph import types
-from ..graph.ops import Ops
+from ..graph.ops import Ops, redirect
 from ..graph.walk import all_tensors
 from ..passes.lift_constants import lift_constants
 from ..passes.opset import convert_opset
@@ -75,8 +75,7 @@ def tidy(graph: gs.Graph) -> None:
     kept = _read_elsewhere(graph)
     for node in graph.nodes:
         if (source := _passed_on(node)) is not None and site_of(node) not in kept:
-            for reader in list(node.outputs[0].outputs):
-                reader.inputs = [source if x is node.outputs[0] else x for x in reader.inputs]
+            redirect(node.outputs[0], source)
         elif node.op == "Softmax" and graph.opset >= _LAST_AXIS_BY_DEFAULT:
             node.attrs.setdefault("axis", -1)
     graph.cleanup()
